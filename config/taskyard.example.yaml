@@ -1,0 +1,41 @@
+# The operator's config file, for `taskyard serve --config FILE`. Every key is optional, and so is the file.
+# Lines that start with a hash and a tilde are examples: remove the two and the space to use one. The others show the defaults.
+
+# The base of the addresses that the server hands out. By default, the address that it listens on.
+#~ public_url: https://yard.example.com
+
+# Offered to every tenant. These are trusted, so a loopback URL is fine.
+# ANTHROPIC_API_KEY, OPENAI_API_KEY and OPENROUTER_API_KEY each add a provider without an entry here.
+#~ providers:
+#~   local:
+#~     protocol: openai-chat               # or openai-responses, anthropic
+#~     base_url: http://127.0.0.1:8080/v1  # the protocol appends /chat/completions, /responses or /messages
+#~     api_key_env: LOCAL_KEY              # the variable that holds the key, if it needs one
+#~     max_concurrent: 100                 # requests at once; by default, no limit
+#~     idle_timeout_seconds: 300           # how long a reply may be silent before it is tried again
+#~     max_tokens_field: max_tokens        # openai-chat only; OpenAI's own hosts get max_completion_tokens
+#~     default_model: small                # for tenants that choose none; by default, the only model listed
+#~     models:                             # not needed for models in the bundled price table
+#~       small:
+#~         input_usd_per_mtok: 1.00        # a model without a price is refused; write 0 for a local one
+#~         output_usd_per_mtok: 10.00
+#~         cached_input_usd_per_mtok: 0.10 # these two default to the input price
+#~         cache_write_usd_per_mtok: 1.25
+#~         context_tokens: 128000          # `taskyard doctor` checks it
+
+workers:
+  max_concurrent: 64  # agent loops
+  max_jobs: 16        # verifications and pushes
+#~   max_commands: 8     # sandboxed commands; by default twice the cores, and at least 8
+
+sandbox:
+  backend: auto        # or bubblewrap, landlock; `none` runs commands unconfined
+  read_only_paths: []  # more folders for commands to read, such as a package cache
+  max_memory_mb: 8192  # for each command, with all that it starts
+  max_processes: 1024
+
+graceful_shutdown:
+  strategy: cooperative_timeout
+  cooperative_timeout:
+    grace_seconds: 30   # for running steps to finish
+    cleanup_seconds: 5  # for recording those that are then cut off

@@ -1,0 +1,26 @@
+# What a team keeps in git, for `taskyard apply -f FILE`.
+# `settings` is a patch. Each agent and repository replaces the one of its name. Nothing is deleted.
+
+settings:
+  autonomy: {level: supervised}
+  budget: {total_monthly: 200, per_task_limit: 2.50}
+  loop_engineering:
+    enabled: true
+    allowed_repos: [acme/api]
+    human_gates: [before-dev]
+
+agents:
+  changelog-writer:
+    system_prompt: |
+      You write release notes from a repository's history.
+      Say what changed for users, and leave out refactoring.
+    tools: [read_file, list_directory, run_command]
+    allowed_command_globs: ["git log *", "git show *"]
+    max_tokens: 2048
+
+repos:
+  acme/api:
+    url: https://git.example.com/acme/api.git
+    default_branch: main
+    verify:
+      - cargo test --offline

@@ -1,0 +1,77 @@
+//! Whether a turn ends the task.
+
+use domain::failure::{Failure, FailureCode};
+use domain::host::Outcome;
+use domain::input::check_storable;
+use domain::schema::Schema;
+use domain::transcript::Stop;
+use serde_json::Value;
+
+use crate::tools::Invocation;
+use crate::transcript::Turn;
+
+pub enum Ending {
+    NotYet,
+    Done(Outcome),
+    Failed(Failure),
+    /// The model is told `advice`. If it keeps needing to be, the task fails with `failure`.
+    Mendable {
+        advice: String,
+        failure: Failure,
+    },
+}
+
+/// What a task must end with.
+pub enum Wanted<'a> {
+    Text,
+    Json(&'a Schema),
+    Review,
+}
+
+/// For a turn all of whose calls have results.
+pub fn judge(turn: &Turn<'_>, wanted: Wanted<'_>) -> Ending {
+    let review = turn.successful_calls().find_map(|call| Invocation::parse(call).ok()?.into_review());
+    if let Some(review) = review {
+        return Ending::Done(Outcome {
+            result: review.findings.clone(),
+            output: serde_json::to_value(review).ok(),
+        });
+    }
+    let mendable = |code, fault: &str, remedy: &str| Ending::Mendable {
+        advice: format!("Your reply {fault}. {remedy}"),
+        failure: Failure::new(code, format!("the model's reply {fault}")),
+    };
+    let result = turn.reply.text();
+    match (turn.reply.stop, wanted) {
+        (Stop::ToolUse, _) => Ending::NotYet,
+        (Stop::Refusal, _) => {
+            Ending::Failed(Failure::new(FailureCode::ContentFilter, "the model refused to answer"))
+        }
+        (Stop::Length, _) => mendable(
+            FailureCode::OutputLimit,
+            "was cut off at `max_tokens`",
+            "None of its tool calls ran. Give it again whole but shorter, or do the work in smaller steps.",
+        ),
+        (Stop::End, Wanted::Text) => Ending::Done(Outcome { result, output: None }),
+        (Stop::End, Wanted::Review) => {
+            mendable(FailureCode::Validation, "gave no verdict", "End by calling `submit_review`.")
+        }
+        (Stop::End, Wanted::Json(schema)) => match checked_json(&result, schema) {
+            Ok(output) => Ending::Done(Outcome { result, output: Some(output) }),
+            Err(fault) => {
+                let fault = format!("does not fit the output schema: {fault}");
+                mendable(FailureCode::Validation, &fault, "Answer again with only the JSON.")
+            }
+        },
+    }
+}
+
+fn checked_json(text: &str, schema: &Schema) -> Result<Value, String> {
+    // Models put JSON in a code block, however they are asked.
+    let fenced = text.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
+    let json = fenced.map_or(text, |fenced| fenced.trim_start_matches("json"));
+    let value = serde_json::from_str(json).map_err(|fault| format!("it is not JSON ({fault})"))?;
+    check_storable(&value).map_err(|refusal| refusal.to_string())?;
+    schema.validate(&value)?;
+    Ok(value)
+}

@@ -1,0 +1,89 @@
+//! One attempt's line to the server.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use backon::{ExponentialBuilder, Retryable};
+use domain::failure::{Failure, FailureCode};
+use domain::host::{Host, HostError, Intent, Job, Record, Report, Verdict};
+use domain::repo::Repo;
+use tokio_util::sync::CancellationToken;
+use workspace::{Origin, Workspaces};
+
+/// Why a job cannot go on.
+#[derive(Debug, thiserror::Error)]
+pub enum Halt {
+    #[error(transparent)]
+    Failed(#[from] Failure),
+    /// The server refused a report or a read.
+    #[error(transparent)]
+    Host(#[from] HostError),
+}
+
+impl From<workspace::Error> for Halt {
+    fn from(error: workspace::Error) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
+pub struct Link<'a> {
+    pub host: &'a dyn Host,
+    pub job: &'a Job,
+    /// Set when the task is cancelled, or a shutdown has run out of patience.
+    pub stop: &'a CancellationToken,
+    /// What has happened since the last report.
+    pub record: Record,
+    step: u32,
+}
+
+impl<'a> Link<'a> {
+    pub fn new(host: &'a dyn Host, job: &'a Job, stop: &'a CancellationToken) -> Self {
+        Self { host, job, stop, record: Record::default(), step: 0 }
+    }
+
+    /// Records what has happened, and asks leave for `intent`. It is sent again until it is answered,
+    /// so an outage loses no result.
+    pub async fn report(&mut self, intent: Intent) -> Result<Verdict, HostError> {
+        // A failure after a stop is the stop's doing. A success is a result all the same.
+        let is_moot = self.stop.is_cancelled() && !matches!(intent, Intent::Finish(Ok(_)));
+        self.step += 1;
+        let report = Arc::new(Report {
+            attempt: self.job.attempt,
+            step: self.step,
+            record: std::mem::take(&mut self.record),
+            intent: if is_moot { Intent::Leave } else { intent },
+        });
+        patiently(|| self.host.report(Arc::clone(&report))).await
+    }
+
+    pub fn repo(&self) -> Result<&'a Repo, Failure> {
+        self.job
+            .repo
+            .as_deref()
+            .ok_or_else(|| Failure::new(FailureCode::Internal, "the job has no repository"))
+    }
+
+    /// Checked, and with its token read, at the time of use: a run may have waited for days.
+    pub async fn origin(&self, workspaces: &Workspaces) -> Result<Origin, Halt> {
+        let token = match patiently(|| self.host.repo_token(self.job)).await {
+            Err(HostError::Refused(reason)) => {
+                return Err(Failure::new(FailureCode::RepositoryError, reason).into());
+            }
+            token => token?,
+        };
+        Ok(workspaces.origin(&self.repo()?.url, &self.job.tenant.terms.value, token).await?)
+    }
+
+    pub async fn dossier(&self) -> Result<domain::host::Dossier, HostError> {
+        patiently(|| self.host.dossier(self.job)).await
+    }
+}
+
+pub(crate) async fn patiently<T, F: Future<Output = Result<T, HostError>>>(
+    call: impl FnMut() -> F,
+) -> Result<T, HostError> {
+    let waits = ExponentialBuilder::new()
+        .with_min_delay(Duration::from_millis(20))
+        .with_max_delay(Duration::from_millis(500));
+    call.retry(waits.with_jitter().without_max_times()).when(|error| *error == HostError::Unavailable).await
+}

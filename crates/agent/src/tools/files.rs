@@ -1,0 +1,146 @@
+use domain::limits::MAX_TOOL_OUTPUT_BYTES;
+use regex::Regex;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Context, Mishap};
+
+fn at(path: &str) -> impl Fn(workspace::Error) -> Mishap {
+    move |error| format!("{path}: {error}").into()
+}
+
+/// Read a text file of the workspace, whole or a range of its lines.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ReadFile {
+    /// Relative to the workspace's root.
+    path: String,
+    /// The first line to read, counting from 1.
+    start_line: Option<usize>,
+    /// The last line to read.
+    end_line: Option<usize>,
+}
+
+impl ReadFile {
+    pub async fn run(self, context: &Context<'_>) -> Result<String, Mishap> {
+        let bytes = context.workspace.read(&self.path).await.map_err(at(&self.path))?;
+        if bytes.contains(&0) {
+            return Err(format!("{}: it is a binary file of {} bytes", self.path, bytes.len()).into());
+        }
+        let text = String::from_utf8_lossy(&bytes);
+        let (first, last, total) =
+            (self.start_line.unwrap_or(1).max(1), self.end_line.unwrap_or(usize::MAX), text.lines().count());
+        if first > total.max(1) || first > last {
+            return Err(format!("{}: no such lines; it has {total}", self.path).into());
+        }
+        let mut shown = String::new();
+        for (number, line) in (1..=last).zip(text.split_inclusive('\n')).skip(first - 1) {
+            if !shown.is_empty() && shown.len() + line.len() > MAX_TOOL_OUTPUT_BYTES {
+                return Ok(format!("{shown}[The file has {total} lines. Read on with start_line {number}.]"));
+            }
+            shown += line;
+        }
+        Ok(shown)
+    }
+}
+
+/// List a folder of the workspace. Folders' names end in a slash.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ListDirectory {
+    /// Relative to the workspace's root, which is "." and the default.
+    #[serde(default)]
+    path: String,
+}
+
+impl ListDirectory {
+    pub async fn run(self, context: &Context<'_>) -> Result<String, Mishap> {
+        let names = context.workspace.list(&self.path).await.map_err(at(&self.path))?;
+        Ok(if names.is_empty() { "The folder is empty.".to_owned() } else { names.join("\n") })
+    }
+}
+
+/// Write a whole file, making it and its folders if need be.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WriteFile {
+    /// Relative to the workspace's root.
+    path: String,
+    content: String,
+}
+
+impl WriteFile {
+    pub async fn run(self, context: &Context<'_>) -> Result<String, Mishap> {
+        let length = self.content.len();
+        context.workspace.write(&self.path, self.content.into()).await.map_err(at(&self.path))?;
+        Ok(format!("Wrote {length} bytes to {}.", self.path))
+    }
+}
+
+/// Replace one passage of a file.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct EditFile {
+    /// Relative to the workspace's root.
+    path: String,
+    /// The exact text to replace. It must occur once, so include enough of what surrounds it.
+    old: String,
+    new: String,
+}
+
+impl EditFile {
+    pub async fn run(self, context: &Context<'_>) -> Result<String, Mishap> {
+        let bytes = context.workspace.read(&self.path).await.map_err(at(&self.path))?;
+        let text = String::from_utf8(bytes)
+            .map_err(|_| format!("{}: it is not UTF-8; change it with a command", self.path))?;
+        let edited =
+            replace_once(&text, &self.old, &self.new).map_err(|fault| format!("{}: {fault}", self.path))?;
+        context.workspace.write(&self.path, edited.into()).await.map_err(at(&self.path))?;
+        Ok(format!("Edited {}.", self.path))
+    }
+}
+
+fn replace_once(text: &str, old: &str, new: &str) -> Result<String, String> {
+    // Models write bare line feeds, whatever the file has.
+    let is_crlf = text.contains("\r\n") && text.matches('\n').count() == text.matches("\r\n").count();
+    let [old, new] = [old, new]
+        .map(|part| if is_crlf { part.replace("\r\n", "\n").replace('\n', "\r\n") } else { part.to_owned() });
+    match (text.find(&old), text.rfind(&old)) {
+        _ if old.is_empty() => Err("`old` is empty".to_owned()),
+        (Some(first), Some(last)) if first == last => Ok(text.replacen(&old, &new, 1)),
+        (Some(_), _) => Err("`old` occurs more than once; include more of what surrounds it".to_owned()),
+        (None, _) => Err("`old` does not occur; read the file and copy the text exactly".to_owned()),
+    }
+}
+
+/// Find the lines that match a regular expression, in the files that git does not ignore.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SearchFiles {
+    /// Start it with (?i) to ignore case.
+    pattern: String,
+    /// The file or folder to search. By default the whole workspace.
+    path: Option<String>,
+}
+
+impl SearchFiles {
+    pub async fn run(self, context: &Context<'_>) -> Result<String, Mishap> {
+        let path = self.path.unwrap_or_default();
+        let found = context.workspace.search(Regex::new(&self.pattern)?, &path).await.map_err(at(&path))?;
+        Ok(if found.is_empty() { "No line matches.".to_owned() } else { found })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_edit_needs_exactly_one_match_and_keeps_the_line_endings() {
+        assert_eq!(replace_once("a\r\nb\r\n", "a\nb", "a\nx\nb").unwrap(), "a\r\nx\r\nb\r\n");
+        assert_eq!(replace_once("a\nb\n", "b", "c").unwrap(), "a\nc\n");
+        for old in ["aa", "z", ""] {
+            assert!(replace_once("aaa", old, "c").is_err(), "{old:?}");
+        }
+    }
+}

@@ -1,0 +1,273 @@
+//! One tenant's share of the engine's memory: its configuration and the headers of its live work.
+
+use std::sync::Arc;
+
+use imbl::{OrdMap, OrdSet};
+
+use crate::access::Key;
+use crate::agent::Agent;
+use crate::approval::Approval;
+use crate::host::Attempt;
+use crate::ids::{ApprovalId, CallId, KeyId, TaskId};
+use crate::ledger::{CallState, ModelCall, Month, Spend};
+use crate::names::{Name, RepoName, SecretName};
+use crate::repo::Repo;
+use crate::status::Status;
+use crate::task::{Brief, Need, Priority, Task, TaskKind};
+use crate::tenant::{Defined, Definition, DefinitionName, Secret, Tenant};
+use crate::{Refusal, Timestamp};
+
+/// Kinds of work with separate limits, so that long agent loops never hold up a push.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Lane {
+    Agents,
+    Jobs,
+}
+
+impl Lane {
+    pub fn of(task: &Task) -> Self {
+        if task.kind == TaskKind::Agent { Self::Agents } else { Self::Jobs }
+    }
+}
+
+/// The maps are persistent, so a copy costs a few pointers. That is how a refused command or a
+/// rejected batch is undone: the copy is dropped.
+#[derive(Debug, Clone)]
+pub struct Board {
+    pub tenant: Arc<Tenant>,
+    /// Of the latest event.
+    pub seq: u64,
+    pub keys: OrdMap<KeyId, Key>,
+    pub definitions: OrdMap<DefinitionName, Defined>,
+    pub(crate) months: OrdMap<Month, Spend>,
+    /// Whole families, for as long as their root lives.
+    pub(crate) tasks: OrdMap<TaskId, Arc<Task>>,
+    pub(crate) approvals: OrdMap<ApprovalId, Arc<Approval>>,
+    pub(crate) calls: OrdMap<(TaskId, CallId), Arc<ModelCall>>,
+    /// Only those that this batch has loaded or written.
+    pub(crate) briefs: OrdMap<TaskId, Arc<Brief>>,
+    index: OrdSet<Entry>,
+    /// What may be forgotten once this batch has been committed.
+    guests: Vec<Guest>,
+}
+
+/// Every lookup other than by id is a range of this one ordered set.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Entry {
+    Queued(Lane, Priority, TaskId),
+    Timer(Timestamp, TaskId),
+    WantsMoney(Priority, TaskId),
+    Child(TaskId, TaskId),
+    Dependent(TaskId, TaskId),
+    LiveTicket(RepoName, String, TaskId),
+    PendingApproval(TaskId, ApprovalId),
+}
+
+#[derive(Debug, Clone)]
+enum Guest {
+    Family(TaskId),
+    Approval(ApprovalId),
+    Call(TaskId, CallId),
+}
+
+fn entries(task: &Task) -> Vec<Entry> {
+    let id = task.id;
+    let mut entries: Vec<Entry> = task.parent_id.map(|parent| Entry::Child(parent, id)).into_iter().collect();
+    if task.status.has_ended() {
+        return entries;
+    }
+    if task.status == Status::Assigned {
+        entries.push(Entry::Queued(Lane::of(task), task.priority, id));
+    }
+    if let Some(Need::Month { until, .. } | Need::Provider { until, .. }) = task.progress.need {
+        entries.push(Entry::Timer(until, id));
+    }
+    if let Some(Need::Month { .. } | Need::Holds { .. }) = task.progress.need {
+        entries.push(Entry::WantsMoney(task.priority, id));
+    }
+    entries.extend(task.progress.blocked_by.iter().map(|dependency| Entry::Dependent(*dependency, id)));
+    entries.extend(task.run.iter().map(|run| Entry::LiveTicket(run.repo.clone(), run.ticket_id.clone(), id)));
+    entries
+}
+
+/// The values of the entries that match `$pattern`, which lie together from `$from` on.
+macro_rules! scan {
+    ($board:expr, $from:expr, $pattern:pat $(if $guard:expr)? => $value:expr) => {
+        $board.index.range($from..).map_while(move |entry| match entry {
+            $pattern $(if $guard)? => Some($value),
+            _ => None,
+        })
+    };
+}
+
+impl Board {
+    pub(crate) fn new(tenant: Arc<Tenant>, seq: u64) -> Self {
+        Self {
+            tenant,
+            seq,
+            keys: OrdMap::new(),
+            definitions: OrdMap::new(),
+            months: OrdMap::new(),
+            tasks: OrdMap::new(),
+            approvals: OrdMap::new(),
+            calls: OrdMap::new(),
+            briefs: OrdMap::new(),
+            index: OrdSet::new(),
+            guests: Vec::new(),
+        }
+    }
+
+    pub fn task(&self, id: TaskId) -> Result<Arc<Task>, Refusal> {
+        self.tasks.get(&id).cloned().ok_or(Refusal::NotFound("task"))
+    }
+
+    pub fn spend_in(&self, month: Month) -> Spend {
+        self.months.get(&month).copied().unwrap_or_default()
+    }
+
+    /// `field` is the one in which the caller named it.
+    pub fn agent(&self, field: &str, name: &Name) -> Result<Arc<Agent>, Refusal> {
+        self.definition(field, DefinitionName::Agent(name.clone()), |body| match body {
+            Definition::Agent(agent) => Some(agent),
+            _ => None,
+        })
+    }
+
+    pub fn repo(&self, name: &RepoName) -> Result<Arc<Repo>, Refusal> {
+        self.definition("repo", DefinitionName::Repo(name.clone()), |body| match body {
+            Definition::Repo(repo) => Some(repo),
+            _ => None,
+        })
+    }
+
+    pub fn secret(&self, field: &str, name: &SecretName) -> Result<Arc<Secret>, Refusal> {
+        self.definition(field, DefinitionName::Secret(name.clone()), |body| match body {
+            Definition::Secret(secret) => Some(secret),
+            _ => None,
+        })
+    }
+
+    fn definition<T>(
+        &self,
+        field: &str,
+        name: DefinitionName,
+        open: impl Fn(&Definition) -> Option<&Arc<T>>,
+    ) -> Result<Arc<T>, Refusal> {
+        self.definitions.get(&name).and_then(|defined| open(&defined.body)).cloned().ok_or_else(|| {
+            let known = self.definitions.keys().filter(|known| known.kind() == name.kind());
+            Refusal::unknown(field, name.kind(), name.as_str(), known.map(DefinitionName::as_str))
+        })
+    }
+
+    /// By priority, then age.
+    pub fn queued(&self, lane: Lane) -> impl Iterator<Item = TaskId> {
+        scan!(self, Entry::Queued(lane, Priority::Critical, TaskId::MIN), Entry::Queued(of, _, id) if *of == lane => *id)
+    }
+
+    /// From the earliest on.
+    pub fn timers(&self) -> impl Iterator<Item = (Timestamp, TaskId)> {
+        scan!(self, Entry::Timer(Timestamp::MIN_UTC, TaskId::MIN), Entry::Timer(at, id) => (*at, *id))
+    }
+
+    pub(crate) fn wanting_money(&self) -> impl Iterator<Item = TaskId> {
+        scan!(self, Entry::WantsMoney(Priority::Critical, TaskId::MIN), Entry::WantsMoney(_, id) => *id)
+    }
+
+    pub(crate) fn children(&self, parent: TaskId) -> impl Iterator<Item = TaskId> {
+        scan!(self, Entry::Child(parent, TaskId::MIN), Entry::Child(of, id) if *of == parent => *id)
+    }
+
+    pub(crate) fn dependents(&self, task: TaskId) -> impl Iterator<Item = TaskId> {
+        scan!(self, Entry::Dependent(task, TaskId::MIN), Entry::Dependent(of, id) if *of == task => *id)
+    }
+
+    pub(crate) fn live_run(&self, repo: &RepoName, ticket: &str) -> Option<TaskId> {
+        let from = Entry::LiveTicket(repo.clone(), ticket.to_owned(), TaskId::MIN);
+        scan!(self, from, Entry::LiveTicket(r, t, id) if r == repo && t == ticket => *id).next()
+    }
+
+    pub(crate) fn pending_approvals(&self, task: TaskId) -> impl Iterator<Item = &Arc<Approval>> {
+        scan!(self, Entry::PendingApproval(task, ApprovalId::MIN), Entry::PendingApproval(of, id) if *of == task => id)
+            .filter_map(|id| self.approvals.get(id))
+    }
+
+    pub(crate) fn live_children(&self, parent: TaskId) -> impl Iterator<Item = &Arc<Task>> {
+        self.children(parent).filter_map(|id| self.tasks.get(&id)).filter(|child| !child.status.has_ended())
+    }
+
+    /// The task, then its ancestors.
+    pub(crate) fn lineage(&self, id: TaskId) -> impl Iterator<Item = &Arc<Task>> {
+        std::iter::successors(self.tasks.get(&id), |task| self.tasks.get(&task.parent_id?))
+    }
+
+    /// The task, then its descendants.
+    pub(crate) fn subtree(&self, id: TaskId) -> Vec<TaskId> {
+        std::iter::once(id).chain(self.children(id).flat_map(|child| self.subtree(child))).collect()
+    }
+
+    /// The attempts that are working or hold money, and so must have a worker.
+    pub fn open_attempts(&self) -> impl Iterator<Item = Attempt> {
+        let working = self.tasks.values().filter(|task| task.status == Status::InProgress);
+        let holding = self.calls.values().filter(|call| call.state == CallState::Held);
+        (working.map(|task| (task.id, task.progress.attempt)))
+            .chain(holding.map(|call| (call.task_id, call.attempt)))
+            .map(|(task, number)| Attempt { tenant: self.tenant.id, task, number })
+    }
+
+    pub(crate) fn put_task(&mut self, task: Arc<Task>) {
+        let before = self.tasks.get(&task.id).map(|old| entries(old)).unwrap_or_default();
+        let after = entries(&task);
+        if before != after {
+            before.iter().for_each(|entry| drop(self.index.remove(entry)));
+            self.index.extend(after);
+        }
+        if task.parent_id.is_none() && task.status.has_ended() {
+            self.guests.push(Guest::Family(task.id));
+        }
+        self.tasks.insert(task.id, task);
+    }
+
+    pub(crate) fn put_approval(&mut self, approval: Arc<Approval>) {
+        let entry = Entry::PendingApproval(approval.task_id, approval.id);
+        if approval.decided_at.is_none() {
+            self.index.insert(entry);
+        } else {
+            self.index.remove(&entry);
+            self.guests.push(Guest::Approval(approval.id));
+        }
+        self.approvals.insert(approval.id, approval);
+    }
+
+    pub(crate) fn put_call(&mut self, call: Arc<ModelCall>) {
+        if call.state != CallState::Held {
+            self.guests.push(Guest::Call(call.task_id, call.id));
+        }
+        self.calls.insert((call.task_id, call.id), call);
+    }
+
+    pub(crate) fn has_backlog(&self) -> bool {
+        matches!(self.index.get_min(), Some(Entry::Queued(..) | Entry::Timer(..)))
+    }
+
+    pub(crate) fn has_guests(&self) -> bool {
+        !self.guests.is_empty() || !self.briefs.is_empty()
+    }
+
+    /// Forgets all that is not live. Only committed rows may be forgotten.
+    pub(crate) fn evict(&mut self) {
+        self.briefs.clear();
+        for guest in std::mem::take(&mut self.guests) {
+            match guest {
+                Guest::Approval(id) => drop(self.approvals.remove(&id)),
+                Guest::Call(task, id) => drop(self.calls.remove(&(task, id))),
+                Guest::Family(root) if self.task(root).is_ok_and(|root| root.status.has_ended()) => {
+                    for task in self.subtree(root).iter().filter_map(|id| self.tasks.remove(id)) {
+                        entries(&task).iter().for_each(|entry| drop(self.index.remove(entry)));
+                    }
+                }
+                // It was reopened within the batch.
+                Guest::Family(_) => {}
+            }
+        }
+    }
+}

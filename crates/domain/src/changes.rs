@@ -1,0 +1,75 @@
+//! The rows that decisions write.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::Timestamp;
+use crate::access::Key;
+use crate::approval::Approval;
+use crate::event::Event;
+use crate::ids::{ApprovalId, CallId, KeyId, TaskId, TenantId, TranscriptId};
+use crate::ledger::{ModelCall, Month, Spend};
+use crate::task::{Brief, Comment, Task};
+use crate::tenant::{Defined, DefinitionName, Tenant};
+use crate::transcript::Message;
+
+/// Keyed by row, so that a batch writes each row once, in its last state.
+#[derive(Debug, Clone, Default)]
+pub struct Changes {
+    pub tenants: BTreeMap<TenantId, Arc<Tenant>>,
+    pub keys: BTreeMap<KeyId, Key>,
+    /// `None` deletes.
+    pub definitions: BTreeMap<(TenantId, DefinitionName), Option<Defined>>,
+    pub tasks: BTreeMap<TaskId, Arc<Task>>,
+    pub briefs: BTreeMap<(TenantId, TaskId), Arc<Brief>>,
+    pub approvals: BTreeMap<ApprovalId, Arc<Approval>>,
+    pub calls: BTreeMap<CallId, Arc<ModelCall>>,
+    pub months: BTreeMap<(TenantId, Month), Spend>,
+    pub messages: Vec<NewMessage>,
+    pub comments: Vec<(TenantId, Comment)>,
+    pub events: Vec<Event>,
+}
+
+#[derive(Debug, Clone)]
+pub struct NewMessage {
+    pub tenant_id: TenantId,
+    pub transcript_id: TranscriptId,
+    pub position: u32,
+    pub task_id: TaskId,
+    pub message: Arc<Message>,
+    pub created_at: Timestamp,
+}
+
+impl Changes {
+    pub fn absorb(&mut self, later: Changes) {
+        let Changes {
+            tenants,
+            keys,
+            definitions,
+            tasks,
+            briefs,
+            approvals,
+            calls,
+            months,
+            messages,
+            comments,
+            events,
+        } = later;
+        self.tenants.extend(tenants);
+        self.keys.extend(keys);
+        self.definitions.extend(definitions);
+        self.tasks.extend(tasks);
+        self.briefs.extend(briefs);
+        self.approvals.extend(approvals);
+        self.calls.extend(calls);
+        self.months.extend(months);
+        self.messages.extend(messages);
+        self.comments.extend(comments);
+        self.events.extend(events);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        // Every other row is written together with an event, a task or a call.
+        self.events.is_empty() && self.tasks.is_empty() && self.calls.is_empty() && self.tenants.is_empty()
+    }
+}

@@ -1,0 +1,196 @@
+//! Everything that can be asked of the engine, and what it answers.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer};
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+
+use crate::access::{Key, Principal, Role};
+use crate::agent::Agent;
+use crate::approval::{Approval, Choice};
+use crate::host::{Attempt, Exit, Report, Verdict};
+use crate::ids::{ApprovalId, KeyId, TaskId, TenantId};
+use crate::money::Usd;
+use crate::names::{Name, RepoName};
+use crate::run::NewRun;
+use crate::schema::Schema;
+use crate::settings::Settings;
+use crate::task::{Brief, Comment, Priority, Task};
+use crate::tenant::{Defined, Definition, DefinitionName, Tenant, Terms};
+
+#[derive(Debug, Clone)]
+pub enum Command {
+    Operator { tenant: Name, command: OperatorCommand },
+    User { tenant: TenantId, by: Principal, command: UserCommand },
+    System { tenant: TenantId, command: SystemCommand },
+}
+
+#[derive(Debug, Clone)]
+pub enum OperatorCommand {
+    CreateTenant { terms: Terms, admin_key_hash: String, agents: Arc<[(Name, Arc<Agent>)]> },
+    SetTerms { terms: Terms, version: u32 },
+    IssueAdminKey { hash: String },
+    DeleteTenant,
+}
+
+#[derive(Debug, Clone)]
+pub enum UserCommand {
+    SetSettings {
+        settings: Box<Settings>,
+        version: u32,
+    },
+    CreateKey {
+        name: String,
+        role: Role,
+        hash: String,
+    },
+    RevokeKey(KeyId),
+    Define {
+        name: DefinitionName,
+        body: Definition,
+        if_version: Option<u32>,
+    },
+    Undefine {
+        name: DefinitionName,
+        if_version: Option<u32>,
+    },
+    FileTask(Box<NewTask>),
+    Steer {
+        task: TaskId,
+        steering: Steering,
+    },
+    Decide {
+        approval: ApprovalId,
+        choice: Choice,
+        comment: Option<String>,
+    },
+    SubmitTicket(Box<NewRun>),
+    /// Changes nothing. It carries an idempotency key for an answer that the gateway makes alone.
+    Remember,
+}
+
+#[derive(Debug, Clone)]
+pub enum Steering {
+    Edit { edit: Box<TaskEdit>, if_version: Option<u32> },
+    Comment(String),
+    Cancel,
+    Pause,
+    Resume(Handover),
+    Reopen(Handover),
+    CancelRun,
+    RetryRun { comment: Option<String> },
+}
+
+#[derive(Debug, Clone)]
+pub enum SystemCommand {
+    /// Hands a queued task to a worker.
+    Start(TaskId),
+    Report {
+        report: Arc<Report>,
+        pressure: Option<Pressure>,
+    },
+    WorkerLeft {
+        attempt: Attempt,
+        exit: Exit,
+        draining: bool,
+    },
+    /// Queues again what a shutdown stopped.
+    Restart,
+    /// Wakes what waited for a time.
+    Tick,
+}
+
+/// Why the engine would like a worker back at the next step.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pressure {
+    Draining,
+    AnotherTenantWaits,
+}
+
+#[derive(Debug, Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewTask {
+    pub title: String,
+    pub description: Option<String>,
+    /// By default `assistant`. Null leaves the task `created`.
+    #[serde(default = "default_assignee")]
+    pub assigned_to: Option<Name>,
+    #[serde(default)]
+    pub priority: Priority,
+    /// By default the tenant's `per_task_limit`.
+    pub budget_usd: Option<Usd>,
+    /// It starts when these have completed, and is given their results.
+    #[serde(default)]
+    pub dependencies: Vec<TaskId>,
+    /// A task that is not running. It waits for this one, pays for it, and cancels it with itself.
+    pub parent_id: Option<TaskId>,
+    /// Its workspace is a checkout of this repository.
+    pub repo: Option<RepoName>,
+    /// Checked against the agent's `input_schema`.
+    pub input: Option<Value>,
+    /// By default the agent's.
+    pub output_schema: Option<Schema>,
+    #[serde(default)]
+    #[schema(value_type = Object)]
+    pub metadata: Map<String, Value>,
+}
+
+fn default_assignee() -> Option<Name> {
+    Some(crate::agent::assistant())
+}
+
+/// The fields to change.
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct TaskEdit {
+    #[serde(deserialize_with = "given")]
+    #[schema(nullable = false)]
+    pub title: Option<String>,
+    /// An agent that has already begun is told of the change.
+    #[serde(deserialize_with = "given")]
+    #[schema(nullable = false)]
+    pub description: Option<String>,
+    /// Null takes the task off the queue.
+    #[serde(deserialize_with = "given")]
+    pub assigned_to: Option<Option<Name>>,
+    #[serde(deserialize_with = "given")]
+    #[schema(nullable = false)]
+    pub priority: Option<Priority>,
+    #[serde(deserialize_with = "given")]
+    #[schema(nullable = false)]
+    pub budget_usd: Option<Usd>,
+    /// Replaces the list, until the task has started.
+    #[serde(deserialize_with = "given")]
+    #[schema(nullable = false)]
+    pub dependencies: Option<Vec<TaskId>>,
+    /// A JSON merge patch.
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Object, required = false)]
+    pub metadata: Option<Map<String, Value>>,
+}
+
+/// Tells a field that is absent from one that is null.
+fn given<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}
+
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Handover {
+    /// Another agent to carry on, with its own prompt and model.
+    pub assigned_to: Option<Name>,
+    pub comment: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Answer {
+    Done,
+    Tenant(Arc<Tenant>),
+    Key(Key),
+    Defined(Defined),
+    Task { task: Arc<Task>, brief: Arc<Brief>, is_new: bool },
+    Comment(Comment),
+    Approval(Arc<Approval>),
+    Verdict(Verdict),
+}

@@ -1,0 +1,161 @@
+//! A decision, and the draft on which the rules write it.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use uuid::Uuid;
+
+use crate::access::{Actor, Key};
+use crate::approval::Approval;
+use crate::changes::Changes;
+use crate::command::Answer;
+use crate::event::{Event, Happening};
+use crate::host::Order;
+use crate::ids::TaskId;
+use crate::ledger::ModelCall;
+use crate::settings::Settings;
+use crate::task::{Brief, Task};
+use crate::tenant::Tenant;
+use crate::{Board, Refusal, Timestamp};
+
+/// All that a decision may know of time and chance.
+#[derive(Debug, Clone, Copy)]
+pub struct Moment {
+    pub now: Timestamp,
+    /// A fresh UUIDv7. The ids that the decision makes count up in its last 16 bits.
+    pub seed: Uuid,
+}
+
+/// Nothing in it has happened until it is committed.
+#[derive(Debug)]
+pub struct Decision {
+    /// The tenant's board afterwards.
+    pub board: Arc<Board>,
+    pub changes: Changes,
+    pub notices: Vec<Notice>,
+    pub answer: Answer,
+}
+
+/// An effect, to be released after the commit.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Notice {
+    Order(Order),
+    /// The task has ended or needs a person.
+    AtRest(TaskId),
+}
+
+/// A private copy of a board, and a record of what was done to it.
+pub(crate) struct Draft {
+    pub board: Board,
+    pub now: Timestamp,
+    /// Who the events are from.
+    pub actor: Actor,
+    pub changes: Changes,
+    pub notices: Vec<Notice>,
+    /// Tasks that have ended and whose parents and dependents have not heard. A queue rather than
+    /// recursion, since a chain of dependencies is as long as a user makes it.
+    pub ended: VecDeque<TaskId>,
+    /// Whether money was freed or a limit changed.
+    pub money_moved: bool,
+    ids: IdSource,
+}
+
+pub(crate) struct IdSource(u128);
+
+impl IdSource {
+    pub fn new(moment: Moment) -> Self {
+        Self(moment.seed.as_u128() & !0xFFFF)
+    }
+
+    pub fn next<T: From<Uuid>>(&mut self) -> T {
+        self.0 += 1;
+        Uuid::from_u128(self.0).into()
+    }
+}
+
+impl Draft {
+    pub fn new(board: Board, actor: Actor, now: Timestamp, ids: IdSource) -> Self {
+        let (changes, notices, ended) = Default::default();
+        Self { board, now, actor, changes, notices, ended, money_moved: false, ids }
+    }
+
+    pub fn into_decision(self, answer: Answer) -> Decision {
+        Decision { board: Arc::new(self.board), changes: self.changes, notices: self.notices, answer }
+    }
+
+    pub fn new_id<T: From<Uuid>>(&mut self) -> T {
+        self.ids.next()
+    }
+
+    pub fn settings(&self) -> Arc<Settings> {
+        Arc::clone(&self.board.tenant.settings.value)
+    }
+
+    pub fn task(&self, id: TaskId) -> Result<Arc<Task>, Refusal> {
+        self.board.task(id)
+    }
+
+    pub fn brief(&self, id: TaskId) -> Result<Arc<Brief>, Refusal> {
+        self.board.briefs.get(&id).cloned().ok_or(Refusal::NotFound("task"))
+    }
+
+    pub fn emit(&mut self, about: Option<TaskId>, what: Happening) {
+        self.board.seq += 1;
+        self.changes.events.push(Event {
+            tenant_id: self.board.tenant.id,
+            seq: self.board.seq,
+            at: self.now,
+            actor: self.actor.clone(),
+            task_id: about,
+            run_id: about.and_then(|id| self.board.tasks.get(&id)?.run_id),
+            what,
+        });
+    }
+
+    pub fn put_task(&mut self, task: Task) {
+        let task = Arc::new(task);
+        self.changes.tasks.insert(task.id, Arc::clone(&task));
+        self.board.put_task(task);
+    }
+
+    pub fn update<T>(&mut self, id: TaskId, change: impl FnOnce(&mut Task) -> T) -> Result<T, Refusal> {
+        let mut task = Task { updated_at: self.now, ..Task::clone(&*self.task(id)?) };
+        let value = change(&mut task);
+        self.put_task(task);
+        Ok(value)
+    }
+
+    pub fn put_brief(&mut self, id: TaskId, brief: Brief) {
+        let brief = Arc::new(brief);
+        self.changes.briefs.insert((self.board.tenant.id, id), Arc::clone(&brief));
+        self.board.briefs.insert(id, brief);
+    }
+
+    pub fn put_approval(&mut self, approval: Approval) -> Arc<Approval> {
+        let approval = Arc::new(approval);
+        self.changes.approvals.insert(approval.id, Arc::clone(&approval));
+        self.board.put_approval(Arc::clone(&approval));
+        approval
+    }
+
+    pub fn put_call(&mut self, call: ModelCall) {
+        let call = Arc::new(call);
+        self.changes.calls.insert(call.id, Arc::clone(&call));
+        self.board.put_call(call);
+    }
+
+    pub fn put_key(&mut self, key: Key) {
+        match key.revoked_at {
+            None => self.board.keys.insert(key.id, key.clone()),
+            Some(_) => self.board.keys.remove(&key.id),
+        };
+        self.changes.keys.insert(key.id, key);
+    }
+
+    pub fn update_tenant(&mut self, change: impl FnOnce(&mut Tenant)) -> Arc<Tenant> {
+        change(Arc::make_mut(&mut self.board.tenant));
+        self.changes.tenants.insert(self.board.tenant.id, Arc::clone(&self.board.tenant));
+        self.money_moved = true;
+        Arc::clone(&self.board.tenant)
+    }
+}

@@ -1,0 +1,45 @@
+//! Why work failed.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::input::excerpt;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    pub code: FailureCode,
+    pub message: String,
+    /// Whether running the same work again, unchanged, may succeed.
+    pub retryable: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureCode {
+    Validation,
+    ProviderAuth,
+    ProviderQuota,
+    ProviderRateLimit,
+    ProviderUnavailable,
+    ContextOverflow,
+    ContentFilter,
+    OutputLimit,
+    ToolDenied,
+    BudgetExceeded,
+    TurnLimit,
+    DependencyFailed,
+    SandboxError,
+    RepositoryError,
+    VerificationFailed,
+    Rejected,
+    Internal,
+}
+
+impl Failure {
+    pub fn new(code: FailureCode, message: impl ToString) -> Self {
+        use FailureCode::*;
+        let retryable = matches!(code, ProviderRateLimit | ProviderUnavailable | RepositoryError | Internal);
+        Self { code, message: excerpt(&message.to_string()), retryable }
+    }
+}

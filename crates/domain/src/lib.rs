@@ -1,0 +1,43 @@
+//! Taskyard's vocabulary and its rules: what a task is, and what each command does to it.
+//!
+//! This crate never waits, reads a clock, draws a random number or touches the outside world.
+//! [`decide`] turns a [`State`] and a [`Command`] into a [`Decision`], which is plain data.
+
+pub mod access;
+pub mod agent;
+pub mod approval;
+mod board;
+pub mod changes;
+pub mod command;
+mod decision;
+pub mod event;
+pub mod failure;
+pub mod host;
+pub mod ids;
+pub mod input;
+pub mod ledger;
+pub mod limits;
+pub mod money;
+pub mod names;
+pub mod policy;
+mod refusal;
+pub mod repo;
+mod rules;
+pub mod run;
+pub mod schema;
+pub mod settings;
+mod state;
+pub mod status;
+pub mod task;
+pub mod tenant;
+pub mod tool;
+pub mod transcript;
+
+pub use board::{Board, Lane};
+pub use command::Command;
+pub use decision::{Decision, Moment, Notice};
+pub use refusal::Refusal;
+pub use rules::decide;
+pub use state::{Needs, Rows, State};
+
+pub type Timestamp = chrono::DateTime<chrono::Utc>;

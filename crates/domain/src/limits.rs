@@ -1,0 +1,41 @@
+//! Every bound on what users and models send, with its reason. `docs/configuration.md` lists them.
+
+/// Room for a long ticket with all its comments.
+pub const MAX_BODY_BYTES: usize = 2 << 20;
+/// Half of what the JSON parser reads, so that a value still loads once our rows wrap it.
+pub const MAX_JSON_DEPTH: usize = 64;
+pub const MAX_NAME_BYTES: usize = 128;
+/// Titles stay in the engine's memory for as long as a task lives.
+pub const MAX_TITLE_BYTES: usize = 1024;
+/// GitHub's own limit on a comment.
+pub const MAX_COMMENT_BYTES: usize = 64 << 10;
+/// Agents, repositories and secrets stay in the engine's memory.
+pub const MAX_DEFINITION_BYTES: usize = 256 << 10;
+/// Of each kind, and of keys, for one tenant.
+pub const MAX_DEFINITIONS: usize = 1000;
+/// Dependencies, criteria and a repository's commands.
+pub const MAX_LIST_ENTRIES: usize = 100;
+/// Each model call writes a row for every ancestor.
+pub const MAX_TASK_DEPTH: usize = 5;
+/// A typing slip is likelier than a larger budget, and sums stay exact in JavaScript clients.
+pub const MAX_USD: i64 = 10_000_000;
+
+/// Each can raise an approval.
+pub const MAX_CALLS_PER_REPLY: usize = 64;
+/// What a model is shown of one tool's output: about 8,000 tokens.
+pub const MAX_TOOL_OUTPUT_BYTES: usize = 32 << 10;
+/// What an event or an error repeats of a longer text, which the transcript has whole.
+pub const MAX_EXCERPT_BYTES: usize = 2 << 10;
+/// Times in a row that a model is asked to mend a reply before the task fails.
+pub const MAX_CORRECTIONS: usize = 2;
+/// Requests in a row that may fail before the task does: about 8 s of an outage.
+pub const MAX_PROVIDER_TRIES: u32 = 5;
+/// A rate limit says that the provider works, so it is worth more patience.
+pub const MAX_RATE_LIMITED_TRIES: u32 = 10;
+/// Times that a run's work goes back to the developer before the run is blocked.
+pub const MAX_REWORK_ROUNDS: u32 = 3;
+
+pub const MAX_PAGE_ITEMS: u32 = 500;
+pub const MAX_WAIT_SECONDS: u64 = 60;
+/// A token is for a browser tab or a job. What must last longer gets a key.
+pub const MAX_TOKEN_SECONDS: u32 = 7 * 24 * 3600;

@@ -1,0 +1,110 @@
+//! Names that users choose. Each is checked when it is made, so it is safe in a path, URL or log.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::limits::MAX_NAME_BYTES;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{text:?} is not {expected}, of at most {MAX_NAME_BYTES} characters")]
+pub struct BadName {
+    text: String,
+    expected: &'static str,
+}
+
+macro_rules! name {
+    ($(#[$doc:meta])* $name:ident, $is_valid:expr, $expected:literal) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+        #[serde(try_from = "String")]
+        pub struct $name(String);
+
+        impl $name {
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl TryFrom<String> for $name {
+            type Error = BadName;
+
+            fn try_from(text: String) -> Result<Self, BadName> {
+                if text.len() <= MAX_NAME_BYTES && $is_valid(&text) {
+                    return Ok(Self(text));
+                }
+                Err(BadName { text: text.chars().take(MAX_NAME_BYTES).collect(), expected: $expected })
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = BadName;
+
+            fn from_str(text: &str) -> Result<Self, BadName> {
+                text.to_owned().try_into()
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    };
+}
+
+name!(
+    /// A kebab-case id.
+    Name, is_kebab_case, "a kebab-case id (lower-case letters, digits and inner hyphens)"
+);
+name!(
+    /// Letters, digits, `-`, `_` and `.`.
+    SecretName, is_word, "a secret's name (letters, digits, `-`, `_` and `.`)"
+);
+name!(
+    /// `owner/name`.
+    RepoName, is_repo_name, "a repository's `owner/name` (letters, digits, `-`, `_` and `.`)"
+);
+
+impl Name {
+    /// For the names that this crate itself spells out.
+    pub(crate) fn known(text: &'static str) -> Self {
+        debug_assert!(is_kebab_case(text));
+        Self(text.to_owned())
+    }
+}
+
+fn is_kebab_case(text: &str) -> bool {
+    let is_part = |part: &str| part.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit());
+    text.split('-').all(|part| !part.is_empty() && is_part(part))
+}
+
+fn is_word(text: &str) -> bool {
+    text.bytes().any(|b| b != b'.') && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
+}
+
+fn is_repo_name(text: &str) -> bool {
+    text.split_once('/').is_some_and(|(owner, name)| is_word(owner) && is_word(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_keep_to_their_alphabets() {
+        for (text, is_id, is_secret, is_repo) in [
+            ("code-reviewer2", true, true, false),
+            ("GITHUB_TOKEN", false, true, false),
+            ("a--b", false, true, false),
+            ("Acme/api.rs", false, false, true),
+            ("acme/..", false, false, false),
+            ("a/b/c", false, false, false),
+            ("", false, false, false),
+            (&"a".repeat(MAX_NAME_BYTES + 1), false, false, false),
+        ] {
+            assert_eq!(text.parse::<Name>().is_ok(), is_id, "{text}");
+            assert_eq!(text.parse::<SecretName>().is_ok(), is_secret, "{text}");
+            assert_eq!(text.parse::<RepoName>().is_ok(), is_repo, "{text}");
+        }
+    }
+}

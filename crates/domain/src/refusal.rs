@@ -1,0 +1,50 @@
+use crate::access::Actor;
+use crate::approval::ApprovalStatus;
+use crate::names::RepoName;
+
+/// Why a command changed nothing. The text is for the caller and names the remedy.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum Refusal {
+    #[error("no such {0}")]
+    NotFound(&'static str),
+    #[error("`{field}`: {problem}")]
+    Invalid { field: String, problem: String },
+    #[error("{0}")]
+    WrongState(String),
+    #[error("this approval is already {status}, by {}", by.name)]
+    AlreadyDecided { status: ApprovalStatus, by: Actor },
+    #[error("{0} already exists")]
+    AlreadyExists(String),
+    #[error("`If-Match`: the resource has changed; read it again and repeat the edit")]
+    Outdated,
+    #[error("{0}")]
+    Forbidden(String),
+    #[error("loop runs are off; an admin can set `loop_engineering.enabled` to true")]
+    LoopDisabled,
+    #[error("`repo`: {0} is not in `loop_engineering.allowed_repos`; an admin can add it")]
+    RepoNotAllowed(RepoName),
+    #[error("`executor`: {0:?} is not available; use `internal`")]
+    UnsupportedExecutor(String),
+    #[error("`human_gates`: {0:?} is not available; use `before-dev` or `before-pr`")]
+    UnsupportedGate(String),
+}
+
+impl Refusal {
+    pub fn invalid(field: &str, problem: impl ToString) -> Self {
+        let field = if field.is_empty() { "body" } else { field };
+        Self::Invalid { field: field.to_owned(), problem: problem.to_string() }
+    }
+
+    /// For a name that the caller gave and that is not among `known`.
+    pub fn unknown<'a>(
+        field: &str,
+        what: &str,
+        given: &str,
+        known: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        Self::invalid(
+            field,
+            format!("no {what} is named `{given}`; {}", crate::input::suggestion(given, known)),
+        )
+    }
+}

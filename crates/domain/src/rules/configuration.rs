@@ -1,0 +1,127 @@
+//! What a tenant's admins set: settings, keys, agents, repositories and secrets.
+
+use super::Ruled;
+use crate::Refusal;
+use crate::access::{Key, Role};
+use crate::command::Answer;
+use crate::decision::Draft;
+use crate::event::Happening;
+use crate::ids::KeyId;
+use crate::input::check_text;
+use crate::limits::{MAX_DEFINITIONS, MAX_NAME_BYTES};
+use crate::settings::Settings;
+use crate::task::Task;
+use crate::tenant::{Defined, Definition, DefinitionName, check_version};
+
+pub fn set_settings(draft: &mut Draft, settings: &Settings, version: u32) -> Ruled<Answer> {
+    check_version(Some(version), Some(draft.board.tenant.settings.version))?;
+    settings.check()?;
+    let monthly = settings.budget.total_monthly;
+    if let Some(ceiling) = draft.board.tenant.terms.value.max_monthly_usd
+        && monthly > ceiling
+        && monthly != draft.settings().budget.total_monthly
+    {
+        let problem = format!("is above {}, the operator's `max_monthly_usd`", ceiling.microcents());
+        return Err(Refusal::invalid("budget.total_monthly", problem));
+    }
+    let tenant = draft.update_tenant(|tenant| tenant.settings = tenant.settings.next(settings.clone()));
+    draft.emit(None, Happening::SettingsUpdated { version: tenant.settings.version });
+    Ok(Answer::Tenant(tenant))
+}
+
+pub fn create_key(draft: &mut Draft, name: &str, role: Role, hash: &str) -> Ruled<Key> {
+    check_text("name", name, MAX_NAME_BYTES)?;
+    check_room("key", draft.board.keys.len())?;
+    let key = Key {
+        id: draft.new_id(),
+        tenant_id: draft.board.tenant.id,
+        name: name.to_owned(),
+        role,
+        hash: hash.to_owned(),
+        created_at: draft.now,
+        revoked_at: None,
+    };
+    draft.put_key(key.clone());
+    draft.emit(None, Happening::KeyCreated { key_id: key.id, name: key.name.clone(), role });
+    Ok(key)
+}
+
+pub fn revoke_key(draft: &mut Draft, id: KeyId) -> Ruled<Answer> {
+    let key = draft.board.keys.get(&id).cloned().ok_or(Refusal::NotFound("key"))?;
+    draft.emit(None, Happening::KeyRevoked { key_id: id, name: key.name.clone() });
+    draft.put_key(Key { revoked_at: Some(draft.now), ..key });
+    Ok(Answer::Done)
+}
+
+pub fn define(
+    draft: &mut Draft,
+    name: &DefinitionName,
+    body: &Definition,
+    if_version: Option<u32>,
+) -> Ruled<Answer> {
+    let current = draft.board.definitions.get(name).map(|defined| defined.version);
+    check_version(if_version, current)?;
+    if current.is_none() {
+        check_room(
+            name.kind(),
+            draft.board.definitions.keys().filter(|other| other.kind() == name.kind()).count(),
+        )?;
+    }
+    if let Definition::Repo(repo) = body
+        && let Some(secret) = &repo.token_secret
+    {
+        draft.board.secret("token_secret", secret)?;
+    }
+    let version = current.unwrap_or(0) + 1;
+    draft.emit(
+        None,
+        Happening::DefinitionSaved { kind: name.kind(), name: name.as_str().to_owned(), version },
+    );
+    Ok(Answer::Defined(store(draft, name.clone(), body.clone(), version)))
+}
+
+pub fn store(draft: &mut Draft, name: DefinitionName, body: Definition, version: u32) -> Defined {
+    let defined = Defined { tenant_id: draft.board.tenant.id, name: name.clone(), version, body };
+    draft.changes.definitions.insert((defined.tenant_id, name.clone()), Some(defined.clone()));
+    draft.board.definitions.insert(name, defined.clone());
+    defined
+}
+
+pub fn undefine(draft: &mut Draft, name: &DefinitionName, if_version: Option<u32>) -> Ruled<Answer> {
+    let removed = draft.board.definitions.remove(name).ok_or(Refusal::NotFound(name.kind()))?;
+    check_version(if_version, Some(removed.version))?;
+    if let Some(user) = user_of(draft, name) {
+        return Err(Refusal::WrongState(format!(
+            "the {} `{}` is in use by {user}",
+            name.kind(),
+            name.as_str()
+        )));
+    }
+    draft.changes.definitions.insert((removed.tenant_id, name.clone()), None);
+    draft.emit(None, Happening::DefinitionDeleted { kind: name.kind(), name: name.as_str().to_owned() });
+    Ok(Answer::Done)
+}
+
+fn user_of(draft: &Draft, name: &DefinitionName) -> Option<String> {
+    let live_task = |uses: &dyn Fn(&Task) -> bool| {
+        let task = draft.board.tasks.values().find(|task| !task.status.has_ended() && uses(task))?;
+        Some(format!("task {}; let it end or cancel it", task.id))
+    };
+    match name {
+        DefinitionName::Agent(agent) => live_task(&|task| task.assigned_to.as_ref() == Some(agent)),
+        DefinitionName::Repo(repo) => live_task(&|task| task.workspace.repo.as_ref() == Some(repo)),
+        DefinitionName::Secret(secret) => draft.board.definitions.values().find_map(|defined| {
+            matches!(&defined.body, Definition::Repo(repo) if repo.token_secret.as_ref() == Some(secret))
+                .then(|| format!("the repository `{}`; change its `token_secret`", defined.name.as_str()))
+        }),
+    }
+}
+
+fn check_room(kind: &str, count: usize) -> Ruled {
+    if count >= MAX_DEFINITIONS {
+        return Err(Refusal::WrongState(format!(
+            "a tenant may have {MAX_DEFINITIONS} {kind}s; delete one first"
+        )));
+    }
+    Ok(())
+}

@@ -1,0 +1,154 @@
+//! Putting a new task on the board.
+
+use std::collections::BTreeSet;
+
+use super::{Ruled, lifecycle};
+use crate::Refusal;
+use crate::access::{Principal, Role};
+use crate::command::NewTask;
+use crate::decision::Draft;
+use crate::event::Happening;
+use crate::ids::TaskId;
+use crate::input::{check_entries, check_text};
+use crate::ledger::Spend;
+use crate::limits::{MAX_TASK_DEPTH, MAX_TITLE_BYTES};
+use crate::money::{Microcents, Usd};
+use crate::status::Status;
+use crate::task::{Brief, Files, Priority, Progress, Task, TaskKind, Workspace};
+
+pub fn file_task(draft: &mut Draft, by: &Principal, new: &NewTask) -> Ruled<TaskId> {
+    check_text("title", &new.title, MAX_TITLE_BYTES)?;
+    new.assigned_to.iter().try_for_each(|agent| draft.board.agent("assigned_to", agent).map(drop))?;
+    new.repo.iter().try_for_each(|repo| draft.board.repo(repo).map(drop))?;
+    new.parent_id.iter().try_for_each(|parent| check_parent(draft, *parent))?;
+
+    let mut task = blank(draft, TaskKind::Agent, new.title.clone());
+    task.assigned_to = new.assigned_to.clone();
+    task.priority = new.priority;
+    task.parent_id = new.parent_id;
+    task.budget = Some(budget_for(draft, by, new.budget_usd)?);
+    task.workspace.repo = new.repo.clone();
+    depend(draft, &mut task, &new.dependencies)?;
+    let brief = Brief {
+        description: new.description.clone().unwrap_or_default(),
+        input: new.input.clone(),
+        output_schema: new.output_schema.clone(),
+        metadata: new.metadata.clone(),
+        ..Brief::default()
+    };
+    file(draft, task, brief)
+}
+
+/// A task with a workspace of its own and nothing else.
+pub fn blank(draft: &mut Draft, kind: TaskKind, title: String) -> Task {
+    Task {
+        id: draft.new_id(),
+        tenant_id: draft.board.tenant.id,
+        kind,
+        title,
+        status: Status::Created,
+        waiting_on: None,
+        assigned_to: None,
+        priority: Priority::default(),
+        parent_id: None,
+        run_id: None,
+        dependencies: Vec::new(),
+        budget: None,
+        spend: Spend::default(),
+        turns: 0,
+        input_tokens: 0,
+        output_tokens: 0,
+        workspace: Workspace { id: draft.new_id(), repo: None, files: Files::default() },
+        progress: Progress::default(),
+        run: None,
+        result: None,
+        output: None,
+        error: None,
+        version: 1,
+        created_at: draft.now,
+        updated_at: draft.now,
+    }
+}
+
+pub fn file(draft: &mut Draft, mut task: Task, brief: Brief) -> Ruled<TaskId> {
+    (task.status, task.waiting_on) = lifecycle::standing(draft, &task);
+    let Task { id, kind, status, parent_id, .. } = task;
+    let (title, assigned_to) = (task.title.clone(), task.assigned_to.clone());
+    draft.put_task(task);
+    draft.put_brief(id, brief);
+    draft.emit(Some(id), Happening::TaskCreated { kind, title, status, assigned_to, parent_id });
+    parent_id.into_iter().try_for_each(|parent| lifecycle::refresh(draft, parent))?;
+    fail_if_doomed(draft, id)?;
+    Ok(id)
+}
+
+/// Fails a task one of whose dependencies had already failed or been cancelled.
+pub fn fail_if_doomed(draft: &mut Draft, id: TaskId) -> Ruled {
+    let blockers = draft.task(id)?.progress.blocked_by.clone();
+    match blockers.into_iter().filter_map(|id| draft.task(id).ok()).find(|task| task.status.has_ended()) {
+        Some(dependency) => lifecycle::fail_for_dependency(draft, id, &dependency),
+        None => Ok(()),
+    }
+}
+
+/// The limit that `by` asked for, or the tenant's default.
+pub fn budget_for(draft: &Draft, by: &Principal, asked: Option<Usd>) -> Ruled<Microcents> {
+    let default = draft.settings().budget.per_task_limit;
+    match asked {
+        Some(asked) if asked > default && by.role != Role::Admin => Err(Refusal::Forbidden(format!(
+            "`budget_usd`: only an admin may go above {}, the tenant's `budget.per_task_limit`",
+            default.microcents()
+        ))),
+        _ => Ok(asked.unwrap_or(default).microcents()),
+    }
+}
+
+/// Gives `task` these dependencies, unless it would then wait for itself.
+pub fn depend(draft: &Draft, task: &mut Task, dependencies: &[TaskId]) -> Ruled {
+    check_entries("dependencies", dependencies)?;
+    task.dependencies = BTreeSet::from_iter(dependencies.iter().copied()).into_iter().collect();
+    task.progress.blocked_by.clear();
+    for &id in &task.dependencies {
+        let dependency =
+            draft.task(id).map_err(|_| Refusal::invalid("dependencies", format!("no task is {id}")))?;
+        if dependency.status != Status::Completed {
+            task.progress.blocked_by.push(id);
+        }
+    }
+    if task.progress.blocked_by.is_empty() {
+        return Ok(());
+    }
+
+    // Walks towards those who wait for the task: its parent and its dependents, and theirs. A new
+    // task has few of these, however long the chain that it joins.
+    let mut waiters = BTreeSet::new();
+    let mut frontier: Vec<TaskId> = std::iter::once(task.id).chain(task.parent_id).collect();
+    while let Some(id) = frontier.pop() {
+        if task.progress.blocked_by.contains(&id) {
+            return Err(Refusal::invalid("dependencies", format!("depending on {id} would make a cycle")));
+        }
+        if waiters.insert(id) {
+            frontier.extend(
+                draft.board.dependents(id).chain(draft.task(id).ok().and_then(|task| task.parent_id)),
+            );
+        }
+    }
+    Ok(())
+}
+
+pub fn check_parent(draft: &Draft, id: TaskId) -> Ruled {
+    let parent = draft.task(id).map_err(|_| Refusal::invalid("parent_id", format!("no task is {id}")))?;
+    if parent.run_id.is_some() {
+        return Err(Refusal::invalid("parent_id", "a loop run files its own children"));
+    }
+    if draft.board.lineage(id).count() >= MAX_TASK_DEPTH {
+        return Err(Refusal::invalid("parent_id", format!("tasks nest at most {MAX_TASK_DEPTH} deep")));
+    }
+    if parent.status == Status::InProgress || parent.status.has_ended() {
+        return Err(Refusal::WrongState(format!(
+            "the parent is {}, and so cannot wait for a child",
+            parent.status
+        )));
+    }
+    Ok(())
+}

@@ -1,0 +1,196 @@
+//! Where a task stands when no worker has it, how it ends, and who hears of that.
+
+use super::{Ruled, approvals, stages};
+use crate::decision::Draft;
+use crate::event::Happening;
+use crate::failure::{Failure, FailureCode};
+use crate::host::{Attempt, Order, Outcome};
+use crate::ids::TaskId;
+use crate::input::without_nul;
+use crate::run::Stage;
+use crate::status::Status;
+use crate::task::{Need, Task, TaskKind, WaitReason, Waiting};
+use crate::{Notice, Refusal};
+
+/// The only way that a status changes.
+pub fn transition(draft: &mut Draft, id: TaskId, to: Status, mut waiting: Option<Waiting>) -> Ruled {
+    let task = draft.task(id)?;
+    let from = task.status;
+    if let (Some(new), Some(old)) = (&mut waiting, &task.waiting_on)
+        && (new.reason, new.approval_id) == (old.reason, old.approval_id)
+    {
+        new.since = old.since;
+    }
+    if (to, &waiting) == (from, &task.waiting_on) {
+        return Ok(());
+    }
+    if to != from && !from.may_become(to) {
+        return Err(Refusal::WrongState(format!("the task is {from} and cannot become {to}")));
+    }
+    let is_at_rest = draft.update(id, |task| {
+        (task.status, task.waiting_on) = (to, waiting.clone());
+        task.version += 1;
+        task.is_at_rest()
+    })?;
+    let happening = match to == from {
+        true => Happening::WaitChanged { waiting_on: waiting },
+        false => Happening::StatusChanged { from, to, waiting_on: waiting, error: task.error.clone() },
+    };
+    draft.emit(Some(id), happening);
+    if is_at_rest {
+        draft.notices.push(Notice::AtRest(id));
+    }
+    match task.parent_id {
+        // An ending reaches the parent through `follow_endings`.
+        Some(parent) if !to.has_ended() => refresh(draft, parent),
+        _ => Ok(()),
+    }
+}
+
+/// Moves a task to the status that its circumstances call for, taking it from its worker if it has one.
+pub fn place(draft: &mut Draft, id: TaskId) -> Ruled {
+    let (status, waiting) = standing(draft, &*draft.task(id)?);
+    transition(draft, id, status, waiting)
+}
+
+/// Like [`place`], but leaves alone a task that is running or has ended.
+pub fn refresh(draft: &mut Draft, id: TaskId) -> Ruled {
+    let status = draft.task(id)?.status;
+    if status == Status::InProgress || status.has_ended() { Ok(()) } else { place(draft, id) }
+}
+
+pub fn park(draft: &mut Draft, id: TaskId, need: Need) -> Ruled {
+    draft.update(id, |task| task.progress.need = Some(need))?;
+    place(draft, id)
+}
+
+pub fn wake(draft: &mut Draft, id: TaskId) -> Ruled {
+    draft.update(id, |task| task.progress.need = None)?;
+    refresh(draft, id)
+}
+
+pub fn is_paused(draft: &Draft, id: TaskId) -> bool {
+    draft.board.lineage(id).any(|task| task.progress.paused)
+}
+
+pub fn waiting(
+    draft: &Draft,
+    reason: WaitReason,
+    detail: impl Into<String>,
+    needs_person: bool,
+) -> Option<Waiting> {
+    Some(Waiting { reason, detail: detail.into(), since: draft.now, needs_person, approval_id: None })
+}
+
+/// The first obstacle names the status. With none, the task is queued.
+pub fn standing(draft: &Draft, task: &Task) -> (Status, Option<Waiting>) {
+    use WaitReason::*;
+    let blocked = |reason, detail: &str| (Status::Blocked, waiting(draft, reason, detail, false));
+
+    if task.progress.paused || task.parent_id.is_some_and(|parent| is_paused(draft, parent)) {
+        return (Status::Suspended, waiting(draft, Paused, "paused until someone resumes it", true));
+    }
+    match &task.progress.need {
+        Some(Need::Approval(id)) => {
+            let summary = draft.board.approvals.get(id).map_or("", |approval| &approval.summary);
+            let on =
+                waiting(draft, Approval, summary, true).map(|on| Waiting { approval_id: Some(*id), ..on });
+            return (Status::AwaitingApproval, on);
+        }
+        Some(Need::Month { ask, .. }) => {
+            let detail = format!(
+                "the next model call may cost {ask}, which this month's budget cannot cover; \
+                 raise `budget.total_monthly` or wait for the month to turn"
+            );
+            return (Status::Blocked, waiting(draft, Budget, detail, true));
+        }
+        Some(Need::Holds { .. }) => return blocked(Budget, "other model calls hold the rest of the budget"),
+        Some(Need::Provider { detail, .. }) => return blocked(Provider, detail),
+        None => {}
+    }
+    if let Some(dependency) = task.progress.blocked_by.first() {
+        return blocked(Dependencies, &format!("task {dependency} has not completed"));
+    }
+    if let Some(child) = draft.board.live_children(task.id).next() {
+        let status =
+            if child.progress.stage == Some(Stage::Review) { Status::InReview } else { Status::Blocked };
+        let mut needs = draft.board.live_children(task.id).filter_map(|child| child.waiting_on.as_ref());
+        let need = needs.find(|need| need.needs_person).cloned();
+        return (status, need.or_else(|| waiting(draft, Children, &child.title, false)));
+    }
+    match (task.kind, &task.assigned_to) {
+        (TaskKind::LoopRun, _) => blocked(Children, "between stages"),
+        (TaskKind::Agent, None) => (Status::Created, waiting(draft, Assignee, "no agent is assigned", true)),
+        _ => (Status::Assigned, None),
+    }
+}
+
+pub enum Ending {
+    Completed(Outcome),
+    Failed(Failure),
+    Cancelled,
+}
+
+pub fn fail(draft: &mut Draft, id: TaskId, code: FailureCode, message: impl ToString) -> Ruled {
+    end(draft, id, Ending::Failed(Failure::new(code, message)))
+}
+
+/// Ends a live task, and cancels its approvals and its live descendants.
+pub fn end(draft: &mut Draft, id: TaskId, ending: Ending) -> Ruled {
+    let task = draft.task(id)?;
+    if task.status.has_ended() {
+        return Ok(());
+    }
+    let status = draft.update(id, |task| {
+        (task.progress.need, task.progress.paused) = (None, false);
+        match ending {
+            Ending::Completed(Outcome { result, output }) => {
+                (task.result, task.output) = (Some(without_nul(&result)), output);
+                Status::Completed
+            }
+            Ending::Failed(failure) => {
+                task.error = Some(failure);
+                Status::Failed
+            }
+            Ending::Cancelled => Status::Cancelled,
+        }
+    })?;
+    stages::show_ending(draft, id, status)?;
+    transition(draft, id, status, None)?;
+    draft.ended.push_back(id);
+    draft.money_moved = true;
+
+    if task.status == Status::InProgress && status == Status::Cancelled {
+        let attempt = Attempt { tenant: task.tenant_id, task: id, number: task.progress.attempt };
+        draft.notices.push(Notice::Order(Order::Interrupt(attempt)));
+    }
+    for child in draft.board.children(id).collect::<Vec<_>>() {
+        end(draft, child, Ending::Cancelled)?;
+    }
+    approvals::withdraw_all(draft, id, |_| true)
+}
+
+/// Tells dependents and parents of the tasks that have ended. This is the only scheduler.
+pub fn follow_endings(draft: &mut Draft) -> Ruled {
+    while let Some(id) = draft.ended.pop_front() {
+        let ended = draft.task(id)?;
+        for dependent in draft.board.dependents(id).collect::<Vec<_>>() {
+            if ended.status == Status::Completed {
+                draft.update(dependent, |task| task.progress.blocked_by.retain(|other| *other != id))?;
+                refresh(draft, dependent)?;
+            } else {
+                fail_for_dependency(draft, dependent, &ended)?;
+            }
+        }
+        if let Some(parent) = ended.parent_id {
+            stages::advance(draft, parent, &ended)?;
+            refresh(draft, parent)?;
+        }
+    }
+    Ok(())
+}
+
+pub fn fail_for_dependency(draft: &mut Draft, id: TaskId, dependency: &Task) -> Ruled {
+    let message = format!("its dependency {} ({}) is {}", dependency.id, dependency.title, dependency.status);
+    fail(draft, id, FailureCode::DependencyFailed, message)
+}

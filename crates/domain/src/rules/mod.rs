@@ -1,0 +1,101 @@
+//! The rules, a module for each thing that users and workers ask for.
+
+mod approvals;
+mod attempts;
+mod budget;
+mod calls;
+mod configuration;
+mod filing;
+mod lifecycle;
+mod reports;
+mod stages;
+mod steering;
+mod tenants;
+#[cfg(test)]
+mod tests;
+mod tickets;
+
+use crate::access::{Actor, Principal};
+use crate::command::{Answer, OperatorCommand, SystemCommand, UserCommand};
+use crate::decision::{Draft, IdSource};
+use crate::ids::{TaskId, TenantId};
+use crate::{Board, Command, Decision, Moment, Refusal, State};
+
+type Ruled<T = ()> = Result<T, Refusal>;
+
+/// What `command` does to `state`. A refusal leaves no trace.
+pub fn decide(state: &State, command: &Command, moment: Moment) -> Result<Decision, Refusal> {
+    let mut ids = IdSource::new(moment);
+    let board_of = |tenant: TenantId| state.board(tenant).map(|board| Board::clone(board));
+    let (board, actor) = match command {
+        Command::Operator { tenant, command: OperatorCommand::CreateTenant { .. } } => {
+            (Some(tenants::new_board(state, tenant, ids.next(), moment.now)?), Actor::operator())
+        }
+        Command::Operator { tenant, .. } => {
+            (state.board_named(tenant).and_then(|board| board_of(board.tenant.id)), Actor::operator())
+        }
+        Command::User { tenant, by, .. } => (board_of(*tenant), by.actor.clone()),
+        Command::System { tenant, .. } => (board_of(*tenant), Actor::system()),
+    };
+    let mut draft = Draft::new(board.ok_or(Refusal::NotFound("tenant"))?, actor, moment.now, ids);
+
+    let outcome = match command {
+        Command::Operator { command, .. } => Outcome::Answer(tenants::operate(&mut draft, command)?),
+        Command::User { by, command, .. } => for_user(&mut draft, by, command)?,
+        Command::System { command, .. } => Outcome::Answer(for_system(&mut draft, command)?),
+    };
+    draft.actor = Actor::system();
+    lifecycle::follow_endings(&mut draft)?;
+    budget::wake_for_money(&mut draft)?;
+
+    let answer = match outcome {
+        Outcome::Answer(answer) => answer,
+        Outcome::Task { id, is_new } => {
+            Answer::Task { task: draft.task(id)?, brief: draft.brief(id)?, is_new }
+        }
+    };
+    Ok(draft.into_decision(answer))
+}
+
+enum Outcome {
+    Answer(Answer),
+    /// The task as it stands once all consequences have been drawn.
+    Task {
+        id: TaskId,
+        is_new: bool,
+    },
+}
+
+fn for_user(draft: &mut Draft, by: &Principal, command: &UserCommand) -> Ruled<Outcome> {
+    use UserCommand::*;
+    let answer = match command {
+        FileTask(new) => return Ok(Outcome::Task { id: filing::file_task(draft, by, new)?, is_new: true }),
+        SubmitTicket(new) => return tickets::submit(draft, by, new),
+        Steer { task, steering } => return steering::steer(draft, by, *task, steering),
+        Decide { approval, choice, comment } => {
+            approvals::decide(draft, *approval, *choice, comment.clone())?
+        }
+        SetSettings { settings, version } => configuration::set_settings(draft, settings, *version)?,
+        CreateKey { name, role, hash } => Answer::Key(configuration::create_key(draft, name, *role, hash)?),
+        RevokeKey(id) => configuration::revoke_key(draft, *id)?,
+        Define { name, body, if_version } => configuration::define(draft, name, body, *if_version)?,
+        Undefine { name, if_version } => configuration::undefine(draft, name, *if_version)?,
+        Remember => Answer::Done,
+    };
+    Ok(Outcome::Answer(answer))
+}
+
+fn for_system(draft: &mut Draft, command: &SystemCommand) -> Ruled<Answer> {
+    match command {
+        SystemCommand::Report { report, pressure } => {
+            return reports::answer(draft, report, *pressure).map(Answer::Verdict);
+        }
+        SystemCommand::Start(task) => attempts::start(draft, *task)?,
+        SystemCommand::WorkerLeft { attempt, exit, draining } => {
+            attempts::worker_left(draft, *attempt, exit, *draining)?
+        }
+        SystemCommand::Restart => attempts::restart(draft)?,
+        SystemCommand::Tick => attempts::tick(draft)?,
+    }
+    Ok(Answer::Done)
+}

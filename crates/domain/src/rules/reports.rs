@@ -1,0 +1,200 @@
+//! A worker's report: its facts are recorded, and then its intent is ruled on.
+
+use chrono::TimeDelta;
+use serde_json::Value;
+use uuid::Uuid;
+
+use super::lifecycle::{self, Ending};
+use super::{Ruled, budget, calls, stages};
+use crate::access::Actor;
+use crate::changes::NewMessage;
+use crate::command::Pressure;
+use crate::decision::Draft;
+use crate::event::Happening;
+use crate::failure::{Failure, FailureCode};
+use crate::host::{Intent, Record, Report, Verdict};
+use crate::input::{check_storable, excerpt, head};
+use crate::limits::{MAX_NAME_BYTES, MAX_PROVIDER_TRIES, MAX_RATE_LIMITED_TRIES};
+use crate::status::Status;
+use crate::task::{Need, Task, TaskKind, WaitReason};
+use crate::transcript::{CallName, Message};
+
+pub fn answer(draft: &mut Draft, report: &Report, pressure: Option<Pressure>) -> Ruled<Verdict> {
+    let id = report.attempt.task;
+    let task = draft.task(id)?;
+    draft.actor = task.assigned_to.as_ref().map_or_else(Actor::system, Actor::agent);
+    // Money was spent whoever says so; settling twice changes nothing.
+    if let Some((call, charge)) = report.record.charge {
+        budget::settle(draft, id, call, charge)?;
+    }
+    if report.attempt.number != task.progress.attempt {
+        return Ok(Verdict::Stop);
+    }
+    let is_working = task.status == Status::InProgress;
+    if let Some((step, verdict)) = &task.progress.answered
+        && report.step <= *step
+    {
+        return Ok(if is_working && report.step == *step { verdict.clone() } else { Verdict::Stop });
+    }
+
+    record(draft, &task, &report.record)?;
+    if let (TaskKind::Publish, Intent::Finish(Ok(_))) = (task.kind, &report.intent) {
+        stages::note_push(draft, &task)?;
+    }
+    let verdict =
+        if is_working { rule(draft, &*draft.task(id)?, &report.intent, pressure)? } else { Verdict::Stop };
+    draft.update(id, |task| task.progress.answered = Some((report.step, verdict.clone())))?;
+    Ok(verdict)
+}
+
+fn record(draft: &mut Draft, task: &Task, record: &Record) -> Ruled {
+    let mut progress = task.progress.clone();
+    let mut replies = 0;
+    for message in &record.messages {
+        match &**message {
+            Message::Assistant(reply) => {
+                replies += 1;
+                progress.failed_requests = 0;
+                progress.tool_rounds += u32::from(reply.calls().next().is_some());
+                progress.permits.clear();
+            }
+            Message::Tool(result) if progress.started_call == Some(result.call) => {
+                progress.started_call = None
+            }
+            _ => {}
+        }
+        announce(draft, task, progress.messages, message);
+        let transcript_id = *progress.transcript.get_or_insert_with(|| draft.new_id());
+        draft.changes.messages.push(NewMessage {
+            tenant_id: task.tenant_id,
+            transcript_id,
+            position: progress.messages,
+            task_id: task.id,
+            message: message.clone(),
+            created_at: draft.now,
+        });
+        progress.messages += 1;
+    }
+    progress.comments_read = record.comments_read.unwrap_or(progress.comments_read);
+    draft.update(task.id, |task| task.progress = progress)?;
+
+    if let Some(files) = &record.files {
+        draft.update(task.id, |task| task.workspace.files = files.clone())?;
+        stages::share_files(draft, task, files)?;
+    }
+    if replies > 0 {
+        let lineage: Vec<_> = draft.board.lineage(task.id).map(|task| task.id).collect();
+        lineage.into_iter().try_for_each(|id| draft.update(id, |task| task.turns += replies))?;
+    }
+    Ok(())
+}
+
+/// Puts a short form of a message on the feed.
+fn announce(draft: &mut Draft, task: &Task, step: u32, message: &Message) {
+    let (about, attempt) = (Some(task.id), task.progress.attempt);
+    let short_name = |name: &str| excerpt(head(name, MAX_NAME_BYTES));
+    match message {
+        Message::Assistant(reply) => {
+            let text = reply.text();
+            if !text.trim().is_empty() {
+                draft
+                    .emit(about, Happening::AgentMessage { attempt, text: excerpt(&text), stop: reply.stop });
+            }
+            for (position, call) in (0..).zip(reply.calls()) {
+                let (tool, arguments) = (short_name(&call.name), short_arguments(&call.arguments));
+                draft.emit(
+                    about,
+                    Happening::ToolCall { attempt, call: CallName { step, position }, tool, arguments },
+                );
+            }
+        }
+        Message::Tool(result) => {
+            let (tool, content) = (short_name(&result.tool), excerpt(&result.content));
+            draft.emit(
+                about,
+                Happening::ToolResult { attempt, call: result.call, tool, outcome: result.outcome, content },
+            );
+        }
+        Message::System { .. } | Message::User { .. } => {}
+    }
+}
+
+fn short_arguments(arguments: &str) -> Value {
+    let shorten = |value: Value| value.as_str().map(excerpt).map_or(value, Value::String);
+    match serde_json::from_str(arguments).ok().filter(|parsed| check_storable(parsed).is_ok()) {
+        Some(Value::Object(fields)) => {
+            fields.into_iter().map(|(name, value)| (name, shorten(value))).collect()
+        }
+        _ => Value::String(excerpt(arguments)),
+    }
+}
+
+fn rule(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<Pressure>) -> Ruled<Verdict> {
+    let has_unread = task.kind == TaskKind::Agent && task.progress.comments > task.progress.comments_read;
+    if let Intent::Ask { model, .. } = intent
+        && task.progress.model.is_none()
+    {
+        draft.update(task.id, |task| task.progress.model = Some(model.clone()))?;
+    }
+    let starts_something = matches!(intent, Intent::Ask { .. } | Intent::Call { .. } | Intent::Push);
+    if starts_something && step_aside(draft, task, intent, pressure)? {
+        return Ok(Verdict::Stop);
+    }
+    match intent {
+        Intent::Ask { .. } | Intent::Finish(Ok(_)) if has_unread => return Ok(Verdict::Comments),
+        Intent::Ask { model, ask } => return budget::hold(draft, task, model, *ask),
+        Intent::Call { first, calls } => return calls::rule(draft, task, *first, calls),
+        Intent::Push => return stages::clear_push(draft, task),
+        Intent::Retry { failure, after_ms } => back_off(draft, task, failure, *after_ms)?,
+        Intent::Finish(Ok(outcome)) => lifecycle::end(draft, task.id, Ending::Completed(outcome.clone()))?,
+        Intent::Finish(Err(failure)) => lifecycle::end(draft, task.id, Ending::Failed(failure.clone()))?,
+        Intent::Leave => {}
+    }
+    Ok(Verdict::Stop)
+}
+
+/// Gives the worker back between two steps, if a pause, a shutdown or fairness calls for that.
+fn step_aside(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<Pressure>) -> Ruled<bool> {
+    // Yielding before an attempt has done anything would let two tenants pass a worker back and forth for ever.
+    let has_had_a_turn = matches!(task.progress.answered, Some((_, Verdict::Ask(_) | Verdict::Call(_))));
+    let yields = pressure == Some(Pressure::AnotherTenantWaits)
+        && has_had_a_turn
+        && matches!(intent, Intent::Ask { .. });
+    if lifecycle::is_paused(draft, task.id) || draft.board.tenant.terms.value.suspended || yields {
+        lifecycle::place(draft, task.id)?;
+    } else if pressure == Some(Pressure::Draining) {
+        let waiting = lifecycle::waiting(draft, WaitReason::Restart, "the server is shutting down", false);
+        lifecycle::transition(draft, task.id, Status::Suspended, waiting)?;
+    } else {
+        return Ok(false);
+    }
+    Ok(true)
+}
+
+/// Parks a task whose request failed: for as long as the provider asked, or else for twice as long each time.
+fn back_off(draft: &mut Draft, task: &Task, failure: &Failure, after_ms: Option<u64>) -> Ruled {
+    const FIRST_WAIT_MS: u64 = 500;
+    const LONGEST_OWN_WAIT_MS: u64 = 30_000;
+    const LONGEST_ASKED_WAIT_MS: u64 = 24 * 3_600_000;
+
+    let tries = task.progress.failed_requests + 1;
+    let most = if failure.code == FailureCode::ProviderRateLimit {
+        MAX_RATE_LIMITED_TRIES
+    } else {
+        MAX_PROVIDER_TRIES
+    };
+    if tries >= most {
+        return lifecycle::fail(draft, task.id, failure.code, format!("{failure} (tried {tries} times)"));
+    }
+    let own = (FIRST_WAIT_MS << (tries - 1)).min(LONGEST_OWN_WAIT_MS);
+    // Spreads out the tasks that one outage hit together.
+    let jitter = (draft.new_id::<Uuid>().as_u64_pair().1 >> 16) % (own / 4);
+    let wait_ms = after_ms.map_or(own - own / 4, |asked| asked.min(LONGEST_ASKED_WAIT_MS)) + jitter;
+    let until = draft.now + TimeDelta::milliseconds(wait_ms as i64);
+    draft.update(task.id, |task| task.progress.failed_requests = tries)?;
+    lifecycle::park(
+        draft,
+        task.id,
+        Need::Provider { until, detail: format!("{failure} (try {tries} of {most})") },
+    )
+}

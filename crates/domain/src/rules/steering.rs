@@ -1,0 +1,228 @@
+//! What people do to a task once it is filed.
+
+use serde_json::Value;
+
+use super::lifecycle::{self, Ending};
+use super::{Outcome, Ruled, approvals, filing, tickets};
+use crate::Refusal;
+use crate::access::Principal;
+use crate::approval::ApprovalKind;
+use crate::command::{Answer, Handover, Steering, TaskEdit};
+use crate::decision::Draft;
+use crate::event::Happening;
+use crate::ids::TaskId;
+use crate::input::{check_text, excerpt};
+use crate::limits::{MAX_COMMENT_BYTES, MAX_TITLE_BYTES};
+use crate::names::Name;
+use crate::status::Status;
+use crate::task::{Brief, Comment, Task, TaskKind};
+use crate::tenant::check_version;
+
+pub fn steer(draft: &mut Draft, by: &Principal, id: TaskId, steering: &Steering) -> Ruled<Outcome> {
+    let task = draft.task(id).map_err(|refusal| match steering {
+        Steering::CancelRun | Steering::RetryRun { .. } => Refusal::NotFound("loop run"),
+        _ => refusal,
+    })?;
+    match steering {
+        Steering::Comment(body) => {
+            check_text("body", body, MAX_COMMENT_BYTES)?;
+            return Ok(Outcome::Answer(Answer::Comment(comment(draft, id, body)?)));
+        }
+        Steering::Reopen(handover) => reopen(draft, &task, handover)?,
+        Steering::CancelRun | Steering::RetryRun { .. } if task.kind != TaskKind::LoopRun => {
+            return Err(Refusal::NotFound("loop run"));
+        }
+        Steering::RetryRun { comment } => tickets::retry(draft, &task, comment.as_deref())?,
+        _ if task.status.has_ended() => {
+            return Err(Refusal::WrongState(format!("the task is already {}", task.status)));
+        }
+        Steering::Cancel | Steering::CancelRun => lifecycle::end(draft, id, Ending::Cancelled)?,
+        Steering::Pause => set_paused(draft, id, true)?,
+        Steering::Resume(handover) => resume(draft, &task, handover)?,
+        Steering::Edit { edit: changes, if_version } => {
+            check_version(*if_version, Some(task.version))?;
+            edit(draft, by, &task, changes)?;
+        }
+    }
+    Ok(Outcome::Task { id, is_new: false })
+}
+
+/// A comment on a run also reaches the agent that is working on it.
+pub fn comment(draft: &mut Draft, id: TaskId, body: &str) -> Ruled<Comment> {
+    let number = draft.update(id, |task| {
+        task.progress.comments += 1;
+        task.progress.comments
+    })?;
+    let added = Comment {
+        task_id: id,
+        number,
+        author: draft.actor.clone(),
+        body: body.to_owned(),
+        created_at: draft.now,
+    };
+    draft.changes.comments.push((draft.board.tenant.id, added.clone()));
+    draft.emit(Some(id), Happening::Commented { number, body: excerpt(body) });
+
+    // A stage that has not begun finds the run's comments in its first message.
+    let is_at_work =
+        |task: &Task| task.run_id == Some(id) && task.kind == TaskKind::Agent && task.progress.attempt > 0;
+    let stage = draft.board.live_children(id).find(|child| is_at_work(child)).map(|stage| stage.id);
+    stage.into_iter().try_for_each(|stage| comment(draft, stage, body).map(drop))?;
+    Ok(added)
+}
+
+/// A running task stops at its next step.
+fn set_paused(draft: &mut Draft, id: TaskId, paused: bool) -> Ruled {
+    draft.update(id, |task| task.progress.paused = paused)?;
+    draft.emit(Some(id), Happening::TaskUpdated { fields: vec!["paused"] });
+    draft.money_moved = true;
+    draft.board.subtree(id).into_iter().try_for_each(|id| lifecycle::refresh(draft, id))
+}
+
+fn resume(draft: &mut Draft, task: &Task, handover: &Handover) -> Ruled {
+    if !task.progress.paused {
+        let reason = match lifecycle::is_paused(draft, task.id) {
+            true => "an ancestor of this task is paused; resume that one".to_owned(),
+            false => format!("the task is {}, not paused", task.status),
+        };
+        return Err(Refusal::WrongState(reason));
+    }
+    hand_over(draft, task, handover)?;
+    set_paused(draft, task.id, false)
+}
+
+fn reopen(draft: &mut Draft, task: &Task, handover: &Handover) -> Ruled {
+    if !task.status.has_ended() {
+        return Err(Refusal::WrongState(format!(
+            "the task is {}; only an ended one can be reopened",
+            task.status
+        )));
+    }
+    if task.run_id.is_some() {
+        return Err(Refusal::WrongState(
+            "a loop run is revived with POST /v1/loop-runs/{id}/retry".to_owned(),
+        ));
+    }
+    task.parent_id.iter().try_for_each(|parent| filing::check_parent(draft, *parent))?;
+    if task.parent_id.is_some_and(|parent| lifecycle::is_paused(draft, parent)) {
+        return Err(Refusal::WrongState(
+            "an ancestor of this task is paused; resume that one first".to_owned(),
+        ));
+    }
+
+    let mut reopened = Task { result: None, output: None, error: None, ..task.clone() };
+    filing::depend(draft, &mut reopened, &task.progress.blocked_by)?;
+    reopened.dependencies = task.dependencies.clone();
+    if let Some(id) =
+        reopened.progress.blocked_by.iter().find(|id| draft.task(**id).is_ok_and(|t| t.status.has_ended()))
+    {
+        return Err(Refusal::WrongState(format!(
+            "its dependency {id} did not complete; reopen that one first"
+        )));
+    }
+    let progress = &mut reopened.progress;
+    (progress.tool_rounds, progress.failed_requests, progress.reopened_at) = (0, 0, progress.messages);
+    progress.permits.clear();
+    let has_begun = progress.messages > 0;
+    draft.put_task(reopened);
+
+    hand_over(draft, task, handover)?;
+    if has_begun && handover.comment.is_none() {
+        comment(draft, task.id, "This task was reopened. Check what is left to do, and finish it.")?;
+    }
+    lifecycle::place(draft, task.id)
+}
+
+fn hand_over(draft: &mut Draft, task: &Task, handover: &Handover) -> Ruled {
+    if let Some(agent) = &handover.assigned_to {
+        assign(draft, task, Some(agent))?;
+    }
+    if let Some(body) = &handover.comment {
+        check_text("comment", body, MAX_COMMENT_BYTES)?;
+        comment(draft, task.id, body)?;
+    }
+    Ok(())
+}
+
+fn assign(draft: &mut Draft, task: &Task, agent: Option<&Name>) -> Ruled {
+    if task.assigned_to.as_ref() == agent {
+        return Ok(());
+    }
+    if task.run_id.is_some() {
+        return Err(Refusal::invalid("assigned_to", "a loop run chooses its own agents"));
+    }
+    agent.iter().try_for_each(|agent| draft.board.agent("assigned_to", agent).map(drop))?;
+    if task.status == Status::InProgress {
+        return Err(Refusal::WrongState("`assigned_to`: the task is running; pause it first".to_owned()));
+    }
+    // Without a model, the next attempt starts from the new agent's prompt and model.
+    draft.update(task.id, |task| (task.assigned_to, task.progress.model) = (agent.cloned(), None))
+}
+
+fn edit(draft: &mut Draft, by: &Principal, task: &Task, edit: &TaskEdit) -> Ruled {
+    let TaskEdit { title, description, assigned_to, priority, budget_usd, dependencies, metadata } = edit;
+    let id = task.id;
+    let given = [
+        ("title", title.is_some()),
+        ("description", description.is_some()),
+        ("assigned_to", assigned_to.is_some()),
+        ("priority", priority.is_some()),
+        ("budget_usd", budget_usd.is_some()),
+        ("dependencies", dependencies.is_some()),
+        ("metadata", metadata.is_some()),
+    ];
+    let fields: Vec<&str> =
+        given.into_iter().filter_map(|(field, is_given)| is_given.then_some(field)).collect();
+    if task.run_id.is_some()
+        && let Some(field) =
+            fields.iter().find(|field| ["title", "description", "dependencies"].contains(field))
+    {
+        return Err(Refusal::invalid(
+            field,
+            "comes from the loop run's ticket; post the ticket again to change it",
+        ));
+    }
+
+    let mut edited = Task { version: task.version + 1, updated_at: draft.now, ..task.clone() };
+    let mut brief = Brief::clone(&*draft.brief(id)?);
+    let told = (task.title.clone(), brief.description.clone());
+    if let Some(title) = title {
+        check_text("title", title, MAX_TITLE_BYTES)?;
+        edited.title = title.clone();
+    }
+    brief.description = description.clone().unwrap_or(brief.description);
+    edited.priority = priority.unwrap_or(task.priority);
+    if budget_usd.is_some() {
+        edited.budget = Some(filing::budget_for(draft, by, *budget_usd)?);
+        edited.progress.warned = false;
+    }
+    if let Some(dependencies) = dependencies {
+        if task.progress.attempt > 0 {
+            return Err(Refusal::WrongState("`dependencies`: the task has already started".to_owned()));
+        }
+        filing::depend(draft, &mut edited, dependencies)?;
+    }
+    if let Some(patch) = metadata {
+        let mut merged = Value::Object(brief.metadata);
+        json_patch::merge(&mut merged, &Value::Object(patch.clone()));
+        brief.metadata =
+            serde_json::from_value(merged).map_err(|fault| Refusal::invalid("metadata", fault))?;
+    }
+    let news =
+        (task.progress.attempt > 0 && (&edited.title, &brief.description) != (&told.0, &told.1)).then(|| {
+            format!("The task was edited and now reads:\n\n# {}\n\n{}", edited.title, brief.description)
+        });
+    let budget_rose = edited.budget > task.budget;
+
+    draft.put_task(edited);
+    draft.put_brief(id, brief);
+    draft.emit(Some(id), Happening::TaskUpdated { fields });
+    draft.money_moved = true;
+    assigned_to.iter().try_for_each(|agent| assign(draft, task, agent.as_ref()))?;
+    news.iter().try_for_each(|news| comment(draft, id, news).map(drop))?;
+    if budget_rose {
+        approvals::withdraw_all(draft, id, |approval| approval.kind == ApprovalKind::Budget)?;
+    }
+    lifecycle::refresh(draft, id)?;
+    filing::fail_if_doomed(draft, id)
+}

@@ -1,0 +1,70 @@
+//! What the operator does to tenants.
+
+use std::sync::Arc;
+
+use super::{Ruled, configuration, lifecycle};
+use crate::access::Role;
+use crate::command::{Answer, OperatorCommand};
+use crate::decision::Draft;
+use crate::event::Happening;
+use crate::ids::{TaskId, TenantId};
+use crate::names::Name;
+use crate::settings::Settings;
+use crate::tenant::{Definition, DefinitionName, Tenant, Terms, Versioned, check_version};
+use crate::{Board, Refusal, State, Timestamp};
+
+pub fn new_board(state: &State, slug: &Name, id: TenantId, now: Timestamp) -> Ruled<Board> {
+    if state.board_named(slug).is_some() {
+        return Err(Refusal::AlreadyExists(format!("`id`: the tenant `{slug}`")));
+    }
+    let (terms, settings) = (Versioned::first(Terms::default()), Versioned::first(Settings::default()));
+    Ok(Board::new(
+        Arc::new(Tenant { id, slug: slug.clone(), terms, settings, created_at: now, deleted_at: None }),
+        0,
+    ))
+}
+
+pub fn operate(draft: &mut Draft, command: &OperatorCommand) -> Ruled<Answer> {
+    match command {
+        OperatorCommand::CreateTenant { terms, admin_key_hash, agents } => {
+            terms.check()?;
+            let tenant = draft.update_tenant(|tenant| tenant.terms = Versioned::first(terms.clone()));
+            configuration::create_key(draft, "admin", Role::Admin, admin_key_hash)?;
+            for (name, agent) in agents.iter() {
+                configuration::store(
+                    draft,
+                    DefinitionName::Agent(name.clone()),
+                    Definition::Agent(agent.clone()),
+                    1,
+                );
+            }
+            Ok(Answer::Tenant(tenant))
+        }
+        OperatorCommand::SetTerms { terms, version } => {
+            check_version(Some(*version), Some(draft.board.tenant.terms.version))?;
+            terms.check()?;
+            let tenant = draft.update_tenant(|tenant| tenant.terms = tenant.terms.next(terms.clone()));
+            draft.emit(None, Happening::TenantUpdated { version: tenant.terms.version });
+            Ok(Answer::Tenant(tenant))
+        }
+        OperatorCommand::IssueAdminKey { hash } => {
+            configuration::create_key(draft, "admin", Role::Admin, hash).map(Answer::Key)
+        }
+        OperatorCommand::DeleteTenant => delete(draft),
+    }
+}
+
+/// Stops all of a tenant's work and leaves a tombstone, by which retention finds its rows and files.
+fn delete(draft: &mut Draft) -> Ruled<Answer> {
+    let roots: Vec<TaskId> =
+        draft.board.tasks.values().filter(|t| t.parent_id.is_none()).map(|t| t.id).collect();
+    for root in roots {
+        lifecycle::end(draft, root, lifecycle::Ending::Cancelled)?;
+    }
+    for key in draft.board.keys.clone().keys() {
+        configuration::revoke_key(draft, *key)?;
+    }
+    let now = draft.now;
+    draft.update_tenant(|tenant| tenant.deleted_at = Some(now));
+    Ok(Answer::Done)
+}

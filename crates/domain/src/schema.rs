@@ -1,0 +1,36 @@
+//! JSON Schemas that type a task's input and output.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use crate::Refusal;
+use crate::input::excerpt;
+
+/// A JSON Schema. A `$ref` may only point inside it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(value_type = Object, as = JsonSchema)]
+pub struct Schema(pub Value);
+
+impl Schema {
+    /// Refuses a document that is not a usable schema.
+    pub fn check(&self, field: &str) -> Result<(), Refusal> {
+        self.compile().map(drop).map_err(|problem| Refusal::invalid(field, problem))
+    }
+
+    /// Says where and how `value` departs from the schema.
+    pub fn validate(&self, value: &Value) -> Result<(), String> {
+        self.compile()?.validate(value).map_err(|fault| match fault.instance_path().as_str() {
+            "" => excerpt(&fault.to_string()),
+            path => excerpt(&format!("at {path}, {fault}")),
+        })
+    }
+
+    fn compile(&self) -> Result<jsonschema::Validator, String> {
+        // The backtracking engine would let one pattern take a core for as long as it liked.
+        jsonschema::options()
+            .with_pattern_options(jsonschema::PatternOptions::regex())
+            .build(&self.0)
+            .map_err(|fault| excerpt(&format!("not a usable JSON Schema: {fault}")))
+    }
+}

@@ -1,0 +1,224 @@
+//! The document in which a tenant's admins set their own rules.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::Refusal;
+use crate::money::Usd;
+use crate::names::{Name, RepoName};
+use crate::run::{Gate, check_executor};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// For agents that name no model. When unset, it is the server's one obvious choice.
+    pub default_model: Option<ModelRef>,
+    /// What an agent's `model` of `small`, `medium` or `large` means. An unset one means `default_model`.
+    pub model_aliases: BTreeMap<Alias, ModelRef>,
+    pub autonomy: Autonomy,
+    pub budget: Budget,
+    pub approval_timeout: ApprovalTimeout,
+    pub external_actions: ExternalActions,
+    pub loop_engineering: LoopEngineering,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ModelRef {
+    pub provider: Name,
+    pub model: String,
+}
+
+impl std::str::FromStr for ModelRef {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parts = text
+            .split_once('/')
+            .and_then(|(provider, model)| Some((provider.parse().ok()?, model.to_owned())));
+        parts.map(|(provider, model)| Self { provider, model }).ok_or("expected `provider/model`")
+    }
+}
+
+impl fmt::Display for ModelRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.provider, self.model)
+    }
+}
+
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Alias {
+    Small,
+    Medium,
+    Large,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Autonomy {
+    pub level: AutonomyLevel,
+}
+
+/// From the loosest to the strictest.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum AutonomyLevel {
+    Full,
+    #[default]
+    Semi,
+    Supervised,
+    Locked,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Budget {
+    /// A hard limit on each UTC month.
+    pub total_monthly: Usd,
+    /// The budget of a task or run that names none, and the most that anyone but an admin may name.
+    pub per_task_limit: Usd,
+    /// Must be null.
+    pub per_agent_daily_limit: Option<Usd>,
+    pub on_exceed: OnExceed,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self {
+            total_monthly: Usd::whole(100),
+            per_task_limit: Usd::whole(5),
+            per_agent_daily_limit: None,
+            on_exceed: OnExceed::PauseForApproval,
+        }
+    }
+}
+
+/// What happens when a task's next model call does not fit its budget.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum OnExceed {
+    PauseForApproval,
+    Fail,
+    Warn,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ApprovalTimeout {
+    pub policy: TimeoutPolicy,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TimeoutPolicy {
+    #[default]
+    Wait,
+}
+
+/// Rules for writes to a repository's origin.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ExternalActions {
+    /// Covers the actions that are not named. `deny` beats all.
+    pub policy: Permission,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub push: Option<Permission>,
+    /// The server writes no comments, and refuses a change to this.
+    pub comment: Permission,
+    /// The server writes no labels, and refuses a change to this.
+    pub label: Permission,
+}
+
+impl Default for ExternalActions {
+    fn default() -> Self {
+        Self {
+            policy: Permission::Approval,
+            push: None,
+            comment: Permission::Allow,
+            label: Permission::Allow,
+        }
+    }
+}
+
+impl ExternalActions {
+    pub fn for_push(&self) -> Permission {
+        if self.policy == Permission::Deny { Permission::Deny } else { self.push.unwrap_or(self.policy) }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Permission {
+    Deny,
+    Approval,
+    Allow,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct LoopEngineering {
+    pub enabled: bool,
+    /// Empty permits nothing.
+    pub allowed_repos: Vec<RepoName>,
+    /// Must be `internal`.
+    pub executor: String,
+    /// Any of `before-dev` and `before-pr`.
+    pub human_gates: Vec<String>,
+}
+
+impl Default for LoopEngineering {
+    fn default() -> Self {
+        Self {
+            enabled: false,
+            allowed_repos: Vec::new(),
+            executor: crate::run::INTERNAL_EXECUTOR.to_owned(),
+            human_gates: vec![Gate::BeforeDev.to_string()],
+        }
+    }
+}
+
+impl LoopEngineering {
+    pub fn permits(&self, repo: &RepoName) -> Result<(), Refusal> {
+        if !self.enabled {
+            return Err(Refusal::LoopDisabled);
+        }
+        if !self.allowed_repos.contains(repo) {
+            return Err(Refusal::RepoNotAllowed(repo.clone()));
+        }
+        Ok(())
+    }
+}
+
+impl Settings {
+    /// Refuses what would be stored and then ignored.
+    pub fn check(&self) -> Result<(), Refusal> {
+        let unsupported = [
+            ("budget.per_agent_daily_limit", self.budget.per_agent_daily_limit.is_some()),
+            ("external_actions.comment", self.external_actions.comment != Permission::Allow),
+            ("external_actions.label", self.external_actions.label != Permission::Allow),
+        ];
+        if let Some((field, _)) = unsupported.iter().find(|(_, is_set)| *is_set) {
+            return Err(Refusal::invalid(field, "is not supported by this version; leave it at its default"));
+        }
+        check_executor(&self.loop_engineering.executor)?;
+        Gate::parse_all(&self.loop_engineering.human_gates).map(drop)
+    }
+}

@@ -1,0 +1,207 @@
+//! The engine's memory, and what a batch must load into it first.
+
+use std::sync::Arc;
+
+use imbl::{OrdMap, OrdSet};
+
+use crate::access::Key;
+use crate::approval::Approval;
+use crate::command::{Steering, SystemCommand, UserCommand};
+use crate::host::Intent;
+use crate::ids::{ApprovalId, CallId, KeyId, TaskId, TenantId};
+use crate::ledger::{ModelCall, MonthlySpend};
+use crate::names::Name;
+use crate::task::{Brief, Task};
+use crate::tenant::{Defined, Tenant};
+use crate::{Board, Command, Decision};
+
+/// Cheap to copy. No rule looks at more than one board.
+#[derive(Debug, Clone, Default)]
+pub struct State {
+    boards: OrdMap<TenantId, Arc<Board>>,
+    slugs: OrdMap<Name, TenantId>,
+    key_hashes: OrdMap<String, (TenantId, KeyId)>,
+    /// The boards that [`State::evict`] has to look at.
+    with_guests: OrdSet<TenantId>,
+    /// The boards with a queue or a timer, so that idle tenants cost the engine nothing.
+    with_backlog: OrdSet<TenantId>,
+}
+
+/// Rows that commands name and that memory may not hold.
+#[derive(Debug, Default, PartialEq)]
+pub struct Needs {
+    /// Each with its brief, its dependencies, and the whole families of all these.
+    pub tasks: Vec<TaskId>,
+    pub approvals: Vec<ApprovalId>,
+    pub calls: Vec<CallId>,
+}
+
+impl Needs {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Rows {
+    /// Each with the number of its latest event.
+    pub tenants: Vec<(Tenant, u64)>,
+    pub keys: Vec<Key>,
+    pub definitions: Vec<Defined>,
+    pub months: Vec<MonthlySpend>,
+    pub tasks: Vec<Task>,
+    pub briefs: Vec<(TenantId, TaskId, Brief)>,
+    pub approvals: Vec<Approval>,
+    pub calls: Vec<ModelCall>,
+}
+
+impl State {
+    pub fn board(&self, tenant: TenantId) -> Option<&Arc<Board>> {
+        self.boards.get(&tenant)
+    }
+
+    pub fn board_named(&self, slug: &Name) -> Option<&Arc<Board>> {
+        self.board(*self.slugs.get(slug)?)
+    }
+
+    /// By name.
+    pub fn boards(&self) -> impl Iterator<Item = &Arc<Board>> {
+        self.slugs.values().filter_map(|id| self.board(*id))
+    }
+
+    pub fn boards_with_backlog(&self) -> impl Iterator<Item = &Arc<Board>> {
+        self.with_backlog.iter().filter_map(|id| self.board(*id))
+    }
+
+    pub fn key_with_hash(&self, hash: &str) -> Option<(&Arc<Board>, &Key)> {
+        let (tenant, key) = self.key_hashes.get(hash)?;
+        let board = self.board(*tenant)?;
+        Some((board, board.keys.get(key)?))
+    }
+
+    /// Adds to `needs` what deciding `command` will look at.
+    pub fn needs(&self, command: &Command, needs: &mut Needs) {
+        let (Command::User { tenant, .. } | Command::System { tenant, .. }) = command else { return };
+        let Some(board) = self.board(*tenant) else { return };
+        let absent = |id: &TaskId| !board.tasks.contains_key(id);
+        match command {
+            Command::User { command: UserCommand::FileTask(new), .. } => {
+                needs.tasks.extend(new.dependencies.iter().chain(&new.parent_id).copied().filter(absent));
+            }
+            Command::User { command: UserCommand::Steer { task, steering }, .. } => {
+                needs.tasks.push(*task);
+                if let Steering::Edit { edit, .. } = steering {
+                    needs.tasks.extend(edit.dependencies.iter().flatten().copied().filter(absent));
+                }
+            }
+            Command::User { command: UserCommand::Decide { approval, .. }, .. }
+                if !board.approvals.contains_key(approval) =>
+            {
+                needs.approvals.push(*approval);
+            }
+            Command::User { command: UserCommand::SubmitTicket(new), .. } => {
+                needs.tasks.extend(board.live_run(&new.repo, &new.ticket.id));
+            }
+            Command::System { command: SystemCommand::Report { report, .. }, .. } => {
+                let task = report.attempt.task;
+                match board.tasks.get(&task) {
+                    None => needs.tasks.push(task),
+                    // A review is judged against the ticket's criteria.
+                    Some(stage) if matches!(report.intent, Intent::Finish(_)) => {
+                        needs.tasks.extend(stage.run_id)
+                    }
+                    Some(_) => {}
+                }
+                let call = report.record.charge.map(|(call, _)| call);
+                needs.calls.extend(call.filter(|call| !board.calls.contains_key(&(task, *call))));
+            }
+            Command::System { command: SystemCommand::WorkerLeft { attempt, .. }, .. } => {
+                let holds = board.calls.range((attempt.task, CallId::MIN)..=(attempt.task, CallId::MAX));
+                needs.tasks.extend(holds.map(|(_, call)| call.task_id).filter(absent));
+            }
+            _ => {}
+        }
+    }
+
+    /// Takes in stored rows. Where memory holds a row already, memory is the later.
+    pub fn admit(&mut self, rows: Rows) {
+        for (tenant, seq) in rows.tenants {
+            self.slugs.insert(tenant.slug.clone(), tenant.id);
+            self.boards.insert(tenant.id, Arc::new(Board::new(Arc::new(tenant), seq)));
+        }
+        for key in rows.keys {
+            self.key_hashes.insert(key.hash.clone(), (key.tenant_id, key.id));
+            self.with_board(key.tenant_id, |board| drop(board.keys.insert(key.id, key)));
+        }
+        for defined in rows.definitions {
+            self.with_board(defined.tenant_id, |board| {
+                drop(board.definitions.insert(defined.name.clone(), defined))
+            });
+        }
+        for row in rows.months {
+            self.with_board(row.tenant_id, |board| _ = board.months.insert(row.month, row.spend));
+        }
+        for task in rows.tasks {
+            self.with_board(task.tenant_id, |board| {
+                if !board.tasks.contains_key(&task.id) {
+                    board.put_task(Arc::new(task));
+                }
+            });
+        }
+        for (tenant, id, brief) in rows.briefs {
+            self.with_board(tenant, |board| _ = board.briefs.entry(id).or_insert(Arc::new(brief)));
+        }
+        for approval in rows.approvals {
+            self.with_board(approval.tenant_id, |board| board.put_approval(Arc::new(approval)));
+        }
+        for call in rows.calls {
+            self.with_board(call.tenant_id, |board| board.put_call(Arc::new(call)));
+        }
+    }
+
+    pub fn apply(&mut self, decision: &Decision) {
+        let board = &decision.board;
+        let Tenant { id, slug, deleted_at, .. } = &*board.tenant;
+        for key in decision.changes.keys.values() {
+            match key.revoked_at {
+                None => self.key_hashes.insert(key.hash.clone(), (*id, key.id)),
+                Some(_) => self.key_hashes.remove(&key.hash),
+            };
+        }
+        if deleted_at.is_some() {
+            self.slugs.remove(slug);
+            self.boards.remove(id);
+            self.with_backlog.remove(id);
+            return;
+        }
+        if self.boards.insert(*id, Arc::clone(board)).is_none() {
+            self.slugs.insert(slug.clone(), *id);
+        }
+        self.note(*id);
+    }
+
+    /// Forgets briefs and ended work. Call it when everything in memory has been committed.
+    pub fn evict(&mut self) {
+        for tenant in std::mem::take(&mut self.with_guests) {
+            self.boards.get_mut(&tenant).map(Arc::make_mut).into_iter().for_each(Board::evict);
+        }
+    }
+
+    fn with_board(&mut self, tenant: TenantId, change: impl FnOnce(&mut Board)) {
+        if let Some(board) = self.boards.get_mut(&tenant) {
+            change(Arc::make_mut(board));
+            self.note(tenant);
+        }
+    }
+
+    fn note(&mut self, tenant: TenantId) {
+        let Some(board) = self.boards.get(&tenant) else { return };
+        for (set, belongs) in
+            [(&mut self.with_guests, board.has_guests()), (&mut self.with_backlog, board.has_backlog())]
+        {
+            if belongs != set.contains(&tenant) {
+                _ = if belongs { set.insert(tenant) } else { set.remove(&tenant) };
+            }
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! A tenant, the operator's ceilings on it, and the things that it defines by name.
+
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use ipnet::IpNet;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::agent::Agent;
+use crate::ids::TenantId;
+use crate::input::{check_entries, check_text};
+use crate::limits::MAX_TITLE_BYTES;
+use crate::money::{Microcents, Usd};
+use crate::names::{Name, RepoName, SecretName};
+use crate::repo::Repo;
+use crate::settings::Settings;
+use crate::{Refusal, Timestamp};
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+pub struct Tenant {
+    pub id: TenantId,
+    /// What the API calls its `id`.
+    pub slug: Name,
+    pub terms: Versioned<Terms>,
+    pub settings: Versioned<Settings>,
+    pub created_at: Timestamp,
+    pub deleted_at: Option<Timestamp>,
+}
+
+/// The tenant that the first start makes, and that the CLI uses.
+pub fn default_slug() -> Name {
+    Name::known("default")
+}
+
+impl Tenant {
+    /// The tenant's own monthly total, under the operator's ceiling.
+    pub fn monthly_limit(&self) -> Microcents {
+        let own = self.settings.value.budget.total_monthly;
+        self.terms.value.max_monthly_usd.map_or(own, |ceiling| ceiling.min(own)).microcents()
+    }
+}
+
+/// What the operator allows a tenant.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Terms {
+    pub name: Option<String>,
+    /// A ceiling on the tenant's own `budget.total_monthly`.
+    pub max_monthly_usd: Option<Usd>,
+    /// The most jobs that may run for it at once.
+    #[schema(value_type = Option<u32>, minimum = 1)]
+    pub max_workers: Option<NonZeroU32>,
+    /// Folders beneath which its repositories may be paths.
+    #[schema(value_type = Vec<String>)]
+    pub local_paths: Vec<PathBuf>,
+    /// CIDR ranges that the URLs in its configuration may reach, plain HTTP included.
+    #[schema(value_type = Vec<String>)]
+    pub private_ranges: Vec<IpNet>,
+    /// Its keys are refused, and its work stops at the next step.
+    pub suspended: bool,
+}
+
+impl Terms {
+    pub(crate) fn check(&self) -> Result<(), Refusal> {
+        self.name.iter().try_for_each(|name| check_text("name", name, MAX_TITLE_BYTES))?;
+        check_entries("private_ranges", &self.private_ranges)?;
+        match self.local_paths.iter().find(|path| !path.is_absolute()) {
+            Some(path) => Err(Refusal::invalid("local_paths", format!("{path:?} must be an absolute path"))),
+            None => Ok(()),
+        }
+    }
+}
+
+/// A document and the number that its `ETag` shows.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Versioned<T> {
+    pub version: u32,
+    pub value: Arc<T>,
+}
+
+impl<T> Clone for Versioned<T> {
+    fn clone(&self) -> Self {
+        Self { version: self.version, value: Arc::clone(&self.value) }
+    }
+}
+
+impl<T> Versioned<T> {
+    pub fn first(value: T) -> Self {
+        Self { version: 1, value: Arc::new(value) }
+    }
+
+    pub(crate) fn next(&self, value: T) -> Self {
+        Self { version: self.version + 1, value: Arc::new(value) }
+    }
+}
+
+/// Refuses a write whose `If-Match` names another version than the current one.
+pub(crate) fn check_version(expected: Option<u32>, current: Option<u32>) -> Result<(), Refusal> {
+    if expected.is_some() && expected != current { Err(Refusal::Outdated) } else { Ok(()) }
+}
+
+/// A secret as it is stored: encrypted under the master key, which this crate never sees.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Secret {
+    pub sealed: String,
+    pub hosts: Vec<String>,
+}
+
+impl Secret {
+    /// For a URL that an admin wrote beside the secret's name, which is leave enough when it lists no hosts.
+    pub fn may_go_to(&self, url: &str) -> bool {
+        let url = url::Url::parse(url).ok();
+        let host = url.as_ref().and_then(url::Url::host_str);
+        self.hosts.is_empty()
+            || self.hosts.iter().any(|allowed| host.is_some_and(|host| host.eq_ignore_ascii_case(allowed)))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Definition {
+    Agent(Arc<Agent>),
+    Repo(Arc<Repo>),
+    Secret(Arc<Secret>),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(tag = "kind", content = "name", rename_all = "snake_case")]
+pub enum DefinitionName {
+    Agent(Name),
+    Repo(RepoName),
+    Secret(SecretName),
+}
+
+impl DefinitionName {
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Agent(_) => "agent",
+            Self::Repo(_) => "repo",
+            Self::Secret(_) => "secret",
+        }
+    }
+
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::Agent(name) => name.as_str(),
+            Self::Repo(name) => name.as_str(),
+            Self::Secret(name) => name.as_str(),
+        }
+    }
+}
+
+/// One named definition of a tenant, as it is stored.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+pub struct Defined {
+    pub tenant_id: TenantId,
+    #[serde(flatten)]
+    pub name: DefinitionName,
+    pub version: u32,
+    pub body: Definition,
+}

@@ -1,0 +1,125 @@
+//! One batch while it is being decided. It works on a copy of the state, so dropping it undoes it.
+
+use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use chrono::{SubsecRound, Utc};
+use domain::command::{Answer, SystemCommand};
+use domain::host::{Attempt, Order};
+use domain::ids::TenantId;
+use domain::{Command, Lane, Moment, Notice, State, Timestamp};
+use uuid::Uuid;
+
+use crate::roster::Roster;
+use crate::{Commit, Error, Idempotency, Published, Receipt, Reply};
+
+pub struct Batch {
+    pub state: State,
+    pub commit: Commit,
+    pub notices: Vec<Notice>,
+    /// The stored receipts of this batch's keys, and those that it has added.
+    receipts: HashMap<String, Receipt>,
+    now: Timestamp,
+}
+
+impl Batch {
+    pub fn new(state: State, receipts: Vec<Receipt>) -> Self {
+        Self {
+            state,
+            commit: Commit::default(),
+            notices: Vec::new(),
+            receipts: receipts.into_iter().map(|receipt| (receipt.key.clone(), receipt)).collect(),
+            // Postgres keeps microseconds, and a time must read the same after it has been stored.
+            now: Utc::now().trunc_subsecs(6),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.commit.changes.is_empty() && self.commit.events.is_empty() && self.commit.receipts.is_empty()
+    }
+
+    /// Decides a command in view of those before it, unless its key shows that it is a repeat.
+    pub fn answer(&mut self, command: &Command, idempotency: Option<&Idempotency>) -> Result<Reply, Error> {
+        let Some(Idempotency { key, fingerprint, remember }) = idempotency else {
+            return self.decide(command).map(|(_, answer)| Reply::Fresh(answer));
+        };
+        if let Some(first) = self.receipts.get(key) {
+            return if first.fingerprint == *fingerprint {
+                Ok(Reply::Repeat(first.answer.clone()))
+            } else {
+                Err(Error::KeyReused)
+            };
+        }
+        let (tenant_id, answer) = self.decide(command)?;
+        let receipt = Receipt {
+            key: key.clone(),
+            tenant_id,
+            fingerprint: fingerprint.clone(),
+            answer: remember(&answer),
+            created_at: self.now,
+        };
+        self.receipts.insert(key.clone(), receipt.clone());
+        self.commit.receipts.push(receipt);
+        Ok(Reply::Fresh(answer))
+    }
+
+    fn decide(&mut self, command: &Command) -> Result<(TenantId, Answer), Error> {
+        let moment = Moment { now: self.now, seed: Uuid::now_v7() };
+        // `decide` only reads the state, so a panic in it leaves nothing half done.
+        let mut decision = catch_unwind(AssertUnwindSafe(|| domain::decide(&self.state, command, moment)))
+            .map_err(|_| {
+            tracing::error!("a rule panicked; its command was refused");
+            Error::Internal
+        })??;
+        let events = std::mem::take(&mut decision.changes.events);
+        let events: Result<Vec<_>, _> =
+            events.iter().map(|event| Published::of(event).map(Arc::new)).collect();
+        self.commit.events.extend(events.map_err(|_| Error::Internal)?);
+        self.state.apply(&decision);
+        self.commit.changes.absorb(decision.changes);
+        self.notices.extend(decision.notices);
+        Ok((decision.board.tenant.id, decision.answer))
+    }
+
+    /// Decides a command of the engine's own. Nobody waits for its answer.
+    pub fn upkeep(&mut self, tenant: TenantId, command: SystemCommand) -> bool {
+        let command = Command::System { tenant, command };
+        self.decide(&command)
+            .inspect_err(|error| tracing::error!(%error, ?command, "upkeep was refused"))
+            .is_ok()
+    }
+
+    pub fn fire_timers(&mut self) {
+        let is_due =
+            |board: &&Arc<domain::Board>| board.timers().next().is_some_and(|(at, _)| at <= self.now);
+        let due: Vec<TenantId> =
+            self.state.boards_with_backlog().filter(is_due).map(|board| board.tenant.id).collect();
+        for tenant in due {
+            self.upkeep(tenant, SystemCommand::Tick);
+        }
+    }
+
+    /// Starts queued tasks while there are workers for them, in the commit that queued or freed them.
+    pub fn dispatch(&mut self, roster: &mut Roster) {
+        let mut passed_over = Vec::new();
+        for lane in [Lane::Agents, Lane::Jobs] {
+            while roster.has_room(lane)
+                && let Some((tenant, task)) = roster.next(&self.state, lane, &passed_over)
+            {
+                let known = self.notices.len();
+                if !self.upkeep(tenant, SystemCommand::Start(task)) {
+                    passed_over.push(task);
+                }
+                started(&self.notices[known..]).for_each(|attempt| roster.add(attempt, lane));
+            }
+        }
+    }
+}
+
+pub fn started(notices: &[Notice]) -> impl Iterator<Item = Attempt> {
+    notices.iter().filter_map(|notice| match notice {
+        Notice::Order(Order::Start(job)) => Some(job.attempt),
+        _ => None,
+    })
+}

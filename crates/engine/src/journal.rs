@@ -1,0 +1,58 @@
+//! What the engine asks of storage.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use domain::changes::Changes;
+use domain::ids::TenantId;
+use domain::{Needs, Rows, Timestamp};
+
+use crate::Published;
+
+#[async_trait]
+pub trait Journal: Send + 'static {
+    /// Takes the lease and raises the epoch, so that no earlier write can land afterwards.
+    /// Returns every live row.
+    async fn take_over(&mut self) -> Result<Rows, JournalError>;
+
+    async fn renew(&mut self) -> Result<(), JournalError>;
+
+    async fn load(&mut self, needs: &Needs) -> Result<Rows, JournalError>;
+
+    async fn receipts(&mut self, keys: &[&str]) -> Result<Vec<Receipt>, JournalError>;
+
+    /// Writes all of it or none, and none unless the epoch is still ours.
+    async fn commit(&mut self, commit: &Commit) -> Result<(), JournalError>;
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum JournalError {
+    #[error("another server holds the engine's lease")]
+    NotLeader,
+    /// Nothing was written, and the same rows would be refused again.
+    #[error("the database rejected a write: {0}")]
+    Rejected(String),
+    /// A write may or may not have been made.
+    #[error("the database is unavailable: {0}")]
+    Unavailable(String),
+}
+
+#[derive(Debug, Default)]
+pub struct Commit {
+    /// Its events have been moved to `events`.
+    pub changes: Changes,
+    pub events: Vec<Arc<Published>>,
+    pub receipts: Vec<Receipt>,
+}
+
+/// The first answer to a request that had an idempotency key.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Receipt {
+    pub key: String,
+    pub tenant_id: TenantId,
+    /// A hash of the request.
+    pub fingerprint: String,
+    /// Opaque to the engine.
+    pub answer: String,
+    pub created_at: Timestamp,
+}

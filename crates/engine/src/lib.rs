@@ -1,0 +1,17 @@
+//! The TaskEngine: the one writer. It takes commands from a mailbox, decides them in batches,
+//! commits each batch once, and only then releases replies, events and jobs.
+//!
+//! It knows no SQL, no HTTP and no rule. Storage is behind [`Journal`], and the rules are `domain`'s.
+
+mod actor;
+mod batch;
+mod feed;
+mod handle;
+mod journal;
+mod mailbox;
+mod roster;
+
+pub use feed::{Feed, Published, Subscription, Token};
+pub use handle::{Engine, Error, Idempotency, Reply};
+pub use journal::{Commit, Journal, JournalError, Receipt};
+pub use roster::Capacity;

@@ -1,0 +1,81 @@
+//! Two bounded queues, so that a flood of clients leaves room for workers' reports.
+
+use std::sync::Arc;
+
+use domain::Command;
+use domain::host::{Attempt, Exit, Report};
+use tokio::sync::{mpsc, oneshot};
+
+use crate::{Error, Idempotency, Reply};
+
+/// About a fifth of a second of work. Past that, a quick 503 serves a client better than a wait.
+const CLIENT_MAIL: usize = 4096;
+/// Each worker has one report out at most, and waits for room.
+const WORKER_MAIL: usize = 1024;
+/// These keep one commit short, and so the wait of everything behind it.
+const BATCH_COMMANDS: usize = 256;
+const BATCH_BYTES: usize = 8 << 20;
+
+pub enum Request {
+    Command { command: Command, idempotency: Option<Idempotency> },
+    Report(Arc<Report>),
+    Leave(Attempt, Exit),
+}
+
+pub struct Mail {
+    pub request: Request,
+    /// About how many bytes it will write.
+    pub weight: usize,
+    pub reply: oneshot::Sender<Result<Reply, Error>>,
+}
+
+#[derive(Clone)]
+pub struct Senders {
+    pub clients: mpsc::Sender<Mail>,
+    pub workers: mpsc::Sender<Mail>,
+}
+
+pub struct Mailbox {
+    clients: mpsc::Receiver<Mail>,
+    workers: mpsc::Receiver<Mail>,
+}
+
+pub fn open() -> (Senders, Mailbox) {
+    let (clients, from_clients) = mpsc::channel(CLIENT_MAIL);
+    let (workers, from_workers) = mpsc::channel(WORKER_MAIL);
+    (Senders { clients, workers }, Mailbox { clients: from_clients, workers: from_workers })
+}
+
+impl Mailbox {
+    /// Waits for one piece of mail and adds what is already queued. There is no timer: under load,
+    /// the next batch gathers while this one commits.
+    pub async fn next_batch(&mut self) -> Vec<Mail> {
+        let first = self.next().await;
+        let mut weight = first.weight;
+        let mut batch = vec![first];
+        while batch.len() < BATCH_COMMANDS && weight < BATCH_BYTES {
+            let before = batch.len();
+            batch.extend(self.workers.try_recv().into_iter().chain(self.clients.try_recv()));
+            if batch.len() == before {
+                break;
+            }
+            weight += batch[before..].iter().map(|mail| mail.weight).sum::<usize>();
+        }
+        batch
+    }
+
+    /// Answers all mail with [`Error::Unavailable`], for as long as it is polled.
+    pub async fn turn_away(&mut self) -> std::convert::Infallible {
+        loop {
+            _ = self.next().await.reply.send(Err(Error::Unavailable));
+        }
+    }
+
+    async fn next(&mut self) -> Mail {
+        tokio::select! {
+            Some(mail) = self.workers.recv() => mail,
+            Some(mail) = self.clients.recv() => mail,
+            else => std::future::pending().await,
+        }
+    }
+}

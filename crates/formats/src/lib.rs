@@ -1,0 +1,149 @@
+//! Reads the JSON, YAML and query strings that people write, and says what is wrong in their terms:
+//! the field, the line, and the nearest name that would have been right.
+//!
+//! It knows nothing of what a document is for.
+
+use domain::input::{check_storable, head, suggestion};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+/// Many times what the largest permitted body can hold without aliases.
+const MAX_YAML_NODES: usize = 250_000;
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Fault {
+    /// It is not JSON or YAML at all.
+    #[error("{0}")]
+    Unreadable(String),
+    #[error("{0}")]
+    Invalid(String),
+}
+
+pub fn json(bytes: &[u8]) -> Result<Value, Fault> {
+    // Windows tools write a byte order mark, which RFC 8259 lets a reader ignore.
+    let bytes = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes);
+    storable(serde_json::from_slice(bytes).map_err(|fault| Fault::Unreadable(format!("not JSON: {fault}")))?)
+}
+
+pub fn yaml(bytes: &[u8]) -> Result<Value, Fault> {
+    storable(typed_yaml(bytes).map_err(|fault| Fault::Unreadable(format!("not YAML: {fault}")))?)
+}
+
+/// Reads a file straight into its type, so that a fault has its line. An empty file is an empty mapping.
+pub fn typed_yaml<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Fault> {
+    let read = |bytes| {
+        let options = serde_saphyr::options! {
+            strict_booleans: true,
+            with_snippet: false,
+            budget: serde_saphyr::budget! { max_nodes: MAX_YAML_NODES },
+        };
+        serde_saphyr::from_slice_with_options::<Option<T>>(bytes, options).map_err(yaml_fault)
+    };
+    match read(bytes)? {
+        Some(document) => Ok(document),
+        None => decode(Value::Object(serde_json::Map::new())),
+    }
+}
+
+pub fn decode<T: DeserializeOwned>(value: Value) -> Result<T, Fault> {
+    serde_path_to_error::deserialize(value).map_err(located)
+}
+
+pub fn query<T: DeserializeOwned>(text: &str) -> Result<T, Fault> {
+    if text.contains("%00") {
+        return Err(Fault::Invalid("the query holds a NUL character; remove it".to_owned()));
+    }
+    serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(
+        text.as_bytes(),
+    )))
+    .map_err(located)
+}
+
+fn storable(value: Value) -> Result<Value, Fault> {
+    check_storable(&value).map_err(|refusal| Fault::Invalid(refusal.to_string()))?;
+    Ok(value)
+}
+
+fn located<E: std::fmt::Display>(fault: serde_path_to_error::Error<E>) -> Fault {
+    let problem = with_suggestion(&fault.inner().to_string());
+    match fault.path().to_string().as_str() {
+        "." => Fault::Invalid(problem),
+        path => Fault::Invalid(format!("`{}`: {problem}", head(path, 200))),
+    }
+}
+
+/// Serde offers the expected names only as text: "unknown field `a`, expected one of `b`, `c`".
+fn with_suggestion(message: &str) -> String {
+    const MAX_MESSAGE_BYTES: usize = 400;
+
+    let unknown = [("unknown field `", "field"), ("unknown variant `", "value")]
+        .iter()
+        .find_map(|(start, what)| Some((what, message.strip_prefix(start)?.rsplit_once("`, expected ")?)));
+    match unknown {
+        Some((what, (given, expected))) => unknown_name(what, given, expected.split('`').skip(1).step_by(2)),
+        None => domain::input::abridge(message, MAX_MESSAGE_BYTES),
+    }
+}
+
+fn unknown_name<'a>(what: &str, given: &str, expected: impl IntoIterator<Item = &'a str>) -> String {
+    format!("unknown {what} `{}`; {}", head(given, 100), suggestion(given, expected))
+}
+
+fn yaml_fault(fault: serde_saphyr::Error) -> Fault {
+    use serde_saphyr::Error::{SerdeUnknownField, SerdeUnknownVariant};
+    let (what, given, expected, at) = match fault.without_snippet() {
+        SerdeUnknownField { field, expected, location } => ("key", field, expected, location),
+        SerdeUnknownVariant { variant, expected, location } => ("value", variant, expected, location),
+        other => return Fault::Invalid(other.render_with_formatter(&serde_saphyr::UserMessageFormatter)),
+    };
+    let problem = unknown_name(what, given, expected.iter().copied());
+    Fault::Invalid(format!("line {}, column {}: {problem}", at.line(), at.column()))
+}
+
+#[cfg(test)]
+mod tests {
+    use domain::settings::Settings;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_slip_in_json_names_its_field_and_the_nearest_name() {
+        for (given, said) in [
+            (
+                json!({"budget": {"total_montly": 1}}),
+                "`budget.total_montly`: unknown field `total_montly`; did you mean `total_monthly`?",
+            ),
+            (
+                json!({"autonomy": {"level": "supervized"}}),
+                "`autonomy.level`: unknown value `supervized`; did you mean `supervised`?",
+            ),
+        ] {
+            assert_eq!(decode::<Settings>(given).unwrap_err().to_string(), said);
+        }
+    }
+
+    #[test]
+    fn a_slip_in_a_file_has_its_line() {
+        let fault = typed_yaml::<Settings>(b"autonomy: {level: semi}\nbudgit: {}\n").unwrap_err();
+        assert_eq!(fault.to_string(), "line 2, column 1: unknown key `budgit`; did you mean `budget`?");
+    }
+
+    #[test]
+    fn a_file_reads_the_same_however_it_was_saved() {
+        for saved in ["a: no\nb: [1]\n", "\u{FEFF}a: no\r\nb:\r\n  - 1", "---\n# note\na: no\nb: [1]\n...\n"]
+        {
+            assert_eq!(yaml(saved.as_bytes()), Ok(json!({"a": "no", "b": [1]})), "{saved:?}");
+        }
+        assert_eq!(typed_yaml::<Settings>(b"# nothing yet\n"), Ok(Settings::default()));
+    }
+
+    #[test]
+    fn an_alias_bomb_is_refused() {
+        let mut bomb = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n".to_owned();
+        for level in 1..12 {
+            bomb += &format!("a{level}: &a{level} [{}]\n", vec![format!("*a{}", level - 1); 9].join(", "));
+        }
+        assert!(yaml(bomb.as_bytes()).is_err());
+    }
+}

@@ -1,0 +1,142 @@
+//! One reader of a tenant's feed. It reads its backlog from the table, then follows the broadcast,
+//! and returns to the table whenever the next number is not the one that it expects.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use domain::limits::MAX_PAGE_ITEMS;
+use engine::{Published, Subscription};
+use futures_util::{Stream, stream};
+use store::{EventFilter, Paging, StoredEvent};
+use tokio::sync::broadcast::error::RecvError;
+use tokio::time::sleep;
+
+use crate::App;
+use crate::auth::Caller;
+
+const RETRY_READ_AFTER: Duration = Duration::from_millis(250);
+/// For a token that expires while its feed is quiet.
+const CHECK_CREDENTIAL_EVERY: Duration = Duration::from_secs(15);
+
+pub enum Frame {
+    /// A live token has no number.
+    Text {
+        seq: Option<u64>,
+        json: String,
+    },
+    End(Farewell),
+}
+
+#[derive(Clone, Copy)]
+pub enum Farewell {
+    ShuttingDown,
+    CredentialEnded,
+}
+
+pub struct Follower {
+    app: App,
+    caller: Caller,
+    filter: EventFilter,
+    with_tokens: bool,
+    /// Every event up to here has been sent, is in `backlog`, or did not match.
+    cursor: u64,
+    backlog: VecDeque<StoredEvent>,
+    subscription: Subscription,
+    is_caught_up: bool,
+}
+
+impl Follower {
+    /// It listens from this call on, so a client misses no token between its handshake and its first frame.
+    pub fn new(app: App, caller: Caller, filter: EventFilter, with_tokens: bool, after: u64) -> Self {
+        let subscription = app.engine.feed().subscribe(caller.tenant(), with_tokens);
+        Self {
+            app,
+            caller,
+            filter,
+            with_tokens,
+            cursor: after,
+            backlog: VecDeque::new(),
+            subscription,
+            is_caught_up: false,
+        }
+    }
+
+    /// The last frame is an [`Frame::End`].
+    pub fn frames(self) -> impl Stream<Item = Frame> {
+        stream::unfold(Some(self), async |follower| {
+            let mut follower = follower?;
+            let frame = follower.next().await;
+            let goes_on = matches!(frame, Frame::Text { .. });
+            Some((frame, goes_on.then_some(follower)))
+        })
+    }
+
+    async fn next(&mut self) -> Frame {
+        loop {
+            if self.caller.board(&self.app).is_err() {
+                return Frame::End(Farewell::CredentialEnded);
+            }
+            if let Some(StoredEvent { seq, json }) = self.backlog.pop_front() {
+                return Frame::Text { seq: Some(seq), json };
+            }
+            let (closing, is_caught_up) = (self.app.closing.clone(), self.is_caught_up);
+            // What is already at hand goes out before the farewell.
+            let frame = tokio::select! {
+                biased;
+                frame = self.advance() => frame,
+                () = closing.cancelled() => Some(Frame::End(Farewell::ShuttingDown)),
+                () = sleep(CHECK_CREDENTIAL_EVERY), if is_caught_up => None,
+            };
+            if let Some(frame) = frame {
+                return frame;
+            }
+        }
+    }
+
+    async fn advance(&mut self) -> Option<Frame> {
+        if !self.is_caught_up {
+            self.read_backlog().await;
+            return None;
+        }
+        let Subscription { events, tokens } = &mut self.subscription;
+        // A reply's tokens come before the events that record it.
+        let event = tokio::select! {
+            biased;
+            Some(token @ (Ok(_) | Err(RecvError::Lagged(_)))) = async { Some(tokens.as_mut()?.recv().await) } => {
+                // A slow reader loses tokens, and never an event.
+                let token = token.ok()?;
+                let is_wanted = self.filter.is_about(Some(token.task_id), token.run_id);
+                return is_wanted.then(|| Frame::Text { seq: None, json: token.json.clone() });
+            }
+            event = events.recv() => event,
+        };
+        self.take(event)
+    }
+
+    fn take(&mut self, event: Result<Arc<Published>, RecvError>) -> Option<Frame> {
+        match event {
+            Ok(event) if event.seq <= self.cursor => None,
+            Ok(event) if event.seq == self.cursor + 1 => {
+                self.cursor = event.seq;
+                let is_wanted = self.filter.matches(event.kind, event.task_id, event.run_id);
+                is_wanted.then(|| Frame::Text { seq: Some(event.seq), json: event.json.clone() })
+            }
+            _ => {
+                self.subscription = self.app.engine.feed().subscribe(self.caller.tenant(), self.with_tokens);
+                self.is_caught_up = false;
+                None
+            }
+        }
+    }
+
+    async fn read_backlog(&mut self) {
+        let paging = Paging { after: Some(self.cursor), limit: MAX_PAGE_ITEMS };
+        let Ok(page) = self.caller.reads(&self.app).events(&self.filter, paging).await else {
+            return sleep(RETRY_READ_AFTER).await;
+        };
+        let last = page.items.last().filter(|_| page.has_more).map_or(page.as_of_seq, |event| event.seq);
+        (self.cursor, self.is_caught_up) = (self.cursor.max(last), !page.has_more);
+        self.backlog = page.items.into();
+    }
+}

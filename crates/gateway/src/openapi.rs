@@ -1,0 +1,134 @@
+//! The OpenAPI document, and the access rules that are read from it.
+//!
+//! A route's attribute says what is particular to it. What all routes share is added here.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use axum::http::Method;
+use domain::access::Role;
+use serde_json::{Value, json};
+use utoipa::PartialSchema;
+
+use crate::problem::Problem;
+use crate::routes;
+
+pub fn document() -> &'static Value {
+    static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
+        let mut document = json!(routes::all().into_openapi());
+        document["info"] = json!({
+            "title": "Taskyard",
+            "version": env!("CARGO_PKG_VERSION"),
+            "description": "Each operation's security requirement names the least role that may call it. \
+                Clients must tolerate new fields, reasons, codes and event types.",
+            "license": {"name": "Apache-2.0", "identifier": "Apache-2.0"},
+        });
+        let components = &mut document["components"];
+        components["securitySchemes"] =
+            json!({"bearer": {"type": "http", "scheme": "bearer", "description": "An API key or a token."}});
+        components["schemas"]["Problem"] = json!(Problem::schema());
+        components["responses"] = json!({"Problem": {
+            "description": "The request was refused, and changed nothing; or, with 503, it may be sent again.",
+            "content": {"application/problem+json": {"schema": {"$ref": "#/components/schemas/Problem"}}},
+        }});
+
+        let paths = document["paths"].as_object().cloned().unwrap_or_default();
+        let paths = paths.into_iter().map(|(route, mut operations)| {
+            let path = route.replace("{*", "{");
+            operations
+                .as_object_mut()
+                .into_iter()
+                .flatten()
+                .for_each(|(method, operation)| complete(&path, method, operation));
+            (path, operations)
+        });
+        document["paths"] = paths.collect();
+        document
+    });
+    &DOCUMENT
+}
+
+fn complete(path: &str, method: &str, operation: &mut Value) {
+    let text = json!({"type": "string"});
+    let in_path = path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
+    let mut parameters: Vec<Value> =
+        in_path.map(|name| json!({"name": name, "in": "path", "required": true, "schema": text})).collect();
+    parameters.extend(operation["parameters"].as_array().cloned().unwrap_or_default());
+    match method {
+        "post" => parameters.push(json!({"name": "Idempotency-Key", "in": "header", "schema": text})),
+        "put" | "patch" => {
+            parameters.push(json!({"name": "If-Match", "in": "header", "schema": text}));
+            let content = &mut operation["requestBody"]["content"];
+            content["application/yaml"] = content["application/json"].clone();
+        }
+        _ => {}
+    }
+    operation["parameters"] = parameters.into();
+    for statuses in ["4XX", "5XX"] {
+        operation["responses"][statuses] = json!({"$ref": "#/components/responses/Problem"});
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Access {
+    Open,
+    Operator,
+    Role(Role),
+}
+
+pub struct Rule {
+    pub access: Access,
+    /// Of the query.
+    pub parameters: Vec<String>,
+}
+
+impl Rule {
+    /// A parameter named `metadata.KEY` stands for any key.
+    pub fn takes(&self, name: &str) -> bool {
+        self.parameters
+            .iter()
+            .any(|known| known.strip_suffix("KEY").map_or(name == known, |start| name.starts_with(start)))
+    }
+}
+
+/// By axum's spelling of the path, and then by method.
+pub struct Rules(HashMap<String, Vec<(String, Rule)>>);
+
+impl Rules {
+    /// An operation that does not say who may call it gets no rule, and so is refused to all.
+    pub fn new() -> Self {
+        let paths = json!(routes::all().into_openapi().paths);
+        let rules = paths.as_object().into_iter().flatten().map(|(path, operations)| {
+            let operations = operations.as_object().into_iter().flatten();
+            (
+                path.clone(),
+                operations
+                    .filter_map(|(method, operation)| Some((method.to_uppercase(), rule(operation)?)))
+                    .collect(),
+            )
+        });
+        Self(rules.collect())
+    }
+
+    pub fn find(&self, method: &Method, path: &str) -> Option<&Rule> {
+        let method = if method == Method::HEAD { "GET" } else { method.as_str() };
+        self.0.get(path)?.iter().find(|(known, _)| known == method).map(|(_, rule)| rule)
+    }
+}
+
+fn rule(operation: &Value) -> Option<Rule> {
+    let access = match operation["security"][0].as_object()?.get("bearer").map(|roles| roles[0].as_str()) {
+        None => Access::Open,
+        Some(Some("operator")) => Access::Operator,
+        Some(role) => Access::Role(role?.parse().ok()?),
+    };
+    let in_query = operation["parameters"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(|parameter| parameter["in"] == "query");
+    Some(Rule {
+        access,
+        parameters: in_query.filter_map(|parameter| Some(parameter["name"].as_str()?.to_owned())).collect(),
+    })
+}

@@ -1,0 +1,86 @@
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use domain::Board;
+use domain::agent::Agent;
+use domain::names::Name;
+use domain::tenant::{Definition, DefinitionName};
+use llm::Unusable;
+use serde_json::Value;
+use utoipa_axum::routes;
+
+use super::{Routes, definitions};
+use crate::App;
+use crate::auth::Caller;
+use crate::extract::{PageQuery, Path, Query};
+use crate::problem::{Problem, Result};
+use crate::submit::{Rendered, Submission};
+use crate::views::{AgentView, Page};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(list_agents)).routes(routes!(put_agent, get_agent, delete_agent))
+}
+
+/// Refuses work for an agent that could not start on it. An unknown agent is the engine's to refuse.
+pub fn check_can_start(app: &App, board: &Board, name: &Name, input: Option<&Value>) -> Result<()> {
+    let Ok(agent) = board.agent("assigned_to", name) else { return Ok(()) };
+    check_model(app, board, &agent)?;
+    match input.zip(agent.input_schema.as_ref()).map(|(input, schema)| schema.validate(input)) {
+        Some(Err(fault)) => {
+            Err(Problem::invalid("input", format!("does not fit the `input_schema` of `{name}`: {fault}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check_model(app: &App, board: &Board, agent: &Agent) -> Result<()> {
+    let choice = agent.choose_model(&board.tenant.settings.value, app.providers.preset());
+    app.providers.resolve(choice).map(drop).map_err(|unusable| {
+        let code = match unusable {
+            Unusable::NoProvider | Unusable::UnknownProvider(..) => "no_provider",
+            Unusable::NoChoice => "no_model",
+            Unusable::Unpriced(..) => "unpriced_model",
+        };
+        Problem::new(StatusCode::UNPROCESSABLE_ENTITY, code, unusable)
+    })
+}
+
+/// Create or replace an agent. Running tasks keep their prompt and model, and get its new grants.
+#[utoipa::path(
+    put, path = "/v1/agents/{id}", tag = "agents", security(("bearer" = ["admin"])),
+    request_body = Agent, responses((status = OK, body = AgentView), (status = CREATED, body = AgentView))
+)]
+async fn put_agent(caller: Caller, Path(id): Path<Name>, request: Submission) -> Result<Rendered> {
+    let agent: Agent = definitions::decode(&request, "id", id.as_str())?;
+    agent.check()?;
+    if agent.model.is_some() {
+        check_model(&request.app, &*caller.board(&request.app)?, &agent)?;
+    }
+    definitions::put(&caller, &request, DefinitionName::Agent(id), Definition::Agent(Arc::new(agent))).await
+}
+
+/// Show an agent.
+#[utoipa::path(get, path = "/v1/agents/{id}", tag = "agents", security(("bearer" = ["viewer"])), responses((status = OK, body = AgentView)))]
+async fn get_agent(State(app): State<App>, caller: Caller, Path(id): Path<Name>) -> Result<Rendered> {
+    definitions::get(&app, &caller, &DefinitionName::Agent(id))
+}
+
+/// List the agents.
+#[utoipa::path(
+    get, path = "/v1/agents", tag = "agents", security(("bearer" = ["viewer"])),
+    params(PageQuery), responses((status = OK, body = Page<AgentView>))
+)]
+async fn list_agents(
+    State(app): State<App>,
+    caller: Caller,
+    Query(page): Query<PageQuery>,
+) -> Result<Rendered> {
+    definitions::list(&app, &caller, "agent", &page)
+}
+
+/// Delete an agent that no live task is assigned to.
+#[utoipa::path(delete, path = "/v1/agents/{id}", tag = "agents", security(("bearer" = ["admin"])), responses((status = NO_CONTENT)))]
+async fn delete_agent(caller: Caller, Path(id): Path<Name>, request: Submission) -> Result<Rendered> {
+    definitions::delete(&caller, &request, DefinitionName::Agent(id)).await
+}

@@ -1,0 +1,67 @@
+//! What the routes of agents, repositories and secrets have in common.
+
+use axum::http::StatusCode;
+use domain::Refusal;
+use domain::command::{Answer, UserCommand};
+use domain::limits::MAX_DEFINITION_BYTES;
+use domain::tenant::{Defined, Definition, DefinitionName};
+use serde::de::DeserializeOwned;
+
+use crate::App;
+use crate::auth::Caller;
+use crate::extract::PageQuery;
+use crate::problem::{Problem, Result};
+use crate::submit::{Rendered, Submission};
+use crate::views::{DefinitionView, Page};
+
+fn show(defined: &Defined) -> Rendered {
+    Rendered::ok(DefinitionView::new(defined)).version(defined.version)
+}
+
+/// The body may repeat the name in `name_field`, so that what `GET` shows can be `PUT` again.
+pub fn decode<T: DeserializeOwned>(request: &Submission, name_field: &str, name: &str) -> Result<T> {
+    let mut body = request.body.clone();
+    if body.to_string().len() > MAX_DEFINITION_BYTES {
+        let detail = format!("a definition may be {MAX_DEFINITION_BYTES} bytes long");
+        return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail));
+    }
+    match body.as_object_mut().and_then(|fields| fields.remove(name_field)) {
+        Some(repeated) if repeated != name => {
+            Err(Problem::invalid(name_field, "differs from the one in the path"))
+        }
+        _ => Ok(formats::decode(body)?),
+    }
+}
+
+pub async fn put(
+    caller: &Caller,
+    request: &Submission,
+    name: DefinitionName,
+    body: Definition,
+) -> Result<Rendered> {
+    let render = |answer: &Answer| {
+        let Answer::Defined(defined) = answer else { return None };
+        Some(show(defined).created_if(defined.version == 1))
+    };
+    request.as_user(caller, UserCommand::Define { name, body, if_version: request.if_version }, render).await
+}
+
+pub fn get(app: &App, caller: &Caller, name: &DefinitionName) -> Result<Rendered> {
+    Ok(show(caller.board(app)?.definitions.get(name).ok_or(Refusal::NotFound(name.kind()))?))
+}
+
+pub fn list(app: &App, caller: &Caller, kind: &str, page: &PageQuery) -> Result<Rendered> {
+    let board = caller.board(app)?;
+    let of_kind = board.definitions.values().filter(|defined| defined.name.kind() == kind);
+    let views = of_kind.map(|defined| (defined.name.as_str().to_owned(), DefinitionView::new(defined)));
+    Ok(Rendered::ok(Page::slice(views, page.paging::<String, _>()?, board.seq)))
+}
+
+pub async fn delete(caller: &Caller, request: &Submission, name: DefinitionName) -> Result<Rendered> {
+    request.expect_no_fields()?;
+    request
+        .as_user(caller, UserCommand::Undefine { name, if_version: request.if_version }, |_| {
+            Some(Rendered::nothing())
+        })
+        .await
+}

@@ -1,0 +1,226 @@
+//! The feed in its three forms: a list, a WebSocket, and server-sent events.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use axum::extract::State;
+use axum::extract::ws::rejection::WebSocketUpgradeRejection;
+use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade, close_code};
+use axum::http::HeaderMap;
+use axum::response::sse::{self, KeepAlive, Sse};
+use axum::response::{IntoResponse, Response};
+use domain::Refusal;
+use domain::event::{Event, Happening};
+use domain::ids::TaskId;
+use futures_util::{StreamExt, future};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use store::{EventFilter, Paging, TypePattern};
+use tokio::time::{Instant, interval_at, timeout};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use super::Routes;
+use crate::auth::Caller;
+use crate::extract::{PageQuery, Query, each_of};
+use crate::follow::{Farewell, Follower, Frame};
+use crate::problem::{Problem, Result};
+use crate::submit::{Rendered, Submission};
+use crate::views::{Page, TokenFrame};
+use crate::{App, tickets};
+
+const PING_EVERY: Duration = Duration::from_secs(15);
+/// A reader that takes nothing for this long is dropped. It can come back with its cursor.
+const SEND_TIMEOUT: Duration = Duration::from_secs(60);
+/// Clients send nothing but control frames.
+const INCOMING_BYTES: usize = 1024;
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_events))
+        .routes(routes!(open_socket))
+        .routes(routes!(open_stream))
+        .routes(routes!(create_ticket))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct EventQuery {
+    /// The `seq` of the last event seen. Without it, a list starts at the oldest event and a live feed starts now.
+    after: Option<u64>,
+    /// Comma-separated. `task.*` is every type that starts so.
+    types: Option<String>,
+    #[param(value_type = Option<Uuid>)]
+    task_id: Option<TaskId>,
+    #[param(value_type = Option<Uuid>)]
+    run_id: Option<TaskId>,
+}
+
+impl EventQuery {
+    fn filter(&self) -> Result<EventFilter> {
+        let known = || Happening::TYPES.iter().copied().chain([TokenFrame::TYPE]);
+        let types: Vec<TypePattern> =
+            each_of("types", self.types.as_deref())?.into_iter().map(TypePattern).collect();
+        match types.iter().find(|pattern| !known().any(|kind| pattern.matches(kind))) {
+            Some(unknown) => Err(Refusal::unknown("types", "event type", &unknown.0, known()).into()),
+            None => Ok(EventFilter { types, task_id: self.task_id, run_id: self.run_id }),
+        }
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct LiveQuery {
+    /// Adds `agent.token` frames, whatever `types` says.
+    tokens: Option<bool>,
+}
+
+/// A position that the feed has not reached belongs to another feed, and would skip events in silence.
+async fn check_position(app: &App, caller: &Caller, after: u64) -> Result<()> {
+    let mut latest = caller.board(app)?.seq;
+    if after > latest {
+        latest = caller
+            .reads(app)
+            .events(&EventFilter::default(), Paging { after: Some(latest), limit: 0 })
+            .await?
+            .as_of_seq;
+    }
+    if after > latest {
+        Err(Problem::invalid("after", format!("is beyond the feed's latest event, {latest}")))
+    } else {
+        Ok(())
+    }
+}
+
+/// List events, oldest first.
+#[utoipa::path(
+    get, path = "/v1/events", tag = "events", security(("bearer" = ["viewer"])),
+    params(EventQuery, PageQuery), responses((status = OK, body = Page<Event>))
+)]
+async fn list_events(
+    State(app): State<App>,
+    caller: Caller,
+    Query(query): Query<EventQuery>,
+    Query(page): Query<PageQuery>,
+) -> Result<Rendered> {
+    let mut paging = page.paging::<u64, _>()?;
+    paging.after = paging.after.or(query.after);
+    check_position(&app, &caller, paging.after.unwrap_or(0)).await?;
+    let found = caller.reads(&app).events(&query.filter()?, paging).await?;
+    Ok(Rendered::ok(Page::of(
+        found,
+        |event| event.seq.to_string(),
+        |event| RawValue::from_string(event.json.clone()).ok(),
+    )))
+}
+
+async fn follower(
+    app: &App,
+    caller: Caller,
+    query: &EventQuery,
+    live: &LiveQuery,
+    after: Option<u64>,
+) -> Result<Follower> {
+    let after = after.unwrap_or(caller.board(app)?.seq);
+    check_position(app, &caller, after).await?;
+    Ok(Follower::new(app.clone(), caller, query.filter()?, live.tokens.unwrap_or(false), after))
+}
+
+/// Follow the feed over a WebSocket: one event to a text frame, exactly as listed.
+///
+/// It closes with 1001 when the server shuts down, and with 1008 when its credential ends.
+#[utoipa::path(
+    get, path = "/v1/events/ws", tag = "events", security(("bearer" = ["viewer"])),
+    params(EventQuery, LiveQuery, ("ticket" = Option<String>, Query, description = "In place of the header.")),
+    responses((status = SWITCHING_PROTOCOLS))
+)]
+async fn open_socket(
+    State(app): State<App>,
+    caller: Caller,
+    Query(query): Query<EventQuery>,
+    Query(live): Query<LiveQuery>,
+    upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
+) -> Result<Response> {
+    let follower = follower(&app, caller, &query, &live, query.after).await?;
+    let upgrade =
+        upgrade.map_err(|fault| Problem::unreadable(format!("this route is a WebSocket: {fault}")))?;
+    let upgrade = upgrade
+        .read_buffer_size(INCOMING_BYTES)
+        .max_message_size(INCOMING_BYTES)
+        .max_frame_size(INCOMING_BYTES);
+    Ok(upgrade.on_upgrade(move |socket| app.sockets.track_future(pump(socket, follower))))
+}
+
+async fn pump(mut socket: WebSocket, follower: Follower) {
+    let mut frames = std::pin::pin!(follower.frames());
+    let mut pings = interval_at(Instant::now() + PING_EVERY, PING_EVERY);
+    loop {
+        let message = tokio::select! {
+            frame = frames.next() => match frame {
+                Some(Frame::Text { json, .. }) => Message::text(json),
+                Some(Frame::End(Farewell::ShuttingDown)) => close(close_code::AWAY, "the server is shutting down"),
+                Some(Frame::End(Farewell::CredentialEnded)) => close(close_code::POLICY, "the credential has ended"),
+                None => return,
+            },
+            _ = pings.tick() => Message::Ping(Vec::new().into()),
+            incoming = socket.recv() => match incoming {
+                Some(Ok(_)) => continue,
+                None | Some(Err(_)) => return,
+            },
+        };
+        if !matches!(timeout(SEND_TIMEOUT, socket.send(message)).await, Ok(Ok(()))) {
+            return;
+        }
+    }
+}
+
+fn close(code: u16, reason: &'static str) -> Message {
+    Message::Close(Some(CloseFrame { code, reason: reason.into() }))
+}
+
+/// Follow the feed as server-sent events. Each has its `seq` as its id, and `Last-Event-ID` outranks `after`.
+#[utoipa::path(
+    get, path = "/v1/events/stream", tag = "events", security(("bearer" = ["viewer"])),
+    params(EventQuery, LiveQuery, ("ticket" = Option<String>, Query, description = "In place of the header."), ("Last-Event-ID" = Option<u64>, Header)),
+    responses((status = OK, body = String, content_type = "text/event-stream"))
+)]
+async fn open_stream(
+    State(app): State<App>,
+    caller: Caller,
+    Query(query): Query<EventQuery>,
+    Query(live): Query<LiveQuery>,
+    headers: HeaderMap,
+) -> Result<Response> {
+    let last_seen = headers.get("last-event-id").map(|id| id.to_str().ok().and_then(|id| id.parse().ok()));
+    let last_seen = last_seen
+        .map(|seq| seq.ok_or_else(|| Problem::invalid("Last-Event-ID", "must be an event's `seq`")))
+        .transpose()?;
+    let frames = follower(&app, caller, &query, &live, last_seen.or(query.after)).await?.frames().filter_map(
+        |frame| {
+            let Frame::Text { seq, json } = frame else { return future::ready(None) };
+            let event = seq.into_iter().fold(sse::Event::default(), |event, seq| event.id(seq.to_string()));
+            future::ready(Some(Ok::<_, Infallible>(event.data(json))))
+        },
+    );
+    Ok(Sse::new(frames).keep_alive(KeepAlive::new().interval(PING_EVERY)).into_response())
+}
+
+#[derive(Serialize, ToSchema)]
+struct FeedTicket {
+    ticket: String,
+    expires_in_seconds: u64,
+}
+
+/// Make a ticket that opens the feed once, as `?ticket=`, for a browser that cannot send the header.
+#[utoipa::path(
+    post, path = "/v1/events/tickets", tag = "events", security(("bearer" = ["viewer"])),
+    responses((status = CREATED, body = FeedTicket))
+)]
+async fn create_ticket(caller: Caller, request: Submission) -> Result<Rendered> {
+    request.expect_no_fields()?;
+    let ticket = FeedTicket {
+        ticket: request.app.tickets.issue(&caller)?,
+        expires_in_seconds: tickets::LIFETIME.as_secs(),
+    };
+    request.remember(&caller, Rendered::ok(ticket).created()).await
+}

@@ -1,0 +1,100 @@
+//! What a task made, as of its last recorded step.
+
+use axum::extract::State;
+use axum::http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
+use axum::response::{IntoResponse, Response};
+use domain::Refusal;
+use domain::ids::TaskId;
+use serde::Serialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+use workspace::{Change, MAX_DOWNLOAD_BYTES, Workspace};
+
+use super::{Routes, tasks};
+use crate::App;
+use crate::auth::Caller;
+use crate::extract::{PageQuery, Path, Query};
+use crate::problem::Result;
+use crate::submit::Rendered;
+use crate::views::Page;
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(get_diff)).routes(routes!(list_files)).routes(routes!(get_file))
+}
+
+async fn workspace_of<'a>(app: &'a App, caller: &Caller, id: TaskId) -> Result<Workspace<'a>> {
+    let (task, _) = tasks::find(app, caller, id).await?;
+    Ok(app.workspaces.open(caller.tenant(), &task.workspace))
+}
+
+/// An agent wrote it, so no browser may take it for a page.
+fn inert(content_type: &'static str, bytes: Vec<u8>) -> Response {
+    (
+        [
+            (CONTENT_TYPE, content_type),
+            (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+            (CONTENT_SECURITY_POLICY, "sandbox"),
+        ],
+        bytes,
+    )
+        .into_response()
+}
+
+/// Show all that a task has changed, as a patch.
+#[utoipa::path(
+    get, path = "/v1/tasks/{id}/diff", tag = "tasks", security(("bearer" = ["viewer"])),
+    responses((status = OK, body = String, content_type = "text/plain"))
+)]
+async fn get_diff(State(app): State<App>, caller: Caller, Path(id): Path<TaskId>) -> Result<Response> {
+    let diff = workspace_of(&app, &caller, id).await?.diff(MAX_DOWNLOAD_BYTES).await?;
+    if !diff.is_whole() {
+        return Err(workspace::Error::TooLarge(MAX_DOWNLOAD_BYTES).into());
+    }
+    Ok(inert("text/plain; charset=utf-8", diff.bytes()))
+}
+
+#[derive(Serialize, ToSchema)]
+struct FileView {
+    path: String,
+    /// `added`, `modified` or `deleted`.
+    change: &'static str,
+}
+
+/// List the files that a task has added, modified or deleted.
+#[utoipa::path(
+    get, path = "/v1/tasks/{id}/files", tag = "tasks", security(("bearer" = ["viewer"])),
+    params(PageQuery), responses((status = OK, body = Page<FileView>))
+)]
+async fn list_files(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<TaskId>,
+    Query(page): Query<PageQuery>,
+) -> Result<Rendered> {
+    let (paging, as_of_seq) = (page.paging::<String, _>()?, caller.board(&app)?.seq);
+    let mut files = workspace_of(&app, &caller, id).await?.changed_files().await?;
+    files.sort_by(|a, b| a.path.cmp(&b.path));
+    let views = files.into_iter().map(|file| {
+        let change = match file.change {
+            Change::Added => "added",
+            Change::Modified => "modified",
+            Change::Deleted => "deleted",
+        };
+        (file.path.clone(), FileView { path: file.path, change })
+    });
+    Ok(Rendered::ok(Page::slice(views, paging, as_of_seq)))
+}
+
+/// Download a file of a task's workspace. The path may have slashes.
+#[utoipa::path(
+    get, path = "/v1/tasks/{id}/files/{*path}", tag = "tasks", security(("bearer" = ["viewer"])),
+    responses((status = OK, content_type = "application/octet-stream"))
+)]
+async fn get_file(
+    State(app): State<App>,
+    caller: Caller,
+    Path((id, path)): Path<(TaskId, String)>,
+) -> Result<Response> {
+    let bytes = workspace_of(&app, &caller, id).await?.download(&path).await?;
+    Ok(inert("application/octet-stream", bytes.ok_or(Refusal::NotFound("file"))?))
+}

@@ -1,0 +1,104 @@
+use axum::extract::State;
+use axum::http::StatusCode;
+use domain::settings::ModelRef;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use super::Routes;
+use crate::App;
+use crate::diagnostics::{self, Finding};
+use crate::extract::Query;
+use crate::problem::{Problem, Result};
+use crate::submit::Rendered;
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(health))
+        .routes(routes!(readiness))
+        .routes(routes!(openapi))
+        .routes(routes!(diagnose))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Alive {
+    status: &'static str,
+    version: &'static str,
+}
+
+const ALIVE: Alive = Alive { status: "ok", version: env!("CARGO_PKG_VERSION") };
+
+/// Whether the process is up.
+#[utoipa::path(get, path = "/healthz", tag = "server", security(()), responses((status = OK, body = Alive)))]
+async fn health() -> Rendered {
+    Rendered::ok(ALIVE)
+}
+
+/// Whether writes can commit.
+#[utoipa::path(get, path = "/readyz", tag = "server", security(()), responses((status = OK, body = Alive)))]
+async fn readiness(State(app): State<App>) -> Result<Rendered> {
+    match (app.engine.is_ready(), app.engine.is_draining()) {
+        (true, _) => Ok(Rendered::ok(ALIVE)),
+        (_, true) => Err(engine::Error::Draining.into()),
+        _ => {
+            let detail = "the database cannot be reached, or another server holds the engine's lease";
+            Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", detail))
+        }
+    }
+}
+
+/// This document.
+#[utoipa::path(get, path = "/openapi.json", tag = "server", security(()), responses((status = OK, body = Object)))]
+async fn openapi(State(app): State<App>) -> Rendered {
+    let mut document = crate::openapi::document().clone();
+    document["servers"] = serde_json::json!([{"url": app.public_url}]);
+    Rendered::ok(document)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct DiagnosticsQuery {
+    /// `provider/model`. By default the `default` tenant's model.
+    model: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Diagnostics {
+    findings: Vec<Finding>,
+}
+
+/// Try the database, git, the sandbox and a model.
+///
+/// It makes one small request to the model, which belongs to no tenant and is in no budget.
+#[utoipa::path(
+    get, path = "/v1/diagnostics", tag = "server", security(("bearer" = ["operator"])),
+    params(DiagnosticsQuery), responses((status = OK, body = Diagnostics))
+)]
+async fn diagnose(State(app): State<App>, Query(query): Query<DiagnosticsQuery>) -> Result<Rendered> {
+    let named = query
+        .model
+        .map(|name| name.parse::<ModelRef>())
+        .transpose()
+        .map_err(|fault| Problem::invalid("model", fault))?;
+    let of_default_tenant = || {
+        app.engine
+            .state()
+            .ok()?
+            .board_named(&domain::tenant::default_slug())?
+            .tenant
+            .settings
+            .value
+            .default_model
+            .clone()
+    };
+    let mut findings = vec![diagnostics::database(&app.store).await];
+    findings.extend(
+        diagnostics::machine_and_model(
+            app.workspaces.sandbox(),
+            &app.providers,
+            named.or_else(of_default_tenant),
+        )
+        .await,
+    );
+    Ok(Rendered::ok(Diagnostics { findings }))
+}

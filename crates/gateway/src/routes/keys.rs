@@ -1,0 +1,118 @@
+use axum::extract::State;
+use chrono::Utc;
+use domain::Refusal;
+use domain::Timestamp as DateTime;
+use domain::access::Role;
+use domain::command::{Answer, UserCommand};
+use domain::ids::KeyId;
+use domain::limits::MAX_TOKEN_SECONDS;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::Routes;
+use crate::auth::Caller;
+use crate::extract::{PageQuery, Path, Query};
+use crate::problem::{Problem, Result};
+use crate::submit::{Render, Rendered, Submission};
+use crate::vault::Claims;
+use crate::views::{KeyView, Page};
+use crate::{App, hash_key, new_key};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(create_key, list_keys))
+        .routes(routes!(revoke_key))
+        .routes(routes!(create_token))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewKey {
+    name: String,
+    role: Role,
+}
+
+pub fn shown_once(key: String) -> impl Render {
+    move |answer: &Answer| {
+        let Answer::Key(stored) = answer else { return None };
+        Some(Rendered::ok(KeyView::new(stored, Some(key.clone()))).created())
+    }
+}
+
+/// Make an API key. It is shown once.
+#[utoipa::path(
+    post, path = "/v1/keys", tag = "access", security(("bearer" = ["admin"])),
+    request_body = NewKey, responses((status = CREATED, body = KeyView))
+)]
+async fn create_key(caller: Caller, request: Submission) -> Result<Rendered> {
+    let (NewKey { name, role }, key) = (request.decode()?, new_key());
+    request
+        .as_user(&caller, UserCommand::CreateKey { name, role, hash: hash_key(&key) }, shown_once(key))
+        .await
+}
+
+/// List the keys that have not been revoked.
+#[utoipa::path(
+    get, path = "/v1/keys", tag = "access", security(("bearer" = ["admin"])),
+    params(PageQuery), responses((status = OK, body = Page<KeyView>))
+)]
+async fn list_keys(
+    State(app): State<App>,
+    caller: Caller,
+    Query(page): Query<PageQuery>,
+) -> Result<Rendered> {
+    let board = caller.board(&app)?;
+    let views = board.keys.values().map(|key| (key.id.to_string(), KeyView::new(key, None)));
+    Ok(Rendered::ok(Page::slice(views, page.paging::<String, _>()?, board.seq)))
+}
+
+/// Revoke a key, with its tokens and its open feeds.
+#[utoipa::path(delete, path = "/v1/keys/{id}", tag = "access", security(("bearer" = ["admin"])), responses((status = NO_CONTENT)))]
+async fn revoke_key(caller: Caller, Path(id): Path<KeyId>, request: Submission) -> Result<Rendered> {
+    request.expect_no_fields()?;
+    request.as_user(&caller, UserCommand::RevokeKey(id), |_| Some(Rendered::nothing())).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewToken {
+    /// At most the caller's own.
+    role: Role,
+    #[schema(minimum = 1, maximum = 604_800)]
+    ttl_seconds: u32,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Token {
+    token: String,
+    expires_at: DateTime,
+}
+
+/// Make a JWT that acts as the caller. It dies with the caller's key, and never outlives the caller's token.
+#[utoipa::path(
+    post, path = "/v1/tokens", tag = "access", security(("bearer" = ["viewer"])),
+    request_body = NewToken, responses((status = CREATED, body = Token))
+)]
+async fn create_token(caller: Caller, request: Submission) -> Result<Rendered> {
+    let NewToken { role, ttl_seconds } = request.decode()?;
+    if !(1..=MAX_TOKEN_SECONDS).contains(&ttl_seconds) {
+        return Err(Problem::invalid("ttl_seconds", format!("must be from 1 to {MAX_TOKEN_SECONDS}")));
+    }
+    if !caller.role.covers(role) {
+        return Err(Refusal::Forbidden(format!(
+            "`role`: a `{}` cannot make a token for a `{role}`",
+            caller.role
+        ))
+        .into());
+    }
+    // Rounded up, so that a token lives at least as long as was asked.
+    let exp = (Utc::now().timestamp() + 1 + i64::from(ttl_seconds)).min(caller.expires.unwrap_or(i64::MAX));
+    let token = request
+        .app
+        .vault
+        .sign(&Claims { sub: caller.key, tenant: caller.tenant(), role, exp })
+        .map_err(Problem::internal)?;
+    let expires_at = DateTime::from_timestamp(exp, 0).unwrap_or_default();
+    request.remember(&caller, Rendered::ok(Token { token, expires_at }).created()).await
+}

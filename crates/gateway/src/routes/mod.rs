@@ -1,0 +1,47 @@
+//! One registration gives a route, its entry in the OpenAPI document and its access rule.
+
+mod agents;
+mod approvals;
+mod definitions;
+mod events;
+mod files;
+mod health;
+mod keys;
+mod repos;
+mod runs;
+mod secrets;
+mod settings;
+mod steering;
+mod tasks;
+mod tenants;
+
+use utoipa::OpenApi;
+use utoipa_axum::router::OpenApiRouter;
+
+use crate::App;
+
+type Routes = OpenApiRouter<App>;
+
+/// Types that appear only in parameters and frames, where no route names them.
+#[derive(OpenApi)]
+#[openapi(components(schemas(crate::views::TokenFrame)))]
+struct Extras;
+
+pub fn all() -> Routes {
+    let groups = [
+        health::routes,
+        tenants::routes,
+        keys::routes,
+        settings::routes,
+        secrets::routes,
+        agents::routes,
+        repos::routes,
+        tasks::routes,
+        steering::routes,
+        files::routes,
+        approvals::routes,
+        runs::routes,
+        events::routes,
+    ];
+    groups.iter().fold(Routes::with_openapi(Extras::openapi()), |all, group| all.merge(group()))
+}

@@ -1,0 +1,91 @@
+use std::sync::Arc;
+
+use axum::extract::State;
+use domain::Refusal;
+use domain::names::{BadName, RepoName};
+use domain::repo::Repo;
+use domain::tenant::{Definition, DefinitionName};
+use utoipa_axum::routes;
+use workspace::Location;
+
+use super::{Routes, definitions};
+use crate::App;
+use crate::auth::Caller;
+use crate::extract::{PageQuery, Path, Query};
+use crate::problem::{Problem, Result};
+use crate::submit::{Rendered, Submission};
+use crate::views::{Page, RepoView};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(list_repos)).routes(routes!(put_repo, get_repo, delete_repo))
+}
+
+type RepoPath = Path<(String, String)>;
+
+fn name_in(Path((owner, name)): RepoPath) -> Result<RepoName, BadName> {
+    format!("{owner}/{name}").try_into()
+}
+
+fn existing(path: RepoPath) -> Result<DefinitionName> {
+    Ok(DefinitionName::Repo(name_in(path).map_err(|_| Refusal::NotFound("repo"))?))
+}
+
+/// Register a repository, or replace its entry.
+#[utoipa::path(
+    put, path = "/v1/repos/{owner}/{name}", tag = "repositories", security(("bearer" = ["admin"])),
+    request_body = Repo, responses((status = OK, body = RepoView), (status = CREATED, body = RepoView))
+)]
+async fn put_repo(caller: Caller, path: RepoPath, request: Submission) -> Result<Rendered> {
+    let name = name_in(path).map_err(|fault| Problem::invalid("path", fault))?;
+    let repo: Repo = definitions::decode(&request, "name", name.as_str())?;
+    repo.check()?;
+    let terms = Arc::clone(&caller.board(&request.app)?.tenant.terms.value);
+    let location = request
+        .app
+        .workspaces
+        .locate(&repo.url, &terms)
+        .map_err(|problem| Problem::invalid("url", problem))?;
+    match location {
+        Location::Path(_) if repo.token_secret.is_some() => {
+            return Err(Problem::invalid("token_secret", "is of no use to a local path"));
+        }
+        Location::Path(_) => {}
+        // A host that cannot be found now is checked again, like every other, when it is used.
+        Location::Url(url) => match egress::admit(&url, &terms.private_ranges).await {
+            Ok(_) | Err(egress::Refused::Unresolved(_)) => {}
+            Err(refused) => return Err(Problem::invalid("url", refused)),
+        },
+    }
+    definitions::put(&caller, &request, DefinitionName::Repo(name), Definition::Repo(Arc::new(repo))).await
+}
+
+/// Show a repository.
+#[utoipa::path(
+    get, path = "/v1/repos/{owner}/{name}", tag = "repositories", security(("bearer" = ["viewer"])),
+    responses((status = OK, body = RepoView))
+)]
+async fn get_repo(State(app): State<App>, caller: Caller, path: RepoPath) -> Result<Rendered> {
+    definitions::get(&app, &caller, &existing(path)?)
+}
+
+/// List the repositories.
+#[utoipa::path(
+    get, path = "/v1/repos", tag = "repositories", security(("bearer" = ["viewer"])),
+    params(PageQuery), responses((status = OK, body = Page<RepoView>))
+)]
+async fn list_repos(
+    State(app): State<App>,
+    caller: Caller,
+    Query(page): Query<PageQuery>,
+) -> Result<Rendered> {
+    definitions::list(&app, &caller, "repo", &page)
+}
+
+/// Forget a repository that no live task works on.
+#[utoipa::path(
+    delete, path = "/v1/repos/{owner}/{name}", tag = "repositories", security(("bearer" = ["admin"])),
+    responses((status = NO_CONTENT))
+)]
+async fn delete_repo(caller: Caller, path: RepoPath, request: Submission) -> Result<Rendered> {
+    definitions::delete(&caller, &request, existing(path)?).await
+}

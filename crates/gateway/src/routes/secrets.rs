@@ -1,0 +1,88 @@
+use std::sync::Arc;
+
+use axum::extract::State;
+use domain::input::{check_entries, check_text};
+use domain::limits::MAX_COMMENT_BYTES;
+use domain::names::SecretName;
+use domain::tenant::{Definition, DefinitionName, Secret};
+use serde::Deserialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::{Routes, definitions};
+use crate::App;
+use crate::auth::Caller;
+use crate::extract::{PageQuery, Path, Query};
+use crate::problem::{Problem, Result};
+use crate::submit::{Rendered, Submission};
+use crate::vault::secret_context;
+use crate::views::{Page, SecretView};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(list_secrets)).routes(routes!(put_secret, get_secret, delete_secret))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewSecret {
+    value: String,
+    /// If given, it is sent to no other host.
+    #[serde(default)]
+    hosts: Vec<String>,
+}
+
+/// Store a secret, encrypted. Its value can never be read again.
+#[utoipa::path(
+    put, path = "/v1/secrets/{name}", tag = "secrets", security(("bearer" = ["admin"])),
+    request_body = NewSecret, responses((status = OK, body = SecretView), (status = CREATED, body = SecretView))
+)]
+async fn put_secret(caller: Caller, Path(name): Path<SecretName>, request: Submission) -> Result<Rendered> {
+    let NewSecret { value, hosts } = definitions::decode(&request, "name", name.as_str())?;
+    check_text("value", &value, MAX_COMMENT_BYTES)?;
+    check_entries("hosts", &hosts)?;
+    let plain_host = |host: &String| match url::Host::parse(host) {
+        Ok(parsed) if !host.contains('*') => Ok(parsed.to_string()),
+        _ => Err(Problem::invalid(
+            "hosts",
+            format!("{host:?} is not a host name; leave out the scheme, port, path and wildcards"),
+        )),
+    };
+    let hosts = hosts.iter().map(plain_host).collect::<Result<_>>()?;
+    let secret =
+        Secret { sealed: request.app.vault.seal(&secret_context(caller.tenant(), &name), &value), hosts };
+    definitions::put(&caller, &request, DefinitionName::Secret(name), Definition::Secret(Arc::new(secret)))
+        .await
+}
+
+/// Show a secret's name and hosts.
+#[utoipa::path(get, path = "/v1/secrets/{name}", tag = "secrets", security(("bearer" = ["admin"])), responses((status = OK, body = SecretView)))]
+async fn get_secret(
+    State(app): State<App>,
+    caller: Caller,
+    Path(name): Path<SecretName>,
+) -> Result<Rendered> {
+    definitions::get(&app, &caller, &DefinitionName::Secret(name))
+}
+
+/// List the secrets' names and hosts.
+#[utoipa::path(
+    get, path = "/v1/secrets", tag = "secrets", security(("bearer" = ["admin"])),
+    params(PageQuery), responses((status = OK, body = Page<SecretView>))
+)]
+async fn list_secrets(
+    State(app): State<App>,
+    caller: Caller,
+    Query(page): Query<PageQuery>,
+) -> Result<Rendered> {
+    definitions::list(&app, &caller, "secret", &page)
+}
+
+/// Delete a secret that no repository names.
+#[utoipa::path(delete, path = "/v1/secrets/{name}", tag = "secrets", security(("bearer" = ["admin"])), responses((status = NO_CONTENT)))]
+async fn delete_secret(
+    caller: Caller,
+    Path(name): Path<SecretName>,
+    request: Submission,
+) -> Result<Rendered> {
+    definitions::delete(&caller, &request, DefinitionName::Secret(name)).await
+}

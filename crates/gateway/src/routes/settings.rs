@@ -1,0 +1,76 @@
+use axum::extract::State;
+use domain::command::{Answer, UserCommand};
+use domain::settings::{ModelRef, Settings};
+use domain::tenant::Tenant;
+use utoipa_axum::routes;
+
+use super::Routes;
+use crate::App;
+use crate::auth::Caller;
+use crate::problem::{Problem, Result};
+use crate::submit::{Rendered, Submission};
+use crate::views::{BudgetView, spend_this_month};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(get_settings, patch_settings)).routes(routes!(get_budget))
+}
+
+/// The server's preset is shown but not stored, so a tenant follows the operator's next choice too.
+fn show(tenant: &Tenant, preset: Option<&ModelRef>) -> Rendered {
+    let mut settings = Settings::clone(&tenant.settings.value);
+    settings.default_model = settings.default_model.or_else(|| preset.cloned());
+    Rendered::ok(settings).version(tenant.settings.version)
+}
+
+/// Show the tenant's settings.
+#[utoipa::path(get, path = "/v1/settings", tag = "settings", security(("bearer" = ["viewer"])), responses((status = OK, body = Settings)))]
+async fn get_settings(State(app): State<App>, caller: Caller) -> Result<Rendered> {
+    Ok(show(&caller.board(&app)?.tenant, app.providers.preset()))
+}
+
+/// Change the settings with a JSON merge patch. Null restores a default.
+#[utoipa::path(
+    patch, path = "/v1/settings", tag = "settings", security(("bearer" = ["admin"])),
+    request_body = Settings, responses((status = OK, body = Settings))
+)]
+async fn patch_settings(caller: Caller, request: Submission) -> Result<Rendered> {
+    let providers = &request.app.providers;
+    let patch = || async {
+        let mut current = caller.board(&request.app)?.tenant.settings.clone();
+        // A patch may name only the model, and keep the provider that it was shown.
+        if request.body["default_model"].is_object() && current.value.default_model.is_none() {
+            std::sync::Arc::make_mut(&mut current.value).default_model = providers.preset().cloned();
+        }
+        let settings: Settings = request.patch(&current)?;
+        let aliases = settings.model_aliases.values().map(|model| ("model_aliases", model));
+        for (field, model) in
+            settings.default_model.iter().map(|model| ("default_model", model)).chain(aliases)
+        {
+            if !request.body[field].is_null() {
+                providers
+                    .resolve(Some(model.clone()))
+                    .map_err(|unusable| Problem::invalid(field, unusable))?;
+            }
+        }
+        let preset = providers.preset().cloned();
+        let render = move |answer: &Answer| {
+            let Answer::Tenant(tenant) = answer else { return None };
+            Some(show(tenant, preset.as_ref()))
+        };
+        request
+            .as_user(
+                &caller,
+                UserCommand::SetSettings { settings: Box::new(settings), version: current.version },
+                render,
+            )
+            .await
+    };
+    request.until_current(patch).await
+}
+
+/// Show this month's limit and what stands against it.
+#[utoipa::path(get, path = "/v1/budget", tag = "settings", security(("bearer" = ["viewer"])), responses((status = OK, body = BudgetView)))]
+async fn get_budget(State(app): State<App>, caller: Caller) -> Result<Rendered> {
+    let board = caller.board(&app)?;
+    Ok(Rendered::ok(BudgetView::new(&board.tenant, spend_this_month(&board))))
+}

@@ -1,0 +1,215 @@
+//! Filing and reading tasks.
+
+use std::time::Duration;
+
+use axum::extract::State;
+use domain::Refusal;
+use domain::command::{Answer, NewTask, UserCommand};
+use domain::ids::TaskId;
+use domain::names::Name;
+use domain::task::{Brief, Comment, Task, TaskKind};
+use serde::Deserialize;
+use serde_json::Value;
+use store::TaskFilter;
+use tokio::time::{Instant, timeout_at};
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+use uuid::Uuid;
+
+use super::{Routes, agents};
+use crate::App;
+use crate::auth::Caller;
+use crate::extract::{PageQuery, Path, Query, WaitQuery, each_of};
+use crate::problem::{Problem, Result};
+use crate::submit::{Rendered, Submission};
+use crate::views::{MessageView, Page, TaskView};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(create_task, list_tasks))
+        .routes(routes!(get_task))
+        .routes(routes!(list_messages))
+        .routes(routes!(list_comments))
+}
+
+/// How a task is shown: as itself, or as a loop run. `None` if it is not of that kind.
+pub type Show = fn(&Task, &Brief) -> Option<Rendered>;
+
+pub fn show_task(task: &Task, brief: &Brief) -> Option<Rendered> {
+    Some(Rendered::ok(TaskView::new(task, brief)).version(task.version))
+}
+
+pub async fn find(app: &App, caller: &Caller, id: TaskId) -> Result<(Task, Brief)> {
+    Ok(caller.reads(app).task(id).await?.ok_or(Refusal::NotFound("task"))?)
+}
+
+/// Waits until the task has ended or needs a person, the time is up, or the server is closing.
+pub async fn wait_for(app: &App, caller: &Caller, id: TaskId, patience: Duration) -> Result<()> {
+    let deadline = Instant::now() + patience;
+    loop {
+        let news = app.engine.feed().at_rest(id);
+        // Memory holds every live task, so waiting costs no query.
+        let is_busy = caller.board(app)?.task(id).is_ok_and(|task| !task.is_at_rest());
+        if !is_busy
+            || !matches!(timeout_at(deadline, app.closing.run_until_cancelled(news)).await, Ok(Some(())))
+        {
+            return Ok(());
+        }
+    }
+}
+
+/// Sends a command that files a task, and holds the answer if asked to.
+pub async fn file(
+    caller: &Caller,
+    request: &Submission,
+    command: UserCommand,
+    wait: Duration,
+    show: Show,
+    collection: &str,
+) -> Result<Rendered> {
+    #[derive(Deserialize)]
+    struct Filed {
+        id: TaskId,
+    }
+
+    let base = format!("{}{collection}", request.app.public_url);
+    let render = move |answer: &Answer| {
+        let Answer::Task { task, brief, is_new } = answer else { return None };
+        Some(show(task, brief)?.created_if(*is_new).at(format!("{base}/{}", task.id)))
+    };
+    let filed = request.as_user(caller, command, render).await?;
+    if wait.is_zero() {
+        return Ok(filed);
+    }
+    let Filed { id } = serde_json::from_str(&filed.body).map_err(Problem::internal)?;
+    // The write is acknowledged even if what came of it cannot be read.
+    _ = wait_for(&request.app, caller, id, wait).await;
+    let later = find(&request.app, caller, id).await.ok().and_then(|(task, brief)| show(&task, &brief));
+    Ok(later.into_iter().fold(filed, Rendered::updated_to))
+}
+
+/// File a task.
+#[utoipa::path(
+    post, path = "/v1/tasks", tag = "tasks", security(("bearer" = ["member"])),
+    params(WaitQuery), request_body = NewTask, responses((status = CREATED, body = TaskView))
+)]
+async fn create_task(caller: Caller, Query(wait): Query<WaitQuery>, request: Submission) -> Result<Rendered> {
+    let (new, wait): (NewTask, _) = (request.decode()?, wait.duration()?);
+    new.output_schema.iter().try_for_each(|schema| schema.check("output_schema"))?;
+    if let Some(agent) = &new.assigned_to {
+        agents::check_can_start(
+            &request.app,
+            &*caller.board(&request.app)?,
+            agent,
+            Some(new.input.as_ref().unwrap_or(&Value::Null)),
+        )?;
+    }
+    file(&caller, &request, UserCommand::FileTask(Box::new(new)), wait, show_task, "/v1/tasks").await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct TaskQuery {
+    /// Comma-separated.
+    status: Option<String>,
+    #[serde(rename = "type")]
+    #[param(inline)]
+    kind: Option<TaskKind>,
+    #[param(value_type = Option<String>)]
+    assigned_to: Option<Name>,
+    #[param(value_type = Option<Uuid>)]
+    parent_id: Option<TaskId>,
+}
+
+/// List tasks, newest first.
+#[utoipa::path(
+    get, path = "/v1/tasks", tag = "tasks", security(("bearer" = ["viewer"])),
+    params(TaskQuery, PageQuery, ("metadata.KEY" = Option<String>, Query, description = "Any number of these, such as `metadata.team=web`.")),
+    responses((status = OK, body = Page<TaskView>))
+)]
+async fn list_tasks(
+    State(app): State<App>,
+    caller: Caller,
+    Query(query): Query<TaskQuery>,
+    Query(page): Query<PageQuery>,
+    Query(all): Query<Vec<(String, String)>>,
+) -> Result<Rendered> {
+    let TaskQuery { status, kind, assigned_to, parent_id } = query;
+    let metadata = all
+        .into_iter()
+        .filter_map(|(name, value)| Some((name.strip_prefix("metadata.")?.to_owned(), value)))
+        .collect();
+    let filter = TaskFilter {
+        statuses: each_of("status", status.as_deref())?,
+        kind,
+        assigned_to,
+        parent_id,
+        metadata,
+        ..TaskFilter::default()
+    };
+    let found = caller.reads(&app).tasks(filter, page.paging::<Uuid, _>()?).await?;
+    Ok(Rendered::ok(Page::of(
+        found,
+        |(task, _)| task.id.to_string(),
+        |(task, brief)| TaskView::new(task, brief),
+    )))
+}
+
+/// Show a task.
+#[utoipa::path(
+    get, path = "/v1/tasks/{id}", tag = "tasks", security(("bearer" = ["viewer"])),
+    params(WaitQuery), responses((status = OK, body = TaskView))
+)]
+async fn get_task(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<TaskId>,
+    Query(wait): Query<WaitQuery>,
+) -> Result<Rendered> {
+    read(&app, &caller, id, wait.duration()?, show_task).await?.ok_or(Refusal::NotFound("task").into())
+}
+
+pub async fn read(
+    app: &App,
+    caller: &Caller,
+    id: TaskId,
+    wait: Duration,
+    show: Show,
+) -> Result<Option<Rendered>> {
+    if !wait.is_zero() {
+        wait_for(app, caller, id, wait).await?;
+    }
+    Ok(caller.reads(app).task(id).await?.and_then(|(task, brief)| show(&task, &brief)))
+}
+
+/// List a task's transcript, oldest first.
+#[utoipa::path(
+    get, path = "/v1/tasks/{id}/messages", tag = "tasks", security(("bearer" = ["viewer"])),
+    params(PageQuery), responses((status = OK, body = Page<MessageView>))
+)]
+async fn list_messages(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<TaskId>,
+    Query(page): Query<PageQuery>,
+) -> Result<Rendered> {
+    let (task, _) = find(&app, &caller, id).await?;
+    let found = caller.reads(&app).messages(&task, page.paging::<u32, _>()?).await?;
+    Ok(Rendered::ok(Page::of(found, |message| message.position.to_string(), MessageView::new)))
+}
+
+/// List a task's comments, oldest first.
+#[utoipa::path(
+    get, path = "/v1/tasks/{id}/comments", tag = "tasks", security(("bearer" = ["viewer"])),
+    params(PageQuery), responses((status = OK, body = Page<Comment>))
+)]
+async fn list_comments(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<TaskId>,
+    Query(page): Query<PageQuery>,
+) -> Result<Rendered> {
+    find(&app, &caller, id).await?;
+    let found = caller.reads(&app).comments(id, page.paging::<u32, _>()?).await?;
+    Ok(Rendered::ok(Page::of(found, |comment| comment.number.to_string(), Comment::clone)))
+}

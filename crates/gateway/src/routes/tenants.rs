@@ -1,0 +1,147 @@
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use axum::extract::State;
+use domain::command::{Answer, OperatorCommand};
+use domain::ledger::Spend;
+use domain::money::Usd;
+use domain::names::Name;
+use domain::tenant::Terms;
+use domain::{Board, Refusal};
+use ipnet::IpNet;
+use serde::Deserialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::{Routes, keys};
+use crate::extract::{PageQuery, Path, Query};
+use crate::problem::Result;
+use crate::submit::{Rendered, Submission};
+use crate::views::{KeyView, Page, TenantView, spend_this_month};
+use crate::{App, default_agents, hash_key, new_key};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(create_tenant, list_tenants))
+        .routes(routes!(get_tenant, patch_tenant, delete_tenant))
+        .routes(routes!(issue_admin_key))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewTenant {
+    id: Name,
+    name: Option<String>,
+    /// A ceiling on the tenant's own `budget.total_monthly`.
+    max_monthly_usd: Option<Usd>,
+    #[schema(value_type = Option<u32>, minimum = 1)]
+    max_workers: Option<NonZeroU32>,
+    /// Folders beneath which its repositories may be paths.
+    #[serde(default)]
+    #[schema(value_type = Vec<String>)]
+    local_paths: Vec<PathBuf>,
+    /// CIDR ranges that the URLs in its configuration may reach, plain HTTP included.
+    #[serde(default)]
+    #[schema(value_type = Vec<String>)]
+    private_ranges: Vec<IpNet>,
+}
+
+fn board_named(app: &App, id: &Name) -> Result<Arc<Board>> {
+    Ok(app.engine.state()?.board_named(id).cloned().ok_or(Refusal::NotFound("tenant"))?)
+}
+
+/// Create a tenant, with its first admin key and the default agents.
+#[utoipa::path(
+    post, path = "/v1/tenants", tag = "tenants", security(("bearer" = ["operator"])),
+    request_body = NewTenant, responses((status = CREATED, body = TenantView))
+)]
+async fn create_tenant(request: Submission) -> Result<Rendered> {
+    let NewTenant { id, name, max_monthly_usd, max_workers, local_paths, private_ranges } =
+        request.decode()?;
+    let terms = Terms { name, max_monthly_usd, max_workers, local_paths, private_ranges, suspended: false };
+    let key = new_key();
+    let command =
+        OperatorCommand::CreateTenant { terms, admin_key_hash: hash_key(&key), agents: default_agents() };
+    let render = move |answer: &Answer| {
+        let Answer::Tenant(tenant) = answer else { return None };
+        let mut view = TenantView::new(tenant, Spend::default());
+        view.admin_key = Some(key.clone());
+        Some(Rendered::ok(view).created().version(tenant.terms.version))
+    };
+    request.as_operator(id, command, render).await
+}
+
+/// List the tenants, with this month's totals.
+#[utoipa::path(
+    get, path = "/v1/tenants", tag = "tenants", security(("bearer" = ["operator"])),
+    params(PageQuery), responses((status = OK, body = Page<TenantView>))
+)]
+async fn list_tenants(State(app): State<App>, Query(page): Query<PageQuery>) -> Result<Rendered> {
+    let state = app.engine.state()?;
+    let views = state.boards().map(|board| {
+        (board.tenant.slug.to_string(), TenantView::new(&board.tenant, spend_this_month(board)))
+    });
+    // The operator has no feed.
+    Ok(Rendered::ok(Page::slice(views, page.paging::<String, _>()?, 0)))
+}
+
+/// Show a tenant, with this month's totals.
+#[utoipa::path(
+    get, path = "/v1/tenants/{id}", tag = "tenants", security(("bearer" = ["operator"])),
+    responses((status = OK, body = TenantView))
+)]
+async fn get_tenant(State(app): State<App>, Path(id): Path<Name>) -> Result<Rendered> {
+    let board = board_named(&app, &id)?;
+    Ok(Rendered::ok(TenantView::new(&board.tenant, spend_this_month(&board)))
+        .version(board.tenant.terms.version))
+}
+
+/// Change a tenant's ceilings, or suspend it, with a JSON merge patch.
+#[utoipa::path(
+    patch, path = "/v1/tenants/{id}", tag = "tenants", security(("bearer" = ["operator"])),
+    request_body = Terms, responses((status = OK, body = TenantView))
+)]
+async fn patch_tenant(Path(id): Path<Name>, request: Submission) -> Result<Rendered> {
+    let patch = || async {
+        let board = board_named(&request.app, &id)?;
+        let (current, spend) = (&board.tenant.terms, spend_this_month(&board));
+        let command = OperatorCommand::SetTerms { terms: request.patch(current)?, version: current.version };
+        let render = move |answer: &Answer| {
+            let Answer::Tenant(tenant) = answer else { return None };
+            Some(Rendered::ok(TenantView::new(tenant, spend)).version(tenant.terms.version))
+        };
+        request.as_operator(id.clone(), command, render).await
+    };
+    request.until_current(patch).await
+}
+
+/// Delete a tenant: its work is cancelled, its keys die, and its rows and files are removed.
+#[utoipa::path(
+    delete, path = "/v1/tenants/{id}", tag = "tenants", security(("bearer" = ["operator"])),
+    responses((status = NO_CONTENT))
+)]
+async fn delete_tenant(Path(id): Path<Name>, request: Submission) -> Result<Rendered> {
+    request.expect_no_fields()?;
+    let version = board_named(&request.app, &id)?.tenant.terms.version;
+    if request.if_version.is_some_and(|expected| expected != version) {
+        return Err(Refusal::Outdated.into());
+    }
+    let answer =
+        request.as_operator(id, OperatorCommand::DeleteTenant, |_| Some(Rendered::nothing())).await?;
+    request.app.tenant_deleted.notify_one();
+    Ok(answer)
+}
+
+/// Make a new admin key for a tenant that has lost its own. The tenant's feed records it.
+#[utoipa::path(
+    post, path = "/v1/tenants/{id}/keys", tag = "tenants", security(("bearer" = ["operator"])),
+    responses((status = CREATED, body = KeyView))
+)]
+async fn issue_admin_key(Path(id): Path<Name>, request: Submission) -> Result<Rendered> {
+    request.expect_no_fields()?;
+    let key = new_key();
+    request
+        .as_operator(id, OperatorCommand::IssueAdminKey { hash: hash_key(&key) }, keys::shown_once(key))
+        .await
+}

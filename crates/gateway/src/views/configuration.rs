@@ -1,0 +1,129 @@
+use std::sync::Arc;
+
+use chrono::Utc;
+use domain::Timestamp as DateTime;
+use domain::access::{Key, Role};
+use domain::agent::Agent;
+use domain::ids::KeyId;
+use domain::ledger::{Month, Spend};
+use domain::money::Microcents;
+use domain::names::Name;
+use domain::repo::Repo;
+use domain::tenant::{Defined, Definition, Tenant, Terms};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+#[derive(Serialize, ToSchema)]
+pub struct TenantView {
+    id: Name,
+    #[serde(flatten)]
+    terms: Arc<Terms>,
+    budget: BudgetView,
+    created_at: DateTime,
+    /// Only in the answer to its creation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub admin_key: Option<String>,
+}
+
+impl TenantView {
+    pub fn new(tenant: &Tenant, spend: Spend) -> Self {
+        let (id, terms) = (tenant.slug.clone(), Arc::clone(&tenant.terms.value));
+        Self {
+            id,
+            terms,
+            budget: BudgetView::new(tenant, spend),
+            created_at: tenant.created_at,
+            admin_key: None,
+        }
+    }
+}
+
+/// This UTC month.
+#[derive(Serialize, ToSchema)]
+pub struct BudgetView {
+    limit_microcents: Microcents,
+    spent_microcents: Microcents,
+    /// The worst-case price of calls that were cut off or gave no usage. It counts against the limit.
+    unconfirmed_microcents: Microcents,
+    /// The worst-case price of calls in flight.
+    held_microcents: Microcents,
+}
+
+impl BudgetView {
+    pub fn new(tenant: &Tenant, spend: Spend) -> Self {
+        Self {
+            limit_microcents: tenant.monthly_limit(),
+            spent_microcents: spend.spent,
+            unconfirmed_microcents: spend.unconfirmed,
+            held_microcents: spend.held,
+        }
+    }
+}
+
+pub fn spend_this_month(board: &domain::Board) -> Spend {
+    board.spend_in(Month::of(Utc::now()))
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct KeyView {
+    id: KeyId,
+    name: String,
+    role: Role,
+    created_at: DateTime,
+    /// Shown once, when it is made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    key: Option<String>,
+}
+
+impl KeyView {
+    pub fn new(stored: &Key, key: Option<String>) -> Self {
+        Self {
+            id: stored.id,
+            name: stored.name.clone(),
+            role: stored.role,
+            created_at: stored.created_at,
+            key,
+        }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct AgentView {
+    id: String,
+    #[serde(flatten)]
+    agent: Arc<Agent>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct RepoView {
+    /// `owner/name`.
+    name: String,
+    #[serde(flatten)]
+    repo: Arc<Repo>,
+}
+
+/// Its value is never shown.
+#[derive(Serialize, ToSchema)]
+pub struct SecretView {
+    name: String,
+    hosts: Vec<String>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum DefinitionView {
+    Agent(AgentView),
+    Repo(RepoView),
+    Secret(SecretView),
+}
+
+impl DefinitionView {
+    pub fn new(defined: &Defined) -> Self {
+        let name = defined.name.as_str().to_owned();
+        match &defined.body {
+            Definition::Agent(agent) => Self::Agent(AgentView { id: name, agent: Arc::clone(agent) }),
+            Definition::Repo(repo) => Self::Repo(RepoView { name, repo: Arc::clone(repo) }),
+            Definition::Secret(secret) => Self::Secret(SecretView { name, hosts: secret.hosts.clone() }),
+        }
+    }
+}

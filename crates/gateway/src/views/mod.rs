@@ -1,0 +1,77 @@
+//! What the API shows of each resource. These types are the public contract; the domain's may change.
+
+mod configuration;
+mod work;
+
+use chrono::Utc;
+use domain::Timestamp as DateTime;
+use domain::access::Actor;
+use domain::host::Job;
+use domain::ids::{CallId, TaskId};
+use serde::Serialize;
+use store::Paging;
+use utoipa::ToSchema;
+
+pub use configuration::*;
+pub use work::*;
+
+#[derive(Serialize, ToSchema)]
+pub struct Page<T> {
+    items: Vec<T>,
+    #[schema(required)]
+    next_cursor: Option<String>,
+    /// The feed position that the page reflects. Subscribe with it as `after`.
+    as_of_seq: u64,
+}
+
+impl<T> Page<T> {
+    pub fn of<S>(page: store::Page<S>, cursor: impl Fn(&S) -> String, view: impl Fn(&S) -> T) -> Self {
+        let next_cursor = page.items.last().filter(|_| page.has_more).map(cursor);
+        Self { items: page.items.iter().map(view).collect(), next_cursor, as_of_seq: page.as_of_seq }
+    }
+
+    /// A page of things in memory, which come in the order of their keys.
+    pub fn slice(keyed: impl Iterator<Item = (String, T)>, paging: Paging<String>, as_of_seq: u64) -> Self {
+        let mut rest = keyed.filter(|(key, _)| paging.after.as_ref().is_none_or(|after| key > after));
+        let (mut keys, items): (Vec<String>, Vec<T>) = rest.by_ref().take(paging.limit as usize).unzip();
+        Self { items, next_cursor: rest.next().and_then(|_| keys.pop()), as_of_seq }
+    }
+}
+
+/// A piece of a reply, sent live with `tokens=true`. It has no `seq`, and is not stored.
+#[derive(Serialize, ToSchema)]
+pub struct TokenFrame<'a> {
+    /// `agent.token`.
+    r#type: &'static str,
+    at: DateTime,
+    actor: Actor,
+    task_id: TaskId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    run_id: Option<TaskId>,
+    #[schema(inline)]
+    data: TokenData<'a>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct TokenData<'a> {
+    attempt: u32,
+    /// A new one replaces the unfinished text of the one before.
+    call_id: CallId,
+    text: &'a str,
+}
+
+impl TokenFrame<'_> {
+    pub const TYPE: &'static str = "agent.token";
+
+    pub fn json(job: &Job, call_id: CallId, text: &str) -> String {
+        let frame = TokenFrame {
+            r#type: Self::TYPE,
+            at: Utc::now(),
+            actor: job.task.assigned_to.as_ref().map_or_else(Actor::system, Actor::agent),
+            task_id: job.task.id,
+            run_id: job.task.run_id,
+            data: TokenData { attempt: job.attempt.number, call_id, text },
+        };
+        serde_json::to_string(&frame).unwrap_or_default()
+    }
+}

@@ -1,0 +1,281 @@
+use domain::Timestamp as DateTime;
+use domain::access::Actor;
+use domain::approval::{Action, Approval, ApprovalKind, ApprovalStatus, Risk};
+use domain::failure::Failure;
+use domain::ids::{ApprovalId, TaskId};
+use domain::ledger::Usage;
+use domain::money::Microcents;
+use domain::names::{Name, RepoName};
+use domain::run::{Review, RunStatus, Ticket, Verification};
+use domain::status::Status;
+use domain::task::{Brief, Priority, Task, TaskKind, WaitReason, Waiting};
+use domain::transcript::{CallName, Message, Stop, ToolCall, ToolOutcome};
+use serde::Serialize;
+use serde_json::{Map, Value};
+use store::StoredMessage;
+use utoipa::ToSchema;
+
+#[derive(Serialize, ToSchema)]
+pub struct TaskView {
+    id: TaskId,
+    r#type: TaskKind,
+    title: String,
+    description: String,
+    status: Status,
+    waiting_on: Option<Waiting>,
+    /// True from a pause until it is lifted, also while a last step is finishing.
+    paused: bool,
+    assigned_to: Option<Name>,
+    priority: Priority,
+    parent_id: Option<TaskId>,
+    run_id: Option<TaskId>,
+    dependencies: Vec<TaskId>,
+    repo: Option<RepoName>,
+    input: Option<Value>,
+    /// The agent's final text.
+    result: Option<String>,
+    /// That text as checked JSON, when there is a schema.
+    output: Option<Value>,
+    error: Option<Failure>,
+    #[schema(value_type = Object)]
+    metadata: Map<String, Value>,
+    /// The model's replies. Like the counts below, it includes the task's descendants.
+    turns: u32,
+    /// The cache included.
+    input_tokens: u64,
+    /// Reasoning included.
+    output_tokens: u64,
+    #[serde(flatten)]
+    money: Money,
+    /// Rises with each edit and change of status. It is the `ETag`.
+    version: u32,
+    created_at: DateTime,
+    updated_at: DateTime,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Money {
+    budget_microcents: Option<Microcents>,
+    cost_microcents: Microcents,
+    /// The worst-case price of calls that were cut off or gave no usage. It counts against the budget.
+    unconfirmed_microcents: Microcents,
+    /// The worst-case price of calls in flight.
+    held_microcents: Microcents,
+}
+
+impl Money {
+    fn of(task: &Task) -> Self {
+        Self {
+            budget_microcents: task.budget,
+            cost_microcents: task.spend.spent,
+            unconfirmed_microcents: task.spend.unconfirmed,
+            held_microcents: task.spend.held,
+        }
+    }
+}
+
+impl TaskView {
+    pub fn new(task: &Task, brief: &Brief) -> Self {
+        Self {
+            id: task.id,
+            r#type: task.kind,
+            title: task.title.clone(),
+            description: brief.description.clone(),
+            status: task.status,
+            waiting_on: task.waiting_on.clone(),
+            paused: task.progress.paused,
+            assigned_to: task.assigned_to.clone(),
+            priority: task.priority,
+            parent_id: task.parent_id,
+            run_id: task.run_id,
+            dependencies: task.dependencies.clone(),
+            repo: task.workspace.repo.clone(),
+            input: brief.input.clone(),
+            result: task.result.clone(),
+            output: task.output.clone(),
+            error: task.error.clone(),
+            metadata: brief.metadata.clone(),
+            turns: task.turns,
+            input_tokens: task.input_tokens,
+            output_tokens: task.output_tokens,
+            money: Money::of(task),
+            version: task.version,
+            created_at: task.created_at,
+            updated_at: task.updated_at,
+        }
+    }
+}
+
+/// A loop run is also a task, with the same id.
+#[derive(Serialize, ToSchema)]
+pub struct RunView {
+    id: TaskId,
+    repo: RepoName,
+    ticket: Ticket,
+    acceptance_criteria: Vec<String>,
+    risk: Risk,
+    status: RunStatus,
+    waiting_on: Option<Waiting>,
+    error: Option<Failure>,
+    branch: String,
+    /// The latest commit that the server has checked.
+    commit: Option<String>,
+    /// Null: publishing is pushing the branch.
+    #[schema(value_type = Option<Object>)]
+    pull_request: (),
+    verification: Option<Verification>,
+    review: Option<Review>,
+    #[schema(value_type = Object)]
+    metadata: Map<String, Value>,
+    #[serde(flatten)]
+    money: Money,
+    created_at: DateTime,
+    updated_at: DateTime,
+}
+
+impl RunView {
+    /// `None` for a task that is not a run.
+    pub fn new(task: &Task, brief: &Brief) -> Option<Self> {
+        let run = task.run.as_deref()?;
+        Some(Self {
+            id: task.id,
+            repo: run.repo.clone(),
+            ticket: brief.ticket.clone()?,
+            acceptance_criteria: brief.acceptance_criteria.clone(),
+            risk: run.risk,
+            status: run.status,
+            // Waiting for its own stages is how a run works.
+            waiting_on: task.waiting_on.clone().filter(|waiting| waiting.reason != WaitReason::Children),
+            error: task.error.clone(),
+            branch: run.branch.clone(),
+            commit: run.verification.as_ref().and_then(|verification| verification.commit.clone()),
+            pull_request: (),
+            verification: run.verification.clone(),
+            review: run.review.clone(),
+            metadata: brief.metadata.clone(),
+            money: Money::of(task),
+            created_at: task.created_at,
+            updated_at: task.updated_at,
+        })
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct ApprovalView {
+    id: ApprovalId,
+    kind: ApprovalKind,
+    status: ApprovalStatus,
+    task_id: TaskId,
+    run_id: Option<TaskId>,
+    risk: Risk,
+    summary: String,
+    action: Action,
+    /// Null: an approval waits until it is decided.
+    expires_at: Option<DateTime>,
+    decided_by: Option<Actor>,
+    decided_at: Option<DateTime>,
+    comment: Option<String>,
+    created_at: DateTime,
+}
+
+impl ApprovalView {
+    pub fn new(approval: &Approval) -> Self {
+        let Approval {
+            id,
+            task_id,
+            run_id,
+            kind,
+            status,
+            risk,
+            summary,
+            decided_by,
+            decided_at,
+            comment,
+            action,
+            created_at,
+            ..
+        } = approval.clone();
+        Self {
+            id,
+            kind,
+            status,
+            task_id,
+            run_id,
+            risk,
+            summary,
+            action,
+            expires_at: None,
+            decided_by,
+            decided_at,
+            comment,
+            created_at,
+        }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct MessageView {
+    position: u32,
+    content: String,
+    #[serde(flatten)]
+    #[schema(inline)]
+    speaker: Speaker,
+    created_at: DateTime,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(tag = "role", rename_all = "snake_case")]
+enum Speaker {
+    System,
+    User,
+    Assistant {
+        provider: Name,
+        model: String,
+        tool_calls: Vec<ToolCallView>,
+        stop: Stop,
+        usage: Option<Usage>,
+    },
+    Tool {
+        call: CallName,
+        tool: String,
+        outcome: ToolOutcome,
+    },
+}
+
+#[derive(Serialize, ToSchema)]
+struct ToolCallView {
+    tool: String,
+    /// An object, or the model's text if that was not one.
+    arguments: Value,
+}
+
+impl MessageView {
+    pub fn new(stored: &StoredMessage) -> Self {
+        let call = |call: &ToolCall| {
+            let parsed = serde_json::from_str(&call.arguments)
+                .ok()
+                .filter(|parsed| domain::input::check_storable(parsed).is_ok());
+            ToolCallView {
+                tool: call.name.clone(),
+                arguments: parsed.unwrap_or_else(|| call.arguments.clone().into()),
+            }
+        };
+        let (content, speaker) = match &stored.body {
+            Message::System { content } => (content.clone(), Speaker::System),
+            Message::User { content, .. } => (content.clone(), Speaker::User),
+            Message::Assistant(reply) => {
+                let (provider, model) = (reply.model.provider.clone(), reply.model.model.clone());
+                let tool_calls = reply.calls().map(call).collect();
+                (
+                    reply.text(),
+                    Speaker::Assistant { provider, model, tool_calls, stop: reply.stop, usage: reply.usage },
+                )
+            }
+            Message::Tool(result) => (
+                result.content.clone(),
+                Speaker::Tool { call: result.call, tool: result.tool.clone(), outcome: result.outcome },
+            ),
+        };
+        Self { position: stored.position, content, speaker, created_at: stored.created_at }
+    }
+}

@@ -1,0 +1,138 @@
+//! A provider as the operator writes it, and the ones that need no writing.
+
+use std::collections::BTreeMap;
+use std::num::{NonZeroU32, NonZeroU64};
+
+use domain::money::Usd;
+use domain::names::Name;
+use serde::Deserialize;
+use url::Url;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ProviderConfig {
+    pub protocol: Protocol,
+    pub base_url: Url,
+    pub api_key_env: Option<String>,
+    pub max_concurrent: Option<NonZeroU32>,
+    #[serde(default)]
+    pub models: BTreeMap<String, ModelConfig>,
+    /// For tenants that have chosen none. By default the only entry of `models`.
+    pub default_model: Option<String>,
+    /// How long a reply may be silent. Reasoning models and cold local ones can be for minutes.
+    pub idle_timeout_seconds: Option<NonZeroU64>,
+    /// For `openai-chat`. By default the newer name for OpenAI's own hosts, and the older for all others.
+    pub max_tokens_field: Option<MaxTokensField>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Protocol {
+    OpenaiChat,
+    OpenaiResponses,
+    Anthropic,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MaxTokensField {
+    MaxTokens,
+    MaxCompletionTokens,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ModelConfig {
+    pub input_usd_per_mtok: Option<Usd>,
+    pub output_usd_per_mtok: Option<Usd>,
+    pub cached_input_usd_per_mtok: Option<Usd>,
+    pub cache_write_usd_per_mtok: Option<Usd>,
+    pub context_tokens: Option<u32>,
+}
+
+impl ProviderConfig {
+    pub fn new(protocol: Protocol, base_url: Url, default_model: &str) -> Self {
+        Self {
+            protocol,
+            base_url,
+            api_key_env: None,
+            max_concurrent: None,
+            models: BTreeMap::new(),
+            default_model: Some(default_model.to_owned()),
+            idle_timeout_seconds: None,
+            max_tokens_field: None,
+        }
+    }
+
+    /// A model on the operator's own machine: free, and one call at a time. `host` is as in `OLLAMA_HOST`.
+    pub fn ollama(host: Option<&str>, model: &str) -> Result<Self, url::ParseError> {
+        let host =
+            host.map(str::trim).filter(|host| !host.is_empty()).unwrap_or("127.0.0.1").trim_end_matches('/');
+        let address = match host {
+            _ if host.contains("://") => host.to_owned(),
+            _ if host.starts_with(':') => format!("http://127.0.0.1{host}"),
+            _ if host.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok()) => {
+                format!("http://{host}")
+            }
+            _ => format!("http://{host}:11434"),
+        };
+        let base_url = format!("{}/v1", address.trim_end_matches("/v1")).parse()?;
+        let free = Some(Usd::whole(0));
+        let price =
+            ModelConfig { input_usd_per_mtok: free, output_usd_per_mtok: free, ..ModelConfig::default() };
+        let models = [(model.to_owned(), price)].into();
+        Ok(Self {
+            max_concurrent: Some(NonZeroU32::MIN),
+            models,
+            ..Self::new(Protocol::OpenaiChat, base_url, model)
+        })
+    }
+
+    pub(crate) fn host_is(&self, domain: &str) -> bool {
+        self.base_url.domain().is_some_and(|host| host == domain || host.ends_with(&format!(".{domain}")))
+    }
+}
+
+/// The providers that a key in the environment is enough for, in the order in which one becomes the default.
+pub fn well_known() -> impl Iterator<Item = (Name, ProviderConfig)> {
+    let known = [
+        (
+            "anthropic",
+            "ANTHROPIC_API_KEY",
+            Protocol::Anthropic,
+            "https://api.anthropic.com/v1",
+            "claude-sonnet-5",
+        ),
+        ("openai", "OPENAI_API_KEY", Protocol::OpenaiResponses, "https://api.openai.com/v1", "gpt-5.4"),
+        (
+            "openrouter",
+            "OPENROUTER_API_KEY",
+            Protocol::OpenaiChat,
+            "https://openrouter.ai/api/v1",
+            "anthropic/claude-sonnet-5",
+        ),
+    ];
+    known.into_iter().filter_map(|(name, variable, protocol, url, model)| {
+        let config = ProviderConfig::new(protocol, url.parse().ok()?, model);
+        Some((name.parse().ok()?, ProviderConfig { api_key_env: Some(variable.to_owned()), ..config }))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ollama_host_is_read_as_ollama_reads_it() {
+        for (host, url) in [
+            (None, "http://127.0.0.1:11434/v1"),
+            (Some("gpu-box"), "http://gpu-box:11434/v1"),
+            (Some("0.0.0.0:8000"), "http://0.0.0.0:8000/v1"),
+            (Some(":8000"), "http://127.0.0.1:8000/v1"),
+            (Some("[::1]"), "http://[::1]:11434/v1"),
+            (Some("https://models.example.com/"), "https://models.example.com/v1"),
+        ] {
+            assert_eq!(ProviderConfig::ollama(host, "m").unwrap().base_url.as_str(), url);
+        }
+    }
+}

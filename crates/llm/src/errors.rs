@@ -1,0 +1,172 @@
+//! Sorts what providers say when they fail by what can be done about it.
+
+use std::time::{Duration, SystemTime};
+
+use domain::failure::{Failure, FailureCode};
+use domain::input::head;
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+
+const OUT_OF_MONEY: [&str; 6] = [
+    "insufficient_quota",
+    "credit_balance_exhausted",
+    "spend_limit",
+    "usage_limit_exceeded",
+    "billing_error",
+    "credit balance is too low",
+];
+const TOO_LONG: [&str; 10] = [
+    "context_length_exceeded",
+    "prompt is too long",
+    "prompt too long",
+    "maximum context length",
+    "input token count",
+    "maximum prompt length",
+    "reduce the length",
+    "exceed_context_size",
+    "request_too_large",
+    "exceeds the context window",
+];
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct CallError {
+    pub failure: Failure,
+    pub remedy: Remedy,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Remedy {
+    None,
+    /// With the wait that the provider asked for, if it did.
+    Retry(Option<Duration>),
+    /// The signatures on earlier reasoning are void, since the prompt or the tools have changed.
+    DropReasoning,
+}
+
+impl CallError {
+    pub(crate) fn unavailable(message: impl ToString) -> Self {
+        Self { failure: Failure::new(FailureCode::ProviderUnavailable, message), remedy: Remedy::Retry(None) }
+    }
+
+    pub(crate) fn from_response(status: u16, headers: &HeaderMap, body: &[u8]) -> Self {
+        let body =
+            serde_json::from_slice(body).unwrap_or_else(|_| Value::from(String::from_utf8_lossy(body)));
+        let mut error = Self::classify(Some(status), &body);
+        let header = |name: &str| headers.get(name)?.to_str().ok();
+        error.remedy = match (header("x-should-retry"), error.remedy) {
+            (Some("false"), Remedy::Retry(_)) => Remedy::None,
+            (Some("true"), Remedy::None) => Remedy::Retry(asked_wait(header)),
+            (_, Remedy::Retry(in_body)) => Remedy::Retry(asked_wait(header).or(in_body)),
+            (_, remedy) => remedy,
+        };
+        error
+    }
+
+    /// For an error that came inside a reply whose status was 200.
+    pub(crate) fn from_event(event: &Value) -> Self {
+        Self::classify(None, event)
+    }
+
+    fn classify(status: Option<u16>, body: &Value) -> Self {
+        use FailureCode::*;
+        let body = body.get(0).unwrap_or(body);
+        let error = body.get("error").filter(|error| !error.is_null()).unwrap_or(body);
+        let text = error.to_string().to_lowercase();
+        let says = |signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
+        let inner_status =
+            ["code", "status_code"].iter().find_map(|field| u16::try_from(error[field].as_u64()?).ok());
+        let retry = Remedy::Retry(wait_in_body(error));
+
+        let (code, remedy) = match status.or(inner_status) {
+            status if status == Some(402) || says(&OUT_OF_MONEY) => (ProviderQuota, Remedy::None),
+            Some(429) => (ProviderRateLimit, retry),
+            Some(401) => (ProviderAuth, Remedy::None),
+            status if status == Some(413) || says(&TOO_LONG) => (ContextOverflow, Remedy::None),
+            _ if says(&["bound to a different conversation"]) => (Validation, Remedy::DropReasoning),
+            // The model wrote a bad call, and may do better next time.
+            _ if says(&["tool_use_failed"]) => (ProviderUnavailable, retry),
+            _ if says(&["content_filter", "content_policy", "moderation"]) => (ContentFilter, Remedy::None),
+            Some(403) => (ProviderAuth, Remedy::None),
+            Some(408 | 409 | 500..) => (ProviderUnavailable, retry),
+            Some(_) => (Validation, Remedy::None),
+            None if says(&["rate_limit"]) => (ProviderRateLimit, retry),
+            None if says(&["authentication_error", "permission_error"]) => (ProviderAuth, Remedy::None),
+            None if says(&["invalid_request"]) => (Validation, Remedy::None),
+            None => (ProviderUnavailable, retry),
+        };
+        let said =
+            error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned);
+        let how =
+            status.map_or_else(|| "failed in mid-reply".to_owned(), |status| format!("answered {status}"));
+        Self {
+            failure: Failure::new(code, format!("the provider {how}: {}", head(said.trim(), 1000))),
+            remedy,
+        }
+    }
+}
+
+fn seconds(text: &str) -> Option<Duration> {
+    Duration::try_from_secs_f64(text.trim().parse().ok()?).ok()
+}
+
+fn asked_wait<'a>(header: impl Fn(&str) -> Option<&'a str>) -> Option<Duration> {
+    let until = |date| httpdate::parse_http_date(date).ok()?.duration_since(SystemTime::now()).ok();
+    let in_ms = header("retry-after-ms").and_then(seconds).map(|wait| wait / 1000);
+    in_ms.or_else(|| header("retry-after").and_then(|after| seconds(after).or_else(|| until(after))))
+}
+
+/// Gemini's way.
+fn wait_in_body(error: &Value) -> Option<Duration> {
+    error["details"]
+        .as_array()?
+        .iter()
+        .find_map(|detail| seconds(detail["retryDelay"].as_str()?.strip_suffix('s')?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::FailureCode::*;
+    use super::*;
+
+    #[test]
+    fn errors_are_sorted_by_their_remedy() {
+        let retry = Remedy::Retry(None);
+        for (status, body, code, remedy) in [
+            (503, "<html>Bad day</html>", ProviderUnavailable, retry),
+            (529, r#"{"error":{"type":"overloaded_error"}}"#, ProviderUnavailable, retry),
+            (429, r#"{"error":{"type":"rate_limit_error"}}"#, ProviderRateLimit, retry),
+            (429, r#"{"error":{"code":"insufficient_quota"}}"#, ProviderQuota, Remedy::None),
+            (
+                429,
+                r#"[{"error":{"details":[{"retryDelay":"2.5s"}]}}]"#,
+                ProviderRateLimit,
+                Remedy::Retry(seconds("2.5")),
+            ),
+            (401, r#"{"error":{"message":"bad key"}}"#, ProviderAuth, Remedy::None),
+            (400, r#"{"error":{"message":"The prompt is too long"}}"#, ContextOverflow, Remedy::None),
+            (
+                400,
+                r#"{"error":{"message":"bound to a different conversation"}}"#,
+                Validation,
+                Remedy::DropReasoning,
+            ),
+            (404, r#"{"error":"no such model"}"#, Validation, Remedy::None),
+        ] {
+            let error = CallError::from_response(status, &HeaderMap::new(), body.as_bytes());
+            assert_eq!((error.failure.code, error.remedy), (code, remedy), "{status} {body}");
+        }
+    }
+
+    #[test]
+    fn headers_say_whether_and_when_to_retry() {
+        for (name, value, remedy) in [
+            ("retry-after", "1.5", Remedy::Retry(Some(Duration::from_millis(1500)))),
+            ("retry-after-ms", "250", Remedy::Retry(Some(Duration::from_millis(250)))),
+            ("retry-after", "-1", Remedy::Retry(None)),
+            ("x-should-retry", "false", Remedy::None),
+        ] {
+            let headers = HeaderMap::from_iter([(name.parse().unwrap(), value.parse().unwrap())]);
+            assert_eq!(CallError::from_response(429, &headers, b"").remedy, remedy, "{name}: {value}");
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! Talks to models over OpenAI Chat, OpenAI Responses and Anthropic Messages, and knows what they cost.
+//!
+//! It sends one request and says what became of it. It never retries, since each request needs its
+//! own hold, and it knows nothing of tasks, budgets or what a tool does.
+
+mod config;
+mod errors;
+mod model;
+mod prices;
+mod protocols;
+mod providers;
+mod stream;
+
+use std::sync::Arc;
+
+use domain::agent::ReasoningEffort;
+use domain::transcript::Message;
+use serde_json::Value;
+
+pub use config::{ModelConfig, Protocol, ProviderConfig, well_known};
+pub use errors::{CallError, Remedy};
+pub use model::{Exchange, Model, Request};
+pub use providers::{NO_PROVIDER, Providers, SetupError, Unusable};
+
+/// All that a model is sent.
+#[derive(Clone, Copy)]
+pub struct Prompt<'a> {
+    pub messages: &'a [Arc<Message>],
+    pub tools: &'a [&'a ToolSpec],
+    pub max_tokens: u32,
+    pub reasoning_effort: Option<ReasoningEffort>,
+    /// The same for all of a conversation's requests, so that they find its cache.
+    pub cache_key: &'a str,
+    /// Leaves out earlier reasoning, for a provider that no longer accepts its signatures.
+    pub without_reasoning: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct ToolSpec {
+    pub name: &'static str,
+    pub description: String,
+    /// A JSON Schema.
+    pub parameters: Value,
+}

@@ -1,0 +1,181 @@
+//! One request to one model: what it may cost at most, and what became of it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use domain::ledger::Charge;
+use domain::money::Microcents;
+use domain::settings::ModelRef;
+use domain::transcript::{Message, Reply};
+use reqwest::header::CONTENT_TYPE;
+use secrecy::ExposeSecret;
+use serde_json::Value;
+use tokio::time::timeout;
+
+use crate::prices::Price;
+use crate::providers::Provider;
+use crate::{CallError, Prompt, Protocol, protocols, stream};
+
+/// For what a provider adds to a prompt, such as its instructions for using tools.
+const PREAMBLE_TOKENS: u64 = 1024;
+const IDLE_TIMEOUT: Duration = Duration::from_secs(300);
+/// For a stream that keeps itself alive and says nothing.
+const REPLY_TIMEOUT: Duration = Duration::from_secs(3600);
+const MAX_ERROR_BYTES: usize = 64 << 10;
+
+pub struct Model {
+    pub name: ModelRef,
+    pub context_tokens: Option<u32>,
+    pub(crate) price: Price,
+    pub(crate) provider: Arc<Provider>,
+}
+
+pub struct Request {
+    body: Bytes,
+    /// A true upper bound on its price.
+    pub ask: Microcents,
+}
+
+#[derive(Debug)]
+pub struct Exchange {
+    pub charge: Charge,
+    pub outcome: Result<Reply, CallError>,
+}
+
+impl Model {
+    pub fn prepare(&self, prompt: &Prompt<'_>) -> Request {
+        let body = Bytes::from(protocols::request(&self.provider.config, &self.name, prompt).to_string());
+        let input_tokens = self.most_input_tokens(prompt.messages, body.len() as u64) + PREAMBLE_TOKENS;
+        Request {
+            body,
+            ask: self.price.worst_case(input_tokens.try_into().unwrap_or(u32::MAX), prompt.max_tokens),
+        }
+    }
+
+    /// No token is shorter than a byte. What the model has counted already needs no such margin,
+    /// but its last output counts in full, as reasoning comes back larger than its signature.
+    fn most_input_tokens(&self, messages: &[Arc<Message>], request_bytes: u64) -> u64 {
+        let latest = messages
+            .iter()
+            .rev()
+            .find(|message| matches!(***message, Message::Assistant(_) | Message::System { .. }));
+        match latest.map(|message| &**message) {
+            Some(Message::Assistant(Reply { model, usage: Some(usage), request_bytes: earlier, .. }))
+                if *model == self.name =>
+            {
+                u64::from(usage.input_tokens)
+                    + u64::from(usage.output_tokens)
+                    + request_bytes.saturating_sub(*earlier)
+            }
+            _ => request_bytes,
+        }
+    }
+
+    /// Sends the request once. `stop` cuts it off, and `on_text` gets the reply's text as it comes.
+    pub async fn send(
+        &self,
+        request: Request,
+        stop: impl Future<Output = ()>,
+        on_text: impl FnMut(&str) + Send,
+    ) -> Exchange {
+        let stopped =
+            |charge| Exchange { charge, outcome: Err(CallError::unavailable("the request was cut off")) };
+        tokio::pin!(stop);
+        let _permit = tokio::select! {
+            biased;
+            () = &mut stop => return stopped(Charge::Nothing),
+            permit = self.provider.calls.acquire() => permit,
+        };
+        let mut exchange = tokio::select! {
+            exchange = timeout(REPLY_TIMEOUT, self.exchange(request, on_text)) => exchange.unwrap_or_else(|_| stopped(Charge::Unknown)),
+            () = &mut stop => stopped(Charge::Unknown),
+        };
+        if let (Err(error), Some(key)) = (&mut exchange.outcome, &self.provider.key) {
+            error.failure.message = error.failure.message.replace(key.expose_secret(), "[redacted]");
+        }
+        exchange
+    }
+
+    async fn exchange(&self, request: Request, on_text: impl FnMut(&str) + Send) -> Exchange {
+        let failed = |charge, error| Exchange { charge, outcome: Err(error) };
+        let config = &self.provider.config;
+        let idle =
+            config.idle_timeout_seconds.map_or(IDLE_TIMEOUT, |seconds| Duration::from_secs(seconds.get()));
+        let request_bytes = request.body.len() as u64;
+        let response = match timeout(idle, self.post(request.body).send()).await {
+            Ok(Ok(response)) => response,
+            Ok(Err(error)) => {
+                let charge =
+                    if error.is_connect() || error.is_builder() { Charge::Nothing } else { Charge::Unknown };
+                let cause = egress::describe(&error.without_url());
+                return failed(
+                    charge,
+                    CallError::unavailable(format!(
+                        "cannot reach the provider `{}`: {cause}",
+                        self.name.provider
+                    )),
+                );
+            }
+            Err(_) => return failed(Charge::Unknown, stream::silent(idle)),
+        };
+
+        let status = response.status().as_u16();
+        if !response.status().is_success() {
+            let headers = response.headers().clone();
+            let body = stream::body(response, idle, MAX_ERROR_BYTES).await.unwrap_or_default();
+            // A gateway that gave up says nothing of what the model behind it did.
+            let charge = if matches!(status, 502 | 504) { Charge::Unknown } else { Charge::Nothing };
+            return failed(charge, CallError::from_response(status, &headers, &body));
+        }
+        let (usage, outcome) = stream::read(config.protocol, response, idle, on_text).await;
+        Exchange {
+            charge: usage
+                .map_or(Charge::Unknown, |usage| Charge::Used { usage, cost: self.price.cost(usage) }),
+            outcome: outcome.map(|(parts, stop)| Reply {
+                model: self.name.clone(),
+                parts,
+                stop,
+                usage,
+                request_bytes,
+            }),
+        }
+    }
+
+    fn post(&self, body: Bytes) -> reqwest::RequestBuilder {
+        let Provider { config, key, client, .. } = &*self.provider;
+        let mut url = config.base_url.clone();
+        url.set_path(&format!("{}/{}", url.path().trim_end_matches('/'), protocols::path(config.protocol)));
+        let post = client.post(url).header(CONTENT_TYPE, "application/json").body(body);
+        match (config.protocol, key.as_ref().map(ExposeSecret::expose_secret)) {
+            (Protocol::Anthropic, key) => {
+                key.into_iter().fold(post.header("anthropic-version", "2023-06-01"), |post, key| {
+                    post.header("x-api-key", key)
+                })
+            }
+            (_, Some(key)) => post.bearer_auth(key),
+            (_, None) => post,
+        }
+    }
+
+    /// The window that Ollama has loaded this model with. It drops what does not fit, without a word.
+    pub async fn loaded_context_tokens(&self) -> Option<u32> {
+        let url = self.provider.config.base_url.join("/api/ps").ok()?;
+        let loaded: Value = self
+            .provider
+            .client
+            .get(url)
+            .timeout(Duration::from_secs(5))
+            .send()
+            .await
+            .ok()?
+            .json()
+            .await
+            .ok()?;
+        let is_ours =
+            |name: &str| name == self.name.model || name.strip_suffix(":latest") == Some(&self.name.model);
+        let entry =
+            loaded["models"].as_array()?.iter().find(|entry| entry["name"].as_str().is_some_and(is_ours))?;
+        entry["context_length"].as_u64()?.try_into().ok()
+    }
+}

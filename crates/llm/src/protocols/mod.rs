@@ -1,0 +1,172 @@
+//! The three protocols. Each writes a request from the neutral transcript and reads a reply into it.
+//!
+//! Replies are read as loose JSON, because dozens of servers each speak their own dialect.
+
+mod anthropic;
+mod chat;
+mod chat_reader;
+mod responses;
+
+use std::borrow::Cow;
+
+use domain::ledger::Usage;
+use domain::settings::ModelRef;
+use domain::transcript::{Message, Part, Reply, Stop, ToolCall, ToolResult};
+use serde_json::Value;
+
+use crate::{CallError, Prompt, Protocol, ProviderConfig};
+
+pub type OnText<'a> = &'a mut (dyn FnMut(&str) + Send);
+
+#[derive(PartialEq)]
+pub enum Flow {
+    More,
+    Done,
+}
+
+pub trait Reader: Send {
+    fn event(&mut self, event: &Value, on_text: OnText<'_>) -> Result<Flow, CallError>;
+
+    /// A reply that was not streamed.
+    fn whole(&mut self, body: &Value, on_text: OnText<'_>) -> Result<(), CallError>;
+
+    /// Only a final count. The running one of a reply that broke off would be too low.
+    fn usage(&self) -> Option<Usage>;
+
+    /// `None` if the reply never said why it stopped.
+    fn finish(self: Box<Self>) -> Option<(Vec<Part>, Stop)>;
+}
+
+pub fn path(protocol: Protocol) -> &'static str {
+    match protocol {
+        Protocol::OpenaiChat => "chat/completions",
+        Protocol::OpenaiResponses => "responses",
+        Protocol::Anthropic => "messages",
+    }
+}
+
+pub fn request(provider: &ProviderConfig, model: &ModelRef, prompt: &Prompt<'_>) -> Value {
+    let history = History::of(model, prompt);
+    match provider.protocol {
+        Protocol::OpenaiChat => chat::request(provider, &model.model, prompt, history),
+        Protocol::OpenaiResponses => responses::request(&model.model, prompt, history),
+        Protocol::Anthropic => anthropic::request(&model.model, prompt, history),
+    }
+}
+
+pub fn reader(protocol: Protocol) -> Box<dyn Reader> {
+    match protocol {
+        Protocol::OpenaiChat => Box::<chat_reader::ChatReader>::default(),
+        Protocol::OpenaiResponses => Box::<responses::ResponsesReader>::default(),
+        Protocol::Anthropic => Box::<anthropic::MessageReader>::default(),
+    }
+}
+
+/// The transcript as one model may be shown it: with its own opaque parts and nobody else's, and
+/// with call ids that pair each result with exactly one call.
+struct History<'a> {
+    system: &'a str,
+    turns: Vec<Turn<'a>>,
+}
+
+enum Turn<'a> {
+    User(&'a str),
+    Assistant(Vec<Said<'a>>),
+    Result { id: Cow<'a, str>, result: &'a ToolResult },
+}
+
+enum Said<'a> {
+    Text { text: &'a str, opaque: Option<&'a Value> },
+    Call { id: Cow<'a, str>, name: &'a str, arguments: &'a str, opaque: Option<&'a Value> },
+    Reasoning(&'a Value),
+}
+
+impl<'a> History<'a> {
+    fn of(model: &ModelRef, prompt: &Prompt<'a>) -> Self {
+        let mut history = Self { system: "", turns: Vec::new() };
+        let mut ids = Vec::new();
+        for (step, message) in (0..).zip(prompt.messages) {
+            match &**message {
+                Message::System { content } => history.system = content,
+                Message::User { content, .. } => history.turns.push(Turn::User(content)),
+                Message::Assistant(reply) => {
+                    let is_own = reply.model == *model;
+                    ids = call_ids(step, reply, is_own);
+                    let said = said(reply, &ids, is_own && !prompt.without_reasoning);
+                    history.turns.extend((!said.is_empty()).then_some(Turn::Assistant(said)));
+                }
+                Message::Tool(result) => {
+                    history.turns.extend(
+                        ids.get(result.call.position as usize)
+                            .map(|id| Turn::Result { id: id.clone(), result }),
+                    );
+                }
+            }
+        }
+        history
+    }
+}
+
+fn call_ids(step: u32, reply: &Reply, is_own: bool) -> Vec<Cow<'_, str>> {
+    let given: std::collections::BTreeSet<&str> = reply.calls().map(|call| call.id.as_str()).collect();
+    let are_usable = is_own && !given.contains("") && given.len() == reply.calls().count();
+    if are_usable {
+        return reply.calls().map(|call| call.id.as_str().into()).collect();
+    }
+    // Nine letters and digits suit every provider.
+    (0..reply.calls().count()).map(|position| format!("c{step:05x}{position:03x}").into()).collect()
+}
+
+fn said<'a>(reply: &'a Reply, ids: &[Cow<'a, str>], with_opaque: bool) -> Vec<Said<'a>> {
+    let mut ids = ids.iter().cloned();
+    let said = reply.parts.iter().filter_map(|part| match part {
+        Part::Text { text, .. } if text.trim().is_empty() => None,
+        Part::Text { text, opaque } => {
+            Some(Said::Text { text, opaque: opaque.as_ref().filter(|_| with_opaque) })
+        }
+        Part::Reasoning { opaque } => with_opaque.then_some(Said::Reasoning(opaque)),
+        Part::Call(ToolCall { name, arguments, opaque, .. }) => {
+            // A call that was not even well formed has had its error; sent again as it was, it would fail the request.
+            let is_name = (1..=64).contains(&name.len())
+                && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-".contains(&b));
+            let is_object = arguments.trim_start().starts_with('{')
+                && serde_json::from_str::<serde::de::IgnoredAny>(arguments).is_ok();
+            Some(Said::Call {
+                id: ids.next()?,
+                name: if is_name { name } else { "invalid_name" },
+                arguments: if is_object { arguments } else { "{}" },
+                opaque: opaque.as_ref().filter(|_| with_opaque),
+            })
+        }
+    });
+    said.collect()
+}
+
+/// Adds the fields that a provider wants back to the object that they came with.
+fn with_opaque(mut object: Value, opaque: Option<&Value>) -> Value {
+    if let (Value::Object(fields), Some(Value::Object(opaque))) = (&mut object, opaque) {
+        fields.extend(opaque.clone());
+    }
+    object
+}
+
+/// Those of `names` that `object` has, as an object; `None` if it has none.
+fn pick(object: &Value, names: &[&str]) -> Option<Value> {
+    let fields = names
+        .iter()
+        .filter(|name| !object[**name].is_null())
+        .map(|name| ((*name).to_owned(), object[*name].clone()));
+    Some(fields.collect::<serde_json::Map<_, _>>()).filter(|fields| !fields.is_empty()).map(Value::Object)
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn count(value: &Value) -> u32 {
+    value.as_u64().map_or(0, |count| count.try_into().unwrap_or(u32::MAX))
+}

@@ -1,0 +1,190 @@
+//! Confined processes. A process sees the folders that it is given, the system's programs and the
+//! toolchains on our `PATH`. It has no network, no terminal and none of our environment, and its
+//! whole tree ends with it.
+//!
+//! This crate knows nothing of tasks, git or models.
+
+mod bubblewrap;
+mod capture;
+#[cfg(target_os = "linux")]
+mod helper;
+#[cfg(target_os = "linux")]
+mod landlock;
+mod process;
+mod visible;
+mod watch;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tokio::process::Command;
+use tokio_util::sync::CancellationToken;
+
+pub use capture::Captured;
+pub use process::{Bounds, Ending, Finished, Process};
+use visible::Visible;
+
+/// The argument that makes our own binary the Landlock helper.
+const HELPER_ARGUMENT: &str = "__confine";
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub backend: Choice,
+    pub read_only_paths: Vec<PathBuf>,
+    /// For each command's whole tree.
+    pub max_memory_mb: u64,
+    pub max_processes: usize,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self { backend: Choice::Auto, read_only_paths: Vec::new(), max_memory_mb: 8192, max_processes: 1024 }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Choice {
+    Auto,
+    Bubblewrap,
+    Landlock,
+    None,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Backend {
+    Bubblewrap,
+    Landlock,
+    /// Unconfined, because the operator wrote that.
+    None,
+}
+
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Error {
+    #[error("no sandbox can start here ({0})")]
+    Unavailable(String),
+    #[error("cannot run the command: {0}")]
+    Spawn(String),
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::Spawn(error.to_string())
+    }
+}
+
+/// What to run, and what it may see besides the system.
+#[derive(Debug, Clone, Default)]
+pub struct Spec {
+    pub argv: Vec<OsString>,
+    /// Where it starts. It must be among the folders below.
+    pub folder: PathBuf,
+    pub access: Access,
+    /// A writable folder for its `HOME` and temporary files.
+    pub scratch: Option<PathBuf>,
+    pub env: Vec<(String, OsString)>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Access {
+    pub readable: Vec<PathBuf>,
+    pub writable: Vec<PathBuf>,
+}
+
+pub struct Sandbox {
+    backend: Result<Backend, Error>,
+    visible: Visible,
+    config: Config,
+}
+
+impl Sandbox {
+    /// Tries the backends that `config` permits, strongest first. Nothing beneath `hidden` is ever
+    /// shown unasked, even if it lies inside a system folder.
+    pub async fn probe(config: Config, hidden: &[PathBuf]) -> Self {
+        let candidates: &[Backend] = match config.backend {
+            Choice::Auto => &[Backend::Bubblewrap, Backend::Landlock],
+            Choice::Bubblewrap => &[Backend::Bubblewrap],
+            Choice::Landlock => &[Backend::Landlock],
+            Choice::None => &[Backend::None],
+        };
+        let mut sandbox = Self {
+            backend: Ok(Backend::None),
+            visible: Visible::find(&config.read_only_paths, hidden),
+            config,
+        };
+        let mut faults = Vec::new();
+        for backend in candidates {
+            sandbox.backend = Ok(*backend);
+            let spec = Spec { argv: vec!["true".into()], folder: "/".into(), ..Spec::default() };
+            let bounds = Bounds { time: Duration::from_secs(20), output_bytes: 1024 };
+            match sandbox.run(&spec, bounds, &CancellationToken::new()).await {
+                Ok(finished) if finished.succeeded() => return sandbox,
+                Ok(finished) => faults.push(format!("{backend}: {}", finished.output.text().trim())),
+                Err(error) => faults.push(format!("{backend}: {error}")),
+            }
+        }
+        Self { backend: Err(Error::Unavailable(faults.join("; "))), ..sandbox }
+    }
+
+    /// What is in force. With an error, nothing can be run.
+    pub fn backend(&self) -> Result<Backend, Error> {
+        self.backend.clone()
+    }
+
+    pub fn spawn(&self, spec: &Spec, stdout: Stdio, stderr: Stdio) -> Result<Process, Error> {
+        let backend = self.backend()?;
+        let mut access = spec.access.clone();
+        access.readable.extend(self.visible.paths.iter().cloned());
+        access.writable.extend(spec.scratch.clone());
+
+        let mut command = match backend {
+            Backend::Bubblewrap => bubblewrap::command(spec, &access)?,
+            Backend::Landlock => landlock_command(&access)?,
+            Backend::None => Command::new("/usr/bin/env"),
+        };
+        command.args(&spec.argv).current_dir(&spec.folder).env_clear().envs(self.visible.env.iter().cloned());
+        command.envs(spec.scratch.iter().flat_map(|scratch| [("HOME", scratch), ("TMPDIR", scratch)]));
+        command
+            .envs(spec.env.iter().cloned())
+            .stdin(Stdio::null())
+            .stdout(stdout)
+            .stderr(stderr)
+            .process_group(0);
+        Ok(Process::new(command.spawn()?, backend, &self.config))
+    }
+
+    /// Runs to the end, with both output streams as one.
+    pub async fn run(
+        &self,
+        spec: &Spec,
+        bounds: Bounds,
+        stop: &CancellationToken,
+    ) -> Result<Finished, Error> {
+        let (reader, writer) = std::io::pipe()?;
+        let process = self.spawn(spec, writer.try_clone()?.into(), writer.into())?;
+        process.finish(reader, bounds, stop).await
+    }
+}
+
+fn landlock_command(access: &Access) -> Result<Command, Error> {
+    if !cfg!(target_os = "linux") {
+        return Err(Error::Spawn("commands can be confined on Linux only".to_owned()));
+    }
+    let mut command = Command::new("/proc/self/exe");
+    let access = serde_json::to_string(access).map_err(|fault| Error::Spawn(fault.to_string()))?;
+    command.args([HELPER_ARGUMENT, &std::process::id().to_string(), &access]);
+    Ok(command)
+}
+
+/// Call this first in `main`, before any thread exists. It returns unless this process is the helper.
+pub fn become_helper_if_asked() {
+    #[cfg(target_os = "linux")]
+    if std::env::args_os().nth(1).is_some_and(|first| first == HELPER_ARGUMENT) {
+        helper::main();
+    }
+}

@@ -1,0 +1,124 @@
+//! The engine's own connection: the lease, the fence and the commit.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use domain::{Needs, Rows};
+use engine::{Commit, Journal, JournalError, Receipt};
+use sqlx::{AssertSqlSafe, ConnectOptions, PgConnection};
+use uuid::Uuid;
+
+use crate::{Address, Error, load, write};
+
+/// Far longer than any batch takes. It is for a network that has gone silent.
+const STATEMENT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Recovery reads all live work.
+const RECOVERY_TIMEOUT: Duration = Duration::from_secs(60);
+/// Raised by `assert_epoch`.
+const FENCED: &str = "TY001";
+
+const SESSION: &str = "
+    SET idle_in_transaction_session_timeout = '5s'; -- A frozen engine must not block its successor.
+    SET jit = off;
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
+
+/// The lease is free once its holder's connection is gone, or after 5 s unrenewed.
+const TAKE_LEASE: &str = "
+    UPDATE lease SET epoch = epoch + 1, holder = $1, backend_pid = pg_backend_pid(), renewed_at = now()
+    WHERE holder = $1
+       OR renewed_at < now() - interval '5 seconds'
+       OR NOT EXISTS (SELECT FROM pg_stat_activity WHERE pid = lease.backend_pid AND pid <> pg_backend_pid())
+    RETURNING epoch";
+
+pub struct PgJournal {
+    address: Address,
+    holder: Uuid,
+    epoch: i64,
+    /// Dropped at any fault that may have left it in an unknown state.
+    connection: Option<PgConnection>,
+}
+
+impl PgJournal {
+    pub fn new(address: &Address) -> Self {
+        // There is a statement for each set of tables that a batch can write.
+        let address = address.clone().statement_cache_capacity(512).disable_statement_logging();
+        Self { address, holder: Uuid::now_v7(), epoch: 0, connection: None }
+    }
+
+    async fn run<T>(
+        &mut self,
+        timeout: Duration,
+        work: impl AsyncFnOnce(&mut PgConnection) -> Result<T, Error>,
+    ) -> Result<T, JournalError> {
+        let attempt = async {
+            let connection = match &mut self.connection {
+                Some(connection) => connection,
+                closed => {
+                    let connection = closed.insert(self.address.connect().await?);
+                    sqlx::Executor::execute(&mut *connection, SESSION).await?;
+                    connection
+                }
+            };
+            work(connection).await
+        };
+        let fault = match tokio::time::timeout(timeout, attempt).await {
+            Ok(Ok(value)) => return Ok(value),
+            Ok(Err(error)) => classify(&error),
+            Err(_) => JournalError::Unavailable(format!("no answer within {timeout:?}")),
+        };
+        if matches!(fault, JournalError::Unavailable(_)) {
+            self.connection = None;
+        }
+        Err(fault)
+    }
+}
+
+fn classify(error: &Error) -> JournalError {
+    let code = match error {
+        Error::Database(sqlx::Error::Database(error)) => error.code().unwrap_or_default(),
+        Error::Corrupt(_) => return JournalError::Rejected(error.to_string()),
+        _ => return JournalError::Unavailable(error.to_string()),
+    };
+    match code.get(..2) {
+        _ if code == FENCED => JournalError::NotLeader,
+        // Bad data, a broken constraint, and a size past one of Postgres's limits.
+        Some("22" | "23" | "54") => JournalError::Rejected(error.to_string()),
+        _ => JournalError::Unavailable(error.to_string()),
+    }
+}
+
+#[async_trait]
+impl Journal for PgJournal {
+    async fn take_over(&mut self) -> Result<Rows, JournalError> {
+        let take = sqlx::query_scalar(TAKE_LEASE).bind(self.holder);
+        let epoch = self
+            .run(STATEMENT_TIMEOUT, async |connection| Ok(take.fetch_optional(connection).await?))
+            .await?;
+        self.epoch = epoch.ok_or(JournalError::NotLeader)?;
+        self.run(RECOVERY_TIMEOUT, async |connection| load::live(connection).await).await
+    }
+
+    async fn renew(&mut self) -> Result<(), JournalError> {
+        let renew = sqlx::query("UPDATE lease SET renewed_at = now() WHERE epoch = $1").bind(self.epoch);
+        let renewed =
+            self.run(STATEMENT_TIMEOUT, async |connection| Ok(renew.execute(connection).await?)).await?;
+        if renewed.rows_affected() == 1 { Ok(()) } else { Err(JournalError::NotLeader) }
+    }
+
+    async fn load(&mut self, needs: &Needs) -> Result<Rows, JournalError> {
+        self.run(STATEMENT_TIMEOUT, async |connection| load::needed(connection, needs).await).await
+    }
+
+    async fn receipts(&mut self, keys: &[&str]) -> Result<Vec<Receipt>, JournalError> {
+        self.run(STATEMENT_TIMEOUT, async |connection| load::receipts(connection, keys).await).await
+    }
+
+    async fn commit(&mut self, commit: &Commit) -> Result<(), JournalError> {
+        let (sql, arguments) = write::statement(commit)
+            .fenced(self.epoch)
+            .map_err(|fault| JournalError::Rejected(fault.to_string()))?;
+        // The text is made of this crate's own table and column names; every value is a parameter.
+        let write = sqlx::query_with(AssertSqlSafe(sql), arguments);
+        self.run(STATEMENT_TIMEOUT, async |connection| Ok(write.execute(connection).await?)).await.map(drop)
+    }
+}

@@ -1,0 +1,114 @@
+//! All of Taskyard's SQL, and the private Postgres cluster that it runs when given no database.
+//!
+//! It knows how rows are stored and never why: no rule lives here, and only the engine's
+//! [`PgJournal`] and retention write.
+
+pub mod cluster;
+mod journal;
+mod load;
+mod reads;
+mod retention;
+mod statement;
+mod write;
+
+use std::time::Duration;
+
+use domain::ids::TenantId;
+use serde::de::DeserializeOwned;
+use sqlx::PgPool;
+use sqlx::postgres::PgPoolOptions;
+
+pub use journal::PgJournal;
+pub use reads::{
+    ApprovalFilter, EventFilter, Page, Paging, Scope, StoredEvent, StoredMessage, TaskFilter, TypePattern,
+};
+pub use sqlx::postgres::PgConnectOptions as Address;
+
+/// Reads are short, and a small machine's Postgres gains nothing from more at once.
+const READ_CONNECTIONS: u32 = 16;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Database(#[from] sqlx::Error),
+    #[error("cannot migrate the database: {0}")]
+    Migration(#[from] sqlx::migrate::MigrateError),
+    #[error("a stored row cannot be read: {0}")]
+    Corrupt(#[from] serde_json::Error),
+    #[error(
+        "the master key is not the one that this database's secrets are sealed with; set TASKYARD_MASTER_KEY to that one"
+    )]
+    WrongMasterKey,
+}
+
+impl Error {
+    /// Whether the database could not be reached, as opposed to having refused.
+    pub fn is_outage(&self) -> bool {
+        match self {
+            // Connections, resources, and a shutdown.
+            Self::Database(sqlx::Error::Database(error)) => {
+                matches!(error.code().unwrap_or_default().get(..2), Some("08" | "53" | "57"))
+            }
+            Self::Database(sqlx::Error::ColumnDecode { .. }) => false,
+            Self::Database(_) => true,
+            _ => false,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Store {
+    pool: PgPool,
+}
+
+/// What `doctor` wants to know of a database.
+#[derive(Debug, sqlx::FromRow)]
+pub struct Health {
+    pub version: String,
+    pub major: i32,
+    pub syncs_to_disk: bool,
+}
+
+impl Store {
+    pub async fn connect(address: &Address) -> Result<Self, Error> {
+        // A pool retries until its time is up and then says only that; one connection says why.
+        let first = tokio::time::timeout(CONNECT_TIMEOUT, sqlx::ConnectOptions::connect(address)).await;
+        sqlx::Connection::close(first.unwrap_or(Err(sqlx::Error::PoolTimedOut))?).await?;
+        let options = PgPoolOptions::new().max_connections(READ_CONNECTIONS).acquire_timeout(CONNECT_TIMEOUT);
+        Ok(Self { pool: options.connect_lazy_with(address.clone()) })
+    }
+
+    /// Brings the schema up to date, and ties the database to the master key that first opened it.
+    pub async fn prepare(&self, master_key_fingerprint: &str) -> Result<(), Error> {
+        sqlx::migrate!("../../migrations").run(&self.pool).await?;
+        sqlx::query("UPDATE lease SET master_key_fingerprint = $1 WHERE master_key_fingerprint IS NULL")
+            .bind(master_key_fingerprint)
+            .execute(&self.pool)
+            .await?;
+        let known: String =
+            sqlx::query_scalar("SELECT master_key_fingerprint FROM lease").fetch_one(&self.pool).await?;
+        if known == master_key_fingerprint { Ok(()) } else { Err(Error::WrongMasterKey) }
+    }
+
+    pub async fn health(&self) -> Result<Health, Error> {
+        let sql = "SELECT current_setting('server_version') AS version,
+                          current_setting('server_version_num')::integer / 10000 AS major,
+                          current_setting('fsync')::boolean AS syncs_to_disk";
+        Ok(sqlx::query_as(sql).fetch_one(&self.pool).await?)
+    }
+
+    /// Reads that can see one tenant's rows and no other's.
+    pub fn scope(&self, tenant: TenantId) -> Scope<'_> {
+        Scope::new(&self.pool, tenant)
+    }
+
+    pub async fn close(&self) {
+        self.pool.close().await;
+    }
+}
+
+/// Rows are read as JSON whose keys are the column names, which are the fields of the domain's types.
+fn parse_rows<T: DeserializeOwned>(rows: &[String]) -> Result<Vec<T>, Error> {
+    Ok(rows.iter().map(|row| serde_json::from_str(row)).collect::<Result<_, _>>()?)
+}

@@ -1,0 +1,35 @@
+use domain::approval::{Approval, ApprovalStatus};
+use domain::ids::{ApprovalId, TaskId};
+
+use super::{Page, Paging, Scope};
+use crate::Error;
+
+const APPROVALS: &str = "SELECT row_to_json(item)::text FROM approvals item";
+
+#[derive(Debug, Default)]
+pub struct ApprovalFilter {
+    pub statuses: Vec<ApprovalStatus>,
+    pub task_id: Option<TaskId>,
+    pub run_id: Option<TaskId>,
+}
+
+impl Scope<'_> {
+    pub async fn approval(self, id: ApprovalId) -> Result<Option<Approval>, Error> {
+        self.list(APPROVALS).and("item.id =", Some(id.0)).one().await
+    }
+
+    /// Oldest first, as a queue is worked.
+    pub async fn approvals(
+        self,
+        filter: ApprovalFilter,
+        paging: Paging<ApprovalId>,
+    ) -> Result<Page<Approval>, Error> {
+        self.list(APPROVALS)
+            .and("item.id >", paging.after.map(|id| id.0))
+            .and_any("item.status =", filter.statuses.into_iter().map(<&str>::from).collect())
+            .and("item.task_id =", filter.task_id.map(|id| id.0))
+            .and("item.run_id =", filter.run_id.map(|id| id.0))
+            .page("item.id", paging.limit)
+            .await
+    }
+}

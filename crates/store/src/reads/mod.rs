@@ -1,0 +1,103 @@
+//! Reads for the API and for workers, each confined to one tenant.
+
+mod approvals;
+mod events;
+mod tasks;
+mod threads;
+
+use domain::ids::TenantId;
+use serde::de::DeserializeOwned;
+use sqlx::postgres::PgHasArrayType;
+use sqlx::{Encode, PgPool, Postgres, QueryBuilder, Type};
+
+use crate::{Error, parse_rows};
+
+pub use approvals::ApprovalFilter;
+pub use events::{EventFilter, StoredEvent, TypePattern};
+pub use tasks::TaskFilter;
+pub use threads::StoredMessage;
+
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    pool: &'a PgPool,
+    tenant: TenantId,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Paging<C> {
+    /// The last item of the page before.
+    pub after: Option<C>,
+    pub limit: u32,
+}
+
+#[derive(Debug)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    pub has_more: bool,
+    /// The feed position that the items reflect: both come from one statement.
+    pub as_of_seq: u64,
+}
+
+/// A query for one page, which already has its tenant's condition.
+struct Listing<'a> {
+    pool: &'a PgPool,
+    sql: QueryBuilder<Postgres>,
+}
+
+impl<'a> Scope<'a> {
+    pub(crate) fn new(pool: &'a PgPool, tenant: TenantId) -> Self {
+        Self { pool, tenant }
+    }
+
+    /// `select` yields one JSON text per item, from a table that it calls `item`.
+    fn list(self, select: &'static str) -> Listing<'a> {
+        let mut sql =
+            QueryBuilder::new("SELECT (SELECT coalesce(max(seq), 0) FROM events WHERE tenant_id = ");
+        sql.push_bind(self.tenant.0).push("), ARRAY(").push(select).push(" WHERE item.tenant_id = $1");
+        Listing { pool: self.pool, sql }
+    }
+}
+
+impl Listing<'_> {
+    /// Adds `condition`, which ends in an operator, if there is a value for it.
+    fn and<T>(mut self, condition: &'static str, value: Option<T>) -> Self
+    where
+        T: for<'q> Encode<'q, Postgres> + Type<Postgres>,
+    {
+        if let Some(value) = value {
+            self.sql.push(" AND ").push(condition).push(" ").push_bind(value);
+        }
+        self
+    }
+
+    /// Like [`Self::and`], for any of several values. No values is no condition.
+    fn and_any<T>(mut self, condition: &'static str, values: Vec<T>) -> Self
+    where
+        T: for<'q> Encode<'q, Postgres> + Type<Postgres> + PgHasArrayType,
+    {
+        // With one value, an index can also give the order.
+        if values.len() <= 1 {
+            return self.and(condition, values.into_iter().next());
+        }
+        self.sql.push(" AND ").push(condition).push(" ANY(").push_bind(values).push(")");
+        self
+    }
+
+    async fn texts(mut self, order: &'static str, limit: u32) -> Result<Page<String>, Error> {
+        self.sql.push(" ORDER BY ").push(order).push(" LIMIT ").push_bind(i64::from(limit) + 1).push(")");
+        let (as_of_seq, mut items): (i64, Vec<String>) =
+            self.sql.build_query_as().fetch_one(self.pool).await?;
+        let has_more = items.len() > limit as usize;
+        items.truncate(limit as usize);
+        Ok(Page { items, has_more, as_of_seq: as_of_seq.cast_unsigned() })
+    }
+
+    async fn page<T: DeserializeOwned>(self, order: &'static str, limit: u32) -> Result<Page<T>, Error> {
+        let Page { items, has_more, as_of_seq } = self.texts(order, limit).await?;
+        Ok(Page { items: parse_rows(&items)?, has_more, as_of_seq })
+    }
+
+    async fn one<T: DeserializeOwned>(self) -> Result<Option<T>, Error> {
+        Ok(self.page("item.id", 1).await?.items.pop())
+    }
+}

@@ -1,0 +1,179 @@
+//! Which field of a changed row goes into which column.
+
+use domain::changes::Changes;
+use engine::Commit;
+
+use crate::statement::Statement;
+
+pub fn statement(commit: &Commit) -> Statement {
+    let mut statement = Statement::default();
+    configuration(&mut statement, &commit.changes);
+    tasks(&mut statement, &commit.changes);
+    threads(&mut statement, &commit.changes);
+    ledger(&mut statement, &commit.changes);
+    statement
+        .table("events", &commit.events)
+        .column("tenant_id", |event| event.tenant_id.0)
+        .column("seq", |event| event.seq.cast_signed())
+        .column("type", |event| event.kind)
+        .column("at", |event| event.at)
+        .column("task_id", |event| event.task_id.map(|id| id.0))
+        .column("run_id", |event| event.run_id.map(|id| id.0))
+        .column("body", |event| event.json.as_str())
+        .insert();
+    statement
+        .table("receipts", &commit.receipts)
+        .column("key", |receipt| receipt.key.as_str())
+        .column("tenant_id", |receipt| receipt.tenant_id.0)
+        .column("fingerprint", |receipt| receipt.fingerprint.as_str())
+        .column("answer", |receipt| receipt.answer.as_str())
+        .column("created_at", |receipt| receipt.created_at)
+        .upsert(1);
+    statement
+}
+
+fn configuration(statement: &mut Statement, changes: &Changes) {
+    statement
+        .table("tenants", changes.tenants.values())
+        .column("id", |tenant| tenant.id.0)
+        .column("slug", |tenant| tenant.slug.as_str())
+        .json("terms", |tenant| &tenant.terms)
+        .json("settings", |tenant| &tenant.settings)
+        .column("created_at", |tenant| tenant.created_at)
+        .column("deleted_at", |tenant| tenant.deleted_at)
+        .upsert(1);
+    statement
+        .table("keys", changes.keys.values())
+        .column("id", |key| key.id.0)
+        .column("tenant_id", |key| key.tenant_id.0)
+        .column("name", |key| key.name.as_str())
+        .column("role", |key| <&str>::from(key.role))
+        .column("hash", |key| key.hash.as_str())
+        .column("created_at", |key| key.created_at)
+        .column("revoked_at", |key| key.revoked_at)
+        .upsert(1);
+    statement
+        .table("definitions", changes.definitions.values().flatten())
+        .column("tenant_id", |defined| defined.tenant_id.0)
+        .column("kind", |defined| defined.name.kind())
+        .column("name", |defined| defined.name.as_str())
+        .column("version", |defined| i64::from(defined.version))
+        .json("body", |defined| &defined.body)
+        .upsert(3);
+    statement
+        .table(
+            "definitions",
+            changes.definitions.iter().filter_map(|(key, defined)| defined.is_none().then_some(key)),
+        )
+        .column("tenant_id", |(tenant, _)| tenant.0)
+        .column("kind", |(_, name)| name.kind())
+        .column("name", |(_, name)| name.as_str())
+        .delete();
+}
+
+fn tasks(statement: &mut Statement, changes: &Changes) {
+    statement
+        .table("tasks", changes.tasks.values())
+        .column("id", |task| task.id.0)
+        .column("tenant_id", |task| task.tenant_id.0)
+        .column("type", |task| <&str>::from(task.kind))
+        .column("title", |task| task.title.as_str())
+        .column("status", |task| <&str>::from(task.status))
+        .json("waiting_on", |task| &task.waiting_on)
+        .column("assigned_to", |task| task.assigned_to.as_ref().map(|agent| agent.as_str()))
+        .column("priority", |task| <&str>::from(task.priority))
+        .column("parent_id", |task| task.parent_id.map(|id| id.0))
+        .column("run_id", |task| task.run_id.map(|id| id.0))
+        .json("dependencies", |task| &task.dependencies)
+        .column("budget", |task| task.budget.map(|limit| limit.0))
+        .column("spent", |task| task.spend.spent.0)
+        .column("unconfirmed", |task| task.spend.unconfirmed.0)
+        .column("held", |task| task.spend.held.0)
+        .column("turns", |task| i64::from(task.turns))
+        .column("input_tokens", |task| task.input_tokens.cast_signed())
+        .column("output_tokens", |task| task.output_tokens.cast_signed())
+        .json("workspace", |task| &task.workspace)
+        .json("progress", |task| &task.progress)
+        .json("run", |task| &task.run)
+        .column("result", |task| task.result.as_deref())
+        .json("output", |task| &task.output)
+        .json("error", |task| &task.error)
+        .column("version", |task| i64::from(task.version))
+        .column("created_at", |task| task.created_at)
+        .column("updated_at", |task| task.updated_at)
+        .upsert(1);
+    statement
+        .table("briefs", &changes.briefs)
+        .column("tenant_id", |((tenant, _), _)| tenant.0)
+        .column("task_id", |((_, task), _)| task.0)
+        .column("description", |(_, brief)| brief.description.as_str())
+        .json("input", |(_, brief)| &brief.input)
+        .json("output_schema", |(_, brief)| &brief.output_schema)
+        .json("metadata", |(_, brief)| &brief.metadata)
+        .json("ticket", |(_, brief)| &brief.ticket)
+        .json("acceptance_criteria", |(_, brief)| &brief.acceptance_criteria)
+        .upsert(2);
+    statement
+        .table("approvals", changes.approvals.values())
+        .column("id", |approval| approval.id.0)
+        .column("tenant_id", |approval| approval.tenant_id.0)
+        .column("task_id", |approval| approval.task_id.0)
+        .column("run_id", |approval| approval.run_id.map(|id| id.0))
+        .column("kind", |approval| <&str>::from(approval.kind))
+        .column("status", |approval| <&str>::from(approval.status))
+        .column("risk", |approval| <&str>::from(approval.risk))
+        .column("summary", |approval| approval.summary.as_str())
+        .json("action", |approval| &approval.action)
+        .json("decided_by", |approval| &approval.decided_by)
+        .column("decided_at", |approval| approval.decided_at)
+        .column("comment", |approval| approval.comment.as_deref())
+        .column("created_at", |approval| approval.created_at)
+        .upsert(1);
+}
+
+fn threads(statement: &mut Statement, changes: &Changes) {
+    statement
+        .table("messages", &changes.messages)
+        .column("tenant_id", |new| new.tenant_id.0)
+        .column("transcript_id", |new| new.transcript_id.0)
+        .column("position", |new| i64::from(new.position))
+        .column("task_id", |new| new.task_id.0)
+        .json("body", |new| &new.message)
+        .column("created_at", |new| new.created_at)
+        .insert();
+    statement
+        .table("comments", &changes.comments)
+        .column("tenant_id", |(tenant, _)| tenant.0)
+        .column("task_id", |(_, comment)| comment.task_id.0)
+        .column("number", |(_, comment)| i64::from(comment.number))
+        .json("author", |(_, comment)| &comment.author)
+        .column("body", |(_, comment)| comment.body.as_str())
+        .column("created_at", |(_, comment)| comment.created_at)
+        .insert();
+}
+
+fn ledger(statement: &mut Statement, changes: &Changes) {
+    statement
+        .table("model_calls", changes.calls.values())
+        .column("id", |call| call.id.0)
+        .column("tenant_id", |call| call.tenant_id.0)
+        .column("task_id", |call| call.task_id.0)
+        .column("attempt", |call| i64::from(call.attempt))
+        .column("agent", |call| call.agent.as_ref().map(|agent| agent.as_str()))
+        .column("provider", |call| call.provider.as_str())
+        .column("model", |call| call.model.as_str())
+        .column("state", |call| <&str>::from(call.state))
+        .column("ask", |call| call.ask.0)
+        .column("cost", |call| call.cost.0)
+        .json("usage", |call| call.usage)
+        .column("created_at", |call| call.created_at)
+        .upsert(1);
+    statement
+        .table("monthly_spend", &changes.months)
+        .column("tenant_id", |((tenant, _), _)| tenant.0)
+        .column("month", |((_, month), _)| month.0)
+        .column("spent", |(_, spend)| spend.spent.0)
+        .column("unconfirmed", |(_, spend)| spend.unconfirmed.0)
+        .column("held", |(_, spend)| spend.held.0)
+        .upsert(2);
+}

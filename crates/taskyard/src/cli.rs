@@ -1,0 +1,267 @@
+//! The command line. Its doc comments are the help text.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use domain::names::{Name, SecretName};
+use domain::settings::ModelRef;
+use uuid::Uuid;
+
+const AFTER_HELP: &str = "\
+Commands other than `serve` and `demo` talk to the server that runs in the data folder, as its `default` tenant.
+Set TASKYARD_URL and TASKYARD_KEY to use another server or key.
+
+Exit codes: 0 done, 1 failed, 2 bad invocation or file, 3 waiting for a person.";
+
+/// Hand work to AI agents, with hard budgets, approvals and results that the server checks.
+#[derive(Parser)]
+#[command(name = "taskyard", version, after_help = AFTER_HELP)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print only JSON on standard output
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Where the server keeps its keys, workspaces and private database [default: ~/.local/share/taskyard]
+    #[arg(long, global = true, env = "TASKYARD_DATA_DIR", value_name = "DIR")]
+    pub data_dir: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run the server
+    Serve {
+        #[command(flatten)]
+        setup: Setup,
+        #[arg(long, env = "TASKYARD_LISTEN", default_value = "127.0.0.1:7420", value_name = "ADDR")]
+        listen: SocketAddr,
+    },
+    /// Watch a ticket become a verified branch, on a throwaway server and repository
+    Demo {
+        /// Approve without asking
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Give an agent a brief and follow its work; with --repo, end with a reviewed branch
+    Run(Run),
+    /// List, inspect and steer tasks
+    Tasks {
+        #[command(subcommand)]
+        action: Option<TaskAction>,
+        /// Only tasks in these statuses, comma-separated
+        #[arg(long)]
+        status: Option<String>,
+        #[arg(long, default_value_t = 50)]
+        limit: u32,
+    },
+    /// List the pending approvals, or show one
+    Approvals {
+        id: Option<Uuid>,
+        /// Include those that have been decided
+        #[arg(long, conflicts_with = "id")]
+        all: bool,
+    },
+    /// Let an action happen
+    Approve(Verdict),
+    /// Refuse an action
+    Reject(Verdict),
+    /// Send an action back to the agent
+    RequestChanges { id: Uuid, comment: String },
+    /// Print the tenant's events
+    Events(Events),
+    /// Manage tenants, with the operator key
+    Tenants {
+        #[command(subcommand)]
+        action: Option<TenantAction>,
+    },
+    /// Manage API keys
+    Keys {
+        #[command(subcommand)]
+        action: Option<KeyAction>,
+    },
+    /// Manage secrets
+    Secrets {
+        #[command(subcommand)]
+        action: Option<SecretAction>,
+    },
+    /// Store the settings, agents and repositories of a YAML file
+    Apply {
+        /// The file, or - for standard input
+        #[arg(long, short)]
+        file: PathBuf,
+    },
+    /// Check the database, git, the sandbox and the model: the running server's, or else this machine's
+    Doctor {
+        #[command(flatten)]
+        setup: Setup,
+        /// The model to try, instead of the default
+        #[arg(long, value_name = "PROVIDER/MODEL")]
+        model: Option<ModelRef>,
+    },
+    /// Print the OpenAPI document
+    Openapi,
+}
+
+#[derive(Args, Default)]
+pub struct Setup {
+    /// A YAML file of providers and limits; none is needed
+    #[arg(long, env = "TASKYARD_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Use this model of the Ollama at OLLAMA_HOST
+    #[arg(long, value_name = "MODEL")]
+    pub ollama: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// What to do
+    pub brief: String,
+    /// A git repository on this machine, or the owner/name of a registered one. Its working tree is never touched
+    #[arg(long, value_name = "PATH")]
+    pub repo: Option<PathBuf>,
+    /// A command that must pass on the result; may be repeated [default: proposed from AGENTS.md and the build files]
+    #[arg(long, requires = "repo", value_name = "COMMAND")]
+    pub verify: Vec<String>,
+    /// The agent to do the work [default: assistant, or developer with --repo]
+    #[arg(long)]
+    pub agent: Option<Name>,
+    /// The most that it may spend, in US dollars
+    #[arg(long, value_name = "USD")]
+    pub budget: Option<f64>,
+    /// Allow the repository, and approve the start and the push. Tool calls and larger budgets are still asked about
+    #[arg(long, short)]
+    pub yes: bool,
+}
+
+#[derive(Subcommand)]
+pub enum TaskAction {
+    /// List tasks, newest first (the default)
+    List {
+        /// Only tasks in these statuses, comma-separated
+        #[arg(long)]
+        status: Option<String>,
+        #[arg(long, default_value_t = 50)]
+        limit: u32,
+    },
+    /// Show a task
+    Show { id: Uuid },
+    /// Follow a task or a run until it ends, asking for approvals on the way
+    Watch { id: Uuid },
+    /// Print a task's transcript
+    Messages { id: Uuid },
+    /// Print what a task has changed
+    Diff { id: Uuid },
+    /// Tell the agent something
+    Comment { id: Uuid, body: String },
+    /// Cancel a task and its descendants
+    Cancel { id: Uuid },
+    /// Stop a task at its next step
+    Pause { id: Uuid },
+    /// Lift a pause
+    Resume(Verdict),
+    /// Put an ended task back on the queue
+    Reopen(Verdict),
+    /// Revive a blocked loop run
+    Retry(Verdict),
+}
+
+#[derive(Args)]
+pub struct Verdict {
+    pub id: Uuid,
+    #[arg(long, short = 'm')]
+    pub comment: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Events {
+    /// Start after this sequence number [default: the oldest event, or with --follow from now]
+    #[arg(long, value_name = "SEQ")]
+    pub after: Option<u64>,
+    /// Keep printing events as they happen
+    #[arg(long, short)]
+    pub follow: bool,
+    /// Comma-separated, such as task.*,approval.requested
+    #[arg(long)]
+    pub types: Option<String>,
+    #[arg(long, value_name = "ID")]
+    pub task: Option<Uuid>,
+    #[arg(long, value_name = "ID")]
+    pub run: Option<Uuid>,
+}
+
+#[derive(Subcommand)]
+pub enum TenantAction {
+    /// List tenants, with this month's spend (the default)
+    List,
+    /// Create a tenant and print its admin key
+    Create {
+        id: Name,
+        #[command(flatten)]
+        terms: Terms,
+    },
+    /// Change a tenant's ceilings. A list that is given replaces the old one
+    Update {
+        id: Name,
+        #[command(flatten)]
+        terms: Terms,
+    },
+    /// Refuse a tenant's keys and stop its work
+    Suspend { id: Name },
+    /// Lift a suspension
+    Resume { id: Name },
+    /// Make a new admin key for a tenant
+    Key { id: Name },
+    /// Delete a tenant and all that it has
+    Delete {
+        id: Name,
+        /// Do not ask
+        #[arg(long, short)]
+        yes: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct Terms {
+    #[arg(long)]
+    pub name: Option<String>,
+    #[arg(long, value_name = "USD")]
+    pub max_monthly_usd: Option<f64>,
+    #[arg(long, value_name = "N")]
+    pub max_workers: Option<u32>,
+    /// A folder beneath which its repositories may be paths; may be repeated
+    #[arg(long, value_name = "DIR")]
+    pub local_path: Vec<PathBuf>,
+    /// A private range that its URLs may reach; may be repeated
+    #[arg(long, value_name = "CIDR")]
+    pub private_range: Vec<String>,
+}
+
+#[derive(Subcommand)]
+pub enum KeyAction {
+    /// List keys (the default)
+    List,
+    /// Make a key and print it, once
+    Create {
+        name: String,
+        #[arg(long, value_parser = ["intake", "viewer", "member", "approver", "admin"])]
+        role: String,
+    },
+    /// Revoke a key and its tokens
+    Revoke { id: Uuid },
+}
+
+#[derive(Subcommand)]
+pub enum SecretAction {
+    /// List the secrets' names (the default)
+    List,
+    /// Store a secret, read from standard input so that it stays out of the shell's history
+    Set {
+        name: SecretName,
+        /// Send it only to this host; may be repeated
+        #[arg(long)]
+        host: Vec<String>,
+    },
+    /// Delete a secret
+    Delete { name: SecretName },
+}

@@ -1,0 +1,139 @@
+//! Makes a repository on this machine ready for loop runs, after one confirmation. It only reads the repository.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, bail};
+use domain::input::head;
+use domain::names::RepoName;
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::{items, propose};
+use crate::client::Client;
+use crate::data_folder::{DataFolder, variable};
+use crate::exit::bad_input;
+use crate::terminal::{Terminal, indented, is_yes, plain};
+
+/// Returns the name under which the server knows the repository.
+pub async fn register(
+    client: &Client,
+    data: &DataFolder,
+    path: &Path,
+    verify: &[String],
+    yes: bool,
+    terminal: Terminal,
+) -> Result<String> {
+    let repos = client.list("/v1/repos", &Vec::new()).await?;
+    let known = |field: &str, value: &Path| {
+        items(&repos).iter().find(|repo| repo[field].as_str().map(Path::new) == Some(value)).cloned()
+    };
+    let (registered, root) = match known("name", path).filter(|_| !path.exists()) {
+        Some(repo) => (Some(repo), None),
+        None => root_of(path).map(|root| (known("url", &root), Some(root)))?,
+    };
+    if root
+        .as_ref()
+        .and_then(|root| git(root, &["status", "--porcelain"]))
+        .is_some_and(|changes| !changes.is_empty())
+    {
+        terminal
+            .say("Work starts from the last commit: your uncommitted changes are left alone, and left out.");
+    }
+
+    let mut repo = match (&registered, &root) {
+        (None, Some(root)) => {
+            json!({"name": free_name(root, |name| known("name", Path::new(name)).is_some()), "url": root})
+        }
+        _ => registered.clone().unwrap_or_default(),
+    };
+    if !verify.is_empty() {
+        repo["verify"] = json!(verify);
+    } else if let (None, Some(root)) = (&registered, &root) {
+        repo["verify"] =
+            json!(propose::verify_commands(|file| git(root, &["show", &format!("HEAD:{file}")])));
+    }
+    if items(&repo["verify"]).is_empty() {
+        return Err(bad_input(
+            "cannot tell how this repository is tested; pass --verify with a command that must pass",
+        ));
+    }
+
+    let name = plain(&repo["name"]);
+    let loops = client.get("/v1/settings").await?["loop_engineering"].take();
+    let mut allowed = items(&loops["allowed_repos"]).to_vec();
+    let is_allowed = allowed.contains(&repo["name"]);
+    if is_allowed && loops["enabled"] == true && registered.as_ref() == Some(&repo) {
+        return Ok(name);
+    }
+
+    let commands: Vec<String> = items(&repo["verify"]).iter().map(plain).collect();
+    terminal.say(&format!(
+        "This lets the server read {} and add branches to it, as `{name}`, and switches loop runs on.\n\
+         It checks the work with these commands, in a sandbox without network:\n{}",
+        plain(&repo["url"]),
+        indented(&commands.join("\n")),
+    ));
+    match if yes { Some("yes".to_owned()) } else { terminal.ask("Go on? [y/N]").await } {
+        Some(answer) if is_yes(&answer) => {}
+        Some(_) => bail!("nothing was changed"),
+        None => return Err(bad_input("there is no terminal to confirm on; pass --yes")),
+    }
+
+    // With another tenant's key, the operator has to have opened the path already.
+    if let Some(root) = root.filter(|_| variable("TASKYARD_KEY").is_none()) {
+        open_path(&Client::for_operator(data)?, root).await?;
+    }
+    client.write(Method::PUT, &format!("/v1/repos/{name}"), repo.clone()).await?;
+    allowed.extend((!is_allowed).then(|| repo["name"].take()));
+    client
+        .write(
+            Method::PATCH,
+            "/v1/settings",
+            json!({"loop_engineering": {"enabled": true, "allowed_repos": allowed}}),
+        )
+        .await?;
+    Ok(name)
+}
+
+async fn open_path(operator: &Client, root: PathBuf) -> Result<()> {
+    let tenant = format!("/v1/tenants/{}", domain::tenant::default_slug());
+    let mut paths: Vec<PathBuf> =
+        serde_json::from_value::<Option<_>>(operator.get(&tenant).await?["local_paths"].take())?
+            .unwrap_or_default();
+    if !paths.iter().any(|opened| root.starts_with(opened)) {
+        paths.push(root);
+        operator.write(Method::PATCH, &tenant, Value::from_iter([("local_paths", json!(paths))])).await?;
+    }
+    Ok(())
+}
+
+fn root_of(path: &Path) -> Result<PathBuf> {
+    let refuse = |problem: &str| bad_input(format!("--repo: {} {problem}", path.display()));
+    let root = git(path, &["rev-parse", "--show-toplevel"])
+        .or_else(|| git(path, &["rev-parse", "--absolute-git-dir"]));
+    let root = PathBuf::from(
+        root.ok_or_else(|| refuse("is neither a git repository nor the name of a registered one"))?,
+    );
+    git(&root, &["rev-parse", "--verify", "HEAD"]).ok_or_else(|| refuse("has no commit yet"))?;
+    Ok(root.canonicalize()?)
+}
+
+fn free_name(root: &Path, is_taken: impl Fn(&str) -> bool) -> String {
+    let folder = root.file_name().unwrap_or_default().to_string_lossy();
+    let name = format!(
+        "local/{}",
+        head(&folder, 80).replace(|c: char| !c.is_ascii_alphanumeric() && !"._".contains(c), "-")
+    );
+    if name.parse::<RepoName>().is_ok() && !is_taken(&name) {
+        return name;
+    }
+    format!("{name}-{}", head(&gateway::hash_key(&root.to_string_lossy()), 6))
+}
+
+/// `None` if git fails. Without optional locks, even `status` writes nothing.
+fn git(folder: &Path, arguments: &[&str]) -> Option<String> {
+    let said =
+        Command::new("git").args(["--no-optional-locks", "-C"]).arg(folder).args(arguments).output().ok()?;
+    said.status.success().then(|| String::from_utf8_lossy(&said.stdout).trim_end().to_owned())
+}

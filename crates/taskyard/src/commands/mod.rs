@@ -1,0 +1,69 @@
+//! A module for each of the CLI's commands.
+
+mod access;
+mod apply;
+mod approvals;
+mod doctor;
+mod events;
+mod local_repo;
+mod propose;
+mod run;
+mod serve;
+mod tasks;
+mod tenants;
+pub mod watch;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::cli::{Cli, Command, TaskAction};
+use crate::client::Client;
+use crate::data_folder::DataFolder;
+use crate::exit::Exit;
+use crate::terminal::Terminal;
+
+pub use serve::Signals;
+
+pub async fn dispatch(cli: Cli, terminal: Terminal) -> Result<Exit> {
+    let data = || DataFolder::new(cli.data_dir.clone());
+    let client = || Client::for_tenant(&data()?);
+    match cli.command {
+        Command::Serve { setup, listen } => return serve::run(&setup, data()?, listen, terminal).await,
+        Command::Demo { yes } => return crate::demo::run(yes, terminal).await,
+        Command::Run(run) => return run::run(&data()?, run, terminal).await,
+        Command::Doctor { setup, model } => return doctor::run(&setup, &data()?, model, terminal).await,
+        Command::Tasks { action, status, limit } => {
+            return tasks::run(&client()?, action.unwrap_or(TaskAction::List { status, limit }), terminal)
+                .await;
+        }
+        Command::Approvals { id: Some(id), .. } => approvals::show(&client()?, id, terminal).await?,
+        Command::Approvals { id: None, all } => approvals::list(&client()?, all, terminal).await?,
+        Command::Approve(verdict) => {
+            approvals::decide(&client()?, verdict.id, "approve", verdict.comment, terminal).await?
+        }
+        Command::Reject(verdict) => {
+            approvals::decide(&client()?, verdict.id, "reject", verdict.comment, terminal).await?
+        }
+        Command::RequestChanges { id, comment } => {
+            approvals::decide(&client()?, id, "request-changes", Some(comment), terminal).await?
+        }
+        Command::Events(options) => events::run(&client()?, options, terminal).await?,
+        Command::Tenants { action } => {
+            tenants::run(&Client::for_operator(&data()?)?, action, terminal).await?
+        }
+        Command::Keys { action } => access::keys(&client()?, action, terminal).await?,
+        Command::Secrets { action } => access::secrets(&client()?, action, terminal).await?,
+        Command::Apply { file } => apply::run(&file, client, terminal).await?,
+        Command::Openapi => {
+            let yaml = serde_saphyr::to_string(gateway::openapi_document())?;
+            terminal.result(gateway::openapi_document(), || {
+                format!("# Generated from the routes by `taskyard openapi`.\n{yaml}")
+            });
+        }
+    }
+    Ok(Exit::Done)
+}
+
+fn items(list: &Value) -> &[Value] {
+    list.get("items").unwrap_or(list).as_array().map_or(&[], Vec::as_slice)
+}

@@ -1,0 +1,98 @@
+//! Guesses how a repository is tested. A person confirms the guess before it is used.
+
+use serde_json::Value;
+
+const RUNNERS: [&str; 22] = [
+    "cargo", "go", "npm", "pnpm", "yarn", "bun", "node", "deno", "pytest", "python", "python3", "uv", "tox",
+    "make", "just", "mvn", "gradle", "dotnet", "mix", "bundle", "sh", "bash",
+];
+const CHECKING: [&str; 5] = ["test", "check", "lint", "clippy", "vet"];
+/// These change files, never end, or stand for something that the reader fills in.
+const UNFIT: [&str; 7] = ["--fix", "watch", "--write", "install", "<", "...", "path/to"];
+const MOST_COMMANDS: usize = 5;
+
+/// What AGENTS.md says, or else what the build files imply. `file` reads a file of the last commit.
+pub fn verify_commands(file: impl Fn(&str) -> Option<String>) -> Vec<String> {
+    let mut told: Vec<String> = Vec::new();
+    for command in
+        ["AGENTS.md", "CLAUDE.md"].into_iter().filter_map(&file).flat_map(|text| commands_in(&text))
+    {
+        // A longer form of one already found runs only a part of the same tests.
+        if !told.iter().any(|known| command.starts_with(known)) && told.len() < MOST_COMMANDS {
+            told.push(command);
+        }
+    }
+    if told.is_empty() { implied(file) } else { told }
+}
+
+fn commands_in(markdown: &str) -> Vec<String> {
+    let mut is_fenced = false;
+    let mut code = Vec::new();
+    for line in markdown.lines().map(str::trim) {
+        match (line.starts_with("```"), is_fenced) {
+            (true, _) => is_fenced = !is_fenced,
+            (false, true) => code.push(line),
+            (false, false) => code.extend(line.split('`').skip(1).step_by(2)),
+        }
+    }
+    let commands =
+        code.into_iter().filter_map(|line| line.trim_start_matches("$ ").split(" #").next()).map(str::trim);
+    let is_check = |command: &&str| {
+        let program = command.split_whitespace().next().unwrap_or_default();
+        (RUNNERS.contains(&program) || program.starts_with("./") || program.starts_with("scripts/"))
+            && CHECKING.iter().any(|word| command.contains(word))
+            && !UNFIT.iter().any(|word| command.contains(word))
+    };
+    commands.filter(is_check).map(str::to_owned).collect()
+}
+
+fn implied(file: impl Fn(&str) -> Option<String>) -> Vec<String> {
+    let has = |name: &str| file(name).is_some();
+    let says = |name: &str, word: &str| file(name).is_some_and(|text| text.contains(word));
+    let npm_test = file("package.json")
+        .and_then(|text| formats::json(text.as_bytes()).ok())
+        .map_or(Value::Null, |package| package["scripts"]["test"].clone());
+    if file("Makefile").is_some_and(|text| text.lines().any(|line| line.starts_with("test:"))) {
+        return vec!["make test".to_owned()];
+    }
+    let uses_pytest = has("pytest.ini")
+        || has("conftest.py")
+        || ["pyproject.toml", "setup.cfg", "requirements.txt"].iter().any(|name| says(name, "pytest"));
+    let candidates = [
+        (has("Cargo.toml"), "cargo test"),
+        (has("go.mod"), "go test ./..."),
+        (npm_test.as_str().is_some_and(|script| !script.contains("no test specified")), "npm test"),
+        (uses_pytest, "python3 -m pytest"),
+        (!uses_pytest && (has("pyproject.toml") || has("setup.py")), "python3 -m unittest discover"),
+        (has("pom.xml"), "mvn test"),
+        (has("gradlew"), "./gradlew test"),
+    ];
+    candidates.into_iter().filter(|(applies, _)| *applies).map(|(_, command)| command.to_owned()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn proposed(files: &[(&str, &str)]) -> Vec<String> {
+        verify_commands(|name| {
+            files.iter().find(|(known, _)| *known == name).map(|(_, text)| (*text).to_owned())
+        })
+    }
+
+    #[test]
+    fn the_instructions_outrank_the_build_files() {
+        let agents = "Run `cargo test`, or `cargo test -p <crate>`. Keep `tests/` green.\r\n```sh\r\n$ cargo clippy  # lint\r\ncargo clippy --fix\r\n```";
+        assert_eq!(proposed(&[("AGENTS.md", agents), ("go.mod", "")]), ["cargo test", "cargo clippy"]);
+    }
+
+    #[test]
+    fn build_files_imply_their_usual_command() {
+        assert_eq!(
+            proposed(&[("Cargo.toml", ""), ("package.json", r#"{"scripts":{"test":"jest"}}"#)]),
+            ["cargo test", "npm test"]
+        );
+        assert_eq!(proposed(&[("Cargo.toml", ""), ("Makefile", "test: all\n")]), ["make test"]);
+        assert!(proposed(&[("package.json", r#"{"scripts":{"test":"echo no test specified"}}"#)]).is_empty());
+    }
+}

@@ -1,0 +1,54 @@
+use anyhow::Result;
+use domain::input::head;
+use domain::money::Usd;
+use serde_json::json;
+
+use super::local_repo;
+use super::watch::Watch;
+use crate::cli::Run;
+use crate::client::Client;
+use crate::data_folder::DataFolder;
+use crate::exit::{Exit, bad_input};
+use crate::terminal::{Terminal, one_line, plain};
+
+pub async fn run(data: &DataFolder, run: Run, terminal: Terminal) -> Result<Exit> {
+    let brief = run.brief.trim();
+    if brief.is_empty() {
+        return Err(bad_input("the brief is empty; say what to do"));
+    }
+    let budget =
+        run.budget.map(Usd::try_from).transpose().map_err(|fault| bad_input(format!("--budget: {fault}")))?;
+    let client = Client::for_tenant(data)?;
+    let title = one_line(brief);
+    let rest = (title != brief).then_some(brief);
+
+    let work = match &run.repo {
+        None => {
+            let agent = run.agent.unwrap_or_else(domain::agent::assistant);
+            client
+                .post(
+                    "/v1/tasks",
+                    json!({"title": title, "description": rest, "assigned_to": agent, "budget_usd": budget}),
+                )
+                .await?
+        }
+        Some(path) => {
+            let repo = local_repo::register(&client, data, path, &run.verify, run.yes, terminal).await?;
+            let ticket = json!({"source": "cli", "id": ticket_id(brief), "title": title, "body": rest});
+            client
+                .post(
+                    "/internal/loop-runs",
+                    json!({"repo": repo, "ticket": ticket, "agent_profile": run.agent, "budget_usd": budget}),
+                )
+                .await?
+        }
+    };
+    Watch { client: &client, terminal, passes_gates: run.yes }.follow(&plain(&work["id"])).await
+}
+
+/// The same brief is the same ticket, so running it again joins its live run. The words name the branch.
+fn ticket_id(brief: &str) -> String {
+    let words = brief.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let words: String = words.take(4).map(|word| head(word, 12).to_lowercase() + "-").collect();
+    words + head(&gateway::hash_key(brief), 6)
+}

@@ -1,0 +1,94 @@
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::items;
+use super::watch::Watch;
+use crate::cli::{TaskAction, Verdict};
+use crate::client::Client;
+use crate::exit::Exit;
+use crate::terminal::{Terminal, dollars, indented, plain, table};
+
+pub async fn run(client: &Client, action: TaskAction, terminal: Terminal) -> Result<Exit> {
+    let steer = async |path: String, body: Value| {
+        let task = client.post(&path, body).await?;
+        terminal.result(&task, || format!("{} is {}.", plain(&task["id"]), plain(&task["status"])));
+        anyhow::Ok(())
+    };
+    match action {
+        TaskAction::Watch { id } => {
+            return Watch { client, terminal, passes_gates: false }.follow(&id.to_string()).await;
+        }
+        TaskAction::List { status, limit } => {
+            let filter =
+                status.map(|status| ("status", status)).into_iter().chain([("limit", limit.to_string())]);
+            let page = client.get_with("/v1/tasks", &filter.collect()).await?;
+            let row = |task: &Value| {
+                [
+                    plain(&task["id"]),
+                    plain(&task["status"]),
+                    plain(&task["assigned_to"]),
+                    dollars(&task["cost_microcents"]),
+                    plain(&task["title"]),
+                ]
+            };
+            terminal.result(&page, || table(["ID", "STATUS", "AGENT", "COST", "TITLE"], items(&page), row));
+        }
+        TaskAction::Show { id } => {
+            let task = client.get(&format!("/v1/tasks/{id}")).await?;
+            terminal.result(&task, || describe(&task));
+        }
+        TaskAction::Messages { id } => {
+            let list = client.list(&format!("/v1/tasks/{id}/messages"), &Vec::new()).await?;
+            terminal.result(&list, || items(&list).iter().map(message).collect());
+        }
+        TaskAction::Diff { id } => {
+            let diff = client.get_text(&format!("/v1/tasks/{id}/diff")).await?;
+            terminal.document(&json!({"diff": diff}), &diff);
+        }
+        TaskAction::Comment { id, body } => {
+            let comment = client.post(&format!("/v1/tasks/{id}/comments"), json!({"body": body})).await?;
+            terminal.result(&comment, || format!("Added comment {}.", comment["number"]));
+        }
+        TaskAction::Cancel { id } => steer(format!("/v1/tasks/{id}/cancel"), json!({})).await?,
+        TaskAction::Pause { id } => steer(format!("/v1/tasks/{id}/pause"), json!({})).await?,
+        TaskAction::Resume(Verdict { id, comment }) => {
+            steer(format!("/v1/tasks/{id}/resume"), json!({"comment": comment})).await?
+        }
+        TaskAction::Reopen(Verdict { id, comment }) => {
+            steer(format!("/v1/tasks/{id}/reopen"), json!({"comment": comment})).await?
+        }
+        TaskAction::Retry(Verdict { id, comment }) => {
+            steer(format!("/v1/loop-runs/{id}/retry"), json!({"comment": comment})).await?
+        }
+    }
+    Ok(Exit::Done)
+}
+
+fn describe(task: &Value) -> String {
+    let fields = [
+        ("Title", plain(&task["title"])),
+        ("Status", plain(&task["status"])),
+        ("Waiting", plain(&task["waiting_on"]["detail"])),
+        ("Approval", plain(&task["waiting_on"]["approval_id"])),
+        ("Agent", plain(&task["assigned_to"])),
+        ("Parent", plain(&task["parent_id"])),
+        ("Turns", plain(&task["turns"])),
+        ("Cost", dollars(&task["cost_microcents"])),
+        ("Brief", plain(&task["description"])),
+        ("Result", plain(&task["result"])),
+        ("Error", plain(&task["error"]["message"])),
+    ];
+    let line = |(name, text): &(&str, String)| {
+        format!("{name:10}{}\n", text.trim_end().replace('\n', "\n          "))
+    };
+    fields.iter().filter(|(_, text)| !text.is_empty()).map(line).collect()
+}
+
+fn message(message: &Value) -> String {
+    let calls = items(&message["tool_calls"])
+        .iter()
+        .map(|call| format!("> {} {}", plain(&call["tool"]), call["arguments"]));
+    let lines: Vec<String> =
+        [plain(&message["content"])].into_iter().chain(calls).filter(|line| !line.is_empty()).collect();
+    format!("{}\n{}\n\n", plain(&message["role"]), indented(&lines.join("\n")))
+}

@@ -1,0 +1,27 @@
+//! The `taskyard` binary: the server's config and wiring, and a CLI that is a client of the public API.
+
+mod cli;
+mod client;
+mod commands;
+mod data_folder;
+mod demo;
+mod exit;
+mod server;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+fn main() -> ExitCode {
+    sandbox::become_helper_if_asked();
+    let cli = cli::Cli::parse();
+    let terminal = terminal::Terminal { json: cli.json };
+    let outcome = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
+        let outcome = runtime.block_on(commands::dispatch(cli, terminal));
+        // A prompt may still be waiting for a line that will never come.
+        runtime.shutdown_timeout(std::time::Duration::from_secs(1));
+        outcome
+    });
+    outcome.unwrap_or_else(|error| exit::report(&error, terminal)).into()
+}

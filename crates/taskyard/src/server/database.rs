@@ -1,0 +1,50 @@
+//! The Postgres that the server uses: the operator's, or one of its own.
+
+use anyhow::{Context, Result};
+use store::cluster::Cluster;
+use store::{Address, Store};
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use crate::data_folder::{DataFolder, KeyFile, variable};
+use crate::exit::bad_input;
+
+pub struct Database {
+    pub address: Address,
+    pub store: Store,
+    private: Option<(CancellationToken, JoinHandle<()>)>,
+}
+
+pub fn operators_address() -> Result<Option<Address>> {
+    let Some(url) = variable("DATABASE_URL") else { return Ok(None) };
+    if !["postgres://", "postgresql://"].iter().any(|scheme| url.starts_with(scheme)) {
+        return Err(bad_input("DATABASE_URL must start with postgres://"));
+    }
+    url.parse().map(Some).map_err(|fault| bad_input(format!("DATABASE_URL: {fault}")))
+}
+
+impl Database {
+    pub async fn open(given: Option<Address>, data: &DataFolder) -> Result<Self> {
+        if let Some(address) = given {
+            let store = Store::connect(&address).await.context("cannot connect to DATABASE_URL")?;
+            return Ok(Self { address, store, private: None });
+        }
+        let mut cluster = Cluster::start(&data.postgres(), &data.key_or_new(KeyFile::Postgres)?).await?;
+        let (address, stop) = (cluster.address().clone(), CancellationToken::new());
+        let store = Store::connect(&address).await?;
+        let stopped = stop.clone();
+        let supervisor = tokio::spawn(async move {
+            stopped.run_until_cancelled(cluster.supervise()).await;
+            cluster.stop().await;
+        });
+        Ok(Self { address, store, private: Some((stop, supervisor)) })
+    }
+
+    pub async fn close(self) {
+        _ = tokio::time::timeout(super::FAREWELL_TIMEOUT, self.store.close()).await;
+        if let Some((stop, supervisor)) = self.private {
+            stop.cancel();
+            _ = supervisor.await;
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Reading and writing an agent's files from the server's own process. Every path is resolved
+//! beneath the workspace, links included, by `cap-std`.
+
+use std::fmt::Write as _;
+use std::io::{self, Read, Write};
+use std::path::{Component, Path, PathBuf};
+
+use cap_std::ambient_authority;
+use cap_std::fs::{Dir, File, OpenOptions, OpenOptionsExt};
+use regex::Regex;
+
+use crate::{Error, Workspace};
+
+/// Larger files are data rather than text, and commands such as `head` can still read them.
+const MAX_TEXT_BYTES: usize = 8 << 20;
+const MAX_ENTRIES: usize = 1000;
+const MAX_MATCHES: usize = 200;
+const MAX_MATCH_BYTES: usize = 300;
+
+impl Workspace<'_> {
+    pub async fn read(&self, path: &str) -> Result<Vec<u8>, Error> {
+        self.beneath(path, read).await
+    }
+
+    pub async fn write(&self, path: &str, content: Vec<u8>) -> Result<(), Error> {
+        self.beneath(path, move |root, path| {
+            if path.components().any(|part| part.as_os_str().eq_ignore_ascii_case(".git")) {
+                return Err(io::Error::other("git's own files cannot be written").into());
+            }
+            path.parent().into_iter().try_for_each(|parent| root.create_dir_all(parent))?;
+            Ok(open(root, path, OpenOptions::new().write(true).create(true).truncate(true))?
+                .write_all(&content)?)
+        })
+        .await
+    }
+
+    /// Sorted names, with a slash after those of folders.
+    pub async fn list(&self, path: &str) -> Result<Vec<String>, Error> {
+        self.beneath(path, |root, path| {
+            let mut names = Vec::new();
+            for entry in root
+                .read_dir(path)?
+                .filter(|entry| !entry.as_ref().is_ok_and(|entry| entry.file_name() == ".git"))
+            {
+                let entry = entry?;
+                names.push(format!(
+                    "{}{}",
+                    entry.file_name().display(),
+                    if entry.file_type()?.is_dir() { "/" } else { "" }
+                ));
+            }
+            names.sort();
+            if let left_out @ 1.. = names.len().saturating_sub(MAX_ENTRIES) {
+                names.truncate(MAX_ENTRIES);
+                names.push(format!("[{left_out} more]"));
+            }
+            Ok(names)
+        })
+        .await
+    }
+
+    /// `path:line: text` for the lines that match, in the text files that git does not ignore.
+    pub async fn search(&self, pattern: Regex, path: &str) -> Result<String, Error> {
+        let tracked = self.tracked_files().await?;
+        self.beneath(path, move |root, within| {
+            let within: PathBuf =
+                root.canonicalize(within)?.components().filter(|part| *part != Component::CurDir).collect();
+            let texts =
+                tracked.iter().filter(|file| Path::new(file).starts_with(&within)).filter_map(|file| {
+                    let bytes = read(root, Path::new(file)).ok().filter(|bytes| !bytes.contains(&0))?;
+                    Some((file, String::from_utf8_lossy(&bytes).into_owned()))
+                });
+            let (mut found, mut count) = (String::new(), 0);
+            for (file, text) in texts {
+                for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| pattern.is_match(line)) {
+                    count += 1;
+                    if count > MAX_MATCHES {
+                        return Ok(found + "[more lines match; narrow the search]\n");
+                    }
+                    _ = writeln!(found, "{file}:{number}: {}", domain::input::head(line, MAX_MATCH_BYTES));
+                }
+            }
+            Ok(found)
+        })
+        .await
+    }
+
+    async fn beneath<T: Send + 'static>(
+        &self,
+        path: &str,
+        work: impl FnOnce(&Dir, &Path) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        let folder = self.folder.clone();
+        // Commands print absolute paths, and models repeat them.
+        let path = Path::new(".").join(Path::new(path).strip_prefix(&folder).unwrap_or(Path::new(path)));
+        let job = move || {
+            std::fs::create_dir_all(&folder)?;
+            work(&Dir::open_ambient_dir(&folder, ambient_authority())?, &path)
+        };
+        match tokio::task::spawn_blocking(job).await.map_err(io::Error::other)? {
+            // This is how `cap-std` reports an escape; the system's own refusals have an error number.
+            Err(Error::Io(error))
+                if error.kind() == io::ErrorKind::PermissionDenied && error.raw_os_error().is_none() =>
+            {
+                Err(io::Error::other("the path leads outside the workspace; use one relative to its root")
+                    .into())
+            }
+            outcome => outcome,
+        }
+    }
+}
+
+fn open(root: &Dir, path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+    // Opening a named pipe would otherwise wait for ever.
+    let file = root.open_with(path, options.custom_flags(nix::libc::O_NONBLOCK))?;
+    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is not a regular file")) }
+}
+
+fn read(root: &Dir, path: &Path) -> Result<Vec<u8>, Error> {
+    let mut bytes = Vec::new();
+    open(root, path, OpenOptions::new().read(true))?
+        .take(MAX_TEXT_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)?;
+    if bytes.len() > MAX_TEXT_BYTES { Err(Error::TooLarge(MAX_TEXT_BYTES)) } else { Ok(bytes) }
+}

@@ -1,0 +1,120 @@
+//! The folders that agents work in, their snapshots, and each tenant's mirrors of repositories.
+//!
+//! An agent can rewrite anything in its folder. So git's metadata lies elsewhere, every git command
+//! that reads a workspace runs in the sandbox, and only a mirror, which no agent can write, talks to
+//! an origin. This crate knows nothing of models, tools or the engine.
+
+mod files;
+mod instructions;
+mod mirror;
+mod origin;
+mod snapshots;
+mod worktree;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use domain::failure::{Failure, FailureCode};
+use domain::ids::TenantId;
+use domain::names::RepoName;
+use sandbox::Sandbox;
+use tokio::sync::Semaphore;
+
+pub use instructions::Instruction;
+pub use mirror::{CommitDetails, Mirror, git_version};
+pub use origin::{Location, OLDEST_GIT_FOR_URLS, Origin};
+pub use snapshots::{Change, ChangedFile, MAX_DOWNLOAD_BYTES};
+pub use worktree::{CHECK_TIME, Workspace};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Sandbox(#[from] sandbox::Error),
+    #[error("git failed in the workspace: {0}")]
+    Git(String),
+    /// Fetching from or pushing to an origin.
+    #[error("{0}")]
+    Repository(String),
+    #[error("it is larger than {0} bytes")]
+    TooLarge(usize),
+    #[error("{0}")]
+    Io(#[from] io::Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Repository(_) => Failure::new(FailureCode::RepositoryError, error),
+            _ => Failure::new(FailureCode::SandboxError, error),
+        }
+    }
+}
+
+/// All tenants' folders, beneath one root.
+pub struct Workspaces {
+    root: PathBuf,
+    sandbox: Sandbox,
+    /// Builds use up a machine long before agent loops do, so they have a limit of their own.
+    commands: Semaphore,
+}
+
+impl Workspaces {
+    pub fn new(root: PathBuf, sandbox: Sandbox, max_commands: usize) -> Self {
+        Self { root, sandbox, commands: Semaphore::new(max_commands) }
+    }
+
+    pub fn sandbox(&self) -> &Sandbox {
+        &self.sandbox
+    }
+
+    /// Touches no disk: a workspace is made on first use.
+    pub fn open(&self, tenant: TenantId, recorded: &domain::task::Workspace) -> Workspace<'_> {
+        Workspace::new(self, tenant, recorded)
+    }
+
+    pub fn mirror(&self, tenant: TenantId, repo: &RepoName) -> Mirror {
+        Mirror::new(self.folder_of(tenant).join(format!("mirrors/{repo}.git")))
+    }
+
+    pub async fn remove_tenant(&self, tenant: TenantId) -> io::Result<()> {
+        remove_folder(&self.folder_of(tenant)).await
+    }
+
+    fn folder_of(&self, tenant: TenantId) -> PathBuf {
+        self.root.join(tenant.to_string())
+    }
+}
+
+async fn remove_folder(folder: &Path) -> io::Result<()> {
+    match tokio::fs::remove_dir_all(folder).await {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        outcome => outcome,
+    }
+}
+
+/// Git's settings, for its environment. Unlike `-c`, that keeps a token out of `ps`.
+fn git_environment(settings: &[(&str, &str)]) -> Vec<(String, String)> {
+    // What is named in a commit to the database must be on disk first.
+    const ALWAYS: [(&str, &str); 5] = [
+        ("core.fsync", "committed"),
+        ("core.hooksPath", "/dev/null"),
+        ("core.fsmonitor", "false"),
+        ("core.quotePath", "false"),
+        ("gc.auto", "0"),
+    ];
+    let numbered = ALWAYS.iter().chain(settings).enumerate().flat_map(|(n, (key, value))| {
+        [
+            (format!("GIT_CONFIG_KEY_{n}"), (*key).to_owned()),
+            (format!("GIT_CONFIG_VALUE_{n}"), (*value).to_owned()),
+        ]
+    });
+    let count = (ALWAYS.len() + settings.len()).to_string();
+    let fixed = [
+        ("GIT_CONFIG_COUNT", count.as_str()),
+        ("GIT_CONFIG_NOSYSTEM", "1"),
+        ("GIT_CONFIG_GLOBAL", "/dev/null"),
+        ("GIT_TERMINAL_PROMPT", "0"),
+        ("GIT_NO_REPLACE_OBJECTS", "1"),
+    ];
+    numbered.chain(fixed.map(|(name, value)| (name.to_owned(), value.to_owned()))).collect()
+}

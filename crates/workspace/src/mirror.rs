@@ -1,0 +1,202 @@
+//! A tenant's bare copy of a repository. Commits are made, diffed and pushed here.
+
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use domain::Timestamp;
+use domain::ids::WorkspaceId;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::process::Command;
+
+use crate::{Error, Origin, git_environment};
+
+/// A first fetch of a large repository.
+const GIT_TIMEOUT: Duration = Duration::from_secs(900);
+/// What git needs of our environment to find itself and the machine's certificates.
+const INHERITED: [&str; 4] = ["PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO"];
+const MAX_ERROR_BYTES: u64 = 16 << 10;
+
+pub struct Mirror {
+    folder: PathBuf,
+}
+
+pub struct CommitDetails<'a> {
+    pub message: &'a str,
+    /// Given, so that making the same commit again gives the same id.
+    pub time: Timestamp,
+}
+
+pub async fn git_version() -> Result<(u32, u32), Error> {
+    let said = Command::new("git").arg("version").output().await.map_err(cannot_run)?.stdout;
+    let said = String::from_utf8_lossy(&said);
+    let mut numbers = said.split(|c: char| !c.is_ascii_digit()).filter_map(|word| word.parse().ok());
+    numbers
+        .next()
+        .zip(numbers.next())
+        .ok_or_else(|| Error::Repository(format!("git says its version is {said:?}")))
+}
+
+fn cannot_run(error: std::io::Error) -> Error {
+    Error::Repository(format!("cannot run git on the server: {error}"))
+}
+
+impl Mirror {
+    pub(crate) fn new(folder: PathBuf) -> Self {
+        Self { folder }
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Fetches the tip of `branch`, or of `HEAD`, and keeps it for as long as the workspace may need it.
+    pub(crate) async fn fetch(
+        &self,
+        origin: &Origin,
+        branch: Option<&str>,
+        workspace: WorkspaceId,
+    ) -> Result<String, Error> {
+        self.create().await?;
+        let source = branch.map_or_else(|| "HEAD".to_owned(), |branch| format!("refs/heads/{branch}"));
+        let kept = format!("refs/bases/{workspace}");
+        // A fetch that was killed leaves this, and only one attempt at a time has the workspace.
+        _ = tokio::fs::remove_file(self.folder.join(format!("{kept}.lock"))).await;
+        let flags = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--update-shallow"];
+        let mut fetch = self.git(&origin.settings());
+        fetch.arg("fetch").args(flags).args(["--", &origin.address, &format!("+{source}:{kept}")]);
+        let failed = |fault| {
+            Error::Repository(origin.redact(format!("cannot fetch {source} of {}: {fault}", origin.address)))
+        };
+        line(fetch).await.map_err(failed)?;
+        self.line(&["rev-parse", "--verify", &format!("{kept}^{{commit}}")]).await
+    }
+
+    /// It gets its name only when it is whole, so neither a crash nor a race leaves half a mirror.
+    async fn create(&self) -> Result<(), Error> {
+        let Some(parent) = self.folder.parent().filter(|_| !self.folder.exists()) else { return Ok(()) };
+        tokio::fs::create_dir_all(parent).await?;
+        let draft = tempfile::tempdir_in(parent)?;
+        Self::new(draft.path().to_owned()).line(&["init", "--quiet", "--bare", "--template="]).await?;
+        match tokio::fs::rename(draft.path(), &self.folder).await {
+            Err(error) if !self.folder.exists() => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Takes in a workspace's objects, checking each: the agent may have had a hand in them.
+    pub(crate) async fn unpack(&self, pack: Stdio) -> Result<(), Error> {
+        let mut unpack = self.git(&[]);
+        unpack.args(["unpack-objects", "-q", "--strict"]).stdin(pack);
+        line(unpack).await.map(drop)
+    }
+
+    pub async fn tree_of(&self, commit: &str) -> Result<String, Error> {
+        self.line(&["rev-parse", "--verify", &format!("{commit}^{{tree}}")]).await
+    }
+
+    pub async fn commit(
+        &self,
+        tree: &str,
+        parent: &str,
+        details: CommitDetails<'_>,
+    ) -> Result<String, Error> {
+        let mut commit = self.git(&[("user.name", "Taskyard"), ("user.email", "taskyard@localhost")]);
+        let time = format!("{} +0000", details.time.timestamp());
+        commit.env("GIT_AUTHOR_DATE", &time).env("GIT_COMMITTER_DATE", &time);
+        commit.args(["commit-tree", tree, "-p", parent, "-m", details.message]);
+        let id = line(commit).await?;
+        self.line(&["update-ref", &format!("refs/commits/{id}"), &id]).await?;
+        Ok(id)
+    }
+
+    /// A summary of the files and then the patch, up to `max_bytes`; and whether that is all of it.
+    pub async fn diff(&self, base: &str, commit: &str, max_bytes: u64) -> Result<(String, bool), Error> {
+        let mut diff = self.git(&[]);
+        diff.args(["diff-tree", "-r", "--find-renames", "--stat=120", "--patch", base, commit]);
+        let bytes = output(diff, None, max_bytes).await?;
+        Ok((String::from_utf8_lossy(&bytes).into_owned(), (bytes.len() as u64) < max_bytes))
+    }
+
+    /// A file of a commit and its id, following links that stay inside the repository.
+    pub(crate) async fn file(
+        &self,
+        commit: &str,
+        path: &str,
+        max_bytes: u64,
+    ) -> Result<Option<(String, String)>, Error> {
+        let mut show = self.git(&[]);
+        show.args(["cat-file", "--batch", "--follow-symlinks"]);
+        let said = output(show, Some(&format!("{commit}:{path}\n")), max_bytes).await?;
+        let said = String::from_utf8_lossy(&said);
+        let blob =
+            said.split_once('\n').and_then(|(header, text)| Some((header.split_once(" blob ")?.0, text)));
+        Ok(blob.map(|(id, text)| (id.to_owned(), text.to_owned())))
+    }
+
+    /// Makes `branch` at `commit`. A repeat finds it there; any other commit on that branch is left alone.
+    pub async fn push(&self, origin: &Origin, commit: &str, branch: &str) -> Result<(), Error> {
+        let mut push = self.git(&origin.settings());
+        push.args(["push", "--quiet", &format!("--force-with-lease=refs/heads/{branch}:")]);
+        push.args(["--", &origin.address, &format!("{commit}:refs/heads/{branch}")]);
+        let failed = |fault| {
+            Error::Repository(origin.redact(format!("cannot push {branch} to {}: {fault}", origin.address)))
+        };
+        line(push).await.map(drop).map_err(failed)
+    }
+
+    fn git(&self, settings: &[(&str, &str)]) -> Command {
+        let mut git = Command::new("git");
+        git.env_clear().envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        git.envs(git_environment(&[&[("protocol.allow", "never")], settings].concat()));
+        git.arg("--git-dir").arg(&self.folder).current_dir(&self.folder);
+        git.stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true)
+            .process_group(0);
+        git
+    }
+
+    async fn line(&self, arguments: &[&str]) -> Result<String, Error> {
+        let mut git = self.git(&[]);
+        git.args(arguments);
+        line(git).await
+    }
+}
+
+async fn line(git: Command) -> Result<String, Error> {
+    Ok(String::from_utf8_lossy(&output(git, None, MAX_ERROR_BYTES).await?).trim().to_owned())
+}
+
+/// Git is stopped once it has written `max_bytes`.
+async fn output(mut git: Command, input: Option<&str>, max_bytes: u64) -> Result<Vec<u8>, Error> {
+    if input.is_some() {
+        git.stdin(Stdio::piped());
+    }
+    let mut child = git.spawn().map_err(cannot_run)?;
+    drop(git);
+    if let (Some(mut stdin), Some(input)) = (child.stdin.take(), input) {
+        stdin.write_all(input.as_bytes()).await?;
+    }
+    let work = async {
+        let (said, complaint) = tokio::try_join!(
+            first(child.stdout.take(), max_bytes),
+            first(child.stderr.take(), MAX_ERROR_BYTES)
+        )?;
+        if said.len() as u64 == max_bytes || child.wait().await?.success() {
+            return Ok(said);
+        }
+        Err(Error::Repository(String::from_utf8_lossy(&complaint).trim().to_owned()))
+    };
+    let timed_out = |_| Error::Repository(format!("git took longer than {} s", GIT_TIMEOUT.as_secs()));
+    tokio::time::timeout(GIT_TIMEOUT, work).await.map_err(timed_out)?
+}
+
+async fn first(stream: Option<impl AsyncReadExt + Unpin>, max_bytes: u64) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if let Some(stream) = stream {
+        stream.take(max_bytes).read_to_end(&mut bytes).await?;
+    }
+    Ok(bytes)
+}

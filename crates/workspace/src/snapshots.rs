@@ -1,0 +1,242 @@
+//! A snapshot is a git tree under a hidden ref. Everything here runs in the sandbox.
+
+use std::ffi::OsString;
+use std::io::pipe;
+use std::process::Stdio;
+use std::time::Duration;
+
+use domain::input::excerpt;
+use sandbox::{Access, Bounds, Captured, Finished, Spec};
+use tokio_util::sync::CancellationToken;
+
+use crate::{Error, Workspace, git_environment};
+
+/// The most of a file, a diff or a list of files that is read from a snapshot.
+pub const MAX_DOWNLOAD_BYTES: usize = 32 << 20;
+const GIT_TIME: Duration = Duration::from_secs(600);
+const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+
+/// What tools leave behind and nobody means to commit, for repositories that do not say so themselves.
+const IGNORED: &str = "__pycache__/\n.pytest_cache/\nnode_modules/\n/target/\n";
+
+/// Snapshots have an index of their own, so that the agent's `git status` still shows its changes.
+/// Only one attempt at a time has a workspace, so a lock is one that a crash left. `add` exits
+/// with 1 when it has skipped something, such as a nested repository without commits.
+const STAGE_ALL: &str = r#"
+    export GIT_INDEX_FILE="$GIT_DIR/snapshot-index"
+    rm -f "$GIT_INDEX_FILE.lock" "$GIT_DIR"/refs/snapshots/*.lock
+    git add --all --ignore-errors >&2 || [ $? = 1 ]"#;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ChangedFile {
+    pub path: String,
+    pub change: Change,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Change {
+    Added,
+    Modified,
+    Deleted,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    /// Sees the snapshots and not the folder, whose `.gitattributes` could hide a change from a diff.
+    Read,
+    Write,
+}
+
+impl Workspace<'_> {
+    /// Makes the folder's present state durable.
+    pub async fn snapshot(&mut self) -> Result<(), Error> {
+        self.ensure_git_folder().await?;
+        let script = format!(
+            "{STAGE_ALL}\n tree=$(git write-tree)\n git update-ref \"refs/snapshots/$tree\" \"$tree\"\n echo \"$tree\""
+        );
+        self.files.snapshot = Some(self.git(Mode::Write, &script, &[], 1024).await?.text().trim().to_owned());
+        Ok(())
+    }
+
+    /// All that the workspace has changed, as a patch. Its middle is left out beyond `max_bytes`.
+    pub async fn diff(&self, max_bytes: usize) -> Result<Captured, Error> {
+        self.compare("--find-renames --patch", max_bytes).await
+    }
+
+    pub async fn changed_files(&self) -> Result<Vec<ChangedFile>, Error> {
+        let listed = whole(self.compare("-z --name-status", MAX_DOWNLOAD_BYTES).await?)?;
+        let listed = String::from_utf8_lossy(&listed);
+        let fields: Vec<&str> = listed.split('\0').collect();
+        let files = fields.as_chunks().0.iter().map(|[status, path]| {
+            let change = match *status {
+                "A" => Change::Added,
+                "D" => Change::Deleted,
+                _ => Change::Modified,
+            };
+            ChangedFile { path: (*path).to_owned(), change }
+        });
+        Ok(files.collect())
+    }
+
+    /// A file as the snapshot has it.
+    pub async fn download(&self, path: &str) -> Result<Option<Vec<u8>>, Error> {
+        let Some(snapshot) = self.files.snapshot.as_ref().filter(|_| !path.contains('\0')) else {
+            return Ok(None);
+        };
+        let name = format!("{snapshot}:{path}");
+        if self.git(Mode::Read, "git cat-file -t \"$1\" || true", &[&name], 64).await?.text().trim() != "blob"
+        {
+            return Ok(None);
+        }
+        whole(self.git(Mode::Read, "git cat-file blob \"$1\"", &[&name], MAX_DOWNLOAD_BYTES).await?).map(Some)
+    }
+
+    /// The paths in the snapshot, which are the files that git does not ignore.
+    pub(crate) async fn tracked_files(&self) -> Result<Vec<String>, Error> {
+        let Some(snapshot) = &self.files.snapshot else { return Ok(Vec::new()) };
+        let listed = whole(
+            self.git(Mode::Read, "git ls-tree -r -z --name-only \"$1\"", &[snapshot], MAX_DOWNLOAD_BYTES)
+                .await?,
+        )?;
+        Ok(String::from_utf8_lossy(&listed).split_terminator('\0').map(str::to_owned).collect())
+    }
+
+    /// Copies the snapshot into the mirror as a pack, so that the mirror never opens our git folder.
+    pub async fn send_to_mirror(&self, tree: &str) -> Result<(), Error> {
+        let (pack, writer) = pipe()?;
+        let (complaints, stderr) = pipe()?;
+        let spec =
+            self.spec(Mode::Read, "echo \"$1\" | git pack-objects --quiet --revs --local --stdout", &[tree]);
+        let packing = self.all.sandbox.spawn(&spec, writer.into(), stderr.into())?;
+        let (packed, unpacked) =
+            tokio::join!(finish(packing, complaints), self.mirror()?.unpack(pack.into()));
+        packed.and(unpacked)
+    }
+
+    pub(crate) async fn check_out(&self, snapshot: &str) -> Result<(), Error> {
+        self.ensure_git_folder().await?;
+        // Staging first makes git remove the files that the snapshot lacks, and no empty or ignored folder.
+        let script = format!("{STAGE_ALL}\n git read-tree --reset -u \"$1\"");
+        self.git(Mode::Write, &script, &[snapshot], 1024).await.map(drop)
+    }
+
+    pub(crate) async fn ignore_untracked(&self) -> Result<(), Error> {
+        let script = r#"
+            GIT_INDEX_FILE="$GIT_DIR/snapshot-index" git ls-files --others --directory --exclude-standard |
+                sed 's/[][*?\\]/\\&/g; s,^,/,' >> "$GIT_DIR/info/exclude""#;
+        self.git(Mode::Write, script, &[], 1024).await.map(drop)
+    }
+
+    /// A workspace without a repository is backed by git from its first write.
+    pub(crate) async fn ensure_git_folder(&self) -> Result<(), Error> {
+        if !self.git_folder.join("info/exclude").exists() {
+            if self.files.snapshot.is_some() {
+                return Err(Error::Git(
+                    "the workspace's snapshots are missing from the data folder".to_owned(),
+                ));
+            }
+            self.create_git_folder(None).await?;
+        }
+        // This lets the agent's own git find the metadata. Ours is always told where it is.
+        let link = self.folder.join(".git");
+        if link.symlink_metadata().is_err() {
+            tokio::fs::create_dir_all(&self.folder).await?;
+            let mut file = tokio::fs::File::create_new(link).await?.into_std().await;
+            std::io::Write::write_all(
+                &mut file,
+                format!("gitdir: {}\n", self.git_folder.display()).as_bytes(),
+            )?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn create_git_folder(&self, start: Option<(&str, &str)>) -> Result<(), Error> {
+        let was_there = self.folder.exists();
+        crate::remove_folder(&self.git_folder).await?;
+        for folder in [&self.folder, &self.git_folder.join("objects/info"), &self.git_folder.join("info")] {
+            tokio::fs::create_dir_all(folder).await?;
+        }
+        let mut script = "git init --quiet --template=".to_owned();
+        if let (Some(mirror), Some(_)) = (&self.mirror, start) {
+            let objects = mirror.folder().join("objects");
+            tokio::fs::write(
+                self.git_folder.join("objects/info/alternates"),
+                format!("{}\n", objects.display()),
+            )
+            .await?;
+            _ = tokio::fs::copy(mirror.folder().join("shallow"), self.git_folder.join("shallow")).await;
+            script += "\n git symbolic-ref HEAD \"refs/heads/$2\"\n git update-ref HEAD \"$1\"\n git read-tree \"$1\"";
+        }
+        self.git(Mode::Write, &script, &start.map_or(vec![], |(base, branch)| vec![base, branch]), 1024)
+            .await?;
+        if !was_there {
+            // A folder that is missing is one that has to be checked out.
+            tokio::fs::remove_dir(&self.folder).await?;
+        }
+        // Written last, it marks the git folder as whole.
+        Ok(tokio::fs::write(self.git_folder.join("info/exclude"), IGNORED).await?)
+    }
+
+    async fn compare(&self, flags: &str, max_bytes: usize) -> Result<Captured, Error> {
+        let Some(snapshot) = &self.files.snapshot else { return Ok(Captured::default()) };
+        let base = self.files.base.as_deref().unwrap_or(EMPTY_TREE);
+        self.git(Mode::Read, &format!("git diff-tree -r {flags} \"$1\" \"$2\""), &[base, snapshot], max_bytes)
+            .await
+    }
+
+    /// Runs one of the scripts above. Whatever varies is an argument, never part of the script.
+    async fn git(
+        &self,
+        mode: Mode,
+        script: &str,
+        arguments: &[&str],
+        max_bytes: usize,
+    ) -> Result<Captured, Error> {
+        let ((said, stdout), (complaints, stderr)) = (pipe()?, pipe()?);
+        let process = self.all.sandbox.spawn(
+            &self.spec(mode, script, arguments),
+            stdout.into(),
+            Stdio::from(stderr),
+        )?;
+        let (finished, output) = tokio::join!(finish(process, complaints), Captured::read(said, max_bytes));
+        finished.and(Ok(output?))
+    }
+
+    fn spec(&self, mode: Mode, script: &str, arguments: &[&str]) -> Spec {
+        let (folder, access) = match mode {
+            Mode::Read => (&self.git_folder, Access { readable: self.git_folders(), writable: Vec::new() }),
+            Mode::Write => {
+                let readable =
+                    self.git_folders().into_iter().filter(|folder| *folder != self.git_folder).collect();
+                (
+                    &self.folder,
+                    Access { readable, writable: vec![self.folder.clone(), self.git_folder.clone()] },
+                )
+            }
+        };
+        let settings = git_environment(&[("core.fsyncMethod", "batch"), ("advice.addEmbeddedRepo", "false")]);
+        let mut env: Vec<(String, OsString)> =
+            settings.into_iter().map(|(name, value)| (name, value.into())).collect();
+        env.extend([
+            ("GIT_DIR".to_owned(), self.git_folder.clone().into()),
+            ("GIT_WORK_TREE".to_owned(), folder.into()),
+        ]);
+        let argv = ["/bin/sh", "-ec", script, "sh"].iter().chain(arguments).map(Into::into).collect();
+        Spec { argv, folder: folder.clone(), access, scratch: None, env }
+    }
+}
+
+async fn finish(git: sandbox::Process, complaints: std::io::PipeReader) -> Result<(), Error> {
+    // Our own git is never cut off: it is short, and a step is not recorded without it.
+    let finished: Finished = git
+        .finish(complaints, Bounds { time: GIT_TIME, output_bytes: 4096 }, &CancellationToken::new())
+        .await?;
+    if finished.succeeded() {
+        return Ok(());
+    }
+    Err(Error::Git(format!("{} ({})", excerpt(finished.output.text().trim()), finished.ending)))
+}
+
+fn whole(captured: Captured) -> Result<Vec<u8>, Error> {
+    if captured.is_whole() { Ok(captured.bytes()) } else { Err(Error::TooLarge(MAX_DOWNLOAD_BYTES)) }
+}

@@ -1,0 +1,139 @@
+//! One workspace: its folders, how it comes to be on disk, and running a command in it.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use domain::ids::{TenantId, WorkspaceId};
+use domain::input::excerpt;
+use domain::task::Files;
+use sandbox::{Access, Bounds, Captured, Ending, Finished, Spec};
+use tokio_util::sync::CancellationToken;
+
+use crate::{Error, Mirror, Origin, Workspaces, remove_folder};
+
+/// For each of a repository's `setup` and `verify` commands.
+pub const CHECK_TIME: Duration = Duration::from_secs(30 * 60);
+/// Lies in the scratch folder once `setup` has run.
+const SET_UP: &str = ".taskyard-set-up";
+
+pub struct Workspace<'a> {
+    pub(crate) all: &'a Workspaces,
+    id: WorkspaceId,
+    /// The agent's files.
+    pub(crate) folder: PathBuf,
+    /// Git's metadata and the snapshots. Agents see it read-only.
+    pub(crate) git_folder: PathBuf,
+    /// The commands' `HOME`. It is in no snapshot.
+    scratch: PathBuf,
+    pub(crate) mirror: Option<Mirror>,
+    pub(crate) files: Files,
+}
+
+impl<'a> Workspace<'a> {
+    pub(crate) fn new(all: &'a Workspaces, tenant: TenantId, recorded: &domain::task::Workspace) -> Self {
+        let (id, root) = (recorded.id, all.folder_of(tenant));
+        Self {
+            all,
+            id,
+            folder: root.join(format!("workspaces/{id}")),
+            git_folder: root.join(format!("snapshots/{id}.git")),
+            scratch: root.join(format!("scratch/{id}")),
+            mirror: recorded.repo.as_ref().map(|repo| all.mirror(tenant, repo)),
+            files: recorded.files.clone(),
+        }
+    }
+
+    /// What is durable, and may be reported.
+    pub fn files(&self) -> &Files {
+        &self.files
+    }
+
+    pub fn mirror(&self) -> Result<&Mirror, Error> {
+        self.mirror.as_ref().ok_or_else(|| Error::Repository("the task has no repository".to_owned()))
+    }
+
+    /// Fetches the tip of the origin's `from`, and starts the workspace there on its own `branch`.
+    pub async fn start_from_origin(
+        &mut self,
+        origin: &Origin,
+        from: Option<&str>,
+        branch: &str,
+    ) -> Result<(), Error> {
+        let base = self.mirror()?.fetch(origin, from, self.id).await?;
+        self.start_from(base, branch).await
+    }
+
+    /// Starts the workspace, empty until [`Self::restore`], at a commit of its mirror.
+    pub async fn start_from(&mut self, base: String, branch: &str) -> Result<(), Error> {
+        self.remove().await?;
+        self.create_git_folder(Some((&base, branch))).await?;
+        self.files = Files { snapshot: Some(self.mirror()?.tree_of(&base).await?), base: Some(base) };
+        Ok(())
+    }
+
+    /// Brings the folder to the recorded snapshot. With `keep_changes`, a folder that is there stays as it is.
+    pub async fn restore(&self, keep_changes: bool) -> Result<(), Error> {
+        let Some(snapshot) = &self.files.snapshot else { return Ok(()) };
+        if !self.folder.exists() {
+            remove_folder(&self.scratch).await?;
+        } else if keep_changes {
+            return Ok(());
+        }
+        self.check_out(snapshot).await
+    }
+
+    /// Runs a repository's `setup` commands, once for each time that the folder is made.
+    pub async fn set_up(&self, lines: &[String], stop: &CancellationToken) -> Result<(), Error> {
+        if lines.is_empty() || self.scratch.join(SET_UP).symlink_metadata().is_ok() {
+            return Ok(());
+        }
+        for line in lines {
+            let ran = self.run(line, Bounds { time: CHECK_TIME, output_bytes: 4096 }, stop).await?;
+            if !ran.succeeded() {
+                let said = excerpt(&ran.output.text());
+                return Err(Error::Repository(format!(
+                    "the setup command `{line}` failed ({}): {said}",
+                    ran.ending
+                )));
+            }
+        }
+        // What setup made is not the agent's work, and must not end up in the diff.
+        self.ignore_untracked().await?;
+        Ok(tokio::fs::create_dir(self.scratch.join(SET_UP)).await?)
+    }
+
+    /// Runs a shell line in the sandbox.
+    pub async fn run(&self, line: &str, bounds: Bounds, stop: &CancellationToken) -> Result<Finished, Error> {
+        let Some(_permit) = stop.run_until_cancelled(self.all.commands.acquire()).await else {
+            return Ok(Finished { ending: Ending::Stopped, output: Captured::default() });
+        };
+        self.ensure_git_folder().await?;
+        tokio::fs::create_dir_all(&self.scratch).await?;
+        // Models write for bash.
+        let shell = if std::path::Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
+        let spec = Spec {
+            argv: [shell, "-c", "--", line].map(Into::into).into(),
+            folder: self.folder.clone(),
+            access: Access { readable: self.git_folders(), writable: vec![self.folder.clone()] },
+            scratch: Some(self.scratch.clone()),
+            env: vec![("GIT_OPTIONAL_LOCKS".to_owned(), "0".into())],
+        };
+        Ok(self.all.sandbox.run(&spec, bounds, stop).await?)
+    }
+
+    pub(crate) fn git_folders(&self) -> Vec<PathBuf> {
+        self.mirror
+            .iter()
+            .map(|mirror| mirror.folder().join("objects"))
+            .chain([self.git_folder.clone()])
+            .collect()
+    }
+
+    /// Removes the workspace and its snapshots.
+    pub async fn remove(&self) -> Result<(), Error> {
+        for folder in [&self.folder, &self.scratch, &self.git_folder] {
+            remove_folder(folder).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,210 @@
+-- Documents are `json`, not `jsonb`: it is cheaper to write, keeps what a model wrote byte for byte,
+-- and accepts the escape \u0000. Amounts of money are micro-cents.
+--
+-- The engine is the only writer and checks references itself, so the busy tables have no foreign keys.
+
+-- One row: which engine may write, and which master key the secrets are sealed with.
+CREATE TABLE lease (
+    singleton boolean PRIMARY KEY DEFAULT true CONSTRAINT lease_is_one_row CHECK (singleton),
+    epoch bigint NOT NULL,
+    holder uuid,
+    backend_pid integer,
+    renewed_at timestamptz,
+    master_key_fingerprint text
+);
+INSERT INTO lease (epoch) VALUES (0);
+
+-- The fence. Its lock makes a takeover wait for a batch that has passed it.
+CREATE FUNCTION assert_epoch(expected bigint) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM FROM lease WHERE epoch = expected FOR SHARE;
+    IF NOT FOUND THEN
+        RAISE 'epoch % is over', expected USING ERRCODE = 'TY001';
+    END IF;
+END
+$$;
+
+CREATE TABLE tenants (
+    id uuid PRIMARY KEY,
+    slug text NOT NULL,
+    terms json NOT NULL,
+    settings json NOT NULL,
+    created_at timestamptz NOT NULL,
+    deleted_at timestamptz
+);
+CREATE UNIQUE INDEX one_tenant_per_slug ON tenants (slug) WHERE deleted_at IS NULL;
+
+CREATE TABLE keys (
+    id uuid PRIMARY KEY,
+    tenant_id uuid NOT NULL REFERENCES tenants,
+    name text NOT NULL,
+    role text NOT NULL CONSTRAINT role_is_known CHECK (role IN ('intake', 'viewer', 'member', 'approver', 'admin')),
+    hash text NOT NULL CONSTRAINT one_key_per_hash UNIQUE,
+    created_at timestamptz NOT NULL,
+    revoked_at timestamptz
+);
+
+-- Agents, repositories and sealed secrets.
+CREATE TABLE definitions (
+    tenant_id uuid NOT NULL REFERENCES tenants,
+    kind text NOT NULL,
+    name text NOT NULL,
+    version bigint NOT NULL,
+    body json NOT NULL,
+    PRIMARY KEY (tenant_id, kind, name)
+);
+
+-- A task's header, rewritten at each step. The free space keeps most rewrites on their page.
+CREATE TABLE tasks (
+    id uuid PRIMARY KEY,
+    tenant_id uuid NOT NULL,
+    type text NOT NULL,
+    title text NOT NULL,
+    status text NOT NULL,
+    waiting_on json,
+    assigned_to text,
+    priority text NOT NULL,
+    parent_id uuid,
+    run_id uuid,
+    dependencies json NOT NULL,
+    budget bigint,
+    spent bigint NOT NULL,
+    unconfirmed bigint NOT NULL,
+    held bigint NOT NULL,
+    turns bigint NOT NULL,
+    input_tokens bigint NOT NULL,
+    output_tokens bigint NOT NULL,
+    workspace json NOT NULL,
+    progress json NOT NULL,
+    run json,
+    result text,
+    output json,
+    error json,
+    version bigint NOT NULL,
+    created_at timestamptz NOT NULL,
+    updated_at timestamptz NOT NULL,
+    CONSTRAINT status_is_known CHECK (status IN (
+        'created', 'assigned', 'in_progress', 'blocked', 'awaiting_approval', 'needs_input', 'in_review',
+        'suspended', 'interrupted', 'completed', 'failed', 'cancelled'
+    )),
+    CONSTRAINT only_a_failure_has_an_error CHECK ((status = 'failed') = (error IS NOT NULL)),
+    CONSTRAINT a_wait_has_a_reason CHECK (
+        (status IN ('assigned', 'in_progress', 'completed', 'failed', 'cancelled')) = (waiting_on IS NULL)
+    ),
+    CONSTRAINT task_money_is_not_negative CHECK (spent >= 0 AND unconfirmed >= 0 AND held >= 0)
+) WITH (fillfactor = 80);
+CREATE INDEX tasks_by_tenant ON tasks (tenant_id, id);
+CREATE INDEX tasks_by_status ON tasks (tenant_id, status, id);
+CREATE INDEX tasks_by_parent ON tasks (parent_id, id) WHERE parent_id IS NOT NULL;
+CREATE INDEX loop_runs_by_tenant ON tasks (tenant_id, id) WHERE type = 'loop_run';
+CREATE UNIQUE INDEX one_live_run_per_ticket ON tasks (tenant_id, (run ->> 'repo'), (run ->> 'ticket_id'))
+    WHERE type = 'loop_run' AND status NOT IN ('completed', 'failed', 'cancelled');
+
+-- A task's long texts, apart from the header so that steps do not rewrite them.
+CREATE TABLE briefs (
+    tenant_id uuid NOT NULL,
+    task_id uuid NOT NULL,
+    description text NOT NULL,
+    input json,
+    output_schema json,
+    metadata json NOT NULL,
+    ticket json,
+    acceptance_criteria json NOT NULL,
+    PRIMARY KEY (tenant_id, task_id)
+);
+
+CREATE TABLE messages (
+    tenant_id uuid NOT NULL,
+    transcript_id uuid NOT NULL,
+    position bigint NOT NULL,
+    task_id uuid NOT NULL,
+    body json NOT NULL,
+    created_at timestamptz NOT NULL,
+    PRIMARY KEY (tenant_id, transcript_id, position)
+);
+
+CREATE TABLE comments (
+    tenant_id uuid NOT NULL,
+    task_id uuid NOT NULL,
+    number bigint NOT NULL,
+    author json NOT NULL,
+    body text NOT NULL,
+    created_at timestamptz NOT NULL,
+    PRIMARY KEY (tenant_id, task_id, number)
+);
+
+CREATE TABLE approvals (
+    id uuid PRIMARY KEY,
+    tenant_id uuid NOT NULL,
+    task_id uuid NOT NULL,
+    run_id uuid,
+    kind text NOT NULL,
+    status text NOT NULL,
+    risk text NOT NULL,
+    summary text NOT NULL,
+    action json NOT NULL,
+    decided_by json,
+    decided_at timestamptz,
+    comment text,
+    created_at timestamptz NOT NULL,
+    CONSTRAINT a_decision_has_an_author_and_a_time CHECK (
+        (status = 'pending') = (decided_by IS NULL) AND (status = 'pending') = (decided_at IS NULL)
+    )
+);
+CREATE INDEX approvals_by_tenant ON approvals (tenant_id, id);
+CREATE INDEX approvals_by_task ON approvals (task_id);
+CREATE INDEX approvals_by_run ON approvals (run_id) WHERE run_id IS NOT NULL;
+CREATE INDEX pending_approvals ON approvals (tenant_id, id) WHERE status = 'pending';
+
+-- The ledger: a row for each request to a model.
+CREATE TABLE model_calls (
+    id uuid PRIMARY KEY,
+    tenant_id uuid NOT NULL,
+    task_id uuid NOT NULL,
+    attempt bigint NOT NULL,
+    agent text,
+    provider text NOT NULL,
+    model text NOT NULL,
+    state text NOT NULL CONSTRAINT state_is_known CHECK (state IN ('held', 'settled', 'released', 'unconfirmed')),
+    ask bigint NOT NULL,
+    cost bigint NOT NULL,
+    usage json,
+    created_at timestamptz NOT NULL,
+    CONSTRAINT only_usage_costs_money CHECK (state = 'settled' OR cost = 0)
+);
+CREATE INDEX open_holds ON model_calls (id) WHERE state = 'held';
+
+-- The ledger's sums, against which the monthly limit is checked.
+CREATE TABLE monthly_spend (
+    tenant_id uuid NOT NULL,
+    month date NOT NULL,
+    spent bigint NOT NULL,
+    unconfirmed bigint NOT NULL,
+    held bigint NOT NULL,
+    PRIMARY KEY (tenant_id, month),
+    CONSTRAINT month_money_is_not_negative CHECK (spent >= 0 AND unconfirmed >= 0 AND held >= 0)
+);
+
+-- `body` is the event exactly as clients get it. The other columns serve filters.
+CREATE TABLE events (
+    tenant_id uuid NOT NULL,
+    seq bigint NOT NULL CONSTRAINT seq_starts_at_one CHECK (seq >= 1),
+    type text NOT NULL,
+    at timestamptz NOT NULL,
+    task_id uuid,
+    run_id uuid,
+    body text NOT NULL,
+    PRIMARY KEY (tenant_id, seq)
+);
+CREATE INDEX events_by_task ON events (task_id, seq) WHERE task_id IS NOT NULL;
+CREATE INDEX events_by_run ON events (run_id, seq) WHERE run_id IS NOT NULL;
+
+-- First answers to requests with an `Idempotency-Key`, sealed since some hold a new key.
+CREATE TABLE receipts (
+    key text PRIMARY KEY,
+    tenant_id uuid NOT NULL,
+    fingerprint text NOT NULL,
+    answer text NOT NULL,
+    created_at timestamptz NOT NULL
+);
+CREATE INDEX receipts_by_age ON receipts (created_at);

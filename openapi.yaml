@@ -1,0 +1,4858 @@
+# Generated from the routes by `taskyard openapi`.
+components:
+  responses:
+    Problem:
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+      description: >-
+        The request was refused, and changed nothing; or, with 503, it may be sent
+        again.
+  schemas:
+    Action:
+      description: >-
+        What approving lets happen. The variants share no set of required fields, so
+        they need no tag.
+      oneOf:
+      - properties:
+          arguments:
+            type: object
+          tool:
+            $ref: "#/components/schemas/Tool"
+        required:
+        - tool
+        - arguments
+        type: object
+      - properties:
+          allowance_microcents:
+            $ref: "#/components/schemas/Microcents"
+            description: What approving adds to the limit.
+          limit_microcents:
+            $ref: "#/components/schemas/Microcents"
+          spent_microcents:
+            $ref: "#/components/schemas/Microcents"
+        required:
+        - limit_microcents
+        - spent_microcents
+        - allowance_microcents
+        type: object
+      - $ref: "#/components/schemas/Push"
+      - description: Work on a ticket may begin.
+        properties:
+          acceptance_criteria:
+            items:
+              type: string
+            type: array
+          gate:
+            $ref: "#/components/schemas/Gate"
+          repo:
+            $ref: "#/components/schemas/RepoName"
+          ticket:
+            $ref: "#/components/schemas/Ticket"
+        required:
+        - gate
+        - repo
+        - ticket
+        - acceptance_criteria
+        type: object
+    Actor:
+      properties:
+        id:
+          type: string
+        kind:
+          $ref: "#/components/schemas/ActorKind"
+        name:
+          type: string
+      required:
+      - kind
+      - id
+      - name
+      type: object
+    ActorKind:
+      enum:
+      - key
+      - agent
+      - system
+      type: string
+    Agent:
+      additionalProperties: false
+      description: Absent lists grant nothing.
+      properties:
+        allowed_command_globs:
+          description: >-
+            Patterns with `*` and `?`. A line with shell operators matches none but the
+            lone `*`.
+          items:
+            type: string
+          type: array
+        allowed_commands:
+          description: Shell lines that it may run, exactly as written.
+          items:
+            type: string
+          type: array
+        autonomy:
+          oneOf:
+          - $ref: "#/components/schemas/Autonomy"
+            description: Counts only where it is stricter than the tenant's.
+          - type: "null"
+        input_schema:
+          oneOf:
+          - $ref: "#/components/schemas/JsonSchema"
+          - type: "null"
+        max_tokens:
+          default: 4096
+          format: int32
+          minimum: 1
+          type: integer
+        max_tool_rounds:
+          default: 50
+          format: int32
+          minimum: 1
+          type: integer
+        model:
+          description: >-
+            A model's name or, without `provider`, one of the aliases `small`, `medium` and
+            `large`.
+          type:
+          - string
+          - "null"
+        output_schema:
+          oneOf:
+          - $ref: "#/components/schemas/JsonSchema"
+          - type: "null"
+        provider:
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+            description: By default, the provider of the tenant's `default_model`.
+          - type: "null"
+        reasoning_effort:
+          oneOf:
+          - $ref: "#/components/schemas/ReasoningEffort"
+          - type: "null"
+        system_prompt:
+          type: string
+        tools:
+          items:
+            $ref: "#/components/schemas/Tool"
+          type: array
+      required:
+      - system_prompt
+      type: object
+    AgentView:
+      allOf:
+      - $ref: "#/components/schemas/Agent"
+      - properties:
+          id:
+            type: string
+        required:
+        - id
+        type: object
+    Alive:
+      properties:
+        status:
+          type: string
+        version:
+          type: string
+      required:
+      - status
+      - version
+      type: object
+    ApprovalId:
+      format: uuid
+      type: string
+    ApprovalKind:
+      enum:
+      - tool_call
+      - budget
+      - gate
+      - external_action
+      type: string
+    ApprovalStatus:
+      enum:
+      - pending
+      - approved
+      - rejected
+      - changes_requested
+      - cancelled
+      type: string
+    ApprovalTimeout:
+      additionalProperties: false
+      properties:
+        policy:
+          $ref: "#/components/schemas/TimeoutPolicy"
+          default: wait
+      type: object
+    ApprovalView:
+      properties:
+        action:
+          $ref: "#/components/schemas/Action"
+        comment:
+          type:
+          - string
+          - "null"
+        created_at:
+          format: date-time
+          type: string
+        decided_at:
+          format: date-time
+          type:
+          - string
+          - "null"
+        decided_by:
+          oneOf:
+          - $ref: "#/components/schemas/Actor"
+          - type: "null"
+        expires_at:
+          description: "Null: an approval waits until it is decided."
+          format: date-time
+          type:
+          - string
+          - "null"
+        id:
+          $ref: "#/components/schemas/ApprovalId"
+        kind:
+          $ref: "#/components/schemas/ApprovalKind"
+        risk:
+          $ref: "#/components/schemas/Risk"
+        run_id:
+          oneOf:
+          - $ref: "#/components/schemas/TaskId"
+          - type: "null"
+        status:
+          $ref: "#/components/schemas/ApprovalStatus"
+        summary:
+          type: string
+        task_id:
+          $ref: "#/components/schemas/TaskId"
+      required:
+      - id
+      - kind
+      - status
+      - task_id
+      - risk
+      - summary
+      - action
+      - created_at
+      type: object
+    Autonomy:
+      additionalProperties: false
+      properties:
+        level:
+          $ref: "#/components/schemas/AutonomyLevel"
+          default: semi
+      type: object
+    AutonomyLevel:
+      description: From the loosest to the strictest.
+      enum:
+      - full
+      - semi
+      - supervised
+      - locked
+      type: string
+    Budget:
+      additionalProperties: false
+      properties:
+        on_exceed:
+          $ref: "#/components/schemas/OnExceed"
+          default: pause_for_approval
+        per_agent_daily_limit:
+          default: null
+          oneOf:
+          - $ref: "#/components/schemas/Usd"
+            description: Must be null.
+          - type: "null"
+        per_task_limit:
+          $ref: "#/components/schemas/Usd"
+          default: 5
+          description: >-
+            The budget of a task or run that names none, and the most that anyone but an
+            admin may name.
+        total_monthly:
+          $ref: "#/components/schemas/Usd"
+          default: 100
+          description: A hard limit on each UTC month.
+      type: object
+    BudgetScope:
+      enum:
+      - task
+      - month
+      type: string
+    BudgetView:
+      description: This UTC month.
+      properties:
+        held_microcents:
+          $ref: "#/components/schemas/Microcents"
+          description: The worst-case price of calls in flight.
+        limit_microcents:
+          $ref: "#/components/schemas/Microcents"
+        spent_microcents:
+          $ref: "#/components/schemas/Microcents"
+        unconfirmed_microcents:
+          $ref: "#/components/schemas/Microcents"
+          description: >-
+            The worst-case price of calls that were cut off or gave no usage. It counts
+            against the limit.
+      required:
+      - limit_microcents
+      - spent_microcents
+      - unconfirmed_microcents
+      - held_microcents
+      type: object
+    CallId:
+      description: One request to a model, and its row in the ledger.
+      format: uuid
+      type: string
+    CallName:
+      description: >-
+        Names a tool call by its reply's position in the transcript, and its own in
+        that reply.
+      properties:
+        position:
+          format: int32
+          minimum: 0
+          type: integer
+        step:
+          format: int32
+          minimum: 0
+          type: integer
+      required:
+      - step
+      - position
+      type: object
+    CallState:
+      enum:
+      - held
+      - settled
+      - released
+      - unconfirmed
+      type: string
+    ChangeRequest:
+      additionalProperties: false
+      properties:
+        comment:
+          description: What the agent is to change.
+          type: string
+      required:
+      - comment
+      type: object
+    Check:
+      properties:
+        command:
+          type: string
+        duration_ms:
+          format: int64
+          minimum: 0
+          type: integer
+        exit_code:
+          description: Null when the command was stopped at a limit.
+          format: int32
+          type:
+          - integer
+          - "null"
+        output:
+          description: Its start and its end.
+          type: string
+        passed:
+          type: boolean
+      required:
+      - command
+      - passed
+      - duration_ms
+      - output
+      type: object
+    Comment:
+      properties:
+        author:
+          $ref: "#/components/schemas/Actor"
+        body:
+          type: string
+        created_at:
+          format: date-time
+          type: string
+        number:
+          description: Counts from 1 on each task.
+          format: int32
+          minimum: 0
+          type: integer
+        task_id:
+          $ref: "#/components/schemas/TaskId"
+      required:
+      - task_id
+      - number
+      - author
+      - body
+      - created_at
+      type: object
+    CriterionVerdict:
+      properties:
+        criterion:
+          type: string
+        met:
+          type: boolean
+      required:
+      - criterion
+      - met
+      type: object
+    Diagnostics:
+      properties:
+        findings:
+          items:
+            $ref: "#/components/schemas/Finding"
+          type: array
+      required:
+      - findings
+      type: object
+    Event:
+      allOf:
+      - $ref: "#/components/schemas/Happening"
+      - properties:
+          actor:
+            $ref: "#/components/schemas/Actor"
+          at:
+            format: date-time
+            type: string
+          run_id:
+            oneOf:
+            - $ref: "#/components/schemas/TaskId"
+            - type: "null"
+          seq:
+            description: Starts at 1 for each tenant and has no gaps.
+            format: int64
+            minimum: 0
+            type: integer
+          task_id:
+            oneOf:
+            - $ref: "#/components/schemas/TaskId"
+            - type: "null"
+        required:
+        - seq
+        - at
+        - actor
+        type: object
+    ExternalActions:
+      additionalProperties: false
+      description: Rules for writes to a repository's origin.
+      properties:
+        comment:
+          $ref: "#/components/schemas/Permission"
+          default: allow
+          description: The server writes no comments, and refuses a change to this.
+        label:
+          $ref: "#/components/schemas/Permission"
+          default: allow
+          description: The server writes no labels, and refuses a change to this.
+        policy:
+          $ref: "#/components/schemas/Permission"
+          default: approval
+          description: Covers the actions that are not named. `deny` beats all.
+        push:
+          default: null
+          oneOf:
+          - $ref: "#/components/schemas/Permission"
+          - type: "null"
+      type: object
+    Failure:
+      properties:
+        code:
+          $ref: "#/components/schemas/FailureCode"
+        message:
+          type: string
+        retryable:
+          description: Whether running the same work again, unchanged, may succeed.
+          type: boolean
+      required:
+      - code
+      - message
+      - retryable
+      type: object
+    FailureCode:
+      enum:
+      - validation
+      - provider_auth
+      - provider_quota
+      - provider_rate_limit
+      - provider_unavailable
+      - context_overflow
+      - content_filter
+      - output_limit
+      - tool_denied
+      - budget_exceeded
+      - turn_limit
+      - dependency_failed
+      - sandbox_error
+      - repository_error
+      - verification_failed
+      - rejected
+      - internal
+      type: string
+    FeedTicket:
+      properties:
+        expires_in_seconds:
+          format: int64
+          minimum: 0
+          type: integer
+        ticket:
+          type: string
+      required:
+      - ticket
+      - expires_in_seconds
+      type: object
+    FileView:
+      properties:
+        change:
+          description: "`added`, `modified` or `deleted`."
+          type: string
+        path:
+          type: string
+      required:
+      - path
+      - change
+      type: object
+    Finding:
+      properties:
+        check:
+          type: string
+        detail:
+          type: string
+        remedy:
+          type:
+          - string
+          - "null"
+        status:
+          $ref: "#/components/schemas/Health"
+      required:
+      - check
+      - status
+      - detail
+      type: object
+    Gate:
+      enum:
+      - before-dev
+      - before-pr
+      type: string
+    Handover:
+      additionalProperties: false
+      properties:
+        assigned_to:
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+            description: Another agent to carry on, with its own prompt and model.
+          - type: "null"
+        comment:
+          type:
+          - string
+          - "null"
+      type: object
+    Happening:
+      oneOf:
+      - properties:
+          data:
+            properties:
+              assigned_to:
+                oneOf:
+                - $ref: "#/components/schemas/Name"
+                - type: "null"
+              parent_id:
+                oneOf:
+                - $ref: "#/components/schemas/TaskId"
+                - type: "null"
+              status:
+                $ref: "#/components/schemas/Status"
+              title:
+                type: string
+              type:
+                $ref: "#/components/schemas/TaskKind"
+            required:
+            - type
+            - title
+            - status
+            type: object
+          type:
+            enum:
+            - TaskCreated
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              fields:
+                items:
+                  type: string
+                type: array
+            required:
+            - fields
+            type: object
+          type:
+            enum:
+            - TaskUpdated
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              error:
+                oneOf:
+                - $ref: "#/components/schemas/Failure"
+                - type: "null"
+              from:
+                $ref: "#/components/schemas/Status"
+              to:
+                $ref: "#/components/schemas/Status"
+              waiting_on:
+                oneOf:
+                - $ref: "#/components/schemas/Waiting"
+                - type: "null"
+            required:
+            - from
+            - to
+            type: object
+          type:
+            enum:
+            - StatusChanged
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - description: The status stays, and the reason for waiting has changed.
+        properties:
+          data:
+            description: The status stays, and the reason for waiting has changed.
+            properties:
+              waiting_on:
+                oneOf:
+                - $ref: "#/components/schemas/Waiting"
+                - type: "null"
+            type: object
+          type:
+            enum:
+            - WaitChanged
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              body:
+                type: string
+              number:
+                format: int32
+                minimum: 0
+                type: integer
+            required:
+            - number
+            - body
+            type: object
+          type:
+            enum:
+            - Commented
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - description: A model's reply that has text. Long text is abridged.
+        properties:
+          data:
+            description: A model's reply that has text. Long text is abridged.
+            properties:
+              attempt:
+                format: int32
+                minimum: 0
+                type: integer
+              stop:
+                $ref: "#/components/schemas/Stop"
+              text:
+                type: string
+            required:
+            - attempt
+            - text
+            - stop
+            type: object
+          type:
+            enum:
+            - AgentMessage
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - description: >-
+          The model asked for a call, which may yet be denied. Long arguments are
+          abridged.
+        properties:
+          data:
+            description: >-
+              The model asked for a call, which may yet be denied. Long arguments are
+              abridged.
+            properties:
+              arguments: {}
+              attempt:
+                format: int32
+                minimum: 0
+                type: integer
+              call:
+                $ref: "#/components/schemas/CallName"
+              tool:
+                type: string
+            required:
+            - attempt
+            - call
+            - tool
+            - arguments
+            type: object
+          type:
+            enum:
+            - ToolCall
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              attempt:
+                format: int32
+                minimum: 0
+                type: integer
+              call:
+                $ref: "#/components/schemas/CallName"
+              content:
+                type: string
+              outcome:
+                $ref: "#/components/schemas/ToolOutcome"
+              tool:
+                type: string
+            required:
+            - attempt
+            - call
+            - tool
+            - outcome
+            - content
+            type: object
+          type:
+            enum:
+            - ToolResult
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - description: A model call was settled, or left unconfirmed.
+        properties:
+          data:
+            description: A model call was settled, or left unconfirmed.
+            properties:
+              call_id:
+                $ref: "#/components/schemas/CallId"
+              call_microcents:
+                $ref: "#/components/schemas/Microcents"
+              cost_microcents:
+                $ref: "#/components/schemas/Microcents"
+                description: The task's total so far.
+              model:
+                type: string
+              state:
+                $ref: "#/components/schemas/CallState"
+              usage:
+                oneOf:
+                - $ref: "#/components/schemas/Usage"
+                - type: "null"
+            required:
+            - call_id
+            - model
+            - state
+            - call_microcents
+            - cost_microcents
+            type: object
+          type:
+            enum:
+            - CostUpdated
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              limit_microcents:
+                $ref: "#/components/schemas/Microcents"
+              scope:
+                $ref: "#/components/schemas/BudgetScope"
+              spent_microcents:
+                $ref: "#/components/schemas/Microcents"
+            required:
+            - limit_microcents
+            - spent_microcents
+            - scope
+            type: object
+          type:
+            enum:
+            - BudgetPaused
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - description: "Under `on_exceed: warn`, a call was let past a task's budget."
+        properties:
+          data:
+            description: "Under `on_exceed: warn`, a call was let past a task's budget."
+            properties:
+              limit_microcents:
+                $ref: "#/components/schemas/Microcents"
+              scope:
+                $ref: "#/components/schemas/BudgetScope"
+              spent_microcents:
+                $ref: "#/components/schemas/Microcents"
+            required:
+            - limit_microcents
+            - spent_microcents
+            - scope
+            type: object
+          type:
+            enum:
+            - BudgetWarning
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              approval_id:
+                $ref: "#/components/schemas/ApprovalId"
+              kind:
+                $ref: "#/components/schemas/ApprovalKind"
+              risk:
+                $ref: "#/components/schemas/Risk"
+              summary:
+                type: string
+            required:
+            - approval_id
+            - kind
+            - risk
+            - summary
+            type: object
+          type:
+            enum:
+            - ApprovalRequested
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              action:
+                $ref: "#/components/schemas/Action"
+              approval_id:
+                $ref: "#/components/schemas/ApprovalId"
+              comment:
+                type:
+                - string
+                - "null"
+              status:
+                $ref: "#/components/schemas/ApprovalStatus"
+            required:
+            - approval_id
+            - status
+            - action
+            type: object
+          type:
+            enum:
+            - ApprovalDecided
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - description: A ticket arrived, or its text changed.
+        properties:
+          data:
+            description: A ticket arrived, or its text changed.
+            properties:
+              repo:
+                $ref: "#/components/schemas/RepoName"
+              source:
+                type:
+                - string
+                - "null"
+              ticket_id:
+                type: string
+              url:
+                type:
+                - string
+                - "null"
+            required:
+            - repo
+            - ticket_id
+            type: object
+          type:
+            enum:
+            - LoopSource
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              acceptance_criteria:
+                items:
+                  type: string
+                type: array
+              human_gates:
+                items:
+                  $ref: "#/components/schemas/Gate"
+                type: array
+              risk:
+                $ref: "#/components/schemas/Risk"
+              spec_level:
+                $ref: "#/components/schemas/SpecLevel"
+            required:
+            - spec_level
+            - risk
+            - acceptance_criteria
+            - human_gates
+            type: object
+          type:
+            enum:
+            - LoopSpec
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              agent_profile:
+                $ref: "#/components/schemas/Name"
+              executor:
+                type: string
+            required:
+            - executor
+            - agent_profile
+            type: object
+          type:
+            enum:
+            - LoopExecutor
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              from:
+                $ref: "#/components/schemas/RunStatus"
+              to:
+                $ref: "#/components/schemas/RunStatus"
+            required:
+            - from
+            - to
+            type: object
+          type:
+            enum:
+            - LoopStatusChanged
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              verification:
+                $ref: "#/components/schemas/Verification"
+            required:
+            - verification
+            type: object
+          type:
+            enum:
+            - LoopVerified
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              accepted:
+                type: boolean
+              review:
+                $ref: "#/components/schemas/Review"
+            required:
+            - review
+            - accepted
+            type: object
+          type:
+            enum:
+            - LoopReviewed
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              branch:
+                type: string
+              commit:
+                type: string
+            required:
+            - branch
+            - commit
+            type: object
+          type:
+            enum:
+            - LoopPublished
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              version:
+                format: int32
+                minimum: 0
+                type: integer
+            required:
+            - version
+            type: object
+          type:
+            enum:
+            - TenantUpdated
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              version:
+                format: int32
+                minimum: 0
+                type: integer
+            required:
+            - version
+            type: object
+          type:
+            enum:
+            - SettingsUpdated
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              key_id:
+                $ref: "#/components/schemas/KeyId"
+              name:
+                type: string
+              role:
+                $ref: "#/components/schemas/Role"
+            required:
+            - key_id
+            - name
+            - role
+            type: object
+          type:
+            enum:
+            - KeyCreated
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              key_id:
+                $ref: "#/components/schemas/KeyId"
+              name:
+                type: string
+            required:
+            - key_id
+            - name
+            type: object
+          type:
+            enum:
+            - KeyRevoked
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - description: "`kind` is `agent`, `repo` or `secret`."
+        properties:
+          data:
+            description: "`kind` is `agent`, `repo` or `secret`."
+            properties:
+              kind:
+                type: string
+              name:
+                type: string
+              version:
+                format: int32
+                minimum: 0
+                type: integer
+            required:
+            - kind
+            - name
+            - version
+            type: object
+          type:
+            enum:
+            - DefinitionSaved
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              kind:
+                type: string
+              name:
+                type: string
+            required:
+            - kind
+            - name
+            type: object
+          type:
+            enum:
+            - DefinitionDeleted
+            type: string
+        required:
+        - data
+        - type
+        type: object
+    Health:
+      enum:
+      - ok
+      - warning
+      - failed
+      type: string
+    JsonSchema:
+      description: A JSON Schema. A `$ref` may only point inside it.
+      type: object
+    KeyId:
+      format: uuid
+      type: string
+    KeyView:
+      properties:
+        created_at:
+          format: date-time
+          type: string
+        id:
+          $ref: "#/components/schemas/KeyId"
+        key:
+          description: Shown once, when it is made.
+          type:
+          - string
+          - "null"
+        name:
+          type: string
+        role:
+          $ref: "#/components/schemas/Role"
+      required:
+      - id
+      - name
+      - role
+      - created_at
+      type: object
+    LoopEngineering:
+      additionalProperties: false
+      properties:
+        allowed_repos:
+          default: []
+          description: Empty permits nothing.
+          items:
+            $ref: "#/components/schemas/RepoName"
+          type: array
+        enabled:
+          default: false
+          type: boolean
+        executor:
+          default: internal
+          description: Must be `internal`.
+          type: string
+        human_gates:
+          default:
+          - before-dev
+          description: Any of `before-dev` and `before-pr`.
+          items:
+            type: string
+          type: array
+      type: object
+    MessageView:
+      allOf:
+      - oneOf:
+        - properties:
+            role:
+              enum:
+              - system
+              type: string
+          required:
+          - role
+          type: object
+        - properties:
+            role:
+              enum:
+              - user
+              type: string
+          required:
+          - role
+          type: object
+        - properties:
+            model:
+              type: string
+            provider:
+              $ref: "#/components/schemas/Name"
+            role:
+              enum:
+              - assistant
+              type: string
+            stop:
+              $ref: "#/components/schemas/Stop"
+            tool_calls:
+              items:
+                $ref: "#/components/schemas/ToolCallView"
+              type: array
+            usage:
+              oneOf:
+              - $ref: "#/components/schemas/Usage"
+              - type: "null"
+          required:
+          - provider
+          - model
+          - tool_calls
+          - stop
+          - role
+          type: object
+        - properties:
+            call:
+              $ref: "#/components/schemas/CallName"
+            outcome:
+              $ref: "#/components/schemas/ToolOutcome"
+            role:
+              enum:
+              - tool
+              type: string
+            tool:
+              type: string
+          required:
+          - call
+          - tool
+          - outcome
+          - role
+          type: object
+      - properties:
+          content:
+            type: string
+          created_at:
+            format: date-time
+            type: string
+          position:
+            format: int32
+            minimum: 0
+            type: integer
+        required:
+        - position
+        - content
+        - created_at
+        type: object
+    Microcents:
+      description: 1e-8 US dollars.
+      format: int64
+      type: integer
+    ModelRef:
+      additionalProperties: false
+      properties:
+        model:
+          type: string
+        provider:
+          $ref: "#/components/schemas/Name"
+      required:
+      - provider
+      - model
+      type: object
+    Money:
+      properties:
+        budget_microcents:
+          oneOf:
+          - $ref: "#/components/schemas/Microcents"
+          - type: "null"
+        cost_microcents:
+          $ref: "#/components/schemas/Microcents"
+        held_microcents:
+          $ref: "#/components/schemas/Microcents"
+          description: The worst-case price of calls in flight.
+        unconfirmed_microcents:
+          $ref: "#/components/schemas/Microcents"
+          description: >-
+            The worst-case price of calls that were cut off or gave no usage. It counts
+            against the budget.
+      required:
+      - cost_microcents
+      - unconfirmed_microcents
+      - held_microcents
+      type: object
+    Name:
+      description: A kebab-case id.
+      type: string
+    NewComment:
+      additionalProperties: false
+      properties:
+        body:
+          type: string
+      required:
+      - body
+      type: object
+    NewKey:
+      additionalProperties: false
+      properties:
+        name:
+          type: string
+        role:
+          $ref: "#/components/schemas/Role"
+      required:
+      - name
+      - role
+      type: object
+    NewRun:
+      additionalProperties: false
+      properties:
+        acceptance_criteria:
+          items:
+            type: string
+          type: array
+        agent_profile:
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+            description: The agent that develops. By default, `developer`.
+          - type: "null"
+        budget_usd:
+          oneOf:
+          - $ref: "#/components/schemas/Usd"
+          - type: "null"
+        executor:
+          description: Must be `internal`.
+          type:
+          - string
+          - "null"
+        human_gates:
+          description: "Added to the tenant's: `before-dev`, `before-pr`."
+          items:
+            type: string
+          type: array
+        metadata:
+          type: object
+        repo:
+          $ref: "#/components/schemas/RepoName"
+        risk:
+          $ref: "#/components/schemas/Risk"
+          description: "`high` always waits at the `before-dev` gate."
+        spec_level:
+          $ref: "#/components/schemas/SpecLevel"
+        ticket:
+          $ref: "#/components/schemas/Ticket"
+      required:
+      - repo
+      - ticket
+      type: object
+    NewSecret:
+      additionalProperties: false
+      properties:
+        hosts:
+          description: If given, it is sent to no other host.
+          items:
+            type: string
+          type: array
+        value:
+          type: string
+      required:
+      - value
+      type: object
+    NewTask:
+      additionalProperties: false
+      properties:
+        assigned_to:
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+            description: By default `assistant`. Null leaves the task `created`.
+          - type: "null"
+        budget_usd:
+          oneOf:
+          - $ref: "#/components/schemas/Usd"
+            description: By default the tenant's `per_task_limit`.
+          - type: "null"
+        dependencies:
+          description: It starts when these have completed, and is given their results.
+          items:
+            $ref: "#/components/schemas/TaskId"
+          type: array
+        description:
+          type:
+          - string
+          - "null"
+        input:
+          description: Checked against the agent's `input_schema`.
+        metadata:
+          type: object
+        output_schema:
+          oneOf:
+          - $ref: "#/components/schemas/JsonSchema"
+            description: By default the agent's.
+          - type: "null"
+        parent_id:
+          oneOf:
+          - $ref: "#/components/schemas/TaskId"
+            description: >-
+              A task that is not running. It waits for this one, pays for it, and cancels it
+              with itself.
+          - type: "null"
+        priority:
+          $ref: "#/components/schemas/Priority"
+        repo:
+          oneOf:
+          - $ref: "#/components/schemas/RepoName"
+            description: Its workspace is a checkout of this repository.
+          - type: "null"
+        title:
+          type: string
+      required:
+      - title
+      type: object
+    NewTenant:
+      additionalProperties: false
+      properties:
+        id:
+          $ref: "#/components/schemas/Name"
+        local_paths:
+          description: Folders beneath which its repositories may be paths.
+          items:
+            type: string
+          type: array
+        max_monthly_usd:
+          oneOf:
+          - $ref: "#/components/schemas/Usd"
+            description: A ceiling on the tenant's own `budget.total_monthly`.
+          - type: "null"
+        max_workers:
+          format: int32
+          minimum: 1
+          type:
+          - integer
+          - "null"
+        name:
+          type:
+          - string
+          - "null"
+        private_ranges:
+          description: CIDR ranges that the URLs in its configuration may reach, plain HTTP included.
+          items:
+            type: string
+          type: array
+      required:
+      - id
+      type: object
+    NewToken:
+      additionalProperties: false
+      properties:
+        role:
+          $ref: "#/components/schemas/Role"
+          description: At most the caller's own.
+        ttl_seconds:
+          format: int32
+          maximum: 604800
+          minimum: 1
+          type: integer
+      required:
+      - role
+      - ttl_seconds
+      type: object
+    OnExceed:
+      description: What happens when a task's next model call does not fit its budget.
+      enum:
+      - pause_for_approval
+      - fail
+      - warn
+      type: string
+    Page_AgentView:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            allOf:
+            - $ref: "#/components/schemas/Agent"
+            - properties:
+                id:
+                  type: string
+              required:
+              - id
+              type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
+    Page_ApprovalView:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            properties:
+              action:
+                $ref: "#/components/schemas/Action"
+              comment:
+                type:
+                - string
+                - "null"
+              created_at:
+                format: date-time
+                type: string
+              decided_at:
+                format: date-time
+                type:
+                - string
+                - "null"
+              decided_by:
+                oneOf:
+                - $ref: "#/components/schemas/Actor"
+                - type: "null"
+              expires_at:
+                description: "Null: an approval waits until it is decided."
+                format: date-time
+                type:
+                - string
+                - "null"
+              id:
+                $ref: "#/components/schemas/ApprovalId"
+              kind:
+                $ref: "#/components/schemas/ApprovalKind"
+              risk:
+                $ref: "#/components/schemas/Risk"
+              run_id:
+                oneOf:
+                - $ref: "#/components/schemas/TaskId"
+                - type: "null"
+              status:
+                $ref: "#/components/schemas/ApprovalStatus"
+              summary:
+                type: string
+              task_id:
+                $ref: "#/components/schemas/TaskId"
+            required:
+            - id
+            - kind
+            - status
+            - task_id
+            - risk
+            - summary
+            - action
+            - created_at
+            type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
+    Page_Comment:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            properties:
+              author:
+                $ref: "#/components/schemas/Actor"
+              body:
+                type: string
+              created_at:
+                format: date-time
+                type: string
+              number:
+                description: Counts from 1 on each task.
+                format: int32
+                minimum: 0
+                type: integer
+              task_id:
+                $ref: "#/components/schemas/TaskId"
+            required:
+            - task_id
+            - number
+            - author
+            - body
+            - created_at
+            type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
+    Page_Event:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            allOf:
+            - $ref: "#/components/schemas/Happening"
+            - properties:
+                actor:
+                  $ref: "#/components/schemas/Actor"
+                at:
+                  format: date-time
+                  type: string
+                run_id:
+                  oneOf:
+                  - $ref: "#/components/schemas/TaskId"
+                  - type: "null"
+                seq:
+                  description: Starts at 1 for each tenant and has no gaps.
+                  format: int64
+                  minimum: 0
+                  type: integer
+                task_id:
+                  oneOf:
+                  - $ref: "#/components/schemas/TaskId"
+                  - type: "null"
+              required:
+              - seq
+              - at
+              - actor
+              type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
+    Page_FileView:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            properties:
+              change:
+                description: "`added`, `modified` or `deleted`."
+                type: string
+              path:
+                type: string
+            required:
+            - path
+            - change
+            type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
+    Page_KeyView:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            properties:
+              created_at:
+                format: date-time
+                type: string
+              id:
+                $ref: "#/components/schemas/KeyId"
+              key:
+                description: Shown once, when it is made.
+                type:
+                - string
+                - "null"
+              name:
+                type: string
+              role:
+                $ref: "#/components/schemas/Role"
+            required:
+            - id
+            - name
+            - role
+            - created_at
+            type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
+    Page_MessageView:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            allOf:
+            - oneOf:
+              - properties:
+                  role:
+                    enum:
+                    - system
+                    type: string
+                required:
+                - role
+                type: object
+              - properties:
+                  role:
+                    enum:
+                    - user
+                    type: string
+                required:
+                - role
+                type: object
+              - properties:
+                  model:
+                    type: string
+                  provider:
+                    $ref: "#/components/schemas/Name"
+                  role:
+                    enum:
+                    - assistant
+                    type: string
+                  stop:
+                    $ref: "#/components/schemas/Stop"
+                  tool_calls:
+                    items:
+                      $ref: "#/components/schemas/ToolCallView"
+                    type: array
+                  usage:
+                    oneOf:
+                    - $ref: "#/components/schemas/Usage"
+                    - type: "null"
+                required:
+                - provider
+                - model
+                - tool_calls
+                - stop
+                - role
+                type: object
+              - properties:
+                  call:
+                    $ref: "#/components/schemas/CallName"
+                  outcome:
+                    $ref: "#/components/schemas/ToolOutcome"
+                  role:
+                    enum:
+                    - tool
+                    type: string
+                  tool:
+                    type: string
+                required:
+                - call
+                - tool
+                - outcome
+                - role
+                type: object
+            - properties:
+                content:
+                  type: string
+                created_at:
+                  format: date-time
+                  type: string
+                position:
+                  format: int32
+                  minimum: 0
+                  type: integer
+              required:
+              - position
+              - content
+              - created_at
+              type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
+    Page_RepoView:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            allOf:
+            - $ref: "#/components/schemas/Repo"
+            - properties:
+                name:
+                  description: "`owner/name`."
+                  type: string
+              required:
+              - name
+              type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
+    Page_RunView:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            allOf:
+            - $ref: "#/components/schemas/Money"
+            - properties:
+                acceptance_criteria:
+                  items:
+                    type: string
+                  type: array
+                branch:
+                  type: string
+                commit:
+                  description: The latest commit that the server has checked.
+                  type:
+                  - string
+                  - "null"
+                created_at:
+                  format: date-time
+                  type: string
+                error:
+                  oneOf:
+                  - $ref: "#/components/schemas/Failure"
+                  - type: "null"
+                id:
+                  $ref: "#/components/schemas/TaskId"
+                metadata:
+                  type: object
+                pull_request:
+                  description: "Null: publishing is pushing the branch."
+                  type:
+                  - object
+                  - "null"
+                repo:
+                  $ref: "#/components/schemas/RepoName"
+                review:
+                  oneOf:
+                  - $ref: "#/components/schemas/Review"
+                  - type: "null"
+                risk:
+                  $ref: "#/components/schemas/Risk"
+                status:
+                  $ref: "#/components/schemas/RunStatus"
+                ticket:
+                  $ref: "#/components/schemas/Ticket"
+                updated_at:
+                  format: date-time
+                  type: string
+                verification:
+                  oneOf:
+                  - $ref: "#/components/schemas/Verification"
+                  - type: "null"
+                waiting_on:
+                  oneOf:
+                  - $ref: "#/components/schemas/Waiting"
+                  - type: "null"
+              required:
+              - id
+              - repo
+              - ticket
+              - acceptance_criteria
+              - risk
+              - status
+              - branch
+              - metadata
+              - created_at
+              - updated_at
+              type: object
+            description: A loop run is also a task, with the same id.
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
+    Page_SecretView:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            description: Its value is never shown.
+            properties:
+              hosts:
+                items:
+                  type: string
+                type: array
+              name:
+                type: string
+            required:
+            - name
+            - hosts
+            type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
+    Page_TaskView:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            allOf:
+            - $ref: "#/components/schemas/Money"
+            - properties:
+                assigned_to:
+                  oneOf:
+                  - $ref: "#/components/schemas/Name"
+                  - type: "null"
+                created_at:
+                  format: date-time
+                  type: string
+                dependencies:
+                  items:
+                    $ref: "#/components/schemas/TaskId"
+                  type: array
+                description:
+                  type: string
+                error:
+                  oneOf:
+                  - $ref: "#/components/schemas/Failure"
+                  - type: "null"
+                id:
+                  $ref: "#/components/schemas/TaskId"
+                input: {}
+                input_tokens:
+                  description: The cache included.
+                  format: int64
+                  minimum: 0
+                  type: integer
+                metadata:
+                  type: object
+                output:
+                  description: That text as checked JSON, when there is a schema.
+                output_tokens:
+                  description: Reasoning included.
+                  format: int64
+                  minimum: 0
+                  type: integer
+                parent_id:
+                  oneOf:
+                  - $ref: "#/components/schemas/TaskId"
+                  - type: "null"
+                paused:
+                  description: True from a pause until it is lifted, also while a last step is finishing.
+                  type: boolean
+                priority:
+                  $ref: "#/components/schemas/Priority"
+                repo:
+                  oneOf:
+                  - $ref: "#/components/schemas/RepoName"
+                  - type: "null"
+                result:
+                  description: The agent's final text.
+                  type:
+                  - string
+                  - "null"
+                run_id:
+                  oneOf:
+                  - $ref: "#/components/schemas/TaskId"
+                  - type: "null"
+                status:
+                  $ref: "#/components/schemas/Status"
+                title:
+                  type: string
+                turns:
+                  description: The model's replies. Like the counts below, it includes the task's descendants.
+                  format: int32
+                  minimum: 0
+                  type: integer
+                type:
+                  $ref: "#/components/schemas/TaskKind"
+                updated_at:
+                  format: date-time
+                  type: string
+                version:
+                  description: Rises with each edit and change of status. It is the `ETag`.
+                  format: int32
+                  minimum: 0
+                  type: integer
+                waiting_on:
+                  oneOf:
+                  - $ref: "#/components/schemas/Waiting"
+                  - type: "null"
+              required:
+              - id
+              - type
+              - title
+              - description
+              - status
+              - paused
+              - priority
+              - dependencies
+              - metadata
+              - turns
+              - input_tokens
+              - output_tokens
+              - version
+              - created_at
+              - updated_at
+              type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
+    Page_TenantView:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            allOf:
+            - $ref: "#/components/schemas/Terms"
+            - properties:
+                admin_key:
+                  description: Only in the answer to its creation.
+                  type:
+                  - string
+                  - "null"
+                budget:
+                  $ref: "#/components/schemas/BudgetView"
+                created_at:
+                  format: date-time
+                  type: string
+                id:
+                  $ref: "#/components/schemas/Name"
+              required:
+              - id
+              - budget
+              - created_at
+              type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
+    Permission:
+      enum:
+      - deny
+      - approval
+      - allow
+      type: string
+    Priority:
+      description: From the first served to the last.
+      enum:
+      - critical
+      - high
+      - medium
+      - low
+      type: string
+    Problem:
+      description: An error, as RFC 9457 has it.
+      properties:
+        code:
+          description: Stable, for programs.
+          type: string
+        detail:
+          description: Names the field and the remedy.
+          type: string
+        status:
+          format: int32
+          minimum: 0
+          type: integer
+        title:
+          type: string
+      required:
+      - status
+      - title
+      - code
+      - detail
+      type: object
+    Push:
+      description: One commit goes to one branch of one origin.
+      properties:
+        branch:
+          type: string
+        commit:
+          type: string
+        diff:
+          description: Abridged when long. The run's `/diff` has it whole.
+          type: string
+        gate:
+          oneOf:
+          - $ref: "#/components/schemas/Gate"
+            description: Set when the same approval also serves the `before-pr` gate.
+          - type: "null"
+        repo:
+          $ref: "#/components/schemas/RepoName"
+        review:
+          $ref: "#/components/schemas/Review"
+        url:
+          type: string
+        verification:
+          $ref: "#/components/schemas/Verification"
+      required:
+      - repo
+      - url
+      - branch
+      - commit
+      - diff
+      - verification
+      - review
+      type: object
+    ReasoningEffort:
+      enum:
+      - none
+      - minimal
+      - low
+      - medium
+      - high
+      - xhigh
+      - max
+      type: string
+    Remark:
+      additionalProperties: false
+      properties:
+        comment:
+          type:
+          - string
+          - "null"
+      type: object
+    Repo:
+      additionalProperties: false
+      properties:
+        default_branch:
+          description: The branch that work starts from. By default, the origin's `HEAD`.
+          type:
+          - string
+          - "null"
+        setup:
+          description: Shell lines that prepare a fresh checkout.
+          items:
+            type: string
+          type: array
+        token_secret:
+          oneOf:
+          - $ref: "#/components/schemas/SecretName"
+            description: The stored secret that holds the token for fetching and pushing.
+          - type: "null"
+        url:
+          description: An HTTPS URL, or a path beneath one of the tenant's `local_paths`.
+          type: string
+        verify:
+          description: Shell lines that the server runs on a clean checkout; all must exit with 0.
+          items:
+            type: string
+          type: array
+      required:
+      - url
+      - verify
+      type: object
+    RepoName:
+      description: "`owner/name`."
+      type: string
+    RepoView:
+      allOf:
+      - $ref: "#/components/schemas/Repo"
+      - properties:
+          name:
+            description: "`owner/name`."
+            type: string
+        required:
+        - name
+        type: object
+    Review:
+      properties:
+        approved:
+          type: boolean
+        criteria:
+          items:
+            $ref: "#/components/schemas/CriterionVerdict"
+          type: array
+        findings:
+          type: string
+      required:
+      - approved
+      - findings
+      type: object
+    Risk:
+      enum:
+      - low
+      - medium
+      - high
+      type: string
+    Role:
+      enum:
+      - intake
+      - viewer
+      - member
+      - approver
+      - admin
+      type: string
+    RunStatus:
+      description: The columns of a project board.
+      enum:
+      - ready_for_dev
+      - claimed_by_agent
+      - in_progress
+      - human_review
+      - done
+      - blocked
+      - wont_do
+      type: string
+    RunView:
+      allOf:
+      - $ref: "#/components/schemas/Money"
+      - properties:
+          acceptance_criteria:
+            items:
+              type: string
+            type: array
+          branch:
+            type: string
+          commit:
+            description: The latest commit that the server has checked.
+            type:
+            - string
+            - "null"
+          created_at:
+            format: date-time
+            type: string
+          error:
+            oneOf:
+            - $ref: "#/components/schemas/Failure"
+            - type: "null"
+          id:
+            $ref: "#/components/schemas/TaskId"
+          metadata:
+            type: object
+          pull_request:
+            description: "Null: publishing is pushing the branch."
+            type:
+            - object
+            - "null"
+          repo:
+            $ref: "#/components/schemas/RepoName"
+          review:
+            oneOf:
+            - $ref: "#/components/schemas/Review"
+            - type: "null"
+          risk:
+            $ref: "#/components/schemas/Risk"
+          status:
+            $ref: "#/components/schemas/RunStatus"
+          ticket:
+            $ref: "#/components/schemas/Ticket"
+          updated_at:
+            format: date-time
+            type: string
+          verification:
+            oneOf:
+            - $ref: "#/components/schemas/Verification"
+            - type: "null"
+          waiting_on:
+            oneOf:
+            - $ref: "#/components/schemas/Waiting"
+            - type: "null"
+        required:
+        - id
+        - repo
+        - ticket
+        - acceptance_criteria
+        - risk
+        - status
+        - branch
+        - metadata
+        - created_at
+        - updated_at
+        type: object
+      description: A loop run is also a task, with the same id.
+    SecretName:
+      description: Letters, digits, `-`, `_` and `.`.
+      type: string
+    SecretView:
+      description: Its value is never shown.
+      properties:
+        hosts:
+          items:
+            type: string
+          type: array
+        name:
+          type: string
+      required:
+      - name
+      - hosts
+      type: object
+    Settings:
+      additionalProperties: false
+      properties:
+        approval_timeout:
+          $ref: "#/components/schemas/ApprovalTimeout"
+          default:
+            policy: wait
+        autonomy:
+          $ref: "#/components/schemas/Autonomy"
+          default:
+            level: semi
+        budget:
+          $ref: "#/components/schemas/Budget"
+          default:
+            on_exceed: pause_for_approval
+            per_agent_daily_limit: null
+            per_task_limit: 5
+            total_monthly: 100
+        default_model:
+          default: null
+          oneOf:
+          - $ref: "#/components/schemas/ModelRef"
+            description: >-
+              For agents that name no model. When unset, it is the server's one obvious
+              choice.
+          - type: "null"
+        external_actions:
+          $ref: "#/components/schemas/ExternalActions"
+          default:
+            comment: allow
+            label: allow
+            policy: approval
+        loop_engineering:
+          $ref: "#/components/schemas/LoopEngineering"
+          default:
+            allowed_repos: []
+            enabled: false
+            executor: internal
+            human_gates:
+            - before-dev
+        model_aliases:
+          additionalProperties:
+            $ref: "#/components/schemas/ModelRef"
+          default: {}
+          description: >-
+            What an agent's `model` of `small`, `medium` or `large` means. An unset one
+            means `default_model`.
+          propertyNames:
+            enum:
+            - small
+            - medium
+            - large
+            type: string
+          type: object
+      type: object
+    SpecLevel:
+      enum:
+      - none
+      type: string
+    Status:
+      enum:
+      - created
+      - assigned
+      - in_progress
+      - blocked
+      - awaiting_approval
+      - needs_input
+      - in_review
+      - suspended
+      - interrupted
+      - completed
+      - failed
+      - cancelled
+      type: string
+    Stop:
+      enum:
+      - end
+      - tool_use
+      - length
+      - refusal
+      type: string
+    TaskEdit:
+      additionalProperties: false
+      description: The fields to change.
+      properties:
+        assigned_to:
+          default: null
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+            description: Null takes the task off the queue.
+          - type: "null"
+        budget_usd:
+          $ref: "#/components/schemas/Usd"
+          default: null
+        dependencies:
+          default: null
+          description: Replaces the list, until the task has started.
+          items:
+            $ref: "#/components/schemas/TaskId"
+          type: array
+        description:
+          default: null
+          description: An agent that has already begun is told of the change.
+          type: string
+        metadata:
+          description: A JSON merge patch.
+          type: object
+        priority:
+          $ref: "#/components/schemas/Priority"
+          default: null
+        title:
+          default: null
+          type: string
+      type: object
+    TaskId:
+      format: uuid
+      type: string
+    TaskKind:
+      enum:
+      - agent
+      - loop_run
+      - verify
+      - publish
+      type: string
+    TaskView:
+      allOf:
+      - $ref: "#/components/schemas/Money"
+      - properties:
+          assigned_to:
+            oneOf:
+            - $ref: "#/components/schemas/Name"
+            - type: "null"
+          created_at:
+            format: date-time
+            type: string
+          dependencies:
+            items:
+              $ref: "#/components/schemas/TaskId"
+            type: array
+          description:
+            type: string
+          error:
+            oneOf:
+            - $ref: "#/components/schemas/Failure"
+            - type: "null"
+          id:
+            $ref: "#/components/schemas/TaskId"
+          input: {}
+          input_tokens:
+            description: The cache included.
+            format: int64
+            minimum: 0
+            type: integer
+          metadata:
+            type: object
+          output:
+            description: That text as checked JSON, when there is a schema.
+          output_tokens:
+            description: Reasoning included.
+            format: int64
+            minimum: 0
+            type: integer
+          parent_id:
+            oneOf:
+            - $ref: "#/components/schemas/TaskId"
+            - type: "null"
+          paused:
+            description: True from a pause until it is lifted, also while a last step is finishing.
+            type: boolean
+          priority:
+            $ref: "#/components/schemas/Priority"
+          repo:
+            oneOf:
+            - $ref: "#/components/schemas/RepoName"
+            - type: "null"
+          result:
+            description: The agent's final text.
+            type:
+            - string
+            - "null"
+          run_id:
+            oneOf:
+            - $ref: "#/components/schemas/TaskId"
+            - type: "null"
+          status:
+            $ref: "#/components/schemas/Status"
+          title:
+            type: string
+          turns:
+            description: The model's replies. Like the counts below, it includes the task's descendants.
+            format: int32
+            minimum: 0
+            type: integer
+          type:
+            $ref: "#/components/schemas/TaskKind"
+          updated_at:
+            format: date-time
+            type: string
+          version:
+            description: Rises with each edit and change of status. It is the `ETag`.
+            format: int32
+            minimum: 0
+            type: integer
+          waiting_on:
+            oneOf:
+            - $ref: "#/components/schemas/Waiting"
+            - type: "null"
+        required:
+        - id
+        - type
+        - title
+        - description
+        - status
+        - paused
+        - priority
+        - dependencies
+        - metadata
+        - turns
+        - input_tokens
+        - output_tokens
+        - version
+        - created_at
+        - updated_at
+        type: object
+    TenantView:
+      allOf:
+      - $ref: "#/components/schemas/Terms"
+      - properties:
+          admin_key:
+            description: Only in the answer to its creation.
+            type:
+            - string
+            - "null"
+          budget:
+            $ref: "#/components/schemas/BudgetView"
+          created_at:
+            format: date-time
+            type: string
+          id:
+            $ref: "#/components/schemas/Name"
+        required:
+        - id
+        - budget
+        - created_at
+        type: object
+    Terms:
+      additionalProperties: false
+      description: What the operator allows a tenant.
+      properties:
+        local_paths:
+          default: []
+          description: Folders beneath which its repositories may be paths.
+          items:
+            type: string
+          type: array
+        max_monthly_usd:
+          default: null
+          oneOf:
+          - $ref: "#/components/schemas/Usd"
+            description: A ceiling on the tenant's own `budget.total_monthly`.
+          - type: "null"
+        max_workers:
+          default: null
+          description: The most jobs that may run for it at once.
+          format: int32
+          minimum: 1
+          type:
+          - integer
+          - "null"
+        name:
+          default: null
+          type:
+          - string
+          - "null"
+        private_ranges:
+          default: []
+          description: CIDR ranges that the URLs in its configuration may reach, plain HTTP included.
+          items:
+            type: string
+          type: array
+        suspended:
+          default: false
+          description: Its keys are refused, and its work stops at the next step.
+          type: boolean
+      type: object
+    Ticket:
+      additionalProperties: false
+      properties:
+        body:
+          type:
+          - string
+          - "null"
+        comments:
+          items:
+            type: string
+          type: array
+        id:
+          type: string
+        source:
+          type:
+          - string
+          - "null"
+        title:
+          type: string
+        url:
+          type:
+          - string
+          - "null"
+      required:
+      - id
+      - title
+      type: object
+    TimeoutPolicy:
+      enum:
+      - wait
+      type: string
+    Token:
+      properties:
+        expires_at:
+          format: date-time
+          type: string
+        token:
+          type: string
+      required:
+      - token
+      - expires_at
+      type: object
+    TokenFrame:
+      description: >-
+        A piece of a reply, sent live with `tokens=true`. It has no `seq`, and is not
+        stored.
+      properties:
+        actor:
+          $ref: "#/components/schemas/Actor"
+        at:
+          format: date-time
+          type: string
+        data:
+          properties:
+            attempt:
+              format: int32
+              minimum: 0
+              type: integer
+            call_id:
+              $ref: "#/components/schemas/CallId"
+              description: A new one replaces the unfinished text of the one before.
+            text:
+              type: string
+          required:
+          - attempt
+          - call_id
+          - text
+          type: object
+        run_id:
+          oneOf:
+          - $ref: "#/components/schemas/TaskId"
+          - type: "null"
+        task_id:
+          $ref: "#/components/schemas/TaskId"
+        type:
+          description: "`agent.token`."
+          type: string
+      required:
+      - type
+      - at
+      - actor
+      - task_id
+      - data
+      type: object
+    Tool:
+      enum:
+      - read_file
+      - list_directory
+      - write_file
+      - edit_file
+      - search_files
+      - run_command
+      - git_status
+      - git_diff
+      - submit_review
+      type: string
+    ToolCallView:
+      properties:
+        arguments:
+          description: An object, or the model's text if that was not one.
+        tool:
+          type: string
+      required:
+      - tool
+      - arguments
+      type: object
+    ToolOutcome:
+      enum:
+      - ok
+      - failed
+      - denied
+      - unknown
+      type: string
+    Usage:
+      properties:
+        cache_write_tokens:
+          format: int32
+          minimum: 0
+          type: integer
+        cached_input_tokens:
+          format: int32
+          minimum: 0
+          type: integer
+        input_tokens:
+          description: The whole prompt, cached or not.
+          format: int32
+          minimum: 0
+          type: integer
+        output_tokens:
+          description: Reasoning included.
+          format: int32
+          minimum: 0
+          type: integer
+      required:
+      - input_tokens
+      - cached_input_tokens
+      - cache_write_tokens
+      - output_tokens
+      type: object
+    Usd:
+      description: US dollars, such as `5` or `0.25`.
+      format: double
+      type: number
+    Verification:
+      description: What the server itself saw on a clean checkout of a commit.
+      properties:
+        checks:
+          description: In order, up to the first that failed.
+          items:
+            $ref: "#/components/schemas/Check"
+          type: array
+        commit:
+          description: Null when the work changed nothing.
+          type:
+          - string
+          - "null"
+        passed:
+          type: boolean
+      required:
+      - passed
+      - checks
+      type: object
+    WaitReason:
+      enum:
+      - assignee
+      - dependencies
+      - children
+      - approval
+      - budget
+      - provider
+      - paused
+      - restart
+      type: string
+    Waiting:
+      description: Why a task is not moving. A parent shows its descendants' need.
+      properties:
+        approval_id:
+          oneOf:
+          - $ref: "#/components/schemas/ApprovalId"
+          - type: "null"
+        detail:
+          type: string
+        needs_person:
+          type: boolean
+        reason:
+          $ref: "#/components/schemas/WaitReason"
+        since:
+          format: date-time
+          type: string
+      required:
+      - reason
+      - detail
+      - since
+      - needs_person
+      type: object
+  securitySchemes:
+    bearer:
+      description: An API key or a token.
+      scheme: bearer
+      type: http
+info:
+  description: >-
+    Each operation's security requirement names the least role that may call it.
+    Clients must tolerate new fields, reasons, codes and event types.
+  license:
+    identifier: Apache-2.0
+    name: Apache-2.0
+  title: Taskyard
+  version: "0.1.0"
+openapi: "3.1.0"
+paths:
+  /healthz:
+    get:
+      operationId: health
+      parameters: []
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Alive"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - {}
+      summary: Whether the process is up.
+      tags:
+      - server
+  /internal/loop-runs:
+    post:
+      operationId: submit_ticket
+      parameters:
+      - description: >-
+          Holds the answer for up to this many seconds, until the work has ended or needs
+          a person.
+        in: query
+        name: wait
+        required: false
+        schema:
+          format: int64
+          maximum: 60
+          minimum: 0
+          type: integer
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewRun"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RunView"
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RunView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - intake
+      summary: >-
+        Hand over a ticket. One that has a live run gets that run, updated if its text
+        has changed.
+      tags:
+      - loop runs
+  /openapi.json:
+    get:
+      operationId: openapi
+      parameters: []
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                type: object
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - {}
+      summary: This document.
+      tags:
+      - server
+  /readyz:
+    get:
+      operationId: readiness
+      parameters: []
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Alive"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - {}
+      summary: Whether writes can commit.
+      tags:
+      - server
+  /v1/agents:
+    get:
+      operationId: list_agents
+      parameters:
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_AgentView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: List the agents.
+      tags:
+      - agents
+  "/v1/agents/{id}":
+    delete:
+      operationId: delete_agent
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "204": {}
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: Delete an agent that no live task is assigned to.
+      tags:
+      - agents
+    get:
+      operationId: get_agent
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/AgentView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Show an agent.
+      tags:
+      - agents
+    put:
+      operationId: put_agent
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: If-Match
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Agent"
+          application/yaml:
+            schema:
+              $ref: "#/components/schemas/Agent"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/AgentView"
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/AgentView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: >-
+        Create or replace an agent. Running tasks keep their prompt and model, and get
+        its new grants.
+      tags:
+      - agents
+  /v1/approvals:
+    get:
+      operationId: list_approvals
+      parameters:
+      - description: Comma-separated.
+        in: query
+        name: status
+        required: false
+        schema:
+          type: string
+      - in: query
+        name: task_id
+        required: false
+        schema:
+          format: uuid
+          type: string
+      - in: query
+        name: run_id
+        required: false
+        schema:
+          format: uuid
+          type: string
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_ApprovalView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: List approvals, oldest first.
+      tags:
+      - approvals
+  "/v1/approvals/{id}":
+    get:
+      operationId: get_approval
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ApprovalView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Show an approval, with the exact action that it is about.
+      tags:
+      - approvals
+  "/v1/approvals/{id}/approve":
+    post:
+      operationId: approve
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              oneOf:
+              - $ref: "#/components/schemas/Remark"
+              - type: "null"
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ApprovalView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - approver
+      summary: >-
+        Let exactly this action happen, once. The first decision wins, and a later one
+        gets 409.
+      tags:
+      - approvals
+  "/v1/approvals/{id}/reject":
+    post:
+      operationId: reject
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              oneOf:
+              - $ref: "#/components/schemas/Remark"
+              - type: "null"
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ApprovalView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - approver
+      summary: >-
+        Refuse the action. An agent is told so, with the comment; a run ends; a task
+        that is out of budget fails.
+      tags:
+      - approvals
+  "/v1/approvals/{id}/request-changes":
+    post:
+      operationId: request_changes
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/ChangeRequest"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ApprovalView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - approver
+      summary: Send a tool call or a push back to the agent, with what to change.
+      tags:
+      - approvals
+  /v1/budget:
+    get:
+      operationId: get_budget
+      parameters: []
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/BudgetView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Show this month's limit and what stands against it.
+      tags:
+      - settings
+  /v1/diagnostics:
+    get:
+      description: >-
+        It makes one small request to the model, which belongs to no tenant and is in
+        no budget.
+      operationId: diagnose
+      parameters:
+      - description: "`provider/model`. By default the `default` tenant's model."
+        in: query
+        name: model
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Diagnostics"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - operator
+      summary: Try the database, git, the sandbox and a model.
+      tags:
+      - server
+  /v1/events:
+    get:
+      operationId: list_events
+      parameters:
+      - description: >-
+          The `seq` of the last event seen. Without it, a list starts at the oldest event
+          and a live feed starts now.
+        in: query
+        name: after
+        required: false
+        schema:
+          format: int64
+          minimum: 0
+          type: integer
+      - description: Comma-separated. `task.*` is every type that starts so.
+        in: query
+        name: types
+        required: false
+        schema:
+          type: string
+      - in: query
+        name: task_id
+        required: false
+        schema:
+          format: uuid
+          type: string
+      - in: query
+        name: run_id
+        required: false
+        schema:
+          format: uuid
+          type: string
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_Event"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: List events, oldest first.
+      tags:
+      - events
+  /v1/events/stream:
+    get:
+      operationId: open_stream
+      parameters:
+      - description: >-
+          The `seq` of the last event seen. Without it, a list starts at the oldest event
+          and a live feed starts now.
+        in: query
+        name: after
+        required: false
+        schema:
+          format: int64
+          minimum: 0
+          type: integer
+      - description: Comma-separated. `task.*` is every type that starts so.
+        in: query
+        name: types
+        required: false
+        schema:
+          type: string
+      - in: query
+        name: task_id
+        required: false
+        schema:
+          format: uuid
+          type: string
+      - in: query
+        name: run_id
+        required: false
+        schema:
+          format: uuid
+          type: string
+      - description: Adds `agent.token` frames, whatever `types` says.
+        in: query
+        name: tokens
+        required: false
+        schema:
+          type: boolean
+      - description: In place of the header.
+        in: query
+        name: ticket
+        required: false
+        schema:
+          type: string
+      - in: header
+        name: Last-Event-ID
+        required: false
+        schema:
+          format: int64
+          minimum: 0
+          type:
+          - integer
+          - "null"
+      responses:
+        "200":
+          content:
+            text/event-stream:
+              schema:
+                type: string
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: >-
+        Follow the feed as server-sent events. Each has its `seq` as its id, and
+        `Last-Event-ID` outranks `after`.
+      tags:
+      - events
+  /v1/events/tickets:
+    post:
+      operationId: create_ticket
+      parameters:
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/FeedTicket"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: >-
+        Make a ticket that opens the feed once, as `?ticket=`, for a browser that
+        cannot send the header.
+      tags:
+      - events
+  /v1/events/ws:
+    get:
+      description: >-
+        It closes with 1001 when the server shuts down, and with 1008 when its
+        credential ends.
+      operationId: open_socket
+      parameters:
+      - description: >-
+          The `seq` of the last event seen. Without it, a list starts at the oldest event
+          and a live feed starts now.
+        in: query
+        name: after
+        required: false
+        schema:
+          format: int64
+          minimum: 0
+          type: integer
+      - description: Comma-separated. `task.*` is every type that starts so.
+        in: query
+        name: types
+        required: false
+        schema:
+          type: string
+      - in: query
+        name: task_id
+        required: false
+        schema:
+          format: uuid
+          type: string
+      - in: query
+        name: run_id
+        required: false
+        schema:
+          format: uuid
+          type: string
+      - description: Adds `agent.token` frames, whatever `types` says.
+        in: query
+        name: tokens
+        required: false
+        schema:
+          type: boolean
+      - description: In place of the header.
+        in: query
+        name: ticket
+        required: false
+        schema:
+          type: string
+      responses:
+        "101": {}
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: "Follow the feed over a WebSocket: one event to a text frame, exactly as listed."
+      tags:
+      - events
+  /v1/keys:
+    get:
+      operationId: list_keys
+      parameters:
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_KeyView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: List the keys that have not been revoked.
+      tags:
+      - access
+    post:
+      operationId: create_key
+      parameters:
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewKey"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/KeyView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: Make an API key. It is shown once.
+      tags:
+      - access
+  "/v1/keys/{id}":
+    delete:
+      operationId: revoke_key
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "204": {}
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: Revoke a key, with its tokens and its open feeds.
+      tags:
+      - access
+  /v1/loop-runs:
+    get:
+      operationId: list_runs
+      parameters:
+      - description: Comma-separated.
+        in: query
+        name: status
+        required: false
+        schema:
+          type: string
+      - in: query
+        name: repo
+        required: false
+        schema:
+          type: string
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_RunView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: List loop runs, newest first.
+      tags:
+      - loop runs
+  "/v1/loop-runs/{id}":
+    get:
+      operationId: get_run
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: >-
+          Holds the answer for up to this many seconds, until the work has ended or needs
+          a person.
+        in: query
+        name: wait
+        required: false
+        schema:
+          format: int64
+          maximum: 60
+          minimum: 0
+          type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RunView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Show a loop run.
+      tags:
+      - loop runs
+  "/v1/loop-runs/{id}/cancel":
+    post:
+      operationId: cancel_run
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RunView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: Cancel a loop run. No push starts afterwards.
+      tags:
+      - loop runs
+  "/v1/loop-runs/{id}/retry":
+    post:
+      operationId: retry_run
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              oneOf:
+              - $ref: "#/components/schemas/Remark"
+              - type: "null"
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RunView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: Revive a blocked run on its branch.
+      tags:
+      - loop runs
+  /v1/repos:
+    get:
+      operationId: list_repos
+      parameters:
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_RepoView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: List the repositories.
+      tags:
+      - repositories
+  "/v1/repos/{owner}/{name}":
+    delete:
+      operationId: delete_repo
+      parameters:
+      - in: path
+        name: owner
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: name
+        required: true
+        schema:
+          type: string
+      responses:
+        "204": {}
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: Forget a repository that no live task works on.
+      tags:
+      - repositories
+    get:
+      operationId: get_repo
+      parameters:
+      - in: path
+        name: owner
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: name
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RepoView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Show a repository.
+      tags:
+      - repositories
+    put:
+      operationId: put_repo
+      parameters:
+      - in: path
+        name: owner
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: name
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: If-Match
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Repo"
+          application/yaml:
+            schema:
+              $ref: "#/components/schemas/Repo"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RepoView"
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RepoView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: Register a repository, or replace its entry.
+      tags:
+      - repositories
+  /v1/secrets:
+    get:
+      operationId: list_secrets
+      parameters:
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_SecretView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: List the secrets' names and hosts.
+      tags:
+      - secrets
+  "/v1/secrets/{name}":
+    delete:
+      operationId: delete_secret
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          type: string
+      responses:
+        "204": {}
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: Delete a secret that no repository names.
+      tags:
+      - secrets
+    get:
+      operationId: get_secret
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SecretView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: Show a secret's name and hosts.
+      tags:
+      - secrets
+    put:
+      operationId: put_secret
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: If-Match
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewSecret"
+          application/yaml:
+            schema:
+              $ref: "#/components/schemas/NewSecret"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SecretView"
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SecretView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: Store a secret, encrypted. Its value can never be read again.
+      tags:
+      - secrets
+  /v1/settings:
+    get:
+      operationId: get_settings
+      parameters: []
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Settings"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Show the tenant's settings.
+      tags:
+      - settings
+    patch:
+      operationId: patch_settings
+      parameters:
+      - in: header
+        name: If-Match
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Settings"
+          application/yaml:
+            schema:
+              $ref: "#/components/schemas/Settings"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Settings"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: Change the settings with a JSON merge patch. Null restores a default.
+      tags:
+      - settings
+  /v1/tasks:
+    get:
+      operationId: list_tasks
+      parameters:
+      - description: Comma-separated.
+        in: query
+        name: status
+        required: false
+        schema:
+          type: string
+      - in: query
+        name: type
+        required: false
+        schema:
+          enum:
+          - agent
+          - loop_run
+          - verify
+          - publish
+          type: string
+      - in: query
+        name: assigned_to
+        required: false
+        schema:
+          type: string
+      - in: query
+        name: parent_id
+        required: false
+        schema:
+          format: uuid
+          type: string
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      - description: Any number of these, such as `metadata.team=web`.
+        in: query
+        name: metadata.KEY
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_TaskView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: List tasks, newest first.
+      tags:
+      - tasks
+    post:
+      operationId: create_task
+      parameters:
+      - description: >-
+          Holds the answer for up to this many seconds, until the work has ended or needs
+          a person.
+        in: query
+        name: wait
+        required: false
+        schema:
+          format: int64
+          maximum: 60
+          minimum: 0
+          type: integer
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewTask"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TaskView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: File a task.
+      tags:
+      - tasks
+  "/v1/tasks/{id}":
+    get:
+      operationId: get_task
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: >-
+          Holds the answer for up to this many seconds, until the work has ended or needs
+          a person.
+        in: query
+        name: wait
+        required: false
+        schema:
+          format: int64
+          maximum: 60
+          minimum: 0
+          type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TaskView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Show a task.
+      tags:
+      - tasks
+    patch:
+      operationId: edit_task
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: If-Match
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/TaskEdit"
+          application/yaml:
+            schema:
+              $ref: "#/components/schemas/TaskEdit"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TaskView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: Edit a live task, assign it, or change its budget.
+      tags:
+      - tasks
+  "/v1/tasks/{id}/cancel":
+    post:
+      operationId: cancel_task
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TaskView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: Cancel a task and its descendants. Nothing starts afterwards.
+      tags:
+      - tasks
+  "/v1/tasks/{id}/comments":
+    get:
+      operationId: list_comments
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_Comment"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: List a task's comments, oldest first.
+      tags:
+      - tasks
+    post:
+      operationId: add_comment
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewComment"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Comment"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: >-
+        Comment on a task. The agent reads it at its next model call, and does not
+        finish with it unread.
+      tags:
+      - tasks
+  "/v1/tasks/{id}/diff":
+    get:
+      operationId: get_diff
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            text/plain:
+              schema:
+                type: string
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Show all that a task has changed, as a patch.
+      tags:
+      - tasks
+  "/v1/tasks/{id}/files":
+    get:
+      operationId: list_files
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_FileView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: List the files that a task has added, modified or deleted.
+      tags:
+      - tasks
+  "/v1/tasks/{id}/files/{path}":
+    get:
+      operationId: get_file
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: path
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/octet-stream: {}
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Download a file of a task's workspace. The path may have slashes.
+      tags:
+      - tasks
+  "/v1/tasks/{id}/messages":
+    get:
+      operationId: list_messages
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_MessageView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: List a task's transcript, oldest first.
+      tags:
+      - tasks
+  "/v1/tasks/{id}/pause":
+    post:
+      operationId: pause_task
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TaskView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: Pause a task and its descendants, each at its next step.
+      tags:
+      - tasks
+  "/v1/tasks/{id}/reopen":
+    post:
+      operationId: reopen_task
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              oneOf:
+              - $ref: "#/components/schemas/Handover"
+              - type: "null"
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TaskView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: Put an ended task back on the queue, with its transcript and its files.
+      tags:
+      - tasks
+  "/v1/tasks/{id}/resume":
+    post:
+      operationId: resume_task
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              oneOf:
+              - $ref: "#/components/schemas/Handover"
+              - type: "null"
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TaskView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: Lift a pause.
+      tags:
+      - tasks
+  /v1/tenants:
+    get:
+      operationId: list_tenants
+      parameters:
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_TenantView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - operator
+      summary: List the tenants, with this month's totals.
+      tags:
+      - tenants
+    post:
+      operationId: create_tenant
+      parameters:
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewTenant"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TenantView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - operator
+      summary: Create a tenant, with its first admin key and the default agents.
+      tags:
+      - tenants
+  "/v1/tenants/{id}":
+    delete:
+      operationId: delete_tenant
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "204": {}
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - operator
+      summary: "Delete a tenant: its work is cancelled, its keys die, and its rows and files are removed."
+      tags:
+      - tenants
+    get:
+      operationId: get_tenant
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TenantView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - operator
+      summary: Show a tenant, with this month's totals.
+      tags:
+      - tenants
+    patch:
+      operationId: patch_tenant
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: If-Match
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Terms"
+          application/yaml:
+            schema:
+              $ref: "#/components/schemas/Terms"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TenantView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - operator
+      summary: Change a tenant's ceilings, or suspend it, with a JSON merge patch.
+      tags:
+      - tenants
+  "/v1/tenants/{id}/keys":
+    post:
+      operationId: issue_admin_key
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/KeyView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - operator
+      summary: >-
+        Make a new admin key for a tenant that has lost its own. The tenant's feed
+        records it.
+      tags:
+      - tenants
+  /v1/tokens:
+    post:
+      operationId: create_token
+      parameters:
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewToken"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Token"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: >-
+        Make a JWT that acts as the caller. It dies with the caller's key, and never
+        outlives the caller's token.
+      tags:
+      - access
