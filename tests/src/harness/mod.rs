@@ -1,0 +1,74 @@
+//! The rig: a server, its users, a scripted model and repositories.
+
+mod api;
+mod model;
+mod repo;
+pub mod spec;
+mod team;
+mod wire;
+mod yard;
+
+use std::time::Duration;
+
+pub use api::{Answer, Api};
+pub use model::{Gate, Model, Step, call, calls, fail_with, review, run_command, say, write_file};
+pub use repo::Origin;
+pub use reqwest::Method;
+pub use serde_json::{Value, json};
+pub use team::Team;
+pub use wire::SIGNATURE;
+pub use yard::{OPERATOR_KEY, Yard, binary, project_root};
+
+/// Only a test that is failing waits this long.
+pub const PATIENCE: Duration = Duration::from_secs(90);
+
+pub async fn soon<T>(what: &str, future: impl Future<Output = T>) -> T {
+    tokio::time::timeout(PATIENCE, future).await.unwrap_or_else(|_| panic!("gave up waiting for {what}"))
+}
+
+/// For what no event announces, such as a file or a process.
+pub async fn eventually(what: &str, holds: impl AsyncFn() -> bool) {
+    soon(what, async {
+        while !holds().await {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    })
+    .await;
+}
+
+pub trait Json {
+    fn text(&self) -> &str;
+    fn id(&self) -> &str;
+    /// The elements of an array, or the items of a page.
+    fn items(&self) -> &[Value];
+    /// One field of each item.
+    fn each(&self, field: &str) -> Vec<&str>;
+}
+
+impl Json for Value {
+    fn text(&self) -> &str {
+        self.as_str().unwrap_or_else(|| panic!("{self} is not text"))
+    }
+
+    fn id(&self) -> &str {
+        self["id"].text()
+    }
+
+    fn items(&self) -> &[Value] {
+        self.get("items").unwrap_or(self).as_array().unwrap_or_else(|| panic!("{self} is not a list"))
+    }
+
+    fn each(&self, field: &str) -> Vec<&str> {
+        self.items().iter().map(|item| item[field].text()).collect()
+    }
+}
+
+#[track_caller]
+pub fn assert_has(text: impl AsRef<str>, part: &str) {
+    assert!(text.as_ref().contains(part), "{part:?} is missing from:\n{}", text.as_ref());
+}
+
+#[track_caller]
+pub fn assert_lacks(text: impl AsRef<str>, part: &str) {
+    assert!(!text.as_ref().contains(part), "{part:?} must not be in:\n{}", text.as_ref());
+}

@@ -1,0 +1,54 @@
+//! A real repository, whose test passes once `answer` holds 42.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub struct Origin(PathBuf);
+
+impl Origin {
+    pub(super) fn create(folder: PathBuf) -> Self {
+        std::fs::create_dir_all(&folder).unwrap();
+        let origin = Self(folder);
+        origin.git(&["init", "--initial-branch=main"]);
+        origin.commit(&[
+            ("answer", "41\n"),
+            ("test.sh", "echo \"answer is $(cat answer)\"\n[ \"$(cat answer)\" = 42 ]\n"),
+        ]);
+        origin
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn commit(&self, files: &[(&str, &str)]) {
+        for (name, text) in files {
+            std::fs::create_dir_all(self.0.join(name).parent().unwrap()).unwrap();
+            std::fs::write(self.0.join(name), text).unwrap();
+        }
+        self.git(&["add", "."]);
+        self.git(&["commit", "--message=Change"]);
+    }
+
+    /// Those that are not `main`.
+    pub fn branches(&self) -> Vec<String> {
+        self.git(&["branch", "--format=%(refname:short)"])
+            .lines()
+            .filter(|name| *name != "main")
+            .map(str::to_owned)
+            .collect()
+    }
+
+    pub fn git(&self, arguments: &[&str]) -> String {
+        let mut git = Command::new("git");
+        git.env("GIT_CONFIG_GLOBAL", "/dev/null").args([
+            "-c",
+            "user.name=Test",
+            "-c",
+            "user.email=test@localhost",
+        ]);
+        let said = git.args(arguments).current_dir(&self.0).output().unwrap();
+        assert!(said.status.success(), "git {arguments:?}: {}", String::from_utf8_lossy(&said.stderr));
+        String::from_utf8(said.stdout).unwrap().trim().to_owned()
+    }
+}

@@ -1,0 +1,94 @@
+//! Replies recorded from real providers, read by the real agent loop.
+
+use std::fs;
+use std::path::PathBuf;
+
+use crate::harness::*;
+
+fn samples(folder: &str, suffix: &str) -> Vec<PathBuf> {
+    let root = PathBuf::from(std::env::var_os("TASKYARD_SAMPLES").unwrap()).join(folder);
+    let found: Vec<_> = root
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.to_str().unwrap().ends_with(suffix))
+        .collect();
+    assert!(!found.is_empty(), "{} holds no samples", root.display());
+    found
+}
+
+/// Runs a task whose first request gets `step`, up to the point where that has been recorded.
+async fn first_events(yard: &Yard, provider: &str, step: Step) -> (Team, Value, Value) {
+    let team = yard.tenant().await.with(json!({"default_model": {"provider": provider, "model": "m"}})).await;
+    yard.model.first([step]);
+    let task = team.file_task("Replay").await;
+    let mut feed = team.socket("after=0&types=task.status_changed").await;
+    let change = feed.until(|event| event["data"]["from"] == "in_progress").await;
+    team.steer(&task, "cancel").await;
+    (team, task, change["data"].clone())
+}
+
+#[tokio::test]
+#[ignore = "needs recorded replies in TASKYARD_SAMPLES"]
+async fn every_recorded_stream_reads_as_expected() {
+    let yard = Yard::start().await;
+    for expectation in samples("streams", ".expect.json") {
+        let expected: Value = serde_json::from_slice(&fs::read(&expectation).unwrap()).unwrap();
+        let name = expectation.to_str().unwrap().trim_end_matches(".expect.json");
+        let (kind, body) = match fs::read(format!("{name}.sse")) {
+            Ok(body) => ("text/event-stream", body),
+            Err(_) => ("application/json", fs::read(format!("{name}.json")).unwrap()),
+        };
+        let provider = expected["protocol"].text().trim_start_matches("openai-");
+        let step = Step::Raw { status: 200, headers: vec![("content-type", kind.into())], body };
+
+        let (team, task, change) = first_events(&yard, provider, step).await;
+
+        let usage = team.all("/v1/events?types=cost.updated").await[0]["data"]["usage"].clone();
+        let messages = team.messages(&task).await;
+        let has_failed =
+            change["waiting_on"]["reason"] == "provider" || task_failed_at_once(&change, &messages);
+        let reply = if has_failed {
+            json!({"content": "", "tool_calls": [], "stop": "error"})
+        } else {
+            messages[2].clone()
+        };
+        let calls: Value = reply["tool_calls"]
+            .items()
+            .iter()
+            .map(|call| json!({"name": call["tool"], "arguments": call["arguments"]}))
+            .collect();
+        let mut read = json!({"protocol": expected["protocol"], "text": reply["content"], "tool_calls": calls, "stop": reply["stop"]});
+        for count in ["input_tokens", "cached_input_tokens", "output_tokens"] {
+            read[count] = usage[count].clone();
+        }
+        assert_eq!(read, expected, "{name}");
+        // The scripted model refuses a history that does not pair, so this shows that the reply can be sent back.
+        assert!(has_failed || reply["stop"] == "refusal" || change["to"] == "completed", "{name}: {change}");
+    }
+}
+
+fn task_failed_at_once(change: &Value, messages: &Value) -> bool {
+    change["to"] == "failed" && messages.items().len() == 2
+}
+
+#[tokio::test]
+#[ignore = "needs recorded errors in TASKYARD_SAMPLES"]
+async fn every_recorded_error_gets_its_remedy() {
+    let yard = Yard::start().await;
+    for path in samples("errors", ".json") {
+        let name = path.file_stem().unwrap().to_str().unwrap();
+        let step = Step::Raw {
+            status: name.rsplit('.').next().unwrap().parse().unwrap(),
+            headers: Vec::new(),
+            body: fs::read(&path).unwrap(),
+        };
+
+        let (.., change) = first_events(&yard, "chat", step).await;
+
+        match name.contains("context") {
+            true => assert_eq!(change["error"]["code"], "context_overflow", "{name}"),
+            false => assert_eq!(change["waiting_on"]["reason"], "provider", "{name}"),
+        }
+    }
+}

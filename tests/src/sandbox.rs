@@ -1,0 +1,162 @@
+//! Every test here runs under both backends.
+
+#![cfg(target_os = "linux")]
+
+use crate::harness::*;
+
+macro_rules! under_both_backends {
+    ($($test:ident),* $(,)?) => {
+        mod bubblewrap { $(#[tokio::test] async fn $test() { super::$test("bubblewrap").await })* }
+        mod landlock { $(#[tokio::test] async fn $test() { super::$test("landlock").await })* }
+    };
+}
+
+under_both_backends!(
+    a_command_sees_no_secret_no_other_tenant_and_no_network,
+    toolchains_on_the_path_work_and_cannot_be_changed,
+    a_process_tree_ends_with_its_command_its_timeout_and_the_server,
+    memory_and_processes_are_bounded,
+);
+
+async fn output_of(yard: &Yard, team: &Team, arguments: Value) -> String {
+    yard.model.script([call("run_command", arguments), say("Done.")]);
+    let task = team.have_done("Run").await;
+    assert_eq!(task["status"], "completed", "{task}");
+    team.tool_results(&task).await[0]["content"].text().to_owned()
+}
+
+async fn a_command_sees_no_secret_no_other_tenant_and_no_network(backend: &str) {
+    let yard = Yard::start_with(json!({"sandbox": {"backend": backend}})).await;
+    let (team, neighbour) = (yard.tenant().await, yard.tenant().await);
+    output_of(&yard, &neighbour, json!({"command": "echo canary-neighbour > plans"})).await;
+    let (root, theirs) = (yard.folder().display(), yard.workspaces()[0].display().to_string());
+    let port = yard.model.url.rsplit(':').next().unwrap();
+    let script = format!(
+        r#"env; cat /proc/*/environ {theirs}/plans {root}/config.yaml {root}/data/*.key /etc/shadow
+        echo x > {theirs}/planted; echo x > {root}/planted
+        git commit -q --allow-empty --author 'a <a@b>' -m x || touch "$(git rev-parse --git-dir)/planted" || echo git-is-read-only
+        (exec 3<>/dev/tcp/127.0.0.1/{port}) && echo reached-the-model
+        python3 -c "import socket; socket.socket(socket.AF_UNIX).connect('{root}/data/postgres/.s.PGSQL.5432')" && echo reached-postgres
+        tty; echo x > "$TMPDIR/scratch" && echo x > own && echo own-files-work"#
+    );
+
+    let output = output_of(&yard, &team, json!({"command": script})).await;
+
+    for secret in
+        ["canary", OPERATOR_KEY, "ty_", "base_url", "root:", "reached-the-model\n", "reached-postgres\n"]
+    {
+        assert_lacks(&output, secret);
+    }
+    for sign in ["git-is-read-only", "not a tty", "own-files-work"] {
+        assert_has(&output, sign);
+    }
+    assert!(!yard.folder().join("planted").exists() && !yard.workspaces()[0].join("planted").exists());
+    assert_has(yard.log(), &format!("\"backend\":\"{backend}\""));
+}
+
+async fn toolchains_on_the_path_work_and_cannot_be_changed(backend: &str) {
+    let mut yard = Yard::prepare().await;
+    let (kit, cache) = (yard.folder().join("kit"), yard.folder().join("cache"));
+    for (file, text) in [
+        ("kit/bin/greet", "#!/bin/sh\ncat \"${0%/*}/../lib/words\""),
+        ("kit/lib/words", "from-the-kit"),
+        ("kit/credentials", "canary"),
+        ("cache/entry", "from-the-cache"),
+    ] {
+        let file = yard.folder().join(file);
+        std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+        std::fs::write(&file, text).unwrap();
+        std::fs::set_permissions(file, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    }
+    yard.env.push(("PATH", format!("{}/bin:{}", kit.display(), std::env::var("PATH").unwrap())));
+    yard.config["sandbox"] = json!({"backend": backend, "read_only_paths": [cache]});
+    yard.boot().await;
+    let script = format!(
+        "greet; cat {1}/entry {0}/credentials; echo x >> {0}/lib/words; echo x >> {1}/entry
+        python3 -c 'print(6 * 7, \"from-python\")'
+        cargo init -q --vcs none --name hello && cargo run -q",
+        kit.display(),
+        cache.display()
+    );
+
+    let output = output_of(&yard, &yard.tenant().await, json!({"command": script})).await;
+
+    for sign in ["from-the-kit", "from-the-cache", "42 from-python", "Hello, world!"] {
+        assert_has(&output, sign);
+    }
+    assert_lacks(&output, "canary");
+    assert_eq!(
+        [kit.join("lib/words"), cache.join("entry")].map(|file| std::fs::read_to_string(file).unwrap()),
+        ["from-the-kit", "from-the-cache"]
+    );
+}
+
+async fn a_process_tree_ends_with_its_command_its_timeout_and_the_server(backend: &str) {
+    let mut yard = Yard::start_with(json!({"sandbox": {"backend": backend}})).await;
+    let team = yard.tenant().await;
+    // The detached grandchild holds a lock, which is free only when it has died.
+    let detach = |name: &str| {
+        format!(
+            "(setsid flock {name}.lock sh -c 'touch {name}; exec sleep 600' >/dev/null 2>&1 &); until [ -e {name} ]; do sleep 0.01; done"
+        )
+    };
+    let has_died = async |marker: std::path::PathBuf| {
+        eventually("the grandchild's death", async || {
+            std::fs::File::open(marker.with_extension("lock")).unwrap().try_lock().is_ok()
+        })
+        .await;
+    };
+
+    assert_eq!(output_of(&yard, &team, json!({"command": detach("exit")})).await, "[exit code 0]");
+    has_died(yard.file_appears("exit").await).await;
+
+    let output =
+        output_of(&yard, &team, json!({"command": detach("timeout") + "; sleep 600", "timeout_seconds": 3}))
+            .await;
+    assert_eq!(output, "[timed out after 3 s]");
+    has_died(yard.file_appears("timeout").await).await;
+
+    yard.model.script([run_command(&(detach("kill") + "; sleep 600"))]);
+    team.file_task("Run").await;
+    let marker = yard.file_appears("kill").await;
+    yard.kill().await;
+    has_died(marker).await;
+}
+
+async fn memory_and_processes_are_bounded(backend: &str) {
+    let yard =
+        Yard::start_with(json!({"sandbox": {"backend": backend, "max_memory_mb": 100, "max_processes": 20}}))
+            .await;
+    let team = yard.tenant().await;
+
+    let hog = "python3 -c 'import time; x = b\"x\" * 200_000_000; time.sleep(600)'";
+    assert_has(output_of(&yard, &team, json!({"command": hog})).await, "more than 100 MB");
+    assert_has(
+        output_of(&yard, &team, json!({"command": "for n in $(seq 30); do sleep 600 & done; wait"})).await,
+        "more than 20 processes",
+    );
+}
+
+#[tokio::test]
+async fn where_bubblewrap_cannot_start_landlock_takes_over_unless_bubblewrap_was_named() {
+    let mut yard = Yard::prepare().await;
+    let broken = yard.folder().join("broken");
+    std::fs::create_dir(&broken).unwrap();
+    std::os::unix::fs::symlink("/bin/false", broken.join("bwrap")).unwrap();
+    yard.env.push(("PATH", format!("{}:{}", broken.display(), std::env::var("PATH").unwrap())));
+
+    yard.config["sandbox"] = json!({"backend": "bubblewrap"});
+    let refused = yard.serve_command().output().unwrap();
+    assert_eq!(refused.status.code(), Some(1));
+    assert_has(String::from_utf8_lossy(&refused.stderr), "`sandbox.backend`: no sandbox can start");
+
+    yard.config["sandbox"] = json!({});
+    yard.boot().await;
+    let peek = json!({"command": format!("cat {}/master.key", yard.data.display())});
+    assert_has(output_of(&yard, &yard.tenant().await, peek.clone()).await, "Permission denied");
+
+    yard.stop().await;
+    yard.config["sandbox"] = json!({"backend": "none"});
+    yard.boot().await;
+    assert_has(output_of(&yard, &yard.tenant().await, peek).await, "[exit code 0]");
+}
