@@ -76,7 +76,6 @@ components:
       - system
       type: string
     Agent:
-      additionalProperties: false
       description: Absent lists grant nothing.
       properties:
         allowed_command_globs:
@@ -177,7 +176,6 @@ components:
       - cancelled
       type: string
     ApprovalTimeout:
-      additionalProperties: false
       properties:
         policy:
           $ref: "#/components/schemas/TimeoutPolicy"
@@ -236,7 +234,6 @@ components:
       - created_at
       type: object
     Autonomy:
-      additionalProperties: false
       properties:
         level:
           $ref: "#/components/schemas/AutonomyLevel"
@@ -251,7 +248,6 @@ components:
       - locked
       type: string
     Budget:
-      additionalProperties: false
       properties:
         on_exceed:
           $ref: "#/components/schemas/OnExceed"
@@ -328,7 +324,6 @@ components:
       - unconfirmed
       type: string
     ChangeRequest:
-      additionalProperties: false
       properties:
         comment:
           description: What the agent is to change.
@@ -431,7 +426,6 @@ components:
         - actor
         type: object
     ExternalActions:
-      additionalProperties: false
       description: Rules for writes to a repository's origin.
       properties:
         comment:
@@ -532,7 +526,6 @@ components:
       - before-pr
       type: string
     Handover:
-      additionalProperties: false
       properties:
         assigned_to:
           oneOf:
@@ -570,7 +563,7 @@ components:
             type: object
           type:
             enum:
-            - TaskCreated
+            - task.created
             type: string
         required:
         - data
@@ -588,7 +581,7 @@ components:
             type: object
           type:
             enum:
-            - TaskUpdated
+            - task.updated
             type: string
         required:
         - data
@@ -615,7 +608,7 @@ components:
             type: object
           type:
             enum:
-            - StatusChanged
+            - task.status_changed
             type: string
         required:
         - data
@@ -633,7 +626,7 @@ components:
             type: object
           type:
             enum:
-            - WaitChanged
+            - task.waiting
             type: string
         required:
         - data
@@ -654,7 +647,7 @@ components:
             type: object
           type:
             enum:
-            - Commented
+            - task.commented
             type: string
         required:
         - data
@@ -680,7 +673,7 @@ components:
             type: object
           type:
             enum:
-            - AgentMessage
+            - agent.message
             type: string
         required:
         - data
@@ -712,7 +705,7 @@ components:
             type: object
           type:
             enum:
-            - ToolCall
+            - agent.tool_call
             type: string
         required:
         - data
@@ -742,7 +735,7 @@ components:
             type: object
           type:
             enum:
-            - ToolResult
+            - agent.tool_result
             type: string
         required:
         - data
@@ -777,7 +770,7 @@ components:
             type: object
           type:
             enum:
-            - CostUpdated
+            - cost.updated
             type: string
         required:
         - data
@@ -799,7 +792,7 @@ components:
             type: object
           type:
             enum:
-            - BudgetPaused
+            - budget.paused
             type: string
         required:
         - data
@@ -823,7 +816,7 @@ components:
             type: object
           type:
             enum:
-            - BudgetWarning
+            - budget.warning
             type: string
         required:
         - data
@@ -848,7 +841,7 @@ components:
             type: object
           type:
             enum:
-            - ApprovalRequested
+            - approval.requested
             type: string
         required:
         - data
@@ -874,7 +867,7 @@ components:
             type: object
           type:
             enum:
-            - ApprovalDecided
+            - approval.decided
             type: string
         required:
         - data
@@ -903,7 +896,7 @@ components:
             type: object
           type:
             enum:
-            - LoopSource
+            - loop.source
             type: string
         required:
         - data
@@ -932,7 +925,7 @@ components:
             type: object
           type:
             enum:
-            - LoopSpec
+            - loop.spec
             type: string
         required:
         - data
@@ -951,7 +944,7 @@ components:
             type: object
           type:
             enum:
-            - LoopExecutor
+            - loop.executor
             type: string
         required:
         - data
@@ -970,7 +963,7 @@ components:
             type: object
           type:
             enum:
-            - LoopStatusChanged
+            - loop.status_changed
             type: string
         required:
         - data
@@ -986,7 +979,7 @@ components:
             type: object
           type:
             enum:
-            - LoopVerified
+            - loop.verified
             type: string
         required:
         - data
@@ -1005,7 +998,7 @@ components:
             type: object
           type:
             enum:
-            - LoopReviewed
+            - loop.reviewed
             type: string
         required:
         - data
@@ -1024,7 +1017,7 @@ components:
             type: object
           type:
             enum:
-            - LoopPublished
+            - loop.published
             type: string
         required:
         - data
@@ -1042,7 +1035,7 @@ components:
             type: object
           type:
             enum:
-            - TenantUpdated
+            - tenant.updated
             type: string
         required:
         - data
@@ -1060,7 +1053,7 @@ components:
             type: object
           type:
             enum:
-            - SettingsUpdated
+            - settings.updated
             type: string
         required:
         - data
@@ -1082,7 +1075,7 @@ components:
             type: object
           type:
             enum:
-            - KeyCreated
+            - key.created
             type: string
         required:
         - data
@@ -1101,7 +1094,7 @@ components:
             type: object
           type:
             enum:
-            - KeyRevoked
+            - key.revoked
             type: string
         required:
         - data
@@ -1127,7 +1120,7 @@ components:
             type: object
           type:
             enum:
-            - DefinitionSaved
+            - definition.saved
             type: string
         required:
         - data
@@ -1146,7 +1139,7 @@ components:
             type: object
           type:
             enum:
-            - DefinitionDeleted
+            - definition.deleted
             type: string
         required:
         - data
@@ -1187,7 +1180,6 @@ components:
       - created_at
       type: object
     LoopEngineering:
-      additionalProperties: false
       properties:
         allowed_repos:
           default: []
@@ -1292,7 +1284,6 @@ components:
       format: int64
       type: integer
     ModelRef:
-      additionalProperties: false
       properties:
         model:
           type: string
@@ -1327,7 +1318,6 @@ components:
       description: A kebab-case id.
       type: string
     NewComment:
-      additionalProperties: false
       properties:
         body:
           type: string
@@ -1335,7 +1325,6 @@ components:
       - body
       type: object
     NewKey:
-      additionalProperties: false
       properties:
         name:
           type: string
@@ -1346,7 +1335,6 @@ components:
       - role
       type: object
     NewRun:
-      additionalProperties: false
       properties:
         acceptance_criteria:
           items:
@@ -1387,7 +1375,6 @@ components:
       - ticket
       type: object
     NewSecret:
-      additionalProperties: false
       properties:
         hosts:
           description: If given, it is sent to no other host.
@@ -1400,7 +1387,6 @@ components:
       - value
       type: object
     NewTask:
-      additionalProperties: false
       properties:
         assigned_to:
           oneOf:
@@ -1450,7 +1436,6 @@ components:
       - title
       type: object
     NewTenant:
-      additionalProperties: false
       properties:
         id:
           $ref: "#/components/schemas/Name"
@@ -1483,7 +1468,6 @@ components:
       - id
       type: object
     NewToken:
-      additionalProperties: false
       properties:
         role:
           $ref: "#/components/schemas/Role"
@@ -2230,7 +2214,6 @@ components:
       - max
       type: string
     Remark:
-      additionalProperties: false
       properties:
         comment:
           type:
@@ -2238,7 +2221,6 @@ components:
           - "null"
       type: object
     Repo:
-      additionalProperties: false
       properties:
         default_branch:
           description: The branch that work starts from. By default, the origin's `HEAD`.
@@ -2403,7 +2385,6 @@ components:
       - hosts
       type: object
     Settings:
-      additionalProperties: false
       properties:
         approval_timeout:
           $ref: "#/components/schemas/ApprovalTimeout"
@@ -2484,7 +2465,6 @@ components:
       - refusal
       type: string
     TaskEdit:
-      additionalProperties: false
       description: The fields to change.
       properties:
         assigned_to:
@@ -2648,7 +2628,6 @@ components:
         - created_at
         type: object
     Terms:
-      additionalProperties: false
       description: What the operator allows a tenant.
       properties:
         local_paths:
@@ -2688,7 +2667,6 @@ components:
           type: boolean
       type: object
     Ticket:
-      additionalProperties: false
       properties:
         body:
           type:
@@ -2890,7 +2868,8 @@ components:
 info:
   description: >-
     Each operation's security requirement names the least role that may call it.
-    Clients must tolerate new fields, reasons, codes and event types.
+    Unknown fields in a request are refused. Clients must tolerate new fields, reasons,
+    codes and event types.
   license:
     identifier: Apache-2.0
     name: Apache-2.0

@@ -31,6 +31,7 @@ workers:
 sandbox:
   backend: auto        # or bubblewrap, landlock; `none` runs commands unconfined
   read_only_paths: []  # more folders for commands to read, such as a package cache
+  env: {}              # variables for commands, such as one that names that cache
   max_memory_mb: 8192  # for each command, with all that it starts
   max_processes: 1024
 

@@ -237,6 +237,8 @@ async fn a_ticket_has_one_live_run_and_an_edit_voids_its_approval() {
     let push = team.next_approval(&run).await;
     edit("Edited before the push").await;
     team.decide(&push, "approve", None).await.is_refused(409, "cancelled");
+    assert_eq!(rounds(&yard).len(), 1);
+    assert_eq!(team.approve_next(&run).await["action"]["ticket"]["title"], "Edited before the push");
     team.next_approval(&run).await;
     assert_has(&rounds(&yard)[1], "Edited before the push");
 
@@ -246,6 +248,30 @@ async fn a_ticket_has_one_live_run_and_an_edit_voids_its_approval() {
     );
     assert!(origin.branches().is_empty());
     assert_ne!(team.post_ticket(json!({})).await.is(201).id(), run.id());
+}
+
+#[tokio::test]
+async fn text_that_was_edited_after_the_gate_is_not_worked_on_until_it_is_approved() {
+    let (yard, _origin, team) = ready().await;
+    let gate = Gate::default();
+    yard.model.first([fail_with(400, "bad day").after(&gate)]);
+    let run = team.post_ticket(json!({"human_gates": ["before-dev"]})).await.ok();
+    team.approve_next(&run).await;
+    yard.model.has_been_asked(1).await;
+
+    team.post_ticket(json!({"ticket": {"id": "412", "title": "Something else"}})).await.is(200);
+    // Nor does a failure and a retry get it past the gate.
+    gate.open();
+    team.reaches(&run, "failed").await;
+    team.post(&format!("/v1/loop-runs/{}/retry", run.id()), json!({})).await.ok();
+
+    let again = team.next_approval(&run).await;
+    assert_eq!(
+        (again["action"]["ticket"]["title"].text(), yard.model.requests().len()),
+        ("Something else", 1)
+    );
+    team.decide(&again, "approve", None).await.ok();
+    assert_eq!(team.next_approval(&run).await["kind"], "external_action");
 }
 
 #[tokio::test]

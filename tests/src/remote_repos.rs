@@ -96,7 +96,8 @@ async fn a_private_repository_is_reached_with_a_token_that_nothing_else_sees() {
     retry().await;
     team.approve_next(&run).await;
 
-    assert_eq!(origin.branches(), [team.run_at_rest(&run).await["branch"].text()]);
+    let run = team.run_at_rest(&run).await;
+    assert_eq!(origin.branches(), [run["branch"].text()]);
     let prompts: String = yard.model.requests().iter().map(|seen| seen.body.to_string()).collect();
     let shown =
         [team.all("/v1/events").await, team.all("/v1/secrets").await].map(|list| list.to_string()).concat();

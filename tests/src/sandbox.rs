@@ -69,10 +69,10 @@ async fn toolchains_on_the_path_work_and_cannot_be_changed(backend: &str) {
         std::fs::set_permissions(file, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
     }
     yard.env.push(("PATH", format!("{}/bin:{}", kit.display(), std::env::var("PATH").unwrap())));
-    yard.config["sandbox"] = json!({"backend": backend, "read_only_paths": [cache]});
+    yard.config["sandbox"] = json!({"backend": backend, "read_only_paths": [cache], "env": {"CACHE": cache}});
     yard.boot().await;
     let script = format!(
-        "greet; cat {1}/entry {0}/credentials; echo x >> {0}/lib/words; echo x >> {1}/entry
+        "greet; cat $CACHE/entry {0}/credentials; echo x >> {0}/lib/words; echo x >> {1}/entry
         python3 -c 'print(6 * 7, \"from-python\")'
         cargo init -q --vcs none --name hello && cargo run -q",
         kit.display(),

@@ -34,8 +34,9 @@ pub struct Event {
     pub what: Happening,
 }
 
+// The names are `tt`s because utoipa cannot see through a `literal`.
 macro_rules! happenings {
-    ($($(#[$doc:meta])* $name:literal $variant:ident { $($fields:tt)* })*) => {
+    ($($(#[$doc:meta])* $variant:ident = $name:tt { $($fields:tt)* })*) => {
         #[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
         #[serde(tag = "type", content = "data")]
         pub enum Happening {
@@ -56,7 +57,7 @@ macro_rules! happenings {
 }
 
 happenings! {
-    "task.created" TaskCreated {
+    TaskCreated = "task.created" {
         #[serde(rename = "type")]
         kind: TaskKind,
         title: String,
@@ -64,8 +65,8 @@ happenings! {
         assigned_to: Option<Name>,
         parent_id: Option<TaskId>,
     }
-    "task.updated" TaskUpdated { fields: Vec<&'static str> }
-    "task.status_changed" StatusChanged {
+    TaskUpdated = "task.updated" { fields: Vec<&'static str> }
+    StatusChanged = "task.status_changed" {
         from: Status,
         to: Status,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -74,15 +75,15 @@ happenings! {
         error: Option<Failure>,
     }
     /// The status stays, and the reason for waiting has changed.
-    "task.waiting" WaitChanged { waiting_on: Option<Waiting> }
-    "task.commented" Commented { number: u32, body: String }
+    WaitChanged = "task.waiting" { waiting_on: Option<Waiting> }
+    Commented = "task.commented" { number: u32, body: String }
     /// A model's reply that has text. Long text is abridged.
-    "agent.message" AgentMessage { attempt: u32, text: String, stop: Stop }
+    AgentMessage = "agent.message" { attempt: u32, text: String, stop: Stop }
     /// The model asked for a call, which may yet be denied. Long arguments are abridged.
-    "agent.tool_call" ToolCall { attempt: u32, call: CallName, tool: String, arguments: Value }
-    "agent.tool_result" ToolResult { attempt: u32, call: CallName, tool: String, outcome: ToolOutcome, content: String }
+    ToolCall = "agent.tool_call" { attempt: u32, call: CallName, tool: String, arguments: Value }
+    ToolResult = "agent.tool_result" { attempt: u32, call: CallName, tool: String, outcome: ToolOutcome, content: String }
     /// A model call was settled, or left unconfirmed.
-    "cost.updated" CostUpdated {
+    CostUpdated = "cost.updated" {
         call_id: CallId,
         model: String,
         state: CallState,
@@ -91,31 +92,31 @@ happenings! {
         /// The task's total so far.
         cost_microcents: Microcents,
     }
-    "budget.paused" BudgetPaused { limit_microcents: Microcents, spent_microcents: Microcents, scope: BudgetScope }
+    BudgetPaused = "budget.paused" { limit_microcents: Microcents, spent_microcents: Microcents, scope: BudgetScope }
     /// Under `on_exceed: warn`, a call was let past a task's budget.
-    "budget.warning" BudgetWarning { limit_microcents: Microcents, spent_microcents: Microcents, scope: BudgetScope }
-    "approval.requested" ApprovalRequested { approval_id: ApprovalId, kind: ApprovalKind, risk: Risk, summary: String }
-    "approval.decided" ApprovalDecided {
+    BudgetWarning = "budget.warning" { limit_microcents: Microcents, spent_microcents: Microcents, scope: BudgetScope }
+    ApprovalRequested = "approval.requested" { approval_id: ApprovalId, kind: ApprovalKind, risk: Risk, summary: String }
+    ApprovalDecided = "approval.decided" {
         approval_id: ApprovalId,
         status: ApprovalStatus,
         comment: Option<String>,
         action: Action,
     }
     /// A ticket arrived, or its text changed.
-    "loop.source" LoopSource { repo: RepoName, source: Option<String>, ticket_id: String, url: Option<String> }
-    "loop.spec" LoopSpec { spec_level: SpecLevel, risk: Risk, acceptance_criteria: Vec<String>, human_gates: Vec<Gate> }
-    "loop.executor" LoopExecutor { executor: &'static str, agent_profile: Name }
-    "loop.status_changed" LoopStatusChanged { from: RunStatus, to: RunStatus }
-    "loop.verified" LoopVerified { verification: Verification }
-    "loop.reviewed" LoopReviewed { review: Review, accepted: bool }
-    "loop.published" LoopPublished { branch: String, commit: String }
-    "tenant.updated" TenantUpdated { version: u32 }
-    "settings.updated" SettingsUpdated { version: u32 }
-    "key.created" KeyCreated { key_id: KeyId, name: String, role: Role }
-    "key.revoked" KeyRevoked { key_id: KeyId, name: String }
+    LoopSource = "loop.source" { repo: RepoName, source: Option<String>, ticket_id: String, url: Option<String> }
+    LoopSpec = "loop.spec" { spec_level: SpecLevel, risk: Risk, acceptance_criteria: Vec<String>, human_gates: Vec<Gate> }
+    LoopExecutor = "loop.executor" { executor: &'static str, agent_profile: Name }
+    LoopStatusChanged = "loop.status_changed" { from: RunStatus, to: RunStatus }
+    LoopVerified = "loop.verified" { verification: Verification }
+    LoopReviewed = "loop.reviewed" { review: Review, accepted: bool }
+    LoopPublished = "loop.published" { branch: String, commit: String }
+    TenantUpdated = "tenant.updated" { version: u32 }
+    SettingsUpdated = "settings.updated" { version: u32 }
+    KeyCreated = "key.created" { key_id: KeyId, name: String, role: Role }
+    KeyRevoked = "key.revoked" { key_id: KeyId, name: String }
     /// `kind` is `agent`, `repo` or `secret`.
-    "definition.saved" DefinitionSaved { kind: &'static str, name: String, version: u32 }
-    "definition.deleted" DefinitionDeleted { kind: &'static str, name: String }
+    DefinitionSaved = "definition.saved" { kind: &'static str, name: String, version: u32 }
+    DefinitionDeleted = "definition.deleted" { kind: &'static str, name: String }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]

@@ -118,6 +118,8 @@ pub struct Run {
     pub rework_rounds: u32,
     /// Whether the ticket was edited after the developer last read it.
     pub ticket_changed: bool,
+    /// Whether the ticket's present text has yet to pass the `before-dev` gate.
+    pub lacks_go_ahead: bool,
     /// The completed stages whose results later stages are given.
     pub plan: Option<TaskId>,
     pub development: Option<TaskId>,

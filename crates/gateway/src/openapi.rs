@@ -20,7 +20,7 @@ pub fn document() -> &'static Value {
             "title": "Taskyard",
             "version": env!("CARGO_PKG_VERSION"),
             "description": "Each operation's security requirement names the least role that may call it. \
-                Clients must tolerate new fields, reasons, codes and event types.",
+                Unknown fields in a request are refused. Clients must tolerate new fields, reasons, codes and event types.",
             "license": {"name": "Apache-2.0", "identifier": "Apache-2.0"},
         });
         let components = &mut document["components"];
@@ -43,9 +43,22 @@ pub fn document() -> &'static Value {
             (path, operations)
         });
         document["paths"] = paths.collect();
+        leave_open(&mut document);
         document
     });
     &DOCUMENT
+}
+
+/// The same types go in and come out, and what comes out may gain fields.
+fn leave_open(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|name, value| name != "additionalProperties" || *value != false);
+            fields.values_mut().for_each(leave_open);
+        }
+        Value::Array(items) => items.iter_mut().for_each(leave_open),
+        _ => {}
+    }
 }
 
 fn complete(path: &str, method: &str, operation: &mut Value) {

@@ -14,6 +14,7 @@ mod process;
 mod visible;
 mod watch;
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Stdio;
@@ -35,6 +36,8 @@ const HELPER_ARGUMENT: &str = "__confine";
 pub struct Config {
     pub backend: Choice,
     pub read_only_paths: Vec<PathBuf>,
+    /// For every command, such as to point a package manager at one of those paths.
+    pub env: BTreeMap<String, String>,
     /// For each command's whole tree.
     pub max_memory_mb: u64,
     pub max_processes: usize,
@@ -42,7 +45,13 @@ pub struct Config {
 
 impl Default for Config {
     fn default() -> Self {
-        Self { backend: Choice::Auto, read_only_paths: Vec::new(), max_memory_mb: 8192, max_processes: 1024 }
+        Self {
+            backend: Choice::Auto,
+            read_only_paths: Vec::new(),
+            env: BTreeMap::new(),
+            max_memory_mb: 8192,
+            max_processes: 1024,
+        }
     }
 }
 
@@ -148,6 +157,7 @@ impl Sandbox {
             Backend::None => Command::new("/usr/bin/env"),
         };
         command.args(&spec.argv).current_dir(&spec.folder).env_clear().envs(self.visible.env.iter().cloned());
+        command.envs(&self.config.env);
         command.envs(spec.scratch.iter().flat_map(|scratch| [("HOME", scratch), ("TMPDIR", scratch)]));
         command
             .envs(spec.env.iter().cloned())

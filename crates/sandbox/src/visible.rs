@@ -65,7 +65,7 @@ impl Visible {
         env.extend(PASSED_ON.iter().filter_map(|name| Some((*name, std::env::var_os(name)?))));
         let rustup = std::env::var_os("RUSTUP_HOME").map_or_else(|| home.join(".rustup"), PathBuf::from);
         if rustup.is_dir() {
-            paths.extend(["toolchains", "settings.toml"].map(|name| rustup.join(name)));
+            paths.insert(rustup.clone());
             env.push(("RUSTUP_HOME", rustup.into()));
         }
         Self { paths: outermost(paths.iter().flat_map(|path| without(path, hidden)).collect()), env }

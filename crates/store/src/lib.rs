@@ -46,9 +46,9 @@ impl Error {
     /// Whether the database could not be reached, as opposed to having refused.
     pub fn is_outage(&self) -> bool {
         match self {
-            // Connections, resources, and a shutdown.
+            // These classes blame the statement or its data. The others blame the server or the way to it.
             Self::Database(sqlx::Error::Database(error)) => {
-                matches!(error.code().unwrap_or_default().get(..2), Some("08" | "53" | "57"))
+                !matches!(error.code().unwrap_or_default().get(..2), Some("22" | "23" | "42" | "54" | "XX"))
             }
             Self::Database(sqlx::Error::ColumnDecode { .. }) => false,
             Self::Database(_) => true,

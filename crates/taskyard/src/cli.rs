@@ -8,6 +8,8 @@ use domain::names::{Name, SecretName};
 use domain::settings::ModelRef;
 use uuid::Uuid;
 
+use crate::data_folder::variable;
+
 const AFTER_HELP: &str = "\
 Commands other than `serve` and `demo` talk to the server that runs in the data folder, as its `default` tenant.
 Set TASKYARD_URL and TASKYARD_KEY to use another server or key.
@@ -23,8 +25,8 @@ pub struct Cli {
     /// Print only JSON on standard output
     #[arg(long, global = true)]
     pub json: bool,
-    /// Where the server keeps its keys, workspaces and private database [default: ~/.local/share/taskyard]
-    #[arg(long, global = true, env = "TASKYARD_DATA_DIR", value_name = "DIR")]
+    /// Where the server keeps its keys, workspaces and private database [env: TASKYARD_DATA_DIR] [default: ~/.local/share/taskyard]
+    #[arg(long, global = true, value_name = "DIR")]
     pub data_dir: Option<PathBuf>,
 }
 
@@ -34,8 +36,9 @@ pub enum Command {
     Serve {
         #[command(flatten)]
         setup: Setup,
-        #[arg(long, env = "TASKYARD_LISTEN", default_value = "127.0.0.1:7420", value_name = "ADDR")]
-        listen: SocketAddr,
+        /// [env: TASKYARD_LISTEN] [default: 127.0.0.1:7420]
+        #[arg(long, value_name = "ADDR")]
+        listen: Option<SocketAddr>,
     },
     /// Watch a ticket become a verified branch, on a throwaway server and repository
     Demo {
@@ -49,11 +52,12 @@ pub enum Command {
     Tasks {
         #[command(subcommand)]
         action: Option<TaskAction>,
-        /// Only tasks in these statuses, comma-separated
-        #[arg(long)]
+        /// List only tasks in these statuses, comma-separated
+        #[arg(long, global = true)]
         status: Option<String>,
-        #[arg(long, default_value_t = 50)]
-        limit: u32,
+        /// List at most this many [default: 50]
+        #[arg(long, global = true)]
+        limit: Option<u32>,
     },
     /// List the pending approvals, or show one
     Approvals {
@@ -103,14 +107,20 @@ pub enum Command {
     Openapi,
 }
 
-#[derive(Args, Default)]
+#[derive(Args)]
 pub struct Setup {
-    /// A YAML file of providers and limits; none is needed
-    #[arg(long, env = "TASKYARD_CONFIG", value_name = "FILE")]
+    /// A YAML file of providers and limits; none is needed [env: TASKYARD_CONFIG]
+    #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
     /// Use this model of the Ollama at OLLAMA_HOST
     #[arg(long, value_name = "MODEL")]
     pub ollama: Option<String>,
+}
+
+impl Setup {
+    pub fn config_file(&self) -> Option<PathBuf> {
+        self.config.clone().or_else(|| variable("TASKYARD_CONFIG").map(PathBuf::from))
+    }
 }
 
 #[derive(Args)]
@@ -137,13 +147,7 @@ pub struct Run {
 #[derive(Subcommand)]
 pub enum TaskAction {
     /// List tasks, newest first (the default)
-    List {
-        /// Only tasks in these statuses, comma-separated
-        #[arg(long)]
-        status: Option<String>,
-        #[arg(long, default_value_t = 50)]
-        limit: u32,
-    },
+    List,
     /// Show a task
     Show { id: Uuid },
     /// Follow a task or a run until it ends, asking for approvals on the way

@@ -44,6 +44,7 @@ pub struct DataFolder(PathBuf);
 
 impl DataFolder {
     pub fn new(given: Option<PathBuf>) -> Result<Self> {
+        let given = given.or_else(|| variable("TASKYARD_DATA_DIR").map(PathBuf::from));
         let path = given.or_else(|| Some(dirs::data_local_dir()?.join("taskyard")));
         Ok(Self(std::path::absolute(
             path.ok_or_else(|| bad_input("there is no home folder; pass --data-dir"))?,

@@ -15,7 +15,14 @@ use clap::Parser;
 
 fn main() -> ExitCode {
     sandbox::become_helper_if_asked();
-    let cli = cli::Cli::parse();
+    let cli = match cli::Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(usage) if usage.use_stderr() && std::env::args_os().any(|argument| argument == "--json") => {
+            let usage = exit::bad_input(usage.to_string().trim_start_matches("error: ").trim_end());
+            return exit::report(&usage, terminal::Terminal { json: true }).into();
+        }
+        Err(usage) => usage.exit(),
+    };
     let terminal = terminal::Terminal { json: cli.json };
     let outcome = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
         let outcome = runtime.block_on(commands::dispatch(cli, terminal));

@@ -87,7 +87,11 @@ pub fn dollars(microcents: &Value) -> String {
 pub fn one_line(text: &str) -> String {
     const MAX_BYTES: usize = 100;
     let line = domain::input::head(text.trim().lines().next().unwrap_or_default(), MAX_BYTES);
-    if line.len() < text.trim().len() { format!("{line}…") } else { line.to_owned() }
+    if line.len() < text.trim().len() {
+        format!("{}…", line.trim_end_matches('…'))
+    } else {
+        line.to_owned()
+    }
 }
 
 pub fn indented(text: &str) -> String {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Ruled, lifecycle, stages};
+use super::{Ruled, lifecycle, publishing, stages, tickets};
 use crate::Refusal;
 use crate::approval::{Action, Approval, ApprovalStatus, Choice, Risk};
 use crate::command::Answer;
@@ -77,8 +77,8 @@ pub fn decide(draft: &mut Draft, id: ApprovalId, choice: Choice, comment: Option
         (Action::Start { .. } | Action::Push(_), Choice::Reject) => {
             lifecycle::fail(draft, task, FailureCode::Rejected, rejection)?;
         }
-        (Action::Start { .. }, Choice::Approve) => stages::start_approved(draft, task, comment.as_deref())?,
-        (Action::Push(push), Choice::Approve) => stages::publish(draft, task, push.url.clone(), true)?,
+        (Action::Start { .. }, Choice::Approve) => tickets::start_approved(draft, task, comment.as_deref())?,
+        (Action::Push(push), Choice::Approve) => publishing::publish(draft, task, push.url.clone(), true)?,
         (Action::Push(_), Choice::RequestChanges) => {
             stages::develop(draft, task, format!("{} asked for changes{remark}", draft.actor.name))?;
         }
@@ -118,12 +118,12 @@ fn close(
     draft.put_approval(Approval { status, decided_by, decided_at, comment, ..pending.clone() })
 }
 
-/// A budget's approval is on the task that owns the limit, and any of its descendants may wait for it.
+/// Any of a task's descendants may wait for its budget, and all of a run's stages wait at its gate.
 fn release_waiters(draft: &mut Draft, approval: &Approval) -> Ruled {
     for id in draft.board.subtree(approval.task_id) {
         if draft.task(id)?.progress.need == Some(Need::Approval(approval.id)) {
-            lifecycle::wake(draft, id)?;
+            draft.update(id, |task| task.progress.need = None)?;
         }
     }
-    Ok(())
+    lifecycle::refresh_subtree(draft, approval.task_id)
 }

@@ -211,7 +211,8 @@ pub fn wake_for_money(draft: &mut Draft) -> Ruled {
             (Admission::BehindHolds, _) => lifecycle::park(draft, id, Need::Holds { ask })?,
             (Admission::Exceeds { .. }, _) => lifecycle::wake(draft, id)?,
             (Admission::Fits, _) => {
-                if !lifecycle::is_paused(draft, id) {
+                let is_gated = lifecycle::gate_above(draft, &*draft.task(id)?).is_some();
+                if !lifecycle::is_paused(draft, id) && !is_gated {
                     limits(draft, id).for_each(|(owner, ..)| *promised.entry(owner).or_default() += ask);
                 }
                 lifecycle::wake(draft, id)?;

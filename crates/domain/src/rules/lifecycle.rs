@@ -59,6 +59,11 @@ pub fn refresh(draft: &mut Draft, id: TaskId) -> Ruled {
     if status == Status::InProgress || status.has_ended() { Ok(()) } else { place(draft, id) }
 }
 
+/// Children first, so that a parent sees them as they now stand.
+pub fn refresh_subtree(draft: &mut Draft, id: TaskId) -> Ruled {
+    draft.board.subtree(id).into_iter().rev().try_for_each(|id| refresh(draft, id))
+}
+
 pub fn park(draft: &mut Draft, id: TaskId, need: Need) -> Ruled {
     draft.update(id, |task| task.progress.need = Some(need))?;
     place(draft, id)
@@ -71,6 +76,11 @@ pub fn wake(draft: &mut Draft, id: TaskId) -> Ruled {
 
 pub fn is_paused(draft: &Draft, id: TaskId) -> bool {
     draft.board.lineage(id).any(|task| task.progress.paused)
+}
+
+/// The gate at which a stage's run is waiting.
+pub fn gate_above(draft: &Draft, stage: &Task) -> Option<Need> {
+    draft.task(stage.run_id.filter(|run| *run != stage.id)?).ok()?.progress.need.clone()
 }
 
 pub fn waiting(
@@ -90,7 +100,7 @@ pub fn standing(draft: &Draft, task: &Task) -> (Status, Option<Waiting>) {
     if task.progress.paused || task.parent_id.is_some_and(|parent| is_paused(draft, parent)) {
         return (Status::Suspended, waiting(draft, Paused, "paused until someone resumes it", true));
     }
-    match &task.progress.need {
+    match gate_above(draft, task).as_ref().or(task.progress.need.as_ref()) {
         Some(Need::Approval(id)) => {
             let summary = draft.board.approvals.get(id).map_or("", |approval| &approval.summary);
             let on =

@@ -7,6 +7,7 @@ mod calls;
 mod configuration;
 mod filing;
 mod lifecycle;
+mod publishing;
 mod reports;
 mod stages;
 mod steering;

@@ -5,7 +5,7 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use super::lifecycle::{self, Ending};
-use super::{Ruled, budget, calls, stages};
+use super::{Ruled, budget, calls, publishing, stages};
 use crate::access::Actor;
 use crate::changes::NewMessage;
 use crate::command::Pressure;
@@ -39,7 +39,7 @@ pub fn answer(draft: &mut Draft, report: &Report, pressure: Option<Pressure>) ->
 
     record(draft, &task, &report.record)?;
     if let (TaskKind::Publish, Intent::Finish(Ok(_))) = (task.kind, &report.intent) {
-        stages::note_push(draft, &task)?;
+        publishing::note_push(draft, &task)?;
     }
     let verdict =
         if is_working { rule(draft, &*draft.task(id)?, &report.intent, pressure)? } else { Verdict::Stop };
@@ -144,7 +144,7 @@ fn rule(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<Pressu
         Intent::Ask { .. } | Intent::Finish(Ok(_)) if has_unread => return Ok(Verdict::Comments),
         Intent::Ask { model, ask } => return budget::hold(draft, task, model, *ask),
         Intent::Call { first, calls } => return calls::rule(draft, task, *first, calls),
-        Intent::Push => return stages::clear_push(draft, task),
+        Intent::Push => return publishing::clear_push(draft, task),
         Intent::Retry { failure, after_ms } => back_off(draft, task, failure, *after_ms)?,
         Intent::Finish(Ok(outcome)) => lifecycle::end(draft, task.id, Ending::Completed(outcome.clone()))?,
         Intent::Finish(Err(failure)) => lifecycle::end(draft, task.id, Ending::Failed(failure.clone()))?,
@@ -153,14 +153,15 @@ fn rule(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<Pressu
     Ok(Verdict::Stop)
 }
 
-/// Gives the worker back between two steps, if a pause, a shutdown or fairness calls for that.
+/// Gives the worker back between two steps, if a pause, a gate, a shutdown or fairness calls for that.
 fn step_aside(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<Pressure>) -> Ruled<bool> {
     // Yielding before an attempt has done anything would let two tenants pass a worker back and forth for ever.
     let has_had_a_turn = matches!(task.progress.answered, Some((_, Verdict::Ask(_) | Verdict::Call(_))));
+    let is_held = lifecycle::is_paused(draft, task.id) || lifecycle::gate_above(draft, task).is_some();
     let yields = pressure == Some(Pressure::AnotherTenantWaits)
         && has_had_a_turn
         && matches!(intent, Intent::Ask { .. });
-    if lifecycle::is_paused(draft, task.id) || draft.board.tenant.terms.value.suspended || yields {
+    if is_held || draft.board.tenant.terms.value.suspended || yields {
         lifecycle::place(draft, task.id)?;
     } else if pressure == Some(Pressure::Draining) {
         let waiting = lifecycle::waiting(draft, WaitReason::Restart, "the server is shutting down", false);

@@ -76,7 +76,7 @@ fn set_paused(draft: &mut Draft, id: TaskId, paused: bool) -> Ruled {
     draft.update(id, |task| task.progress.paused = paused)?;
     draft.emit(Some(id), Happening::TaskUpdated { fields: vec!["paused"] });
     draft.money_moved = true;
-    draft.board.subtree(id).into_iter().try_for_each(|id| lifecycle::refresh(draft, id))
+    lifecycle::refresh_subtree(draft, id)
 }
 
 fn resume(draft: &mut Draft, task: &Task, handover: &Handover) -> Ruled {

@@ -1,1 +1,259 @@
+//! What a black-box test cannot arrange: the turn of a month, repeated reports, and every order of events.
 
+use std::sync::Arc;
+
+use chrono::TimeDelta;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use crate::access::{Actor, Principal, Role};
+use crate::approval::Choice;
+use crate::command::{Answer, Handover, OperatorCommand, Steering, SystemCommand, UserCommand};
+use crate::host::{Attempt, CallRequest, Exit, Intent, Outcome, Record, Report, Verdict};
+use crate::ids::{CallId, TaskId};
+use crate::ledger::{Charge, Month, Usage};
+use crate::money::Microcents;
+use crate::status::Status;
+use crate::transcript::CallName;
+use crate::{Board, Command, Lane, Moment, Refusal, State, Timestamp, decide};
+
+/// The rules, with a clock and nothing else.
+struct World {
+    state: State,
+    now: Timestamp,
+    decisions: u128,
+}
+
+impl World {
+    fn new(settings: Value) -> Self {
+        let mut world =
+            Self { state: State::default(), now: "2026-01-31T23:00:00Z".parse().unwrap(), decisions: 0 };
+        let agent = serde_json::from_value(json!({"system_prompt": "p", "tools": ["git_diff"]})).unwrap();
+        let agents = [(crate::agent::assistant(), agent)].into();
+        let command = OperatorCommand::CreateTenant {
+            terms: Default::default(),
+            admin_key_hash: String::new(),
+            agents,
+        };
+        world.apply(Command::Operator { tenant: "t".parse().unwrap(), command }).unwrap();
+        world
+            .user(UserCommand::SetSettings {
+                settings: serde_json::from_value(settings).unwrap(),
+                version: 1,
+            })
+            .unwrap();
+        world
+    }
+
+    fn board(&self) -> Arc<Board> {
+        self.state.boards().next().unwrap().clone()
+    }
+
+    fn apply(&mut self, command: Command) -> Result<Answer, Refusal> {
+        self.decisions += 1;
+        let decision = decide(
+            &self.state,
+            &command,
+            Moment { now: self.now, seed: Uuid::from_u128(self.decisions << 16) },
+        )?;
+        self.state.apply(&decision);
+        Ok(decision.answer)
+    }
+
+    fn user(&mut self, command: UserCommand) -> Result<Answer, Refusal> {
+        let by = Principal { actor: Actor::operator(), role: Role::Admin };
+        self.apply(Command::User { tenant: self.board().tenant.id, by, command })
+    }
+
+    /// The engine has nobody to tell of a refusal, so there must be none.
+    fn system(&mut self, command: SystemCommand) -> Answer {
+        self.apply(Command::System { tenant: self.board().tenant.id, command }).unwrap()
+    }
+
+    fn file(&mut self, task: Value) -> Option<TaskId> {
+        let Ok(Answer::Task { task, .. }) =
+            self.user(UserCommand::FileTask(serde_json::from_value(task).unwrap()))
+        else {
+            return None;
+        };
+        Some(task.id)
+    }
+
+    fn start(&mut self, task: TaskId) -> Attempt {
+        self.system(SystemCommand::Start(task));
+        Attempt {
+            tenant: self.board().tenant.id,
+            task,
+            number: self.board().task(task).unwrap().progress.attempt,
+        }
+    }
+
+    fn report(
+        &mut self,
+        attempt: Attempt,
+        step: u32,
+        paid: Option<(CallId, i64)>,
+        intent: Intent,
+    ) -> Verdict {
+        let charge =
+            paid.map(|(call, cost)| (call, Charge::Used { usage: Usage::default(), cost: Microcents(cost) }));
+        let report =
+            Arc::new(Report { attempt, step, record: Record { charge, ..Record::default() }, intent });
+        let Answer::Verdict(verdict) = self.system(SystemCommand::Report { report, pressure: None }) else {
+            panic!()
+        };
+        verdict
+    }
+
+    fn leave(&mut self, attempt: Attempt) {
+        self.system(SystemCommand::WorkerLeft { attempt, exit: Exit::Left, draining: false });
+    }
+
+    fn status(&self, task: TaskId) -> Status {
+        self.board().task(task).unwrap().status
+    }
+}
+
+fn ask(microcents: i64) -> Intent {
+    Intent::Ask { model: "p/m".parse().unwrap(), ask: Microcents(microcents) }
+}
+
+fn hold_of(verdict: &Verdict) -> CallId {
+    let Verdict::Ask(hold) = verdict else { panic!("{verdict:?} is no hold") };
+    *hold
+}
+
+#[test]
+fn a_repeated_report_gets_the_first_answer_and_no_second_hold() {
+    let mut world = World::new(json!({}));
+    let task = world.file(json!({"title": "t"})).unwrap();
+    let attempt = world.start(task);
+
+    let first = world.report(attempt, 1, None, ask(100));
+
+    assert_eq!(world.report(attempt, 1, None, ask(100)), first);
+    assert_eq!(world.board().task(task).unwrap().spend.held, Microcents(100));
+}
+
+#[test]
+fn a_stale_attempt_starts_nothing_but_its_usage_counts() {
+    let mut world = World::new(json!({}));
+    let task = world.file(json!({"title": "t"})).unwrap();
+    let stale = world.start(task);
+    let hold = hold_of(&world.report(stale, 1, None, ask(100)));
+    world.leave(stale);
+    world.start(task);
+
+    assert_eq!(world.report(stale, 2, Some((hold, 30)), ask(100)), Verdict::Stop);
+
+    let spend = world.board().task(task).unwrap().spend;
+    assert_eq!([spend.spent, spend.unconfirmed, spend.held], [30, 0, 0].map(Microcents));
+    assert_eq!(world.status(task), Status::InProgress);
+}
+
+#[test]
+fn a_call_is_charged_to_the_month_of_its_hold_and_the_new_month_wakes_what_waited() {
+    let mut world = World::new(json!({"budget": {"total_monthly": 0.000_001}}));
+    let january = Month::of(world.now);
+    let [early, dear] = ["early", "dear"].map(|title| world.file(json!({"title": title})).unwrap());
+    let attempt = world.start(early);
+    let first = hold_of(&world.report(attempt, 1, None, ask(50)));
+    let second = hold_of(&world.report(attempt, 2, Some((first, 50)), ask(50)));
+    let waiting = world.start(dear);
+    assert_eq!(world.report(waiting, 1, None, ask(60)), Verdict::Stop);
+
+    world.now += TimeDelta::minutes(59);
+    world.system(SystemCommand::Tick);
+    assert_eq!(world.status(dear), Status::Blocked);
+    world.now += TimeDelta::minutes(1);
+    world.system(SystemCommand::Tick);
+    assert_eq!(world.status(dear), Status::Assigned);
+
+    world.report(attempt, 3, Some((second, 40)), Intent::Finish(Ok(Outcome::default())));
+    assert_eq!(world.board().spend_in(january).spent, Microcents(90));
+    assert_eq!(world.board().spend_in(Month::of(world.now)).spent, Microcents::ZERO);
+}
+
+/// A worker as the rules see it: its attempt, its last step and its open hold.
+type Worker = (Attempt, u32, Option<(CallId, i64)>);
+
+/// Makes one move that `a` and `b` pick among those possible.
+fn stir(world: &mut World, workers: &mut Vec<Worker>, kind: u8, a: usize, b: usize) {
+    let board = world.board();
+    let pick = |n: usize| board.tasks.keys().nth(n % board.tasks.len().max(1)).copied();
+    let steering = [
+        Steering::Cancel,
+        Steering::Pause,
+        Steering::Resume(Handover::default()),
+        Steering::Reopen(Handover::default()),
+    ];
+    match (kind, pick(a)) {
+        (0 | 1, _) => {
+            let (parent, dependencies) =
+                (pick(a).filter(|_| b % 2 == 0), Vec::from_iter(pick(b).filter(|_| a % 3 == 0)));
+            world.file(json!({"title": "t", "parent_id": parent, "dependencies": dependencies}));
+        }
+        (2 | 3, Some(task)) => {
+            drop(world.user(UserCommand::Steer { task, steering: steering[b % 4].clone() }))
+        }
+        (4, Some(task)) => {
+            if let Some(approval) = board.pending_approvals(task).next() {
+                let choice = if b % 4 == 0 { Choice::Reject } else { Choice::Approve };
+                world.user(UserCommand::Decide { approval: approval.id, choice, comment: None }).unwrap();
+            }
+        }
+        (5..=7, _) => {
+            let free =
+                board.queued(Lane::Agents).find(|task| workers.iter().all(|worker| worker.0.task != *task));
+            workers.extend(free.map(|task| (world.start(task), 0, None)));
+        }
+        _ if workers.is_empty() => {}
+        (8, _) => world.leave(workers.swap_remove(a % workers.len()).0),
+        _ => {
+            let (attempt, step, hold) = workers.swap_remove(a % workers.len());
+            let (price, look) =
+                (b as i64 % 60 + 1, CallRequest { tool: "git_diff".into(), arguments: Ok(json!({})) });
+            let intent = match b % 8 {
+                0 => Intent::Finish(Ok(Outcome::default())),
+                1 => Intent::Call { first: CallName { step: 0, position: 0 }, calls: [look].into() },
+                _ => ask(price),
+            };
+            match world.report(attempt, step + 1, hold, intent) {
+                Verdict::Stop => world.leave(attempt),
+                Verdict::Ask(hold) => workers.push((attempt, step + 1, Some((hold, price / 2)))),
+                _ => workers.push((attempt, step + 1, None)),
+            }
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 200, ..Default::default() })]
+    #[test]
+    fn no_order_of_events_overruns_a_limit_or_strands_a_task(
+        moves in prop::collection::vec((0..16u8, 0..100usize, 0..100usize), 150),
+    ) {
+        let budget = json!({"total_monthly": 0.000_005, "per_task_limit": 0.000_001});
+        let mut world = World::new(json!({"budget": budget, "autonomy": {"level": "locked"}}));
+        let mut workers = Vec::new();
+        for (kind, a, b) in moves {
+            stir(&mut world, &mut workers, kind, a, b);
+
+            let board = world.board();
+            let month = board.spend_in(Month::of(world.now));
+            prop_assert!(month.used() + month.held <= board.tenant.monthly_limit());
+            for task in board.tasks.values() {
+                prop_assert!(Some(task.spend.used() + task.spend.held) <= task.budget);
+                let has_worker = workers.iter().any(|worker: &Worker| worker.0.task == task.id);
+                prop_assert!(has_worker || task.status != Status::InProgress);
+                let is_over = board.live_children(task.id).count() + board.pending_approvals(task.id).count() == 0;
+                prop_assert!(is_over || !task.status.has_ended());
+            }
+            // Whoever waits for holds to settle has someone to wait for.
+            let waits_for_holds = board.tasks.values().any(|task| matches!(task.progress.need, Some(crate::task::Need::Holds { .. })));
+            prop_assert!(!waits_for_holds || !workers.is_empty() || board.queued(Lane::Agents).next().is_some());
+        }
+    }
+}

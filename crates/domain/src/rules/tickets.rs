@@ -1,17 +1,19 @@
 //! How a ticket becomes a loop run, changes under one, or gets another go.
 
-use super::{Outcome, Ruled, approvals, filing, lifecycle, stages, steering};
+use std::collections::BTreeSet;
+
+use super::{Outcome, Ruled, approvals, filing, lifecycle, publishing, stages, steering};
 use crate::Refusal;
 use crate::access::Principal;
-use crate::approval::{ApprovalKind, Risk};
+use crate::approval::{Action, ApprovalKind, Risk};
 use crate::decision::Draft;
 use crate::event::Happening;
 use crate::ids::TaskId;
-use crate::input::{check_entries, check_text, head};
+use crate::input::{check_entries, check_text, head, untrusted};
 use crate::limits::{MAX_COMMENT_BYTES, MAX_EXCERPT_BYTES, MAX_NAME_BYTES, MAX_TITLE_BYTES};
 use crate::run::{Gate, INTERNAL_EXECUTOR, NewRun, Run, RunStatus, check_executor};
 use crate::status::Status;
-use crate::task::{Brief, Task, TaskKind};
+use crate::task::{Brief, Need, Task, TaskKind};
 
 pub fn submit(draft: &mut Draft, by: &Principal, new: &NewRun) -> Ruled<Outcome> {
     let rules = &draft.settings().loop_engineering;
@@ -31,8 +33,7 @@ pub fn submit(draft: &mut Draft, by: &Principal, new: &NewRun) -> Ruled<Outcome>
     let budget = filing::budget_for(draft, by, new.budget_usd)?;
 
     if let Some(id) = draft.board.live_run(&new.repo, &new.ticket.id) {
-        update(draft, id, new)?;
-        stages::update_run(draft, id, |run| run.gates.extend(gates))?;
+        update(draft, id, new, gates)?;
         return Ok(Outcome::Task { id, is_new: false });
     }
 
@@ -50,6 +51,7 @@ pub fn submit(draft: &mut Draft, by: &Principal, new: &NewRun) -> Ruled<Outcome>
         branch: branch_name(&new.ticket.id, task.id),
         rework_rounds: 0,
         ticket_changed: false,
+        lacks_go_ahead: false,
         plan: None,
         development: None,
         verified_by: None,
@@ -60,7 +62,9 @@ pub fn submit(draft: &mut Draft, by: &Principal, new: &NewRun) -> Ruled<Outcome>
     let id = filing::file(draft, task, Brief { metadata: new.metadata.clone(), ..brief_of(new) })?;
     announce(draft, id, new)?;
     draft.emit(Some(id), Happening::LoopExecutor { executor: INTERNAL_EXECUTOR, agent_profile: developer });
-    stages::begin(draft, id)?;
+    if !ask_to_start(draft, id)? {
+        stages::plan(draft, id)?;
+    }
     Ok(Outcome::Task { id, is_new: true })
 }
 
@@ -86,25 +90,51 @@ fn announce(draft: &mut Draft, id: TaskId, new: &NewRun) -> Ruled {
     Ok(())
 }
 
-/// An edit voids what was approved or reviewed against the old text.
-fn update(draft: &mut Draft, id: TaskId, new: &NewRun) -> Ruled {
-    let old = draft.brief(id)?;
+/// Holds the run and its stages at the `before-dev` gate, if it has that gate.
+fn ask_to_start(draft: &mut Draft, id: TaskId) -> Ruled<bool> {
+    let (run, brief) = (stages::run_of(draft, id)?, draft.brief(id)?);
+    let Some(ticket) = brief.ticket.clone().filter(|_| run.gates.contains(&Gate::BeforeDev)) else {
+        return Ok(false);
+    };
+    let summary = format!("Start work on {} #{}: {}", run.repo, ticket.id, ticket.title);
+    let (ticket, acceptance_criteria) = (Box::new(ticket), brief.acceptance_criteria.clone());
+    let action = Action::Start { gate: Gate::BeforeDev, repo: run.repo, ticket, acceptance_criteria };
+    let approval = approvals::raise(draft, id, run.risk, &summary, action)?;
+    stages::update_run(draft, id, |run| run.lacks_go_ahead = true)?;
+    lifecycle::park(draft, id, Need::Approval(approval))?;
+    lifecycle::refresh_subtree(draft, id)?;
+    Ok(true)
+}
+
+/// What the approver said is guidance, so the agents get it as a comment.
+pub fn start_approved(draft: &mut Draft, id: TaskId, comment: Option<&str>) -> Ruled {
+    stages::update_run(draft, id, |run| run.lacks_go_ahead = false)?;
+    comment.into_iter().try_for_each(|body| steering::comment(draft, id, body).map(drop))?;
+    if draft.board.live_children(id).next().is_some() { Ok(()) } else { stages::plan(draft, id) }
+}
+
+/// A second post can change the text and make the run stricter. Either voids what was approved before.
+fn update(draft: &mut Draft, id: TaskId, new: &NewRun, gates: BTreeSet<Gate>) -> Ruled {
+    let (old, run) = (draft.brief(id)?, stages::run_of(draft, id)?);
     let brief = Brief { metadata: old.metadata.clone(), ..brief_of(new) };
-    if brief == *old {
+    let gains_start_gate = gates.contains(&Gate::BeforeDev) && !run.gates.contains(&Gate::BeforeDev);
+    stages::update_run(draft, id, |run| {
+        run.gates.extend(gates);
+        run.risk = run.risk.max(new.risk);
+    })?;
+    if brief == *old && !gains_start_gate {
         return Ok(());
     }
     draft.put_brief(id, brief);
     draft.update(id, |task| (task.title, task.version) = (new.ticket.title.clone(), task.version + 1))?;
     announce(draft, id, new)?;
 
-    let run = stages::run_of(draft, id)?;
-    let is_at_gate = draft.board.pending_approvals(id).any(|approval| approval.kind != ApprovalKind::Budget);
     approvals::withdraw_all(draft, id, |approval| approval.kind != ApprovalKind::Budget)?;
-    match (is_at_gate, run.status) {
-        (true, RunStatus::ReadyForDev) => stages::begin(draft, id),
-        (true, _) => stages::develop(draft, id, stages::TICKET_CHANGED.to_owned()),
-        (false, _) => stages::update_run(draft, id, |run| run.ticket_changed = true),
+    match run.status {
+        RunStatus::HumanReview => stages::develop(draft, id, stages::TICKET_CHANGED.to_owned())?,
+        _ => stages::update_run(draft, id, |run| run.ticket_changed = true)?,
     }
+    ask_to_start(draft, id).map(drop)
 }
 
 /// Revives a blocked run on its branch, with a fresh allowance of rounds.
@@ -128,18 +158,22 @@ pub fn retry(draft: &mut Draft, task: &Task, comment: Option<&str>) -> Ruled {
         steering::comment(draft, id, body)?;
     }
 
-    let is_accepted = run.review.is_some_and(|review| {
-        draft.brief(id).is_ok_and(|brief| review.objection(&brief.acceptance_criteria).is_none())
-    });
-    match &task.error {
-        _ if run.plan.is_none() => stages::plan(draft, id),
+    let criteria = &draft.brief(id)?.acceptance_criteria;
+    let is_accepted =
+        !run.ticket_changed && run.review.is_some_and(|review| review.objection(criteria).is_none());
+    if run.plan.is_none() {
+        stages::plan(draft, id)?;
+    } else if is_accepted && comment.is_none() && !run.lacks_go_ahead {
         // Only the push was in the way.
-        _ if is_accepted && comment.is_none() => stages::seek_clearance(draft, id),
-        Some(error) => {
-            stages::develop(draft, id, format!("The run had stopped, and a person revived it. {error}"))
-        }
-        None => stages::develop(draft, id, String::new()),
+        publishing::seek_clearance(draft, id)?;
+    } else {
+        let error = task.error.as_ref().map(|error| untrusted("error", &error.message)).unwrap_or_default();
+        stages::develop(draft, id, format!("The run had stopped, and a person revived it.\n{error}"))?;
     }
+    if run.lacks_go_ahead {
+        ask_to_start(draft, id)?;
+    }
+    Ok(())
 }
 
 /// The same for every attempt to publish, so that a push which is repeated finds its own branch.

@@ -33,8 +33,9 @@ pub async fn dispatch(cli: Cli, terminal: Terminal) -> Result<Exit> {
         Command::Run(run) => return run::run(&data()?, run, terminal).await,
         Command::Doctor { setup, model } => return doctor::run(&setup, &data()?, model, terminal).await,
         Command::Tasks { action, status, limit } => {
-            return tasks::run(&client()?, action.unwrap_or(TaskAction::List { status, limit }), terminal)
-                .await;
+            let filter = [("status", status), ("limit", limit.map(|limit| limit.to_string()))];
+            let filter = filter.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+            return tasks::run(&client()?, action.unwrap_or(TaskAction::List), filter, terminal).await;
         }
         Command::Approvals { id: Some(id), .. } => approvals::show(&client()?, id, terminal).await?,
         Command::Approvals { id: None, all } => approvals::list(&client()?, all, terminal).await?,

@@ -19,7 +19,7 @@ pub async fn run(data: &DataFolder, run: Run, terminal: Terminal) -> Result<Exit
     let budget =
         run.budget.map(Usd::try_from).transpose().map_err(|fault| bad_input(format!("--budget: {fault}")))?;
     let client = Client::for_tenant(data)?;
-    let title = one_line(brief);
+    let title = one_line(brief.lines().next().unwrap_or(brief));
     let rest = (title != brief).then_some(brief);
 
     let work = match &run.repo {

@@ -13,8 +13,19 @@ use crate::server::config::Config;
 use crate::server::{Server, database};
 use crate::terminal::Terminal;
 
-pub async fn run(setup: &Setup, data: DataFolder, listen: SocketAddr, terminal: Terminal) -> Result<Exit> {
+const DEFAULT_LISTEN: &str = "127.0.0.1:7420";
+
+pub async fn run(
+    setup: &Setup,
+    data: DataFolder,
+    listen: Option<SocketAddr>,
+    terminal: Terminal,
+) -> Result<Exit> {
     let config = Config::load(setup)?;
+    let from_environment = || variable("TASKYARD_LISTEN").as_deref().unwrap_or(DEFAULT_LISTEN).parse();
+    let listen = listen
+        .map_or_else(from_environment, Ok)
+        .map_err(|fault| bad_input(format!("TASKYARD_LISTEN: {fault}")))?;
     start_logging(terminal)?;
     let mut signals = Signals::listen()?;
     let mut server = Server::start(config, data.clone(), database::operators_address()?, listen).await?;

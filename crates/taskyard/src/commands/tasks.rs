@@ -4,11 +4,19 @@ use serde_json::{Value, json};
 use super::items;
 use super::watch::Watch;
 use crate::cli::{TaskAction, Verdict};
-use crate::client::Client;
-use crate::exit::Exit;
+use crate::client::{Client, Parameters};
+use crate::exit::{Exit, bad_input};
 use crate::terminal::{Terminal, dollars, indented, plain, table};
 
-pub async fn run(client: &Client, action: TaskAction, terminal: Terminal) -> Result<Exit> {
+pub async fn run(
+    client: &Client,
+    action: TaskAction,
+    filter: Parameters,
+    terminal: Terminal,
+) -> Result<Exit> {
+    if !filter.is_empty() && !matches!(action, TaskAction::List) {
+        return Err(bad_input("--status and --limit are for listing tasks"));
+    }
     let steer = async |path: String, body: Value| {
         let task = client.post(&path, body).await?;
         terminal.result(&task, || format!("{} is {}.", plain(&task["id"]), plain(&task["status"])));
@@ -18,10 +26,8 @@ pub async fn run(client: &Client, action: TaskAction, terminal: Terminal) -> Res
         TaskAction::Watch { id } => {
             return Watch { client, terminal, passes_gates: false }.follow(&id.to_string()).await;
         }
-        TaskAction::List { status, limit } => {
-            let filter =
-                status.map(|status| ("status", status)).into_iter().chain([("limit", limit.to_string())]);
-            let page = client.get_with("/v1/tasks", &filter.collect()).await?;
+        TaskAction::List => {
+            let page = client.get_with("/v1/tasks", &filter).await?;
             let row = |task: &Value| {
                 [
                     plain(&task["id"]),

@@ -91,7 +91,7 @@ impl GracefulShutdown {
 impl Config {
     pub fn load(setup: &Setup) -> Result<Self> {
         let mut config = Self::default();
-        if let Some(path) = &setup.config {
+        if let Some(path) = &setup.config_file() {
             let in_file = |fault: &dyn std::fmt::Display| bad_input(format!("{}: {fault}", path.display()));
             config = formats::typed_yaml(&std::fs::read(path).map_err(|fault| in_file(&fault))?)
                 .map_err(|fault| in_file(&fault))?;
