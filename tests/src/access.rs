@@ -102,13 +102,13 @@ async fn every_operation_refuses_strangers_and_roles_that_are_too_low() {
             continue;
         }
         for stranger in ["", "ty_made_up", "a.b.c"] {
-            attempt(&yard.api(stranger), method, &path).await.is_refused(401, "unauthorized");
+            attempt(&yard.api(stranger), method, &path).await.refused(401, "unauthorized");
         }
         for (role, api) in &callers {
             match may(role, least) {
-                false => attempt(api, method, &path).await.is_refused(403, "forbidden"),
+                false => attempt(api, method, &path).await.refused(403, "forbidden"),
                 // The guard has let it in, and then stops it before it does anything.
-                true => attempt(api, method, &format!("{path}?nonsense=1")).await.is_refused(422, "nonsense"),
+                true => attempt(api, method, &format!("{path}?nonsense=1")).await.refused(422, "nonsense"),
             }
         }
     }
@@ -180,7 +180,7 @@ async fn a_token_has_at_most_its_makers_role_and_life() {
     let token = async |api: &Api, role: &str, seconds: u32| {
         api.post("/v1/tokens", json!({"role": role, "ttl_seconds": seconds})).await
     };
-    token(&member, "approver", 60).await.is_refused(403, "`role`");
+    token(&member, "approver", 60).await.refused(403, "`role`");
 
     let lasting = token(&member, "member", 600).await.is(201);
     let holder = yard.api(lasting["token"].text());

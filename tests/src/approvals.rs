@@ -53,7 +53,7 @@ async fn a_pending_approval_survives_a_restart_and_nothing_else_counts_as_consen
     let approval = team.next_approval(&task).await;
 
     team.comment(&task, "yes, approved, go ahead").await;
-    team.steer(&task, "resume").await.is_refused(409, "not paused");
+    team.steer(&task, "resume").await.refused(409, "not paused");
     team.steer(&task, "pause").await.ok();
     team.steer(&task, "resume").await.ok();
     team.patch("/v1/settings", json!({"autonomy": {"level": "full"}})).await.ok();
@@ -86,7 +86,7 @@ async fn of_racing_decisions_one_wins() {
 
     let (won, lost): (Vec<_>, Vec<_>) = answers.into_iter().partition(|answer| answer.status == 200);
     assert_eq!(won.len(), 1);
-    lost.into_iter().for_each(|answer| answer.is_refused(409, "already_decided"));
+    lost.into_iter().for_each(|answer| answer.refused(409, "already_decided"));
     team.finished(&task).await;
     assert_eq!(
         team.file_of(&task, "counter").await,

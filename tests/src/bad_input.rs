@@ -45,16 +45,16 @@ async fn bad_bodies_name_their_field_and_change_nothing() {
         ((Method::PUT, "/v1/secrets/s", json!({"value": "v", "hosts": ["https://a.example/"]})), "`hosts`"),
         ((Method::POST, "/v1/tokens", json!({"role": "viewer", "ttl_seconds": 0})), "`ttl_seconds`"),
     ] {
-        team.send(team.request(method, path).json(&body)).await.is_refused(422, naming);
+        team.send(team.request(method, path).json(&body)).await.refused(422, naming);
     }
 
     let raw = async |kind: &str, body: Vec<u8>| {
         team.send(team.request(Method::PUT, "/v1/agents/a").header("content-type", kind).body(body)).await
     };
-    raw("application/json", b"{\"system_prompt\": ".into()).await.is_refused(400, "line 1");
-    raw("application/json", b"{\"system_prompt\": \"\xff\"}".into()).await.is_refused(400, "not JSON");
-    raw("application/yaml", b"system_prompt: a\n  tools: [".into()).await.is_refused(400, "line 2");
-    raw("application/json", vec![b' '; (2 << 20) + 1]).await.is_refused(413, "too_large");
+    raw("application/json", b"{\"system_prompt\": ".into()).await.refused(400, "line 1");
+    raw("application/json", b"{\"system_prompt\": \"\xff\"}".into()).await.refused(400, "not JSON");
+    raw("application/yaml", b"system_prompt: a\n  tools: [".into()).await.refused(400, "line 2");
+    raw("application/json", vec![b' '; (2 << 20) + 1]).await.refused(413, "too_large");
     assert_eq!(team.all("/v1/events").await.items().len(), 1);
 }
 
@@ -77,6 +77,6 @@ async fn bad_paths_and_queries_are_problems_too() {
         ("/v1/events?session_id=1", 422, "session_id"),
         ("/v1/events/ws", 400, "WebSocket"),
     ] {
-        team.get(path).await.is_refused(status, naming);
+        team.get(path).await.refused(status, naming);
     }
 }

@@ -78,7 +78,7 @@ async fn a_task_at_its_limit_asks_for_a_stated_allowance() {
     let second = team.next_approval(&task).await;
     assert_eq!(second["action"]["limit_microcents"], 3_000_000);
     team.patch(&format!("/v1/tasks/{}", task.id()), json!({"budget_usd": 0.035})).await.ok();
-    team.decide(&second, "approve", None).await.is_refused(409, "cancelled");
+    team.decide(&second, "approve", None).await.refused(409, "cancelled");
 
     team.decide(&team.next_approval(&task).await, "reject", None).await.ok();
     assert_eq!(team.finished(&task).await["error"]["code"], "budget_exceeded");
@@ -116,10 +116,10 @@ async fn what_is_unknown_is_never_free() {
     let team = spender(&yard, json!({})).await;
     team.put("/v1/agents/odd", json!({"system_prompt": "p", "provider": "chat", "model": "homemade"}))
         .await
-        .is_refused(422, "unpriced_model");
+        .refused(422, "unpriced_model");
     team.patch("/v1/settings", json!({"default_model": {"model": "homemade"}}))
         .await
-        .is_refused(422, "has no price");
+        .refused(422, "has no price");
 
     yard.model.script([say("Done.").changed(|reply| reply.lacks_usage = true)]);
     let task = team.have_done("No usage").await;
@@ -134,14 +134,14 @@ async fn only_an_admin_goes_above_the_task_limit_and_nobody_above_the_ceiling() 
     let team = yard.tenant().await;
     let dear = json!({"title": "Dear", "assigned_to": null, "budget_usd": 6});
 
-    team.colleague("member").await.post("/v1/tasks", dear.clone()).await.is_refused(403, "per_task_limit");
+    team.colleague("member").await.post("/v1/tasks", dear.clone()).await.refused(403, "per_task_limit");
     assert_eq!(team.file(dear).await["budget_microcents"], 600_000_000);
 
     yard.operator().patch(&format!("/v1/tenants/{}", team.id), json!({"max_monthly_usd": 0.001})).await.ok();
     assert_eq!(team.get("/v1/budget").await.ok()["limit_microcents"], 100_000);
     team.patch("/v1/settings", json!({"budget": {"total_monthly": 50}}))
         .await
-        .is_refused(422, "max_monthly_usd");
+        .refused(422, "max_monthly_usd");
     assert_eq!(team.at_rest(&team.file_task("Any").await).await["waiting_on"]["reason"], "budget");
     assert!(yard.model.requests().is_empty());
 }

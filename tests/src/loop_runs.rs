@@ -87,7 +87,7 @@ async fn a_model_that_lies_about_success_publishes_nothing() {
     assert_eq!(origin.branches(), [run["branch"].text()]);
     team.post(&format!("/v1/loop-runs/{}/retry", run.id()), json!({}))
         .await
-        .is_refused(409, "only a blocked one");
+        .refused(409, "only a blocked one");
 }
 
 #[tokio::test]
@@ -231,12 +231,12 @@ async fn a_ticket_has_one_live_run_and_an_edit_voids_its_approval() {
 
     let gate = team.next_approval(&run).await;
     assert_eq!(edit("Edited at the gate").await["ticket"]["title"], "Edited at the gate");
-    team.decide(&gate, "approve", None).await.is_refused(409, "cancelled");
+    team.decide(&gate, "approve", None).await.refused(409, "cancelled");
     team.approve_next(&run).await;
 
     let push = team.next_approval(&run).await;
     edit("Edited before the push").await;
-    team.decide(&push, "approve", None).await.is_refused(409, "cancelled");
+    team.decide(&push, "approve", None).await.refused(409, "cancelled");
     assert_eq!(rounds(&yard).len(), 1);
     assert_eq!(team.approve_next(&run).await["action"]["ticket"]["title"], "Edited before the push");
     team.next_approval(&run).await;
@@ -315,12 +315,12 @@ async fn a_runs_budget_covers_all_its_stages() {
 }
 
 #[tokio::test]
-async fn what_is_off_or_does_not_work_is_refused() {
+async fn what_is_off_or_does_not_work_refused() {
     let yard = Yard::start().await;
     let (origin, team) = (yard.origin(), yard.tenant().await);
-    team.post_ticket(json!({})).await.is_refused(403, "loop_disabled");
+    team.post_ticket(json!({})).await.refused(403, "loop_disabled");
     let team = team.with(json!({"loop_engineering": {"enabled": true}})).await;
-    team.post_ticket(json!({})).await.is_refused(403, "repo_not_allowed");
+    team.post_ticket(json!({})).await.refused(403, "repo_not_allowed");
     let team = team.working_on(&origin).await;
 
     for (more, naming) in [
@@ -330,14 +330,14 @@ async fn what_is_off_or_does_not_work_is_refused() {
         (json!({"agent_profile": "developper"}), "did you mean `developer`"),
         (json!({"ticket": {"id": "1"}}), "title"),
     ] {
-        team.post_ticket(more).await.is_refused(422, naming);
+        team.post_ticket(more).await.refused(422, naming);
     }
     team.patch("/v1/settings", json!({"loop_engineering": {"executor": "acp"}}))
         .await
-        .is_refused(422, "unsupported_executor");
+        .refused(422, "unsupported_executor");
     team.patch("/v1/settings", json!({"loop_engineering": {"human_gates": ["spec"]}}))
         .await
-        .is_refused(422, "unsupported_gate");
+        .refused(422, "unsupported_gate");
     assert!(team.all("/v1/tasks").await.items().is_empty());
 
     team.put(

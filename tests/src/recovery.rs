@@ -79,7 +79,7 @@ async fn sigterm_lets_the_step_finish_and_the_next_start_carries_on() {
     yard.readiness_becomes(503).await;
     let refused = team.post("/v1/tasks", json!({"title": "Late"})).await;
     assert!(refused.headers.contains_key("retry-after"));
-    refused.is_refused(503, "draining");
+    refused.refused(503, "draining");
     team.get("/healthz").await.is(200);
     gate.open();
 
@@ -130,8 +130,8 @@ async fn a_result_that_meets_an_outage_is_kept_until_postgres_is_back() {
     owner.sql("SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = 'outside'");
     gate.open();
     yard.readiness_becomes(503).await;
-    team.post("/v1/tasks", json!({"title": "Lost"})).await.is_refused(503, "unavailable");
-    team.get("/v1/tasks").await.is_refused(503, "unavailable");
+    team.post("/v1/tasks", json!({"title": "Lost"})).await.refused(503, "unavailable");
+    team.get("/v1/tasks").await.refused(503, "unavailable");
     owner.sql("ALTER DATABASE outside ALLOW_CONNECTIONS true");
     yard.readiness_becomes(200).await;
 
@@ -166,7 +166,7 @@ async fn a_second_server_waits_and_a_frozen_one_is_fenced_off() {
         yard.boot().await;
     }
     let (team, gate) = (first.tenant().await, Gate::default());
-    second.api("").get("/readyz").await.is_refused(503, "lease");
+    second.api("").get("/readyz").await.refused(503, "lease");
     first.model.script([run_command("touch stale").after(&gate)]);
     let task = team.file_task("Work").await;
     first.model.has_been_asked(1).await;
@@ -202,7 +202,7 @@ async fn a_write_that_postgres_rejects_fails_alone() {
 
     for (n, answer) in answers.into_iter().enumerate() {
         match title(n) {
-            "poison" => answer.is_refused(500, "internal"),
+            "poison" => answer.refused(500, "internal"),
             _ => assert_eq!(team.finished(&answer.is(201)).await["status"], "completed"),
         }
     }

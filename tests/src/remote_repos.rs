@@ -74,12 +74,12 @@ async fn a_private_repository_is_reached_with_a_token_that_nothing_else_sees() {
         [run_command("echo 42 > answer; env; git config --list"), say("Done.")],
     );
 
-    team.put("/v1/repos/acme/api", repo.clone()).await.is_refused(422, "private_ranges");
+    team.put("/v1/repos/acme/api", repo.clone()).await.refused(422, "private_ranges");
     ranges(json!(["127.0.0.0/8", "::1/128"])).await;
-    team.put("/v1/repos/acme/api", repo.clone()).await.is_refused(422, "token_secret");
+    team.put("/v1/repos/acme/api", repo.clone()).await.refused(422, "token_secret");
     team.put("/v1/secrets/GIT_TOKEN", json!({"value": TOKEN, "hosts": ["git.example.com"]})).await.is(201);
     team.put("/v1/repos/acme/api", repo).await.ok();
-    team.delete("/v1/secrets/GIT_TOKEN").await.is_refused(409, "acme/api");
+    team.delete("/v1/secrets/GIT_TOKEN").await.refused(409, "acme/api");
 
     let run = team.post_ticket(json!({})).await.ok();
     let retry = async || team.post(&format!("/v1/loop-runs/{}/retry", run.id()), json!({})).await.ok();
@@ -116,10 +116,10 @@ async fn a_path_must_lie_beneath_the_tenants_local_paths() {
         async |url: PathBuf| team.put("/v1/repos/acme/api", json!({"url": url, "verify": ["true"]})).await;
 
     for outside in [yard.data.clone(), origin.path().join("../../data"), origin.path().join("link")] {
-        put(outside).await.is_refused(422, "local_paths");
+        put(outside).await.refused(422, "local_paths");
     }
-    put("relative/path".into()).await.is_refused(422, "absolute path");
-    put("ext::sh -c true".into()).await.is_refused(422, "https");
+    put("relative/path".into()).await.refused(422, "absolute path");
+    put("ext::sh -c true".into()).await.refused(422, "https");
     put(format!("file://{}", origin.path().display()).into()).await.is(201);
     team.delete("/v1/repos/acme/api").await.is(204);
     assert!(team.all("/v1/repos").await.items().is_empty());

@@ -39,7 +39,7 @@ async fn a_pause_takes_hold_at_the_next_step_and_only_resume_lifts_it() {
     team.steer(&task, "resume").await.ok();
     assert_eq!(team.finished(&task).await["status"], "completed");
     assert_eq!((team.file_of(&task, "proof").await.unwrap().as_str(), yard.model.requests().len()), ("", 2));
-    team.steer(&task, "resume").await.is_refused(409, "completed");
+    team.steer(&task, "resume").await.refused(409, "completed");
 }
 
 #[tokio::test]
@@ -90,10 +90,10 @@ async fn cancel_reaches_children_in_every_kind_of_wait() {
 
     assert_eq!(team.all(&children).await.each("status"), ["cancelled"; 4]);
     let approvals = team.all("/v1/approvals").await;
-    team.decide(&approvals[0], "approve", None).await.is_refused(409, "cancelled");
+    team.decide(&approvals[0], "approve", None).await.refused(409, "cancelled");
     team.have_done("Afterwards").await;
     assert_eq!(yard.model.requests().len(), 4);
-    team.steer(&parent, "cancel").await.is_refused(409, "already cancelled");
+    team.steer(&parent, "cancel").await.refused(409, "already cancelled");
 }
 
 #[tokio::test]
@@ -153,10 +153,10 @@ async fn an_edit_is_guarded_by_its_etag_and_assigning_starts_the_task() {
 
     let edited = edit("title: Final\nmetadata: {a: null, c: 3}\n").await.ok();
     assert_eq!((edited["status"].text(), &edited["metadata"]), ("created", &json!({"b": 2, "c": 3})));
-    edit("title: Lost").await.is_refused(412, "outdated");
+    edit("title: Lost").await.refused(412, "outdated");
 
     team.patch(&path, json!({"assigned_to": "assistant"})).await.ok();
     assert_eq!(team.finished(&task).await["status"], "completed");
     assert_eq!(yard.model.last().user[0], "# Final");
-    team.patch(&path, json!({"title": "Late"})).await.is_refused(409, "completed");
+    team.patch(&path, json!({"title": "Late"})).await.refused(409, "completed");
 }

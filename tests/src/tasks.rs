@@ -83,7 +83,7 @@ async fn a_repeated_key_gets_the_first_answer_even_after_a_crash() {
     assert_eq!(post(&team, "/v1/tasks", task.clone()).await.is(201), first);
     assert_eq!(post(&team, "/v1/keys", key).await.is(201), made);
     assert_eq!(post(&team, "/v1/tokens", json!({"ttl_seconds": 60, "role": "viewer"})).await.is(201), token);
-    post(&team, "/v1/tasks", json!({"title": "Other"})).await.is_refused(409, "idempotency_key_reused");
+    post(&team, "/v1/tasks", json!({"title": "Other"})).await.refused(409, "idempotency_key_reused");
     assert_eq!(team.all("/v1/tasks").await.items().len(), 1);
     assert_lacks(yard.sql("SELECT answer FROM receipts"), made["key"].text());
     assert_ne!(post(&team.with_key(made["key"].text()), "/v1/tasks", task).await.is(201).id(), first.id());
@@ -107,7 +107,7 @@ async fn a_dependent_waits_for_its_dependency_and_is_given_its_result() {
 }
 
 #[tokio::test]
-async fn a_cancelled_dependency_fails_the_chain_and_a_cycle_is_refused() {
+async fn a_cancelled_dependency_fails_the_chain_and_a_cycle_refused() {
     let yard = Yard::start().await;
     let team = yard.tenant().await;
     let first = team.file(json!({"title": "First", "assigned_to": null})).await;
@@ -116,10 +116,10 @@ async fn a_cancelled_dependency_fails_the_chain_and_a_cycle_is_refused() {
 
     team.patch(&format!("/v1/tasks/{}", first.id()), json!({"dependencies": [third.id()]}))
         .await
-        .is_refused(422, "cycle");
+        .refused(422, "cycle");
     team.post("/v1/tasks", json!({"title": "Child", "parent_id": first.id(), "dependencies": [second.id()]}))
         .await
-        .is_refused(422, "cycle");
+        .refused(422, "cycle");
     team.steer(&first, "cancel").await.ok();
 
     assert_eq!(team.task(&third).await["error"]["code"], "dependency_failed");
@@ -127,7 +127,7 @@ async fn a_cancelled_dependency_fails_the_chain_and_a_cycle_is_refused() {
         team.file(json!({"title": "Late", "dependencies": [first.id()]})).await["error"]["code"],
         "dependency_failed"
     );
-    team.steer(&second, "reopen").await.is_refused(409, "reopen that one first");
+    team.steer(&second, "reopen").await.refused(409, "reopen that one first");
     assert!(yard.model.requests().is_empty());
 
     team.post(&format!("/v1/tasks/{}/reopen", first.id()), json!({"assigned_to": "assistant"})).await.ok();
@@ -200,7 +200,7 @@ async fn input_and_output_are_checked_against_their_schemas() {
     .is(201);
     let with = |title: &str, input: Value| json!({"title": title, "assigned_to": "doubler", "input": input});
 
-    team.post("/v1/tasks", with("Bad", json!({"n": "two"}))).await.is_refused(422, "at /n");
+    team.post("/v1/tasks", with("Bad", json!({"n": "two"}))).await.refused(422, "at /n");
 
     yard.model.script([say("It is four."), say(r#"{"twice": "4"}"#), say("```json\n{\"twice\": 4}\n```")]);
     let task = team.finished(&team.file(with("Mended", json!({"n": 2}))).await).await;

@@ -14,7 +14,7 @@ async fn a_suspended_tenant_is_refused_and_its_work_waits() {
     yard.operator().patch(&path, json!({"suspended": true})).await.ok();
     gate.open();
 
-    team.get("/v1/tasks").await.is_refused(403, "tenant_suspended");
+    team.get("/v1/tasks").await.refused(403, "tenant_suspended");
     eventually("the reply's cost", async || {
         yard.operator().get(&path).await.ok()["budget"]["spent_microcents"] == yard.model.bill()
     })
@@ -47,7 +47,7 @@ async fn a_deleted_tenant_leaves_nothing_and_its_id_starts_afresh() {
     yard.model.script([write_file("plans", ""), Step::Stall]);
     team.file_task("Running").await;
     yard.model.has_been_asked(2).await;
-    yard.operator().post("/v1/tenants", json!({"id": team.id})).await.is_refused(409, "already exists");
+    yard.operator().post("/v1/tenants", json!({"id": team.id})).await.refused(409, "already exists");
 
     yard.operator().delete(&format!("/v1/tenants/{}", team.id)).await.is(204);
 
@@ -124,7 +124,7 @@ async fn agents_are_stored_replaced_and_kept_while_in_use() {
 
     yard.model.script([run_command("true")]);
     let task = team.file_task("In use").await;
-    team.delete("/v1/agents/assistant").await.is_refused(409, task.id());
+    team.delete("/v1/agents/assistant").await.refused(409, task.id());
     team.delete("/v1/agents/planner").await.is(204);
     yard.crash_and_restart().await;
 

@@ -118,7 +118,7 @@ pub async fn guard(
             caller.board(&app)?;
             match access {
                 Access::Role(needed) if caller.role.covers(needed) => {
-                    drop(request.extensions_mut().insert(caller))
+                    _ = request.extensions_mut().insert(caller)
                 }
                 Access::Role(needed) => {
                     return forbidden(format!(

@@ -43,7 +43,7 @@ impl Answer {
     }
 
     #[track_caller]
-    pub fn is_refused(self, status: u16, naming: &str) {
+    pub fn refused(self, status: u16, naming: &str) {
         let problem = self.is(status);
         assert_has(format!("{} {}", problem["code"].text(), problem["detail"].text()), naming);
     }

@@ -191,8 +191,10 @@ fn stir(world: &mut World, workers: &mut Vec<Worker>, kind: u8, a: usize, b: usi
     ];
     match (kind, pick(a)) {
         (0 | 1, _) => {
-            let (parent, dependencies) =
-                (pick(a).filter(|_| b % 2 == 0), Vec::from_iter(pick(b).filter(|_| a % 3 == 0)));
+            let (parent, dependencies) = (
+                pick(a).filter(|_| b.is_multiple_of(2)),
+                Vec::from_iter(pick(b).filter(|_| a.is_multiple_of(3))),
+            );
             world.file(json!({"title": "t", "parent_id": parent, "dependencies": dependencies}));
         }
         (2 | 3, Some(task)) => {
@@ -200,7 +202,7 @@ fn stir(world: &mut World, workers: &mut Vec<Worker>, kind: u8, a: usize, b: usi
         }
         (4, Some(task)) => {
             if let Some(approval) = board.pending_approvals(task).next() {
-                let choice = if b % 4 == 0 { Choice::Reject } else { Choice::Approve };
+                let choice = if b.is_multiple_of(4) { Choice::Reject } else { Choice::Approve };
                 world.user(UserCommand::Decide { approval: approval.id, choice, comment: None }).unwrap();
             }
         }
