@@ -134,6 +134,40 @@ async fn from_an_empty_data_folder_run_ends_in_a_reviewed_branch_and_leaves_the_
 }
 
 #[tokio::test]
+async fn a_providers_key_alone_is_enough_for_a_run_and_for_the_demo() {
+    for (key, address, version) in [
+        ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", ""),
+        ("OPENAI_API_KEY", "OPENAI_BASE_URL", "/v1"),
+        ("OPENROUTER_API_KEY", "OPENROUTER_BASE_URL", "/v1"),
+    ] {
+        let mut yard = Yard::prepare().await;
+        yard.config = Value::Null;
+        yard.env = vec![
+            (key, "the-key".into()),
+            (address, yard.model.url.clone() + version),
+            ("TMPDIR", yard.folder().display().to_string()),
+        ];
+        yard.boot().await;
+        let origin = yard.origin();
+        yard.model.script_a_good_run();
+
+        let done =
+            cli(&yard, &["run", "Fix it", "--repo", "origins/api", "--verify", "sh test.sh", "-y", "--json"])
+                .await
+                .json(0);
+
+        assert_eq!(origin.branches(), [done["branch"].text()]);
+        assert_ne!(done["cost_microcents"], 0);
+        assert_has(format!("{:?}", yard.model.last().headers), "the-key");
+
+        yard.model.script([fail_with(401, "said-the-real-one")]);
+        let said = cli(&yard, &["demo"]).await.exits(1);
+        assert_has(&said, "said-the-real-one");
+        assert_lacks(&said, "SCRIPTED");
+    }
+}
+
+#[tokio::test]
 async fn without_a_terminal_an_approval_exits_with_3_and_the_task_can_be_picked_up() {
     let yard = Yard::start().await;
     yard.default_tenant().supervised().await;

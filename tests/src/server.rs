@@ -66,7 +66,10 @@ async fn a_wrong_config_file_stops_the_start_with_its_line_and_the_nearest_key()
             "line 3, column 3: unknown key `max_concurent`; did you mean `max_concurrent`?",
         ),
         ("sandbox: {backend: bubblewarp}".to_owned(), "did you mean `bubblewrap`?"),
-        ("\nworkers: {max_concurrent: many}".to_owned(), "line 2"),
+        (
+            "sandbox:\nworkers: {max_concurrent: many}".to_owned(),
+            "line 2, column 27: expected a whole number",
+        ),
         ("graceful_shutdown: {strategy: checkpoint}".to_owned(), "`checkpoint`"),
         (
             format!("{provider}    api_key_env: UNSET"),

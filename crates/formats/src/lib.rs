@@ -5,6 +5,7 @@
 
 use domain::input::{check_storable, head, suggestion};
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 /// Many times what the largest permitted body can hold without aliases.
@@ -31,18 +32,26 @@ pub fn yaml(bytes: &[u8]) -> Result<Value, Fault> {
 
 /// Reads a file straight into its type, so that a fault has its line. An empty file is an empty mapping.
 pub fn typed_yaml<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Fault> {
-    let read = |bytes| {
+    let read = |bytes: &[u8]| {
         let options = serde_saphyr::options! {
             strict_booleans: true,
             with_snippet: false,
             budget: serde_saphyr::budget! { max_nodes: MAX_YAML_NODES },
         };
-        serde_saphyr::from_slice_with_options::<Option<T>>(bytes, options).map_err(yaml_fault)
+        serde_saphyr::from_slice_with_options::<Option<T>>(bytes, options)
+            .map_err(|fault| yaml_fault(&fault, bytes))
     };
     match read(bytes)? {
         Some(document) => Ok(document),
         None => decode(Value::Object(serde_json::Map::new())),
     }
+}
+
+/// For a section all of whose lines may have been commented out.
+pub fn or_default<'de, T: Deserialize<'de> + Default, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
 pub fn decode<T: DeserializeOwned>(value: Value) -> Result<T, Fault> {
@@ -89,14 +98,28 @@ fn unknown_name<'a>(what: &str, given: &str, expected: impl IntoIterator<Item = 
     format!("unknown {what} `{}`; {}", head(given, 100), suggestion(given, expected))
 }
 
-fn yaml_fault(fault: serde_saphyr::Error) -> Fault {
-    use serde_saphyr::Error::{SerdeUnknownField, SerdeUnknownVariant};
-    let (what, given, expected, at) = match fault.without_snippet() {
-        SerdeUnknownField { field, expected, location } => ("key", field, expected, location),
-        SerdeUnknownVariant { variant, expected, location } => ("value", variant, expected, location),
-        other => return Fault::Invalid(other.render_with_formatter(&serde_saphyr::UserMessageFormatter)),
+fn yaml_fault(fault: &serde_saphyr::Error, source: &[u8]) -> Fault {
+    use serde_saphyr::Error::{InvalidScalar, SerdeUnknownField, SerdeUnknownVariant};
+    let (problem, at) = match fault.without_snippet() {
+        SerdeUnknownField { field, expected, location } => {
+            (unknown_name("key", field, expected.iter().copied()), location)
+        }
+        SerdeUnknownVariant { variant, expected, location } => {
+            (unknown_name("value", variant, expected.iter().copied()), location)
+        }
+        InvalidScalar { ty, location } if ty.starts_with(['u', 'i', 'f']) => {
+            let kind = if ty.starts_with('f') { "a number" } else { "a whole number within range" };
+            (format!("expected {kind}, without quotes"), location)
+        }
+        other => {
+            // Quoted as Rust does it, the line shows a tab or a no-break space for what it is.
+            let source = String::from_utf8_lossy(source);
+            let line =
+                other.location().and_then(|at| source.lines().nth((at.line() as usize).checked_sub(1)?));
+            let line = line.map(|line| format!(": {:?}", head(line, 100))).unwrap_or_default();
+            return Fault::Invalid(other.render_with_formatter(&serde_saphyr::UserMessageFormatter) + &line);
+        }
     };
-    let problem = unknown_name(what, given, expected.iter().copied());
     Fault::Invalid(format!("line {}, column {}: {problem}", at.line(), at.column()))
 }
 
@@ -136,6 +159,12 @@ mod tests {
             assert_eq!(yaml(saved.as_bytes()), Ok(json!({"a": "no", "b": [1]})), "{saved:?}");
         }
         assert_eq!(typed_yaml::<Settings>(b"# nothing yet\n"), Ok(Settings::default()));
+    }
+
+    #[test]
+    fn what_cannot_be_seen_in_a_line_is_spelled_out() {
+        let fault = typed_yaml::<Settings>("budget:\n  total_monthly:\u{a0}5\n".as_bytes()).unwrap_err();
+        assert!(fault.to_string().ends_with(r#""  total_monthly:\u{a0}5""#), "{fault}");
     }
 
     #[test]

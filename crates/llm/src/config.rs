@@ -8,6 +8,8 @@ use domain::names::Name;
 use serde::Deserialize;
 use url::Url;
 
+use crate::SetupError;
+
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ProviderConfig {
@@ -93,29 +95,61 @@ impl ProviderConfig {
     }
 }
 
-/// The providers that a key in the environment is enough for, in the order in which one becomes the default.
-pub fn well_known() -> impl Iterator<Item = (Name, ProviderConfig)> {
-    let known = [
-        (
-            "anthropic",
-            "ANTHROPIC_API_KEY",
-            Protocol::Anthropic,
-            "https://api.anthropic.com/v1",
-            "claude-sonnet-5",
-        ),
-        ("openai", "OPENAI_API_KEY", Protocol::OpenaiResponses, "https://api.openai.com/v1", "gpt-5.4"),
-        (
-            "openrouter",
-            "OPENROUTER_API_KEY",
-            Protocol::OpenaiChat,
-            "https://openrouter.ai/api/v1",
-            "anthropic/claude-sonnet-5",
-        ),
-    ];
-    known.into_iter().filter_map(|(name, variable, protocol, url, model)| {
-        let config = ProviderConfig::new(protocol, url.parse().ok()?, model);
-        Some((name.parse().ok()?, ProviderConfig { api_key_env: Some(variable.to_owned()), ..config }))
-    })
+/// A provider that a key in the environment is enough for.
+pub(crate) struct WellKnown {
+    name: &'static str,
+    protocol: Protocol,
+    /// As its own SDK has it, and so as people write it in `NAME_BASE_URL`.
+    base_url: &'static str,
+    /// What that SDK adds before the route.
+    version: &'static str,
+    default_model: &'static str,
+}
+
+/// In the order in which one becomes the default.
+pub(crate) const WELL_KNOWN: [WellKnown; 3] = [
+    WellKnown {
+        name: "anthropic",
+        protocol: Protocol::Anthropic,
+        base_url: "https://api.anthropic.com",
+        version: "/v1",
+        default_model: "claude-sonnet-5",
+    },
+    WellKnown {
+        name: "openai",
+        protocol: Protocol::OpenaiResponses,
+        base_url: "https://api.openai.com/v1",
+        version: "",
+        default_model: "gpt-5.4",
+    },
+    WellKnown {
+        name: "openrouter",
+        protocol: Protocol::OpenaiChat,
+        base_url: "https://openrouter.ai/api/v1",
+        version: "",
+        default_model: "anthropic/claude-sonnet-5",
+    },
+];
+
+impl WellKnown {
+    /// `None` without its key. A key that is set beside a gateway's address is the gateway's, and goes only there.
+    pub fn find(
+        &self,
+        variable: impl Fn(&str) -> Option<String>,
+    ) -> Option<Result<(Name, ProviderConfig), SetupError>> {
+        let [key, address] =
+            ["API_KEY", "BASE_URL"].map(|suffix| format!("{}_{suffix}", self.name.to_uppercase()));
+        let name = variable(&key).and(self.name.parse().ok())?;
+        let base_url = variable(&address).unwrap_or_else(|| self.base_url.to_owned());
+        let base_url =
+            format!("{}{}", base_url.trim_end_matches('/').trim_end_matches(self.version), self.version);
+        let config = base_url.parse().map(|url| ProviderConfig::new(self.protocol, url, self.default_model));
+        Some(
+            config
+                .map(|config| (name, ProviderConfig { api_key_env: Some(key), ..config }))
+                .map_err(|_| SetupError::Address(address)),
+        )
+    }
 }
 
 #[cfg(test)]

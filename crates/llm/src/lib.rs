@@ -17,7 +17,7 @@ use domain::agent::ReasoningEffort;
 use domain::transcript::Message;
 use serde_json::Value;
 
-pub use config::{ModelConfig, Protocol, ProviderConfig, well_known};
+pub use config::{ModelConfig, Protocol, ProviderConfig};
 pub use errors::{CallError, Remedy};
 pub use model::{Exchange, Model, Request};
 pub use providers::{NO_PROVIDER, Providers, SetupError, Unusable};

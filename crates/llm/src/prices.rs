@@ -55,7 +55,13 @@ pub fn bundled(provider: &ProviderConfig, model: &str) -> Option<(Price, Option<
     let nothing = genai_prices::Usage::new();
     let by_address = table
         .calculate(&PriceRequest::new(model, &nothing).with_provider_api_url(provider.base_url.as_str()));
-    let entry = by_address.or_else(|_| table.calculate(&PriceRequest::new(model, &nothing))).ok()?;
+    // Behind a gateway, the name has to say whose model it is. `vendor/name` is OpenRouter's way.
+    let by_name = || table.calculate(&PriceRequest::new(model, &nothing));
+    let as_routed = || table.calculate(&PriceRequest::new(model, &nothing).with_provider_id("openrouter"));
+    let entry = by_address
+        .or_else(|_| by_name())
+        .or_else(|unknown| if model.contains('/') { as_routed() } else { Err(unknown) })
+        .ok()?;
 
     let rates_at = |tokens: u32| {
         let rate = |of: Option<UsageKey>| {
@@ -103,7 +109,13 @@ pub fn bundled(provider: &ProviderConfig, model: &str) -> Option<(Price, Option<
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::well_known;
+    use crate::config::WELL_KNOWN;
+
+    fn well_known() -> impl Iterator<Item = (domain::names::Name, ProviderConfig)> {
+        WELL_KNOWN
+            .iter()
+            .map(|known| known.find(|name| name.ends_with("KEY").then(String::new)).unwrap().unwrap())
+    }
 
     #[test]
     fn every_default_model_has_a_price_and_a_window() {

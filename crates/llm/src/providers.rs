@@ -9,8 +9,9 @@ use domain::settings::ModelRef;
 use secrecy::SecretString;
 use tokio::sync::Semaphore;
 
+use crate::config::WELL_KNOWN;
 use crate::prices::{self, Price};
-use crate::{Model, ProviderConfig, well_known};
+use crate::{Model, ProviderConfig};
 
 pub const NO_PROVIDER: &str = "the server has no model provider; start it with ANTHROPIC_API_KEY, OPENAI_API_KEY or \
     OPENROUTER_API_KEY set, with `serve --ollama MODEL`, or with `providers` in its config file";
@@ -22,6 +23,8 @@ const MAX_REMEMBERED_MODELS: usize = 1024;
 pub enum SetupError {
     #[error("`providers.{provider}.{field}`: {problem}")]
     Provider { provider: Name, field: String, problem: String },
+    #[error("{0} is not a URL")]
+    Address(String),
     #[error("cannot make the HTTP client: {0}")]
     Client(#[from] reqwest::Error),
 }
@@ -58,10 +61,9 @@ impl Providers {
         mut configured: Vec<(Name, ProviderConfig)>,
         variable: impl Fn(&str) -> Option<String>,
     ) -> Result<Self, SetupError> {
-        let has_key = |config: &ProviderConfig| config.api_key_env.as_deref().and_then(&variable).is_some();
-        let is_taken = |name: &Name| configured.iter().any(|(written, _)| written == name);
-        let found: Vec<_> =
-            well_known().filter(|(name, config)| has_key(config) && !is_taken(name)).collect();
+        let mut found: Vec<_> =
+            WELL_KNOWN.iter().filter_map(|known| known.find(&variable)).collect::<Result<_, _>>()?;
+        found.retain(|(name, _)| configured.iter().all(|(written, _)| written != name));
         // A key that happens to be in the environment never outranks what the operator wrote.
         let preset = obvious_model(if configured.is_empty() { &found } else { &configured });
         configured.extend(found);

@@ -87,6 +87,11 @@ impl Workspaces {
 
 async fn remove_folder(folder: &Path) -> io::Result<()> {
     match tokio::fs::remove_dir_all(folder).await {
+        // Some tools, such as Go, leave folders that their owner may not write.
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            tokio::process::Command::new("chmod").args(["-R", "u+rwx"]).arg(folder).output().await?;
+            tokio::fs::remove_dir_all(folder).await
+        }
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         outcome => outcome,
     }

@@ -19,9 +19,13 @@ use crate::exit::bad_input;
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub public_url: Option<Url>,
+    #[serde(deserialize_with = "formats::or_default")]
     pub providers: BTreeMap<Name, ProviderConfig>,
+    #[serde(deserialize_with = "formats::or_default")]
     pub workers: Workers,
+    #[serde(deserialize_with = "formats::or_default")]
     pub sandbox: sandbox::Config,
+    #[serde(deserialize_with = "formats::or_default")]
     pub graceful_shutdown: GracefulShutdown,
     /// The file that this was read from, which no command may see.
     #[serde(skip)]
@@ -138,8 +142,10 @@ mod tests {
         formats::typed_yaml::<Config>(example.as_bytes()).unwrap();
         let switched_on = example.replace("#~ ", "");
         let config = formats::typed_yaml::<Config>(switched_on.as_bytes()).unwrap();
-        let providers =
-            Providers::new(config.providers.into_iter().collect(), |_| Some("key".to_owned())).unwrap();
+        let providers = Providers::new(config.providers.into_iter().collect(), |name| {
+            (name == "LOCAL_KEY").then(|| "key".to_owned())
+        })
+        .unwrap();
         assert!(providers.preset().is_some());
     }
 }
