@@ -110,6 +110,53 @@ async fn checks_run_on_a_clean_checkout_after_setup() {
 }
 
 #[tokio::test]
+async fn the_diff_is_exactly_the_agents_work_also_after_the_data_folder_has_moved() {
+    let (mut yard, origin, team) = ready().await;
+    origin.commit(&[("windows.txt", "a\r\n"), ("target/a.c", "")]);
+    std::fs::write(origin.path().join(".gitattributes"), "*.txt text\n").unwrap();
+    origin.git(&["add", ".gitattributes"]);
+    origin.git(&["commit", "--message=Normalise from now on"]);
+    let work = "echo 42 > answer; touch windows.txt target/b.c; mkdir -p a/__pycache__; touch a/__pycache__/c";
+    yard.model.script_for(Model::DEVELOPER, [run_command(work), say("Done.")]);
+    yard.model.script_for("Look again", [run_command("git diff --name-only"), say("Done.")]);
+    let run = team.post_ticket(json!({})).await.ok();
+    let approval = team.next_approval(&run).await;
+
+    yard.stop().await;
+    let moved = yard.folder().join("moved");
+    std::fs::rename(std::mem::replace(&mut yard.data, moved), &yard.data).unwrap();
+    yard.boot().await;
+    team.decide(&approval, "request-changes", Some("Look again")).await.ok();
+    team.approve_next(&run).await;
+
+    let run = team.run_at_rest(&run).await;
+    assert_has(&yard.model.requests_of("Look again")[1].results[0], "\nanswer\n[exit code 0]");
+    assert_eq!(origin.git(&["diff", "--name-only", "main", run["branch"].text()]), "answer\ntarget/b.c");
+}
+
+#[tokio::test]
+async fn a_check_whose_program_is_missing_blocks_the_run_at_once() {
+    let (yard, origin, team) = ready().await;
+    team.put("/v1/repos/acme/api", json!({"url": origin.path(), "setup": null, "verify": ["nosuchtool test"]})).await.ok();
+
+    let run = team.run_at_rest(&team.post_ticket(json!({})).await.ok()).await;
+
+    assert_has(run["error"]["message"].text(), "not on the server's PATH");
+    assert_eq!(rounds(&yard).len(), 1);
+}
+
+#[tokio::test]
+async fn instructions_that_are_a_link_import_from_where_they_lie() {
+    let (yard, origin, team) = ready().await;
+    std::os::unix::fs::symlink("docs/agents.md", origin.path().join("CLAUDE.md")).unwrap();
+    origin.commit(&[("docs/agents.md", "@rules.md @. @docs"), ("docs/rules.md", "the-rule")]);
+
+    team.next_approval(&team.post_ticket(json!({})).await.ok()).await;
+
+    assert_has(&rounds(&yard)[0], "the-rule");
+}
+
+#[tokio::test]
 async fn all_three_agents_get_the_ticket_and_the_base_commits_instructions() {
     let (yard, origin, team) = ready().await;
     origin.commit(&[

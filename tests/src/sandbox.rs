@@ -74,6 +74,7 @@ async fn toolchains_on_the_path_work_and_cannot_be_changed(backend: &str) {
     let script = format!(
         "greet; cat $CACHE/entry {0}/credentials; echo x >> {0}/lib/words; echo x >> {1}/entry
         python3 -c 'print(6 * 7, \"from-python\")'
+        node -e 'console.log(6 * 7, \"from-node\")'
         cargo init -q --vcs none --name hello && cargo run -q",
         kit.display(),
         cache.display()
@@ -81,7 +82,7 @@ async fn toolchains_on_the_path_work_and_cannot_be_changed(backend: &str) {
 
     let output = output_of(&yard, &yard.tenant().await, json!({"command": script})).await;
 
-    for sign in ["from-the-kit", "from-the-cache", "42 from-python", "Hello, world!"] {
+    for sign in ["from-the-kit", "from-the-cache", "42 from-python", "42 from-node", "Hello, world!"] {
         assert_has(&output, sign);
     }
     assert_lacks(&output, "canary");

@@ -22,7 +22,7 @@ pub struct Agent {
     pub provider: Option<Name>,
     /// A model's name or, without `provider`, one of the aliases `small`, `medium` and `large`.
     pub model: Option<String>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "crate::input::or_default")]
     pub tools: Vec<Tool>,
     #[serde(default = "positive::<4096>")]
     #[schema(value_type = u32, minimum = 1, default = 4096)]
@@ -32,10 +32,10 @@ pub struct Agent {
     pub max_tool_rounds: NonZeroU32,
     pub reasoning_effort: Option<ReasoningEffort>,
     /// Shell lines that it may run, exactly as written.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "crate::input::or_default")]
     pub allowed_commands: Vec<String>,
     /// Patterns with `*` and `?`. A line with shell operators matches none but the lone `*`.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "crate::input::or_default")]
     pub allowed_command_globs: Vec<String>,
     /// Counts only where it is stricter than the tenant's.
     pub autonomy: Option<Autonomy>,

@@ -116,12 +116,12 @@ pub struct NewTask {
     /// By default `assistant`. Null leaves the task `created`.
     #[serde(default = "default_assignee")]
     pub assigned_to: Option<Name>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "crate::input::or_default")]
     pub priority: Priority,
     /// By default the tenant's `per_task_limit`.
     pub budget_usd: Option<Usd>,
     /// It starts when these have completed, and is given their results.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "crate::input::or_default")]
     pub dependencies: Vec<TaskId>,
     /// A task that is not running. It waits for this one, pays for it, and cancels it with itself.
     pub parent_id: Option<TaskId>,
@@ -131,7 +131,7 @@ pub struct NewTask {
     pub input: Option<Value>,
     /// By default the agent's.
     pub output_schema: Option<Schema>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "crate::input::or_default")]
     #[schema(value_type = Object)]
     pub metadata: Map<String, Value>,
 }

@@ -1,5 +1,6 @@
 //! Checks and repairs for text that comes from outside.
 
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::Refusal;
@@ -19,6 +20,11 @@ pub fn suggestion<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> 
         Some((score, name)) if score >= NEAR_ENOUGH => format!("did you mean `{name}`?"),
         Some(_) => format!("expected one of `{}`", known[..known.len().min(MOST_LISTED)].join("`, `")),
     }
+}
+
+/// Reads null as empty. Go clients send it for an empty list, and YAML for a section that is commented out.
+pub fn or_default<'de, T: Deserialize<'de> + Default, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
 /// Refuses JSON that could not be stored and read back: a NUL, or nesting past the limit.

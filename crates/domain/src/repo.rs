@@ -16,7 +16,7 @@ pub struct Repo {
     /// The branch that work starts from. By default, the origin's `HEAD`.
     pub default_branch: Option<String>,
     /// Shell lines that prepare a fresh checkout.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "crate::input::or_default")]
     pub setup: Vec<String>,
     /// Shell lines that the server runs on a clean checkout; all must exit with 0.
     pub verify: Vec<String>,

@@ -20,21 +20,21 @@ pub struct NewRun {
     pub repo: RepoName,
     pub ticket: Ticket,
     /// `high` always waits at the `before-dev` gate.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "crate::input::or_default")]
     pub risk: Risk,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "crate::input::or_default")]
     pub spec_level: SpecLevel,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "crate::input::or_default")]
     pub acceptance_criteria: Vec<String>,
     /// Added to the tenant's: `before-dev`, `before-pr`.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "crate::input::or_default")]
     pub human_gates: Vec<String>,
     /// Must be `internal`.
     pub executor: Option<String>,
     /// The agent that develops. By default, `developer`.
     pub agent_profile: Option<Name>,
     pub budget_usd: Option<Usd>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "crate::input::or_default")]
     #[schema(value_type = Object)]
     pub metadata: Map<String, Value>,
 }
@@ -62,7 +62,7 @@ pub struct Ticket {
     pub title: String,
     pub body: Option<String>,
     pub url: Option<String>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "crate::input::or_default")]
     pub comments: Vec<String>,
 }
 
@@ -179,7 +179,7 @@ pub struct Check {
 pub struct Review {
     pub approved: bool,
     pub findings: String,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "crate::input::or_default")]
     pub criteria: Vec<CriterionVerdict>,
 }
 

@@ -5,7 +5,6 @@
 
 use domain::input::{check_storable, head, suggestion};
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 /// Many times what the largest permitted body can hold without aliases.
@@ -47,13 +46,6 @@ pub fn typed_yaml<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Fault> {
     }
 }
 
-/// For a section all of whose lines may have been commented out.
-pub fn or_default<'de, T: Deserialize<'de> + Default, D: Deserializer<'de>>(
-    deserializer: D,
-) -> Result<T, D::Error> {
-    Option::deserialize(deserializer).map(Option::unwrap_or_default)
-}
-
 pub fn decode<T: DeserializeOwned>(value: Value) -> Result<T, Fault> {
     serde_path_to_error::deserialize(value).map_err(located)
 }
@@ -90,7 +82,11 @@ fn with_suggestion(message: &str) -> String {
         .find_map(|(start, what)| Some((what, message.strip_prefix(start)?.rsplit_once("`, expected ")?)));
     match unknown {
         Some((what, (given, expected))) => unknown_name(what, given, expected.split('`').skip(1).step_by(2)),
-        None => domain::input::abridge(message, MAX_MESSAGE_BYTES),
+        None => {
+            let plain = [("f64", "a number"), ("u32", "a whole number"), ("a nonzero u32", "a whole number above 0")];
+            let reworded = plain.iter().find_map(|(rust, words)| Some(format!("{}expected {words}", message.strip_suffix(rust)?.strip_suffix("expected ")?)));
+            domain::input::abridge(reworded.as_deref().unwrap_or(message), MAX_MESSAGE_BYTES)
+        }
     }
 }
 

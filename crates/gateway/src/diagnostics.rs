@@ -172,7 +172,7 @@ async fn tool_call(model: &Model) -> Finding {
                     "Check the model's name, and the provider's `protocol` and `base_url`. With Ollama, pull the model first."
                 }
             };
-            Finding::failed(CHECK, format!("{name}: {}", error.failure), remedy)
+            Finding::failed(CHECK, format!("{name} at {}: {}", model.origin(), error.failure), remedy)
         }
     }
 }
@@ -193,7 +193,7 @@ async fn context_window(model: &Model) -> Finding {
         None => Finding::warning(
             CHECK,
             format!("the window of {} is unknown; agents need {LEAST_CONTEXT_TOKENS} tokens", model.name),
-            "Set the model's `context_tokens` in the config file.",
+            "Check the window that the model's server was started with. A config file can state it as `context_tokens`.",
         ),
     }
 }

@@ -53,6 +53,11 @@ impl Model {
         }
     }
 
+    /// The provider's scheme, host and port, which are for the operator's eyes.
+    pub fn origin(&self) -> String {
+        self.provider.config.base_url.origin().ascii_serialization()
+    }
+
     /// No token is shorter than a byte. What the model has counted already needs no such margin,
     /// but its last output counts in full, as reasoning comes back larger than its signature.
     fn most_input_tokens(&self, messages: &[Arc<Message>], request_bytes: u64) -> u64 {

@@ -20,7 +20,7 @@ pub fn command(spec: &Spec, access: &Access) -> Result<Command, Error> {
     let program = which::which("bwrap").map_err(|_| Error::Spawn("`bwrap` is not installed".to_owned()))?;
     let mut command = Command::new(program);
     command.args(CONFINEMENT).args(["--proc", "/proc", "--dev", "/dev"]);
-    // For programs that ignore TMPDIR. It goes first, as other mounts may lie beneath it, and it is
+    // /tmp goes first, as other mounts may lie beneath it, and it is
     // new each time, so that no command can leave a link where the next one's mounts are made.
     command.args(["--size", TMP_BYTES, "--tmpfs", "/tmp"]);
     for (flag, paths) in [("--ro-bind-try", &access.readable), ("--bind", &access.writable)] {

@@ -92,15 +92,15 @@ impl Process {
             let ending = self.wait(bounds.time, stop);
             tokio::pin!(reading, ending);
             tokio::select! {
-                           read = &mut reading => {
-            read?;
-            ending.await?
+                read = &mut reading => {
+                    read?;
+                    ending.await?
+                }
+                ending = &mut ending => {
+                    _ = timeout(LAST_OUTPUT_TIMEOUT, reading).await;
+                    ending?
+                }
             }
-                           ending = &mut ending => {
-                               _ = timeout(LAST_OUTPUT_TIMEOUT, reading).await;
-                               ending?
-                           }
-                       }
         };
         Ok(Finished { ending, output: captured })
     }

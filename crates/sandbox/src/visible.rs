@@ -22,7 +22,7 @@ const ETC: [&str; 13] = [
     "services",
     "timezone",
 ];
-const ETC_FILES: [&str; 3] = ["/etc/passwd", "/etc/group", "/etc/ssl/certs"];
+const ETC_FILES: [&str; 7] = ["/etc/passwd", "/etc/group", "/etc/ssl/certs", "/etc/ssl/openssl.cnf", "/etc/pki/tls/openssl.cnf", "/etc/pki/ca-trust", "/etc/crypto-policies"];
 
 /// What a toolchain keeps beside its `bin`. Its settings and tokens are loose files there, and stay hidden.
 const BESIDE_BIN: [&str; 6] = ["lib", "lib64", "libexec", "include", "jmods", "pyvenv.cfg"];
@@ -61,8 +61,14 @@ impl Visible {
             ("LANG", "C.UTF-8".into()),
             ("TERM", "dumb".into()),
             ("CI", "true".into()),
+            // Under Landlock the file is there but closed, which git takes as fatal.
+            ("GIT_CONFIG_NOSYSTEM", "1".into()),
         ];
         env.extend(PASSED_ON.iter().filter_map(|name| Some((*name, std::env::var_os(name)?))));
+        // Where `pip install --user` puts the libraries of the programs in its `bin`.
+        if programs.contains(&home.join(".local/bin")) {
+            env.push(("PYTHONUSERBASE", home.join(".local").into()));
+        }
         let rustup = std::env::var_os("RUSTUP_HOME").map_or_else(|| home.join(".rustup"), PathBuf::from);
         if rustup.is_dir() {
             paths.insert(rustup.clone());

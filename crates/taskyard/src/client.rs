@@ -97,8 +97,8 @@ impl Client {
             .or_else(|error| if is_status(&error, 404) { Ok(None) } else { Err(error) })
     }
 
-    pub async fn get_text(&self, path: &str) -> Result<String> {
-        Ok(self.send(self.request(Method::GET, path).timeout(REQUEST_TIMEOUT)).await?.text().await?)
+    pub async fn get_bytes(&self, path: &str) -> Result<Vec<u8>> {
+        Ok(self.send(self.request(Method::GET, path).timeout(REQUEST_TIMEOUT)).await?.bytes().await?.into())
     }
 
     /// Hands each page's items to `take`, and returns the last page's `as_of_seq`.

@@ -20,10 +20,10 @@ impl Terminal {
     }
 
     /// An outcome that a program may read, such as a patch. It is changed only on its way to a terminal.
-    pub fn document(self, value: &Value, text: &str) {
+    pub fn document(self, value: &Value, bytes: &[u8]) {
         match self.json || stdout().is_terminal() {
-            true => self.result(value, || text.to_owned()),
-            false => drop(stdout().write_all(text.as_bytes())),
+            true => self.result(value, || String::from_utf8_lossy(bytes).into_owned()),
+            false => drop(stdout().write_all(bytes)),
         }
     }
 

@@ -20,6 +20,9 @@ const GREEN_OUTPUT_BYTES: usize = 512;
 /// What an approval shows of the diff.
 const DIFF_BYTES: u64 = 64 << 10;
 
+/// A shell's exit code for a program that it cannot find.
+const NOT_FOUND: i32 = 127;
+
 pub async fn run(link: &mut Link<'_>, workspaces: &Workspaces) -> Result<(), Halt> {
     let (job, tenant) = (link.job, link.job.attempt.tenant);
     let work = workspaces.open(tenant, &job.task.workspace);
@@ -82,6 +85,10 @@ async fn run_checks(link: &Link<'_>, clean: &mut Workspace<'_>, commit: &str) ->
             Ending::Stopped => {
                 return Err(Failure::new(FailureCode::Internal, "the checks were cut off").into());
             }
+            Ending::Exited(NOT_FOUND) if lacks_program(command, &said) => {
+                let problem = format!("`{command}` cannot run: its program is not on the server's PATH. Install it, or change the repository's commands");
+                return Err(Failure::new(FailureCode::SandboxError, problem).into());
+            }
             Ending::Exited(0) => (Some(0), domain::input::abridge(&said, GREEN_OUTPUT_BYTES)),
             Ending::Exited(code) => (Some(code), without_nul(&said)),
             limit => (None, without_nul(&format!("{said}\n[{limit}]"))),
@@ -98,6 +105,11 @@ async fn run_checks(link: &Link<'_>, clean: &mut Workspace<'_>, commit: &str) ->
         }
     }
     Ok(checks)
+}
+
+/// No change to the repository can mend that, so no round of paid work is spent on trying.
+fn lacks_program(command: &str, output: &str) -> bool {
+    command.split_whitespace().next().is_some_and(|program| output.contains(&format!(": {program}: command not found")))
 }
 
 /// Red checks are a result too: the run decides what follows.

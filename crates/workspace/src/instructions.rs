@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
+use crate::mirror::Entry;
 use crate::{Error, Mirror};
 
 const FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
@@ -28,8 +29,14 @@ impl Mirror {
             if !paths.insert(path.clone()) {
                 continue;
             }
-            let file = self.file(commit, &path, MAX_BYTES as u64 + 1024).await?;
-            let Some((_, text)) = file.filter(|(id, _)| contents.insert(id.clone())) else { continue };
+            let text = match self.entry(commit, &path, MAX_BYTES as u64 + 1).await? {
+                Some(Entry::File(text)) if contents.insert(text.clone()) => text,
+                Some(Entry::Link(target)) => {
+                    wanted.extend(resolve(&path, &target).map(|target| (target, depth)));
+                    continue;
+                }
+                _ => continue,
+            };
             let mut text = text.trim_start_matches('\u{FEFF}').trim().to_owned();
             if depth < MAX_IMPORT_DEPTH {
                 wanted.extend(imports(&text).filter_map(|import| Some((resolve(&path, import)?, depth + 1))));
@@ -62,7 +69,7 @@ fn imports(text: &str) -> impl Iterator<Item = &str> {
 
 /// A path from the repository's root, unless `import` leads out of it.
 fn resolve(importer: &str, import: &str) -> Option<String> {
-    if import.is_empty() || import.starts_with(['/', '~']) {
+    if import.starts_with(['/', '~']) || import.contains('\0') {
         return None;
     }
     let mut parts: Vec<&str> = importer.split('/').collect();
@@ -74,7 +81,7 @@ fn resolve(importer: &str, import: &str) -> Option<String> {
             name => parts.push(name),
         }
     }
-    Some(parts.join("/"))
+    (!import.is_empty() && !parts.is_empty()).then(|| parts.join("/"))
 }
 
 #[cfg(test)]

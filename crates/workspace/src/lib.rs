@@ -73,7 +73,7 @@ impl Workspaces {
     }
 
     pub fn mirror(&self, tenant: TenantId, repo: &RepoName) -> Mirror {
-        Mirror::new(self.folder_of(tenant).join(format!("mirrors/{repo}.git")))
+        Mirror::new(&self.folder_of(tenant), repo)
     }
 
     pub async fn remove_tenant(&self, tenant: TenantId) -> io::Result<()> {

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use domain::Timestamp;
 use domain::ids::WorkspaceId;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use domain::names::RepoName;
+use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 
 use crate::{Error, Origin, git_environment};
@@ -19,6 +20,14 @@ const MAX_ERROR_BYTES: u64 = 16 << 10;
 
 pub struct Mirror {
     folder: PathBuf,
+    /// Beneath its tenant's folder.
+    place: String,
+}
+
+/// A regular file or a link, in a commit.
+pub(crate) enum Entry {
+    File(String),
+    Link(String),
 }
 
 pub struct CommitDetails<'a> {
@@ -42,8 +51,13 @@ fn cannot_run(error: std::io::Error) -> Error {
 }
 
 impl Mirror {
-    pub(crate) fn new(folder: PathBuf) -> Self {
-        Self { folder }
+    pub(crate) fn new(tenant_folder: &Path, repo: &RepoName) -> Self {
+        let place = format!("mirrors/{repo}.git");
+        Self { folder: tenant_folder.join(&place), place }
+    }
+
+    pub(crate) fn place(&self) -> &str {
+        &self.place
     }
 
     pub(crate) fn folder(&self) -> &Path {
@@ -77,7 +91,8 @@ impl Mirror {
         let Some(parent) = self.folder.parent().filter(|_| !self.folder.exists()) else { return Ok(()) };
         tokio::fs::create_dir_all(parent).await?;
         let draft = tempfile::tempdir_in(parent)?;
-        Self::new(draft.path().to_owned()).line(&["init", "--quiet", "--bare", "--template="]).await?;
+        let unnamed = Self { folder: draft.path().to_owned(), place: String::new() };
+        unnamed.line(&["init", "--quiet", "--bare", "--template="]).await?;
         match tokio::fs::rename(draft.path(), &self.folder).await {
             Err(error) if !self.folder.exists() => Err(error.into()),
             _ => Ok(()),
@@ -114,24 +129,17 @@ impl Mirror {
     pub async fn diff(&self, base: &str, commit: &str, max_bytes: u64) -> Result<(String, bool), Error> {
         let mut diff = self.git(&[]);
         diff.args(["diff-tree", "-r", "--find-renames", "--stat=120", "--patch", base, commit]);
-        let bytes = output(diff, None, max_bytes).await?;
+        let bytes = output(diff, max_bytes).await?;
         Ok((String::from_utf8_lossy(&bytes).into_owned(), (bytes.len() as u64) < max_bytes))
     }
 
-    /// A file of a commit and its id, following links that stay inside the repository.
-    pub(crate) async fn file(
-        &self,
-        commit: &str,
-        path: &str,
-        max_bytes: u64,
-    ) -> Result<Option<(String, String)>, Error> {
+    pub(crate) async fn entry(&self, commit: &str, path: &str, max_bytes: u64) -> Result<Option<Entry>, Error> {
+        let listed = self.line(&["--literal-pathspecs", "ls-tree", commit, "--", path]).await?;
+        let [mode, "blob", id] = listed.split_whitespace().take(3).collect::<Vec<_>>()[..] else { return Ok(None) };
         let mut show = self.git(&[]);
-        show.args(["cat-file", "--batch", "--follow-symlinks"]);
-        let said = output(show, Some(&format!("{commit}:{path}\n")), max_bytes).await?;
-        let said = String::from_utf8_lossy(&said);
-        let blob =
-            said.split_once('\n').and_then(|(header, text)| Some((header.split_once(" blob ")?.0, text)));
-        Ok(blob.map(|(id, text)| (id.to_owned(), text.to_owned())))
+        show.args(["cat-file", "blob", id]);
+        let text = String::from_utf8_lossy(&output(show, max_bytes).await?).into_owned();
+        Ok(Some(if mode == "120000" { Entry::Link(text) } else { Entry::File(text) }))
     }
 
     /// Makes `branch` at `commit`. A repeat finds it there; any other commit on that branch is left alone.
@@ -166,19 +174,14 @@ impl Mirror {
 }
 
 async fn line(git: Command) -> Result<String, Error> {
-    Ok(String::from_utf8_lossy(&output(git, None, MAX_ERROR_BYTES).await?).trim().to_owned())
+    Ok(String::from_utf8_lossy(&output(git, MAX_ERROR_BYTES).await?).trim().to_owned())
 }
 
 /// Git is stopped once it has written `max_bytes`.
-async fn output(mut git: Command, input: Option<&str>, max_bytes: u64) -> Result<Vec<u8>, Error> {
-    if input.is_some() {
-        git.stdin(Stdio::piped());
-    }
+async fn output(mut git: Command, max_bytes: u64) -> Result<Vec<u8>, Error> {
     let mut child = git.spawn().map_err(cannot_run)?;
+    // It holds our end of any pipe that git reads from.
     drop(git);
-    if let (Some(mut stdin), Some(input)) = (child.stdin.take(), input) {
-        stdin.write_all(input.as_bytes()).await?;
-    }
     let work = async {
         let (said, complaint) = tokio::try_join!(
             first(child.stdout.take(), max_bytes),

@@ -1,7 +1,7 @@
 //! A snapshot is a git tree under a hidden ref. Everything here runs in the sandbox.
 
 use std::ffi::OsString;
-use std::io::pipe;
+use std::io::{Write, pipe};
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -16,15 +16,39 @@ pub const MAX_DOWNLOAD_BYTES: usize = 32 << 20;
 const GIT_TIME: Duration = Duration::from_secs(600);
 const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 
-/// What tools leave behind and nobody means to commit, for repositories that do not say so themselves.
-const IGNORED: &str = "__pycache__/\n.pytest_cache/\nnode_modules/\n/target/\n";
+/// Makes the git folder, at the commit `$1` on the branch `$2` if they are given.
+///
+/// Files are kept byte for byte, so line endings never count as a change. What tools leave behind is
+/// ignored, unless the repository itself keeps such a folder.
+const CREATE: &str = r#"
+    git init --quiet --template=
+    git config --unset core.worktree
+    echo '* -text !eol -ident !filter !working-tree-encoding' > "$GIT_DIR/info/attributes"
+    if [ $# = 2 ]; then
+        git symbolic-ref HEAD "refs/heads/$2"
+        git update-ref HEAD "$1"
+        git read-tree "$1"
+    fi
+    for folder in '**/__pycache__' '**/.pytest_cache' '**/node_modules' target; do
+        [ -n "$(git ls-files ":(glob)$folder/**")" ] || echo "/$folder/"
+    done > "$GIT_DIR/info/exclude.new"
+    mv "$GIT_DIR/info/exclude.new" "$GIT_DIR/info/exclude""#;
 
 /// Snapshots have an index of their own, so that the agent's `git status` still shows its changes.
-/// Only one attempt at a time has a workspace, so a lock is one that a crash left. `add` exits
-/// with 1 when it has skipped something, such as a nested repository without commits.
+/// Only one attempt at a time has a workspace, so a lock is one that a crash left.
+///
+/// Git would take a folder in which the agent ran `git init` for a submodule, and leave its files
+/// out, unless the index has an entry beneath it. So each gets one, which `add` then removes.
+/// `add` exits with 1 when it has skipped a file that it cannot read.
 const STAGE_ALL: &str = r#"
     export GIT_INDEX_FILE="$GIT_DIR/snapshot-index"
     rm -f "$GIT_INDEX_FILE.lock" "$GIT_DIR"/refs/snapshots/*.lock
+    for _ in 1 2 3 4 5; do
+        nested=$(git ls-files -z --others --exclude-standard | tr '\0' '\n' | grep -a '/$') || break
+        printf '%s\n' "$nested" | while IFS= read -r folder; do
+            git update-index --add --cacheinfo "100644,$(git hash-object -w --stdin < /dev/null),$folder.taskyard"
+        done
+    done
     git add --all --ignore-errors >&2 || [ $? = 1 ]"#;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -129,6 +153,7 @@ impl Workspace<'_> {
 
     /// A workspace without a repository is backed by git from its first write.
     pub(crate) async fn ensure_git_folder(&self) -> Result<(), Error> {
+        // This file is made last.
         if !self.git_folder.join("info/exclude").exists() {
             if self.files.snapshot.is_some() {
                 return Err(Error::Git(
@@ -142,10 +167,8 @@ impl Workspace<'_> {
         if link.symlink_metadata().is_err() {
             tokio::fs::create_dir_all(&self.folder).await?;
             let mut file = tokio::fs::File::create_new(link).await?.into_std().await;
-            std::io::Write::write_all(
-                &mut file,
-                format!("gitdir: {}\n", self.git_folder.display()).as_bytes(),
-            )?;
+            // Relative, like the path to the mirror's objects, so that the data folder can be moved.
+            writeln!(file, "gitdir: ../../snapshots/{}", self.git_folder.file_name().unwrap_or_default().display())?;
         }
         Ok(())
     }
@@ -156,25 +179,17 @@ impl Workspace<'_> {
         for folder in [&self.folder, &self.git_folder.join("objects/info"), &self.git_folder.join("info")] {
             tokio::fs::create_dir_all(folder).await?;
         }
-        let mut script = "git init --quiet --template=".to_owned();
-        if let (Some(mirror), Some(_)) = (&self.mirror, start) {
-            let objects = mirror.folder().join("objects");
-            tokio::fs::write(
-                self.git_folder.join("objects/info/alternates"),
-                format!("{}\n", objects.display()),
-            )
-            .await?;
+        if let Some(mirror) = &self.mirror {
+            let objects = format!("../../../{}/objects\n", mirror.place());
+            tokio::fs::write(self.git_folder.join("objects/info/alternates"), objects).await?;
             _ = tokio::fs::copy(mirror.folder().join("shallow"), self.git_folder.join("shallow")).await;
-            script += "\n git symbolic-ref HEAD \"refs/heads/$2\"\n git update-ref HEAD \"$1\"\n git read-tree \"$1\"";
         }
-        self.git(Mode::Write, &script, &start.map_or(vec![], |(base, branch)| vec![base, branch]), 1024)
-            .await?;
+        self.git(Mode::Write, CREATE, &start.map_or(vec![], |(base, branch)| vec![base, branch]), 1024).await?;
         if !was_there {
             // A folder that is missing is one that has to be checked out.
             tokio::fs::remove_dir(&self.folder).await?;
         }
-        // Written last, it marks the git folder as whole.
-        Ok(tokio::fs::write(self.git_folder.join("info/exclude"), IGNORED).await?)
+        Ok(())
     }
 
     async fn compare(&self, flags: &str, max_bytes: usize) -> Result<Captured, Error> {
@@ -214,7 +229,7 @@ impl Workspace<'_> {
                 )
             }
         };
-        let settings = git_environment(&[("core.fsyncMethod", "batch"), ("advice.addEmbeddedRepo", "false")]);
+        let settings = git_environment(&[("core.fsyncMethod", "batch")]);
         let mut env: Vec<(String, OsString)> =
             settings.into_iter().map(|(name, value)| (name, value.into())).collect();
         env.extend([

@@ -22,9 +22,9 @@ use crate::terminal::{Terminal, plain};
 struct Manifest {
     /// Only checked: it is sent as written, as a patch.
     settings: Option<Settings>,
-    #[serde(deserialize_with = "formats::or_default")]
+    #[serde(deserialize_with = "domain::input::or_default")]
     agents: BTreeMap<Name, Agent>,
-    #[serde(deserialize_with = "formats::or_default")]
+    #[serde(deserialize_with = "domain::input::or_default")]
     repos: BTreeMap<RepoName, Repo>,
 }
 

@@ -13,7 +13,9 @@ use super::{items, propose};
 use crate::client::Client;
 use crate::data_folder::{DataFolder, variable};
 use crate::exit::bad_input;
-use crate::terminal::{Terminal, indented, is_yes, plain};
+use crate::terminal::{Terminal, indented, is_yes, one_line, plain};
+
+const SHA1_DIGITS: usize = 40;
 
 /// Returns the name under which the server knows the repository.
 pub async fn register(
@@ -34,7 +36,7 @@ pub async fn register(
     };
     if root
         .as_ref()
-        .and_then(|root| git(root, &["status", "--porcelain"]))
+        .and_then(|root| git(root, &["status", "--porcelain"]).ok())
         .is_some_and(|changes| !changes.is_empty())
     {
         terminal
@@ -51,11 +53,11 @@ pub async fn register(
         repo["verify"] = json!(verify);
     } else if let (None, Some(root)) = (&registered, &root) {
         repo["verify"] =
-            json!(propose::verify_commands(|file| git(root, &["show", &format!("HEAD:{file}")])));
+            json!(propose::verify_commands(|file| committed(root, file)));
     }
     if items(&repo["verify"]).is_empty() {
         return Err(bad_input(
-            "cannot tell how this repository is tested; pass --verify with a command that must pass",
+            "the files at the repository's root do not say how it is tested; pass --verify with a command that must pass",
         ));
     }
 
@@ -108,32 +110,44 @@ async fn open_path(operator: &Client, root: PathBuf) -> Result<()> {
     Ok(())
 }
 
+/// Refuses now what would otherwise fail later, when money has been spent.
 fn root_of(path: &Path) -> Result<PathBuf> {
     let refuse = |problem: &str| bad_input(format!("--repo: {} {problem}", path.display()));
-    let root = git(path, &["rev-parse", "--show-toplevel"])
-        .or_else(|| git(path, &["rev-parse", "--absolute-git-dir"]));
-    let root = PathBuf::from(
-        root.ok_or_else(|| refuse("is neither a git repository nor the name of a registered one"))?,
-    );
-    git(&root, &["rev-parse", "--verify", "HEAD"]).ok_or_else(|| refuse("has no commit yet"))?;
-    Ok(root.canonicalize()?)
+    let root = git(path, &["rev-parse", "--show-toplevel"]).or_else(|_| git(path, &["rev-parse", "--absolute-git-dir"]));
+    let root = PathBuf::from(root.map_err(|said| refuse(&format!("is neither a git repository that can be read nor the name of a registered one ({said})")))?);
+    let head = git(&root, &["rev-parse", "--verify", "HEAD"]).map_err(|_| refuse("has no commit yet"))?;
+    let obstacles = [
+        (head.len() != SHA1_DIGITS, "uses SHA-256 object names, which are not supported"),
+        (git(&root, &["config", "--get-regexp", r"^remote\..*\.promisor$"]).is_ok(), "is a partial clone; use a clone made without --filter"),
+        (git(&root, &["show-ref", "--verify", "refs/heads/taskyard"]).is_ok(), "has a branch `taskyard`, which is in the way of `taskyard/…`; rename it"),
+    ];
+    match obstacles.iter().find(|(is_there, _)| *is_there) {
+        Some((_, problem)) => Err(refuse(problem)),
+        None => Ok(root.canonicalize()?),
+    }
 }
 
 fn free_name(root: &Path, is_taken: impl Fn(&str) -> bool) -> String {
     let folder = root.file_name().unwrap_or_default().to_string_lossy();
-    let name = format!(
-        "local/{}",
-        head(&folder, 80).replace(|c: char| !c.is_ascii_alphanumeric() && !"._".contains(c), "-")
-    );
+    let words: Vec<&str> = head(&folder, 80).split(|c: char| !c.is_ascii_alphanumeric() && !"._".contains(c)).filter(|word| !word.is_empty()).collect();
+    let name = format!("local/{}", if words.is_empty() { "repo".to_owned() } else { words.join("-") });
     if name.parse::<RepoName>().is_ok() && !is_taken(&name) {
         return name;
     }
     format!("{name}-{}", head(&gateway::hash_key(&root.to_string_lossy()), 6))
 }
 
-/// `None` if git fails. Without optional locks, even `status` writes nothing.
-fn git(folder: &Path, arguments: &[&str]) -> Option<String> {
-    let said =
-        Command::new("git").args(["--no-optional-locks", "-C"]).arg(folder).args(arguments).output().ok()?;
-    said.status.success().then(|| String::from_utf8_lossy(&said.stdout).trim_end().to_owned())
+/// A file at the root of the last commit, or the one that it links to.
+fn committed(root: &Path, file: &str) -> Option<String> {
+    let show = |file: &str| git(root, &["show", &format!("HEAD:{file}")]).ok();
+    let is_link = git(root, &["ls-tree", "HEAD", "--", file]).ok()?.starts_with("120000");
+    if is_link { show(&show(file)?) } else { show(file) }
+}
+
+/// What git printed, or its complaint. Without optional locks, even `status` writes nothing.
+fn git(folder: &Path, arguments: &[&str]) -> Result<String, String> {
+    let said = Command::new("git").args(["--no-optional-locks", "-C"]).arg(folder).args(arguments).output();
+    let said = said.map_err(|fault| format!("cannot run git: {fault}"))?;
+    let [output, complaint] = [&said.stdout, &said.stderr].map(|bytes| String::from_utf8_lossy(bytes).trim_end().to_owned());
+    if said.status.success() { Ok(output) } else { Err(one_line(&complaint)) }
 }

@@ -8,7 +8,7 @@ const RUNNERS: [&str; 22] = [
 ];
 const CHECKING: [&str; 5] = ["test", "check", "lint", "clippy", "vet"];
 /// These change files, never end, or stand for something that the reader fills in.
-const UNFIT: [&str; 7] = ["--fix", "watch", "--write", "install", "<", "...", "path/to"];
+const UNFIT: [&str; 7] = ["--fix", "watch", "--write", "install", "<", " ...", "path/to"];
 const MOST_COMMANDS: usize = 5;
 
 /// What AGENTS.md says, or else what the build files imply. `file` reads a file of the last commit.
@@ -22,7 +22,11 @@ pub fn verify_commands(file: impl Fn(&str) -> Option<String>) -> Vec<String> {
             told.push(command);
         }
     }
-    if told.is_empty() { implied(file) } else { told }
+    // A linter alone would let broken code pass.
+    if !told.iter().any(|command| command.contains("test") || command.ends_with("make check")) {
+        told.extend(implied(file));
+    }
+    told
 }
 
 fn commands_in(markdown: &str) -> Vec<String> {
@@ -58,12 +62,15 @@ fn implied(file: impl Fn(&str) -> Option<String>) -> Vec<String> {
     let uses_pytest = has("pytest.ini")
         || has("conftest.py")
         || ["pyproject.toml", "setup.cfg", "requirements.txt"].iter().any(|name| says(name, "pytest"));
+    // Discovery does not look into a folder that is no package, and then passes with no test run.
+    let plain_folder = ["tests", "test"].into_iter().find(|folder| has(folder) && !has(&format!("{folder}/__init__.py")));
+    let unittest = format!("python3 -m unittest discover{}", plain_folder.map(|folder| format!(" -s {folder}")).unwrap_or_default());
     let candidates = [
         (has("Cargo.toml"), "cargo test"),
         (has("go.mod"), "go test ./..."),
         (npm_test.as_str().is_some_and(|script| !script.contains("no test specified")), "npm test"),
         (uses_pytest, "python3 -m pytest"),
-        (!uses_pytest && (has("pyproject.toml") || has("setup.py")), "python3 -m unittest discover"),
+        (!uses_pytest && (has("pyproject.toml") || has("setup.py")), &unittest),
         (has("pom.xml"), "mvn test"),
         (has("gradlew"), "./gradlew test"),
     ];
@@ -84,6 +91,12 @@ mod tests {
     fn the_instructions_outrank_the_build_files() {
         let agents = "Run `cargo test`, or `cargo test -p <crate>`. Keep `tests/` green.\r\n```sh\r\n$ cargo clippy  # lint\r\ncargo clippy --fix\r\n```";
         assert_eq!(proposed(&[("AGENTS.md", agents), ("go.mod", "")]), ["cargo test", "cargo clippy"]);
+    }
+
+    #[test]
+    fn a_proposal_always_runs_the_tests() {
+        assert_eq!(proposed(&[("AGENTS.md", "`go vet ./...`"), ("go.mod", "")]), ["go vet ./...", "go test ./..."]);
+        assert_eq!(proposed(&[("pyproject.toml", ""), ("tests", "")]), ["python3 -m unittest discover -s tests"]);
     }
 
     #[test]

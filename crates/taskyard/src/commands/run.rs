@@ -1,9 +1,9 @@
-use anyhow::Result;
+use anyhow::{Result, bail};
 use domain::input::head;
 use domain::money::Usd;
 use serde_json::json;
 
-use super::local_repo;
+use super::{Signals, local_repo};
 use super::watch::Watch;
 use crate::cli::Run;
 use crate::client::Client;
@@ -43,7 +43,14 @@ pub async fn run(data: &DataFolder, run: Run, terminal: Terminal) -> Result<Exit
                 .await?
         }
     };
-    Watch { client: &client, terminal, passes_gates: run.yes }.follow(&plain(&work["id"])).await
+    let (id, mut signals) = (plain(&work["id"]), Signals::listen()?);
+    let watch = Watch { client: &client, terminal, passes_gates: run.yes };
+    tokio::select! {
+        exit = watch.follow(&id) => exit,
+        () = signals.next() => {
+            bail!("interrupted, but the work goes on; use `taskyard tasks watch {id}` or `taskyard tasks cancel {id}`")
+        }
+    }
 }
 
 /// The same brief is the same ticket, so running it again joins its live run. The words name the branch.

@@ -48,8 +48,8 @@ pub async fn run(
             terminal.result(&list, || items(&list).iter().map(message).collect());
         }
         TaskAction::Diff { id } => {
-            let diff = client.get_text(&format!("/v1/tasks/{id}/diff")).await?;
-            terminal.document(&json!({"diff": diff}), &diff);
+            let diff = client.get_bytes(&format!("/v1/tasks/{id}/diff")).await?;
+            terminal.document(&json!({"diff": String::from_utf8_lossy(&diff)}), &diff);
         }
         TaskAction::Comment { id, body } => {
             let comment = client.post(&format!("/v1/tasks/{id}/comments"), json!({"body": body})).await?;

@@ -108,12 +108,13 @@ impl Watch<'_> {
             _ if work["error"].is_null() => "Cancelled.".to_owned(),
             _ => format!("Failed ({}): {}", plain(&work["error"]["code"]), plain(&work["error"]["message"])),
         };
+        let remedy = if work["status"] == "blocked" && is_run { format!("\nTo try again: taskyard tasks retry {id}") } else { String::new() };
         let unconfirmed = Some(&work["unconfirmed_microcents"]).filter(|amount| **amount != 0);
         let unconfirmed = unconfirmed
             .map(|amount| format!(", and up to {} unconfirmed", dollars(amount)))
             .unwrap_or_default();
         self.terminal.result(&work, || {
-            format!("\n{outcome}\nCost: {}{unconfirmed}", dollars(&work["cost_microcents"]))
+            format!("\n{outcome}{remedy}\nCost: {}{unconfirmed}", dollars(&work["cost_microcents"]))
         });
         Ok(())
     }
@@ -157,7 +158,7 @@ impl Story<'_> {
             "task.status_changed"
                 if ["provider", "restart"].contains(&data["waiting_on"]["reason"].as_str()?) =>
             {
-                format!("  waiting: {}", one_line(&plain(&data["waiting_on"]["detail"])))
+                format!("  waiting: {}", plain(&data["waiting_on"]["detail"]))
             }
             // A task's last message is printed as its result.
             "agent.message" if self.is_run || data["stop"] != "end" => indented(&plain(&data["text"])),

@@ -6,7 +6,7 @@ mod repository;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use reqwest::Method;
 use serde_json::json;
 
@@ -37,18 +37,19 @@ pub async fn run(yes: bool, terminal: Terminal) -> Result<Exit> {
             );
         }
     }
-    // The origin outlives the demo, so that its branch can be looked at.
-    let origin = tempfile::Builder::new().prefix("taskyard-demo-").tempdir()?.keep();
-    repository::create(&origin)?;
+    let mut origin = tempfile::Builder::new().prefix("taskyard-demo-").tempdir()?;
+    repository::create(origin.path())?;
     let folder = tempfile::Builder::new().prefix("taskyard-").tempdir()?;
     let data = DataFolder::new(Some(folder.path().to_owned()))?;
 
     let server = Server::start(config, data.clone(), None, ANY_PORT).await?;
     let outcome = tokio::select! {
-        outcome = show(&server, &data, &origin, yes || !is_attended(), terminal) => outcome,
-        () = signals.next() => Ok(Exit::Failed),
+        outcome = show(&server, &data, origin.path(), yes || !is_attended(), terminal) => outcome,
+        () = signals.next() => Err(anyhow!("the demo was interrupted")),
     };
     server.drain(async {}).await;
+    // The origin outlives a demo that has pushed to it, so that the branch can be looked at.
+    origin.disable_cleanup(matches!(outcome, Ok(Exit::Done)));
     outcome
 }
 
@@ -91,8 +92,8 @@ async fn show(
     let exit = Watch { client: &client, terminal, passes_gates: approves }.follow(&id).await?;
     match exit {
         Exit::Done => {
-            let diff = client.get_text(&format!("/v1/tasks/{id}/diff")).await?;
-            terminal.say(&format!("\nThe verified diff:\n{}", indented(&diff)));
+            let diff = client.get_bytes(&format!("/v1/tasks/{id}/diff")).await?;
+            terminal.say(&format!("\nThe verified diff:\n{}", indented(&String::from_utf8_lossy(&diff))));
             terminal.say(&format!("\nSee the branch with: git -C {} log --all --oneline", origin.display()));
         }
         Exit::WaitingForPerson => terminal.say("The demo's server stops here, and the run with it."),

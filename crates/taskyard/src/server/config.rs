@@ -19,13 +19,13 @@ use crate::exit::bad_input;
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub public_url: Option<Url>,
-    #[serde(deserialize_with = "formats::or_default")]
+    #[serde(deserialize_with = "domain::input::or_default")]
     pub providers: BTreeMap<Name, ProviderConfig>,
-    #[serde(deserialize_with = "formats::or_default")]
+    #[serde(deserialize_with = "domain::input::or_default")]
     pub workers: Workers,
-    #[serde(deserialize_with = "formats::or_default")]
+    #[serde(deserialize_with = "domain::input::or_default")]
     pub sandbox: sandbox::Config,
-    #[serde(deserialize_with = "formats::or_default")]
+    #[serde(deserialize_with = "domain::input::or_default")]
     pub graceful_shutdown: GracefulShutdown,
     /// The file that this was read from, which no command may see.
     #[serde(skip)]
