@@ -116,7 +116,8 @@ async fn the_diff_is_exactly_the_agents_work_also_after_the_data_folder_has_move
     std::fs::write(origin.path().join(".gitattributes"), "*.txt text\n").unwrap();
     origin.git(&["add", ".gitattributes"]);
     origin.git(&["commit", "--message=Normalise from now on"]);
-    let work = "echo 42 > answer; touch windows.txt target/b.c; mkdir -p a/__pycache__; touch a/__pycache__/c";
+    let work =
+        "echo 42 > answer; touch windows.txt target/b.c; mkdir -p a/__pycache__; touch a/__pycache__/c";
     yard.model.script_for(Model::DEVELOPER, [run_command(work), say("Done.")]);
     yard.model.script_for("Look again", [run_command("git diff --name-only"), say("Done.")]);
     let run = team.post_ticket(json!({})).await.ok();
@@ -137,7 +138,12 @@ async fn the_diff_is_exactly_the_agents_work_also_after_the_data_folder_has_move
 #[tokio::test]
 async fn a_check_whose_program_is_missing_blocks_the_run_at_once() {
     let (yard, origin, team) = ready().await;
-    team.put("/v1/repos/acme/api", json!({"url": origin.path(), "setup": null, "verify": ["nosuchtool test"]})).await.ok();
+    team.put(
+        "/v1/repos/acme/api",
+        json!({"url": origin.path(), "setup": null, "verify": ["nosuchtool test"]}),
+    )
+    .await
+    .ok();
 
     let run = team.run_at_rest(&team.post_ticket(json!({})).await.ok()).await;
 
@@ -319,6 +325,72 @@ async fn text_that_was_edited_after_the_gate_is_not_worked_on_until_it_is_approv
     );
     team.decide(&again, "approve", None).await.ok();
     assert_eq!(team.next_approval(&run).await["kind"], "external_action");
+}
+
+#[tokio::test]
+async fn a_cleared_push_that_has_not_started_yields_to_a_new_gate_and_to_new_text() {
+    let (yard, origin, team) = ready().await;
+    let team = team.with(json!({"external_actions": {"policy": "deny"}})).await;
+    let run = team.post_ticket(json!({})).await.ok();
+    team.finished(&run).await;
+    // With its one worker busy, the tenant's pushes are cleared and then queue.
+    yard.operator().patch(&format!("/v1/tenants/{}", team.id), json!({"max_workers": 1})).await.ok();
+    yard.model.script_for("# Busy", [Step::Stall]);
+    let team = team.with(json!({"external_actions": {"policy": "allow"}})).await;
+
+    let busy = team.file_task("Busy").await;
+    team.post(&format!("/v1/loop-runs/{}/retry", run.id()), json!({})).await.ok();
+    let posted = team
+        .post_ticket(json!({"human_gates": ["before-pr"], "budget_usd": 2, "metadata": {"a": 1}}))
+        .await
+        .is(200);
+    assert_eq!((&posted["budget_microcents"], &posted["metadata"]), (&json!(200_000_000), &json!({"a": 1})));
+    team.steer(&busy, "cancel").await.ok();
+    let gate = team.next_approval(&run).await;
+    assert_eq!(gate["action"]["gate"], "before-pr");
+
+    let busy = team.file_task("Busy").await;
+    team.decide(&gate, "approve", None).await.ok();
+    team.post_ticket(json!({"ticket": {"id": "412", "title": "Edited late"}})).await.is(200);
+    team.steer(&busy, "cancel").await.ok();
+
+    team.next_approval(&run).await;
+    assert_has(&rounds(&yard)[1], "Edited late");
+    assert!(origin.branches().is_empty());
+}
+
+#[tokio::test]
+async fn a_push_that_is_under_way_is_recorded_whatever_happens_to_its_run() {
+    let (_yard, origin, team) = ready().await;
+    let team = team.with(json!({"external_actions": {"push": "allow"}})).await;
+    let hook = origin.path().join(".git/hooks/pre-receive");
+    std::fs::create_dir_all(hook.parent().unwrap()).unwrap();
+    std::fs::write(
+        &hook,
+        "#!/bin/sh\ntouch arrived; timeout 90 sh -c 'until rm go; do sleep 0.01; done' 2>/dev/null",
+    )
+    .unwrap();
+    std::fs::set_permissions(&hook, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    let arrives = async || {
+        eventually("the push", async || std::fs::remove_file(origin.path().join(".git/arrived")).is_ok())
+            .await
+    };
+    let go = || std::fs::write(origin.path().join(".git/go"), "").unwrap();
+    let mut published = team.socket("types=loop.published").await;
+
+    let edited = team.post_ticket(json!({})).await.ok();
+    arrives().await;
+    team.post_ticket(json!({"risk": "high"})).await.is(200);
+    go();
+    assert_eq!(published.next().await["run_id"], edited["id"]);
+    assert_eq!(team.run_at_rest(&edited).await["status"], "done");
+
+    let cancelled = team.post_ticket(json!({})).await.is(201);
+    arrives().await;
+    team.steer(&cancelled, "cancel").await.ok();
+    go();
+    assert_eq!(published.next().await["run_id"], cancelled["id"]);
+    assert_eq!(origin.branches().len(), 2);
 }
 
 #[tokio::test]

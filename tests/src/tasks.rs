@@ -153,6 +153,46 @@ async fn a_parent_waits_for_its_children_pays_for_them_and_shows_their_need() {
 }
 
 #[tokio::test]
+async fn a_parent_that_has_begun_is_told_of_its_childs_result() {
+    let yard = Yard::start().await;
+    let team = yard.tenant().await.supervised().await;
+    yard.model.script_for("# Parent", [run_command("true"), say("Done.")]);
+    yard.model.script_for("# Child", [say("The child's finding.")]);
+    let parent = team.file_task("Parent").await;
+    team.at_rest(&parent).await;
+
+    team.finished(&team.file(json!({"title": "Child", "parent_id": parent.id()})).await).await;
+    team.approve_next(&parent).await;
+
+    team.finished(&parent).await;
+    assert_has(&yard.model.last().user[1], "The child's finding.");
+}
+
+#[tokio::test]
+async fn short_commands_with_long_answers_are_spread_over_several_commits() {
+    let yard = Yard::start().await;
+    let team = yard.tenant().await;
+    let task =
+        team.file(json!({"title": "Long", "description": "x".repeat(1_900_000), "assigned_to": null})).await;
+    let pause = |n: usize| {
+        team.send(
+            team.request(Method::POST, &format!("/v1/tasks/{}/pause", task.id()))
+                .header("idempotency-key", n),
+        )
+    };
+
+    let answers = futures_util::future::join_all((0..9).map(pause)).await;
+
+    assert!(answers.into_iter().all(|answer| answer.ok()["paused"] == true));
+    assert_eq!(
+        yard.sql(
+            "SELECT sum(n), max(n) <= 4 FROM (SELECT count(*) n FROM receipts GROUP BY xmin::text) commits"
+        ),
+        "9|t"
+    );
+}
+
+#[tokio::test]
 async fn the_queue_is_served_by_priority_and_then_age() {
     let yard = Yard::start_with(json!({"workers": {"max_concurrent": 1}})).await;
     let (team, gate) = (yard.tenant().await, Gate::default());

@@ -157,10 +157,17 @@ async fn a_loop_ends_at_max_tool_rounds() {
 async fn files_are_kept_whatever_the_agent_does_with_git() {
     let yard = Yard::start().await;
     let team = yard.tenant().await;
-    yard.model
-        .script([run_command("rm .git; git init -q; git init -q 'a b'; git init -q 'a b/c'; echo kept | tee file 'a b/c/file'"), say("Done.")]);
+    yard.model.script([
+        run_command(
+            "rm .git; git init -q; git init -q 'a b'; git init -q 'a b/c'; echo kept | tee file 'a b/c/file'",
+        ),
+        say("Done."),
+    ]);
 
     let task = team.have_done("Wreck").await;
 
-    assert_eq!(team.all(&format!("/v1/tasks/{}/files", task.id())).await.each("path"), ["a b/c/file", "file"]);
+    assert_eq!(
+        team.all(&format!("/v1/tasks/{}/files", task.id())).await.each("path"),
+        ["a b/c/file", "file"]
+    );
 }

@@ -10,6 +10,7 @@ use crate::approval::Approval;
 use crate::host::Attempt;
 use crate::ids::{ApprovalId, CallId, KeyId, TaskId};
 use crate::ledger::{CallState, ModelCall, Month, Spend};
+use crate::money::Microcents;
 use crate::names::{Name, RepoName, SecretName};
 use crate::repo::Repo;
 use crate::status::Status;
@@ -56,7 +57,8 @@ pub struct Board {
 enum Entry {
     Queued(Lane, Priority, TaskId),
     Timer(Timestamp, TaskId),
-    WantsMoney(Priority, TaskId),
+    BehindHolds(Priority, TaskId, Microcents),
+    OutOfMonth(TaskId, Microcents),
     Child(TaskId, TaskId),
     Dependent(TaskId, TaskId),
     LiveTicket(RepoName, String, TaskId),
@@ -82,8 +84,10 @@ fn entries(task: &Task) -> Vec<Entry> {
     if let Some(Need::Month { until, .. } | Need::Provider { until, .. }) = task.progress.need {
         entries.push(Entry::Timer(until, id));
     }
-    if let Some(Need::Month { .. } | Need::Holds { .. }) = task.progress.need {
-        entries.push(Entry::WantsMoney(task.priority, id));
+    match task.progress.need {
+        Some(Need::Holds { ask }) => entries.push(Entry::BehindHolds(task.priority, id, ask)),
+        Some(Need::Month { ask, .. }) => entries.push(Entry::OutOfMonth(id, ask)),
+        _ => {}
     }
     entries.extend(task.progress.blocked_by.iter().map(|dependency| Entry::Dependent(*dependency, id)));
     entries.extend(task.run.iter().map(|run| Entry::LiveTicket(run.repo.clone(), run.ticket_id.clone(), id)));
@@ -169,8 +173,14 @@ impl Board {
         scan!(self, Entry::Timer(Timestamp::MIN_UTC, TaskId::MIN), Entry::Timer(at, id) => (*at, *id))
     }
 
-    pub(crate) fn wanting_money(&self) -> impl Iterator<Item = TaskId> {
-        scan!(self, Entry::WantsMoney(Priority::Critical, TaskId::MIN), Entry::WantsMoney(_, id) => *id)
+    /// By priority, then age, each with the price of its next call.
+    pub(crate) fn behind_holds(&self) -> impl Iterator<Item = (TaskId, Microcents)> {
+        let from = Entry::BehindHolds(Priority::Critical, TaskId::MIN, Microcents::ZERO);
+        scan!(self, from, Entry::BehindHolds(_, id, ask) => (*id, *ask))
+    }
+
+    pub(crate) fn out_of_month(&self) -> impl Iterator<Item = (TaskId, Microcents)> {
+        scan!(self, Entry::OutOfMonth(TaskId::MIN, Microcents::ZERO), Entry::OutOfMonth(id, ask) => (*id, *ask))
     }
 
     pub(crate) fn children(&self, parent: TaskId) -> impl Iterator<Item = TaskId> {

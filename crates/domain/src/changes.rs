@@ -69,7 +69,7 @@ impl Changes {
     }
 
     pub fn is_empty(&self) -> bool {
-        // Every other row is written together with an event, a task or a call.
+        // Every other row is written together with one of these.
         self.events.is_empty() && self.tasks.is_empty() && self.calls.is_empty() && self.tenants.is_empty()
     }
 }

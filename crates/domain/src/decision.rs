@@ -55,8 +55,10 @@ pub(crate) struct Draft {
     /// Tasks that have ended and whose parents and dependents have not heard. A queue rather than
     /// recursion, since a chain of dependencies is as long as a user makes it.
     pub ended: VecDeque<TaskId>,
-    /// Whether money was freed or a limit changed.
+    /// Whether a hold was closed, or a task that was about to hold money may no longer be.
     pub money_moved: bool,
+    /// Whether the monthly limit may have risen, or what is used of it fallen.
+    pub month_eased: bool,
     ids: IdSource,
 }
 
@@ -76,7 +78,7 @@ impl IdSource {
 impl Draft {
     pub fn new(board: Board, actor: Actor, now: Timestamp, ids: IdSource) -> Self {
         let (changes, notices, ended) = Default::default();
-        Self { board, now, actor, changes, notices, ended, money_moved: false, ids }
+        Self { board, now, actor, changes, notices, ended, money_moved: false, month_eased: false, ids }
     }
 
     pub fn into_decision(self, answer: Answer) -> Decision {
@@ -155,7 +157,7 @@ impl Draft {
     pub fn update_tenant(&mut self, change: impl FnOnce(&mut Tenant)) -> Arc<Tenant> {
         change(Arc::make_mut(&mut self.board.tenant));
         self.changes.tenants.insert(self.board.tenant.id, Arc::clone(&self.board.tenant));
-        self.money_moved = true;
+        self.month_eased = true;
         Arc::clone(&self.board.tenant)
     }
 }

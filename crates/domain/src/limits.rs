@@ -17,6 +17,8 @@ pub const MAX_DEFINITIONS: usize = 1000;
 pub const MAX_LIST_ENTRIES: usize = 100;
 /// Each model call writes a row for every ancestor.
 pub const MAX_TASK_DEPTH: usize = 5;
+/// A parent looks at all of them when one changes.
+pub const MAX_CHILDREN: usize = 500;
 /// A typing slip is likelier than a larger budget, and sums stay exact in JavaScript clients.
 pub const MAX_USD: i64 = 10_000_000;
 

@@ -101,6 +101,8 @@ pub struct Run {
     pub risk: Risk,
     pub gates: BTreeSet<Gate>,
     pub developer: Name,
+    /// As last posted, so that a repeat does not take back an allowance that a person has added since.
+    pub asked_budget: Option<Usd>,
     pub branch: String,
     /// Times that the work has gone back to the developer.
     pub rework_rounds: u32,

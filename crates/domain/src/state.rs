@@ -30,8 +30,9 @@ pub struct State {
 /// Rows that commands name and that memory may not hold.
 #[derive(Debug, Default, PartialEq)]
 pub struct Needs {
-    /// Each with its brief, its dependencies, and the whole families of all these.
+    /// Each with its dependencies, and the whole families of all these.
     pub tasks: Vec<TaskId>,
+    pub briefs: Vec<TaskId>,
     pub approvals: Vec<ApprovalId>,
     pub calls: Vec<CallId>,
 }
@@ -89,7 +90,13 @@ impl State {
                 needs.tasks.extend(new.dependencies.iter().chain(&new.parent_id).copied().filter(absent));
             }
             Command::User { command: UserCommand::Steer { task, steering }, .. } => {
-                needs.tasks.push(*task);
+                needs.briefs.push(*task);
+                match board.tasks.get(task) {
+                    Some(known) => {
+                        needs.tasks.extend(known.progress.blocked_by.iter().copied().filter(absent))
+                    }
+                    None => needs.tasks.push(*task),
+                }
                 if let Steering::Edit { edit, .. } = steering {
                     needs.tasks.extend(edit.dependencies.iter().flatten().copied().filter(absent));
                 }
@@ -100,7 +107,7 @@ impl State {
                 needs.approvals.push(*approval);
             }
             Command::User { command: UserCommand::SubmitTicket(new), .. } => {
-                needs.tasks.extend(board.live_run(&new.repo, &new.ticket.id));
+                needs.briefs.extend(board.live_run(&new.repo, &new.ticket.id));
             }
             Command::System { command: SystemCommand::Report { report, .. }, .. } => {
                 let task = report.attempt.task;
@@ -108,7 +115,7 @@ impl State {
                     None => needs.tasks.push(task),
                     // A review is judged against the ticket's criteria.
                     Some(stage) if matches!(report.intent, Intent::Finish(_)) => {
-                        needs.tasks.extend(stage.run_id)
+                        needs.briefs.extend(stage.run_id)
                     }
                     Some(_) => {}
                 }

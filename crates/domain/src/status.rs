@@ -40,8 +40,8 @@ impl Status {
             // Only the queue hands out workers, and only a worker can be cut off or ask a question.
             InProgress => self == Assigned,
             Interrupted | NeedsInput => self == InProgress,
-            // A parent has no worker, so it completes from waiting on its children.
-            Completed => matches!(self, InProgress | Blocked | InReview | Suspended),
+            // A parent has no worker. It completes with its last child, whatever it was waiting for.
+            Completed => matches!(self, InProgress | Blocked | AwaitingApproval | InReview | Suspended),
             Failed | Cancelled | InReview | Suspended => !self.has_ended(),
             // From an ending, these are a reopening.
             Created | Assigned | Blocked | AwaitingApproval => true,

@@ -101,16 +101,18 @@ impl<J: Journal> Actor<J> {
                 mail = mailbox.next_batch() => mail,
                 () = sleep(until_timer.unwrap_or_default()), if until_timer.is_some() => Vec::new(),
             };
-            self.process(mail).await?;
+            mailbox.put_back(self.process(mail).await?);
         }
     }
 
-    /// Mail that is dropped unanswered reads as [`Error::Unavailable`].
-    async fn process(&mut self, mail: Vec<Mail>) -> Result<(), JournalError> {
+    /// Returns the mail that the batch had no room for. Mail that is dropped unanswered reads as [`Error::Unavailable`].
+    async fn process(&mut self, mut mail: Vec<Mail>) -> Result<Vec<Mail>, JournalError> {
         match self.decide_and_commit(&mail, true).await {
             Ok(replies) => {
-                mail.into_iter().zip(replies).for_each(|(mail, reply)| drop(mail.reply.send(reply)));
-                return Ok(());
+                mail.drain(..replies.len())
+                    .zip(replies)
+                    .for_each(|(mail, reply)| drop(mail.reply.send(reply)));
+                return Ok(mail);
             }
             Err(JournalError::Rejected(_)) => {}
             Err(fault) => return Err(fault),
@@ -128,7 +130,7 @@ impl<J: Journal> Actor<J> {
             };
             _ = mail.reply.send(reply);
         }
-        self.decide_and_commit(&[], true).await.map(drop)
+        self.decide_and_commit(&[], true).await.map(|_| Vec::new())
     }
 
     async fn decide_and_commit(
@@ -149,8 +151,10 @@ impl<J: Journal> Actor<J> {
         let receipts = if keys.is_empty() { Vec::new() } else { self.journal.receipts(&keys).await? };
 
         let mut batch = Batch::new(state, receipts);
-        let replies =
-            commands.iter().map(|(command, idempotency)| batch.answer(command, *idempotency)).collect();
+        let answers = commands.iter().map_while(|(command, idempotency)| {
+            batch.has_room().then(|| batch.answer(command, *idempotency))
+        });
+        let replies = answers.collect();
         self.commit(batch, with_upkeep).await?;
         Ok(replies)
     }

@@ -11,6 +11,7 @@ use domain::ids::TenantId;
 use domain::{Command, Lane, Moment, Notice, State, Timestamp};
 use uuid::Uuid;
 
+use crate::mailbox::BATCH_BYTES;
 use crate::roster::Roster;
 use crate::{Commit, Error, Idempotency, Published, Receipt, Reply};
 
@@ -21,6 +22,8 @@ pub struct Batch {
     /// The stored receipts of this batch's keys, and those that it has added.
     receipts: HashMap<String, Receipt>,
     now: Timestamp,
+    /// Bytes that commands have caused beyond their own: a short one can rewrite or repeat a long brief.
+    weight: usize,
 }
 
 impl Batch {
@@ -32,7 +35,12 @@ impl Batch {
             receipts: receipts.into_iter().map(|receipt| (receipt.key.clone(), receipt)).collect(),
             // Postgres keeps microseconds, and a time must read the same after it has been stored.
             now: Utc::now().trunc_subsecs(6),
+            weight: 0,
         }
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.weight < BATCH_BYTES
     }
 
     pub fn is_empty(&self) -> bool {
@@ -59,6 +67,7 @@ impl Batch {
             answer: remember(&answer),
             created_at: self.now,
         };
+        self.weight += receipt.answer.len();
         self.receipts.insert(key.clone(), receipt.clone());
         self.commit.receipts.push(receipt);
         Ok(Reply::Fresh(answer))
@@ -76,6 +85,7 @@ impl Batch {
         let events: Result<Vec<_>, _> =
             events.iter().map(|event| Published::of(event).map(Arc::new)).collect();
         self.commit.events.extend(events.map_err(|_| Error::Internal)?);
+        self.weight += decision.changes.briefs.values().map(|brief| brief.description.len()).sum::<usize>();
         self.state.apply(&decision);
         self.commit.changes.absorb(decision.changes);
         self.notices.extend(decision.notices);

@@ -14,7 +14,7 @@ const CLIENT_MAIL: usize = 4096;
 const WORKER_MAIL: usize = 1024;
 /// These keep one commit short, and so the wait of everything behind it.
 const BATCH_COMMANDS: usize = 256;
-const BATCH_BYTES: usize = 8 << 20;
+pub const BATCH_BYTES: usize = 8 << 20;
 
 pub enum Request {
     Command { command: Command, idempotency: Option<Idempotency> },
@@ -36,6 +36,8 @@ pub struct Senders {
 }
 
 pub struct Mailbox {
+    /// Taken for a batch that then had no room for it. It goes first.
+    left_over: Vec<Mail>,
     clients: mpsc::Receiver<Mail>,
     workers: mpsc::Receiver<Mail>,
 }
@@ -43,13 +45,19 @@ pub struct Mailbox {
 pub fn open() -> (Senders, Mailbox) {
     let (clients, from_clients) = mpsc::channel(CLIENT_MAIL);
     let (workers, from_workers) = mpsc::channel(WORKER_MAIL);
-    (Senders { clients, workers }, Mailbox { clients: from_clients, workers: from_workers })
+    (
+        Senders { clients, workers },
+        Mailbox { left_over: Vec::new(), clients: from_clients, workers: from_workers },
+    )
 }
 
 impl Mailbox {
     /// Waits for one piece of mail and adds what is already queued. There is no timer: under load,
     /// the next batch gathers while this one commits.
     pub async fn next_batch(&mut self) -> Vec<Mail> {
+        if !self.left_over.is_empty() {
+            return std::mem::take(&mut self.left_over);
+        }
         let first = self.next().await;
         let mut weight = first.weight;
         let mut batch = vec![first];
@@ -64,8 +72,13 @@ impl Mailbox {
         batch
     }
 
+    pub fn put_back(&mut self, mail: Vec<Mail>) {
+        self.left_over.extend(mail);
+    }
+
     /// Answers all mail with [`Error::Unavailable`], for as long as it is polled.
     pub async fn turn_away(&mut self) -> std::convert::Infallible {
+        self.left_over.clear();
         loop {
             _ = self.next().await.reply.send(Err(Error::Unavailable));
         }

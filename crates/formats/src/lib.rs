@@ -83,8 +83,11 @@ fn with_suggestion(message: &str) -> String {
     match unknown {
         Some((what, (given, expected))) => unknown_name(what, given, expected.split('`').skip(1).step_by(2)),
         None => {
-            let plain = [("f64", "a number"), ("u32", "a whole number"), ("a nonzero u32", "a whole number above 0")];
-            let reworded = plain.iter().find_map(|(rust, words)| Some(format!("{}expected {words}", message.strip_suffix(rust)?.strip_suffix("expected ")?)));
+            let plain =
+                [("f64", "a number"), ("u32", "a whole number"), ("a nonzero u32", "a whole number above 0")];
+            let reworded = plain.iter().find_map(|(rust, words)| {
+                Some(format!("{}expected {words}", message.strip_suffix(rust)?.strip_suffix("expected ")?))
+            });
             domain::input::abridge(reworded.as_deref().unwrap_or(message), MAX_MESSAGE_BYTES)
         }
     }

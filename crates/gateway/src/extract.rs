@@ -27,7 +27,11 @@ impl<T: DeserializeOwned + Send> FromRequestParts<App> for Path<T> {
         match axum::extract::Path::from_request_parts(parts, app).await {
             Ok(axum::extract::Path(value)) => Ok(Self(value)),
             Err(fault) if parts.method == Method::PUT => Err(Problem::invalid("path", fault.body_text())),
-            Err(_) => Err(Problem::new(StatusCode::NOT_FOUND, "not_found", "the path has something that is not an id")),
+            Err(_) => Err(Problem::new(
+                StatusCode::NOT_FOUND,
+                "not_found",
+                "the path has something that is not an id",
+            )),
         }
     }
 }

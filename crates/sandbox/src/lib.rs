@@ -157,9 +157,13 @@ impl Sandbox {
             Backend::None => Command::new("/usr/bin/env"),
         };
         command.args(&spec.argv).current_dir(&spec.folder).env_clear().envs(self.visible.env.iter().cloned());
-        command.envs(&self.config.env);
         command.envs(spec.scratch.iter().flat_map(|scratch| [("HOME", scratch), ("TMPDIR", scratch)]));
+        if backend == Backend::Bubblewrap {
+            // The scratch folder's path is too long to make a unix socket in.
+            command.env("TMPDIR", "/tmp");
+        }
         command
+            .envs(&self.config.env)
             .envs(spec.env.iter().cloned())
             .stdin(Stdio::null())
             .stdout(stdout)

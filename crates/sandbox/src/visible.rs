@@ -22,7 +22,15 @@ const ETC: [&str; 13] = [
     "services",
     "timezone",
 ];
-const ETC_FILES: [&str; 7] = ["/etc/passwd", "/etc/group", "/etc/ssl/certs", "/etc/ssl/openssl.cnf", "/etc/pki/tls/openssl.cnf", "/etc/pki/ca-trust", "/etc/crypto-policies"];
+const ETC_FILES: [&str; 7] = [
+    "/etc/passwd",
+    "/etc/group",
+    "/etc/ssl/certs",
+    "/etc/ssl/openssl.cnf",
+    "/etc/pki/tls/openssl.cnf",
+    "/etc/pki/ca-trust",
+    "/etc/crypto-policies",
+];
 
 /// What a toolchain keeps beside its `bin`. Its settings and tokens are loose files there, and stay hidden.
 const BESIDE_BIN: [&str; 6] = ["lib", "lib64", "libexec", "include", "jmods", "pyvenv.cfg"];

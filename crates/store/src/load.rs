@@ -61,12 +61,11 @@ pub async fn live(connection: &mut PgConnection) -> Result<Rows, Error> {
 }
 
 pub async fn needed(connection: &mut PgConnection, needs: &Needs) -> Result<Rows, Error> {
-    let tasks = || needs.tasks.iter().map(|id| id.0);
     let approvals = "SELECT row_to_json(approvals)::text FROM approvals WHERE id = ANY($1)";
     let calls = "SELECT row_to_json(model_calls)::text FROM model_calls WHERE id = ANY($1)";
     Ok(Rows {
-        tasks: among(connection, FAMILIES, tasks()).await?,
-        briefs: among(connection, BRIEFS, tasks()).await?,
+        tasks: among(connection, FAMILIES, needs.tasks.iter().map(|id| id.0)).await?,
+        briefs: among(connection, BRIEFS, needs.briefs.iter().map(|id| id.0)).await?,
         approvals: among(connection, approvals, needs.approvals.iter().map(|id| id.0)).await?,
         calls: among(connection, calls, needs.calls.iter().map(|id| id.0)).await?,
         ..Rows::default()

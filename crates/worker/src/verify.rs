@@ -86,7 +86,9 @@ async fn run_checks(link: &Link<'_>, clean: &mut Workspace<'_>, commit: &str) ->
                 return Err(Failure::new(FailureCode::Internal, "the checks were cut off").into());
             }
             Ending::Exited(NOT_FOUND) if lacks_program(command, &said) => {
-                let problem = format!("`{command}` cannot run: its program is not on the server's PATH. Install it, or change the repository's commands");
+                let problem = format!(
+                    "`{command}` cannot run: its program is not on the server's PATH. Install it, or change the repository's commands"
+                );
                 return Err(Failure::new(FailureCode::SandboxError, problem).into());
             }
             Ending::Exited(0) => (Some(0), domain::input::abridge(&said, GREEN_OUTPUT_BYTES)),
@@ -109,7 +111,10 @@ async fn run_checks(link: &Link<'_>, clean: &mut Workspace<'_>, commit: &str) ->
 
 /// No change to the repository can mend that, so no round of paid work is spent on trying.
 fn lacks_program(command: &str, output: &str) -> bool {
-    command.split_whitespace().next().is_some_and(|program| output.contains(&format!(": {program}: command not found")))
+    command
+        .split_whitespace()
+        .next()
+        .is_some_and(|program| output.contains(&format!(": {program}: command not found")))
 }
 
 /// Red checks are a result too: the run decides what follows.

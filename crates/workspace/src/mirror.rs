@@ -133,9 +133,16 @@ impl Mirror {
         Ok((String::from_utf8_lossy(&bytes).into_owned(), (bytes.len() as u64) < max_bytes))
     }
 
-    pub(crate) async fn entry(&self, commit: &str, path: &str, max_bytes: u64) -> Result<Option<Entry>, Error> {
+    pub(crate) async fn entry(
+        &self,
+        commit: &str,
+        path: &str,
+        max_bytes: u64,
+    ) -> Result<Option<Entry>, Error> {
         let listed = self.line(&["--literal-pathspecs", "ls-tree", commit, "--", path]).await?;
-        let [mode, "blob", id] = listed.split_whitespace().take(3).collect::<Vec<_>>()[..] else { return Ok(None) };
+        let [mode, "blob", id] = listed.split_whitespace().take(3).collect::<Vec<_>>()[..] else {
+            return Ok(None);
+        };
         let mut show = self.git(&[]);
         show.args(["cat-file", "blob", id]);
         let text = String::from_utf8_lossy(&output(show, max_bytes).await?).into_owned();

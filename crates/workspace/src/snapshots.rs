@@ -168,7 +168,11 @@ impl Workspace<'_> {
             tokio::fs::create_dir_all(&self.folder).await?;
             let mut file = tokio::fs::File::create_new(link).await?.into_std().await;
             // Relative, like the path to the mirror's objects, so that the data folder can be moved.
-            writeln!(file, "gitdir: ../../snapshots/{}", self.git_folder.file_name().unwrap_or_default().display())?;
+            writeln!(
+                file,
+                "gitdir: ../../snapshots/{}",
+                self.git_folder.file_name().unwrap_or_default().display()
+            )?;
         }
         Ok(())
     }
@@ -184,7 +188,8 @@ impl Workspace<'_> {
             tokio::fs::write(self.git_folder.join("objects/info/alternates"), objects).await?;
             _ = tokio::fs::copy(mirror.folder().join("shallow"), self.git_folder.join("shallow")).await;
         }
-        self.git(Mode::Write, CREATE, &start.map_or(vec![], |(base, branch)| vec![base, branch]), 1024).await?;
+        self.git(Mode::Write, CREATE, &start.map_or(vec![], |(base, branch)| vec![base, branch]), 1024)
+            .await?;
         if !was_there {
             // A folder that is missing is one that has to be checked out.
             tokio::fs::remove_dir(&self.folder).await?;

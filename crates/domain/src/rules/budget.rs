@@ -12,6 +12,7 @@ use crate::ids::{CallId, TaskId};
 use crate::ledger::{CallState, Charge, ModelCall, Month, Spend, Usage};
 use crate::money::Microcents;
 use crate::settings::{ModelRef, OnExceed};
+use crate::status::Status;
 use crate::task::{Need, Task};
 
 /// A limit, named by the task that owns it. `None` is the tenant's month.
@@ -20,7 +21,7 @@ type Owner = Option<TaskId>;
 enum Admission {
     Fits,
     /// It will fit if calls in flight cost less than their holds.
-    BehindHolds,
+    BehindHolds(Owner),
     Exceeds {
         owner: Owner,
         limit: Microcents,
@@ -48,8 +49,9 @@ fn admission(
         if spend.used() + ask > limit {
             return Admission::Exceeds { owner, limit, used: spend.used() };
         }
-        if spend.used() + spend.held + promised.get(&owner).copied().unwrap_or_default() + ask > limit {
-            admission = Admission::BehindHolds;
+        let taken = spend.used() + spend.held + promised.get(&owner).copied().unwrap_or_default();
+        if taken + ask > limit && matches!(admission, Admission::Fits) {
+            admission = Admission::BehindHolds(owner);
         }
     }
     admission
@@ -59,7 +61,7 @@ fn admission(
 pub fn hold(draft: &mut Draft, task: &Task, model: &ModelRef, ask: Microcents) -> Ruled<Verdict> {
     match admission(draft, task.id, ask, &BTreeMap::new()) {
         Admission::Fits => return open_call(draft, task, model, ask).map(Verdict::Ask),
-        Admission::BehindHolds => lifecycle::park(draft, task.id, Need::Holds { ask })?,
+        Admission::BehindHolds(_) => lifecycle::park(draft, task.id, Need::Holds { ask })?,
         Admission::Exceeds { owner: None, limit, used } => {
             let scope = BudgetScope::Month;
             draft.emit(
@@ -162,6 +164,7 @@ pub fn settle(draft: &mut Draft, task: TaskId, id: CallId, charge: Charge) -> Ru
     let call_microcents = call.spend().used();
     book(draft, open.spend(), call)?;
     draft.money_moved = true;
+    draft.month_eased |= open.state == CallState::Unconfirmed;
     if state != CallState::Released {
         let (model, cost_microcents) = (open.model.clone(), draft.task(task)?.spend.spent);
         draft.emit(
@@ -193,29 +196,31 @@ fn book(draft: &mut Draft, before: Spend, call: ModelCall) -> Ruled {
 
 /// Queues the tasks whose reason to wait for money has gone, but no more of them than will fit.
 ///
-/// One that is woken either holds its money or ends, parks or is paused, and each of those leads here again.
+/// One that is queued either holds its money or ends, parks or is paused, and each of those leads here again.
 pub fn wake_for_money(draft: &mut Draft) -> Ruled {
-    if !draft.money_moved {
+    if draft.month_eased {
+        for (id, ask) in draft.board.clone().out_of_month() {
+            if !matches!(admission(draft, id, ask, &BTreeMap::new()), Admission::Exceeds { owner: None, .. })
+            {
+                // It joins the line below, and its status is set once it is known whether it has to wait there.
+                draft.update(id, |task| task.progress.need = Some(Need::Holds { ask }))?;
+            }
+        }
+    } else if !draft.money_moved {
         return Ok(());
     }
     let mut promised = BTreeMap::new();
-    for id in draft.board.wanting_money().collect::<Vec<_>>() {
-        let Some(need @ (Need::Holds { ask } | Need::Month { ask, .. })) =
-            draft.task(id)?.progress.need.clone()
-        else {
-            continue;
-        };
-        match (admission(draft, id, ask, &promised), need) {
-            (Admission::Exceeds { owner: None, .. }, Need::Month { .. })
-            | (Admission::BehindHolds, Need::Holds { .. }) => {}
-            (Admission::BehindHolds, _) => lifecycle::park(draft, id, Need::Holds { ask })?,
-            (Admission::Exceeds { .. }, _) => lifecycle::wake(draft, id)?,
-            (Admission::Fits, _) => {
-                let is_gated = lifecycle::gate_above(draft, &*draft.task(id)?).is_some();
-                if !lifecycle::is_paused(draft, id) && !is_gated {
+    for (id, ask) in draft.board.clone().behind_holds() {
+        match admission(draft, id, ask, &promised) {
+            // The month is everybody's, so the line stops here. That keeps each settling cheap however long it is.
+            Admission::BehindHolds(None) if !draft.month_eased => break,
+            Admission::BehindHolds(_) => lifecycle::refresh(draft, id)?,
+            Admission::Exceeds { .. } => lifecycle::wake(draft, id)?,
+            Admission::Fits => {
+                lifecycle::wake(draft, id)?;
+                if draft.task(id)?.status == Status::Assigned {
                     limits(draft, id).for_each(|(owner, ..)| *promised.entry(owner).or_default() += ask);
                 }
-                lifecycle::wake(draft, id)?;
             }
         }
     }

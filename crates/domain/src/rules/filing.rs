@@ -11,7 +11,7 @@ use crate::event::Happening;
 use crate::ids::TaskId;
 use crate::input::{check_entries, check_text};
 use crate::ledger::Spend;
-use crate::limits::{MAX_TASK_DEPTH, MAX_TITLE_BYTES};
+use crate::limits::{MAX_CHILDREN, MAX_TASK_DEPTH, MAX_TITLE_BYTES};
 use crate::money::{Microcents, Usd};
 use crate::status::Status;
 use crate::task::{Brief, Files, Priority, Progress, Task, TaskKind, Workspace};
@@ -20,7 +20,12 @@ pub fn file_task(draft: &mut Draft, by: &Principal, new: &NewTask) -> Ruled<Task
     check_text("title", &new.title, MAX_TITLE_BYTES)?;
     new.assigned_to.iter().try_for_each(|agent| draft.board.agent("assigned_to", agent).map(drop))?;
     new.repo.iter().try_for_each(|repo| draft.board.repo(repo).map(drop))?;
-    new.parent_id.iter().try_for_each(|parent| check_parent(draft, *parent))?;
+    if let Some(parent) = new.parent_id {
+        check_parent(draft, parent)?;
+        if draft.board.children(parent).count() >= MAX_CHILDREN {
+            return Err(Refusal::invalid("parent_id", format!("a task may have {MAX_CHILDREN} children")));
+        }
+    }
 
     let mut task = blank(draft, TaskKind::Agent, new.title.clone());
     task.assigned_to = new.assigned_to.clone();
@@ -77,7 +82,10 @@ pub fn file(draft: &mut Draft, mut task: Task, brief: Brief) -> Ruled<TaskId> {
     draft.put_task(task);
     draft.put_brief(id, brief);
     draft.emit(Some(id), Happening::TaskCreated { kind, title, status, assigned_to, parent_id });
-    parent_id.into_iter().try_for_each(|parent| lifecycle::refresh(draft, parent))?;
+    if let Some(parent) = parent_id {
+        lifecycle::refresh(draft, parent)?;
+        draft.money_moved = true;
+    }
     fail_if_doomed(draft, id)?;
     Ok(id)
 }

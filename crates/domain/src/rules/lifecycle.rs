@@ -1,12 +1,12 @@
 //! Where a task stands when no worker has it, how it ends, and who hears of that.
 
-use super::{Ruled, approvals, stages};
+use super::{Ruled, approvals, stages, steering};
 use crate::decision::Draft;
 use crate::event::Happening;
 use crate::failure::{Failure, FailureCode};
 use crate::host::{Attempt, Order, Outcome};
 use crate::ids::TaskId;
-use crate::input::without_nul;
+use crate::input::{untrusted, without_nul};
 use crate::run::Stage;
 use crate::status::Status;
 use crate::task::{Need, Task, TaskKind, WaitReason, Waiting};
@@ -194,10 +194,26 @@ pub fn follow_endings(draft: &mut Draft) -> Ruled {
         }
         if let Some(parent) = ended.parent_id {
             stages::advance(draft, parent, &ended)?;
+            tell_parent(draft, parent, &ended)?;
             refresh(draft, parent)?;
         }
     }
     Ok(())
+}
+
+/// An agent that has not begun finds its children's results in its first message. One that has gets a comment.
+fn tell_parent(draft: &mut Draft, id: TaskId, child: &Task) -> Ruled {
+    let parent = draft.task(id)?;
+    if parent.progress.messages == 0 || parent.status.has_ended() {
+        return Ok(());
+    }
+    let said = child
+        .result
+        .as_deref()
+        .or(child.error.as_ref().map(|error| error.message.as_str()))
+        .unwrap_or_default();
+    let said = untrusted("agent", &format!("{}\n\n{said}", child.title));
+    steering::comment(draft, id, &format!("A child of this task is {}.\n{said}", child.status)).map(drop)
 }
 
 pub fn fail_for_dependency(draft: &mut Draft, id: TaskId, dependency: &Task) -> Ruled {

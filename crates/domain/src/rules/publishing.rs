@@ -10,7 +10,7 @@ use crate::failure::FailureCode;
 use crate::host::Verdict;
 use crate::ids::TaskId;
 use crate::input::head;
-use crate::run::{Clearance, Gate, RunStatus, Stage};
+use crate::run::{Clearance, Gate, Run, RunStatus, Stage};
 use crate::settings::Permission;
 use crate::task::{Need, Task};
 
@@ -23,8 +23,7 @@ pub fn seek_clearance(draft: &mut Draft, id: TaskId) -> Ruled {
         Ok(repo) => repo.url.clone(),
         Err(missing) => return lifecycle::fail(draft, id, FailureCode::Validation, missing),
     };
-    let gates = &run.gates | &Gate::parse_all(&settings.loop_engineering.human_gates)?;
-    let gate = gates.get(&Gate::BeforePr).copied();
+    let gate = gate_before_push(draft, &run)?;
     match (settings.external_actions.for_push(), gate) {
         (Permission::Deny, _) => return lifecycle::fail(draft, id, FailureCode::ToolDenied, PUSH_DENIED),
         (Permission::Allow, None) => return publish(draft, id, url, false),
@@ -52,19 +51,27 @@ pub fn publish(draft: &mut Draft, id: TaskId, url: String, approved: bool) -> Ru
 
 /// The last word before a push: what cleared it must still hold.
 pub fn clear_push(draft: &mut Draft, stage: &Task) -> Ruled<Verdict> {
-    let (run, settings) = (run_of(draft, stage.run_id.unwrap_or(stage.id))?, draft.settings());
-    let was_approved = run.clearance.is_some_and(|cleared| cleared.approved);
-    let obstacle = match (settings.loop_engineering.permits(&run.repo), settings.external_actions.for_push())
-    {
-        (Err(refusal), _) => refusal.to_string(),
-        (_, Permission::Deny) => PUSH_DENIED.to_owned(),
-        (_, Permission::Approval) if !was_approved => {
-            "`external_actions` now asks for approval; retry the run".to_owned()
-        }
-        _ => return Ok(Verdict::Push),
-    };
-    lifecycle::fail(draft, stage.id, FailureCode::ToolDenied, obstacle)?;
+    let (id, settings) = (stage.run_id.unwrap_or(stage.id), draft.settings());
+    let run = run_of(draft, id)?;
+    let permission = settings.external_actions.for_push();
+    let was_approved = run.clearance.as_ref().is_some_and(|cleared| cleared.approved);
+    let needs_person = permission == Permission::Approval || gate_before_push(draft, &run)?.is_some();
+
+    if let Err(refusal) = settings.loop_engineering.permits(&run.repo) {
+        lifecycle::fail(draft, stage.id, FailureCode::ToolDenied, refusal)?;
+    } else if run.ticket_changed || permission == Permission::Deny || (needs_person && !was_approved) {
+        // Without its clearance, the run takes this stage's end as a reason to look again.
+        update_run(draft, id, |run| run.clearance = None)?;
+        lifecycle::end(draft, stage.id, lifecycle::Ending::Cancelled)?;
+    } else {
+        return Ok(Verdict::Push);
+    }
     Ok(Verdict::Stop)
+}
+
+fn gate_before_push(draft: &Draft, run: &Run) -> Ruled<Option<Gate>> {
+    let tenants = Gate::parse_all(&draft.settings().loop_engineering.human_gates)?;
+    Ok(run.gates.union(&tenants).copied().find(|gate| *gate == Gate::BeforePr))
 }
 
 /// A push that has happened is recorded, even if the run was cancelled while it was under way.

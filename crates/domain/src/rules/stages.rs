@@ -115,6 +115,14 @@ pub fn advance(draft: &mut Draft, id: TaskId, child: &Task) -> Ruled {
     if draft.task(id)?.status.has_ended() {
         return Ok(());
     }
+    let run = run_of(draft, id)?;
+    if stage == Stage::Publish && run.clearance.is_none() {
+        return if run.ticket_changed {
+            develop(draft, id, TICKET_CHANGED.to_owned())
+        } else {
+            publishing::seek_clearance(draft, id)
+        };
+    }
     if child.status != Status::Completed {
         let failure =
             child.error.as_ref().map(|error| Failure::new(error.code, format!("{}: {error}", child.title)));

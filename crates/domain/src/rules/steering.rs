@@ -1,6 +1,6 @@
 //! What people do to a task once it is filed.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::lifecycle::{self, Ending};
 use super::{Outcome, Ruled, approvals, filing, tickets};
@@ -12,10 +12,11 @@ use crate::decision::Draft;
 use crate::event::Happening;
 use crate::ids::TaskId;
 use crate::input::{check_text, excerpt};
-use crate::limits::{MAX_COMMENT_BYTES, MAX_TITLE_BYTES};
+use crate::limits::{MAX_BODY_BYTES, MAX_COMMENT_BYTES, MAX_TITLE_BYTES};
+use crate::money::Microcents;
 use crate::names::Name;
 use crate::status::Status;
-use crate::task::{Brief, Comment, Task, TaskKind};
+use crate::task::{Brief, Comment, Need, Task, TaskKind};
 use crate::tenant::check_version;
 
 pub fn steer(draft: &mut Draft, by: &Principal, id: TaskId, steering: &Steering) -> Ruled<Outcome> {
@@ -156,7 +157,11 @@ fn assign(draft: &mut Draft, task: &Task, agent: Option<&Name>) -> Ruled {
         return Err(Refusal::WrongState("`assigned_to`: the task is running; pause it first".to_owned()));
     }
     // Without a model, the next attempt starts from the new agent's prompt and model.
-    draft.update(task.id, |task| (task.assigned_to, task.progress.model) = (agent.cloned(), None))
+    draft.update(task.id, |task| {
+        (task.assigned_to, task.progress.model) = (agent.cloned(), None);
+        // Any other wait was for the old model's price or provider.
+        task.progress.need.take_if(|need| !matches!(need, Need::Approval(_)));
+    })
 }
 
 fn edit(draft: &mut Draft, by: &Principal, task: &Task, edit: &TaskEdit) -> Ruled {
@@ -192,10 +197,6 @@ fn edit(draft: &mut Draft, by: &Principal, task: &Task, edit: &TaskEdit) -> Rule
     }
     brief.description = description.clone().unwrap_or(brief.description);
     edited.priority = priority.unwrap_or(task.priority);
-    if budget_usd.is_some() {
-        edited.budget = Some(filing::budget_for(draft, by, *budget_usd)?);
-        edited.progress.warned = false;
-    }
     if let Some(dependencies) = dependencies {
         if task.progress.attempt > 0 {
             return Err(Refusal::WrongState("`dependencies`: the task has already started".to_owned()));
@@ -203,26 +204,41 @@ fn edit(draft: &mut Draft, by: &Principal, task: &Task, edit: &TaskEdit) -> Rule
         filing::depend(draft, &mut edited, dependencies)?;
     }
     if let Some(patch) = metadata {
-        let mut merged = Value::Object(brief.metadata);
-        json_patch::merge(&mut merged, &Value::Object(patch.clone()));
-        brief.metadata =
-            serde_json::from_value(merged).map_err(|fault| Refusal::invalid("metadata", fault))?;
+        brief.metadata = merged(&brief.metadata, patch)?;
     }
     let news =
         (task.progress.attempt > 0 && (&edited.title, &brief.description) != (&told.0, &told.1)).then(|| {
             format!("The task was edited and now reads:\n\n# {}\n\n{}", edited.title, brief.description)
         });
-    let budget_rose = edited.budget > task.budget;
 
     draft.put_task(edited);
-    draft.put_brief(id, brief);
+    if description.is_some() || metadata.is_some() {
+        draft.put_brief(id, brief);
+    }
     draft.emit(Some(id), Happening::TaskUpdated { fields });
     draft.money_moved = true;
     assigned_to.iter().try_for_each(|agent| assign(draft, task, agent.as_ref()))?;
     news.iter().try_for_each(|news| comment(draft, id, news).map(drop))?;
-    if budget_rose {
-        approvals::withdraw_all(draft, id, |approval| approval.kind == ApprovalKind::Budget)?;
+    if budget_usd.is_some() {
+        set_budget(draft, id, filing::budget_for(draft, by, *budget_usd)?)?;
     }
     lifecycle::refresh(draft, id)?;
     filing::fail_if_doomed(draft, id)
+}
+
+/// A pending question about the old limit is withdrawn, and is asked anew if the new one is too low as well.
+pub fn set_budget(draft: &mut Draft, id: TaskId, limit: Microcents) -> Ruled {
+    draft.update(id, |task| (task.budget, task.progress.warned) = (Some(limit), false))?;
+    draft.money_moved = true;
+    approvals::withdraw_all(draft, id, |approval| approval.kind == ApprovalKind::Budget)
+}
+
+/// Metadata after a JSON merge patch. Many patches may add up to no more than one request could hold.
+pub fn merged(metadata: &Map<String, Value>, patch: &Map<String, Value>) -> Ruled<Map<String, Value>> {
+    let mut merged = Value::Object(metadata.clone());
+    json_patch::merge(&mut merged, &Value::Object(patch.clone()));
+    if merged.to_string().len() > MAX_BODY_BYTES {
+        return Err(Refusal::invalid("metadata", format!("would be longer than {MAX_BODY_BYTES} bytes")));
+    }
+    serde_json::from_value(merged).map_err(|fault| Refusal::invalid("metadata", fault))
 }

@@ -176,6 +176,29 @@ fn a_call_is_charged_to_the_month_of_its_hold_and_the_new_month_wakes_what_waite
     assert_eq!(world.board().spend_in(Month::of(world.now)).spent, Microcents::ZERO);
 }
 
+#[test]
+fn money_is_not_set_aside_for_a_task_that_will_not_run_and_a_new_agent_brings_a_new_price() {
+    let mut world = World::new(json!({"budget": {"total_monthly": 0}}));
+    let [first, second] = ["first", "second"].map(|title| world.file(json!({"title": title})).unwrap());
+    for task in [first, second] {
+        let attempt = world.start(task);
+        world.report(attempt, 1, None, ask(100));
+    }
+    world.file(json!({"title": "child", "assigned_to": null, "parent_id": first}));
+
+    let settings = serde_json::from_value(json!({"budget": {"total_monthly": 0.000_001}})).unwrap();
+    world.user(UserCommand::SetSettings { settings, version: 2 }).unwrap();
+    assert_eq!([world.status(first), world.status(second)], [Status::Blocked, Status::Assigned]);
+
+    let attempt = world.start(second);
+    world.report(attempt, 1, None, ask(101));
+    let edit = serde_json::from_value(json!({"assigned_to": null})).unwrap();
+    world
+        .user(UserCommand::Steer { task: second, steering: Steering::Edit { edit, if_version: None } })
+        .unwrap();
+    assert_eq!(world.status(second), Status::Created);
+}
+
 /// A worker as the rules see it: its attempt, its last step and its open hold.
 type Worker = (Attempt, u32, Option<(CallId, i64)>);
 
@@ -205,6 +228,11 @@ fn stir(world: &mut World, workers: &mut Vec<Worker>, kind: u8, a: usize, b: usi
                 let choice = if b.is_multiple_of(4) { Choice::Reject } else { Choice::Approve };
                 world.user(UserCommand::Decide { approval: approval.id, choice, comment: None }).unwrap();
             }
+        }
+        (15, Some(task)) => {
+            let edit = json!({"assigned_to": (!b.is_multiple_of(3)).then_some("assistant")});
+            let steering = Steering::Edit { edit: serde_json::from_value(edit).unwrap(), if_version: None };
+            drop(world.user(UserCommand::Steer { task, steering }));
         }
         (5..=7, _) => {
             let free =

@@ -48,6 +48,7 @@ pub fn submit(draft: &mut Draft, by: &Principal, new: &NewRun) -> Ruled<Outcome>
         risk: new.risk,
         gates,
         developer: developer.clone(),
+        asked_budget: new.budget_usd,
         branch: branch_name(&new.ticket.id, task.id),
         rework_rounds: 0,
         ticket_changed: false,
@@ -113,19 +114,28 @@ pub fn start_approved(draft: &mut Draft, id: TaskId, comment: Option<&str>) -> R
     if draft.board.live_children(id).next().is_some() { Ok(()) } else { stages::plan(draft, id) }
 }
 
-/// A second post can change the text and make the run stricter. Either voids what was approved before.
+/// A second post changes what it gives, but removes no gate and lowers no risk. New text voids what was approved.
 fn update(draft: &mut Draft, id: TaskId, new: &NewRun, gates: BTreeSet<Gate>) -> Ruled {
     let (old, run) = (draft.brief(id)?, stages::run_of(draft, id)?);
-    let brief = Brief { metadata: old.metadata.clone(), ..brief_of(new) };
+    let mut brief = Brief { metadata: old.metadata.clone(), ..brief_of(new) };
+    let is_same_text = brief == *old;
+    brief.metadata = steering::merged(&old.metadata, &new.metadata)?;
+    if brief != *old {
+        draft.put_brief(id, brief);
+    }
+    if let Some(budget) = new.budget_usd.filter(|_| new.budget_usd != run.asked_budget) {
+        steering::set_budget(draft, id, budget.microcents())?;
+    }
     let gains_start_gate = gates.contains(&Gate::BeforeDev) && !run.gates.contains(&Gate::BeforeDev);
     stages::update_run(draft, id, |run| {
         run.gates.extend(gates);
         run.risk = run.risk.max(new.risk);
+        run.asked_budget = new.budget_usd.or(run.asked_budget);
+        run.developer = new.agent_profile.clone().unwrap_or_else(|| run.developer.clone());
     })?;
-    if brief == *old && !gains_start_gate {
+    if is_same_text && !gains_start_gate {
         return Ok(());
     }
-    draft.put_brief(id, brief);
     draft.update(id, |task| (task.title, task.version) = (new.ticket.title.clone(), task.version + 1))?;
     announce(draft, id, new)?;
 

@@ -52,8 +52,7 @@ pub async fn register(
     if !verify.is_empty() {
         repo["verify"] = json!(verify);
     } else if let (None, Some(root)) = (&registered, &root) {
-        repo["verify"] =
-            json!(propose::verify_commands(|file| committed(root, file)));
+        repo["verify"] = json!(propose::verify_commands(|file| committed(root, file)));
     }
     if items(&repo["verify"]).is_empty() {
         return Err(bad_input(
@@ -113,13 +112,24 @@ async fn open_path(operator: &Client, root: PathBuf) -> Result<()> {
 /// Refuses now what would otherwise fail later, when money has been spent.
 fn root_of(path: &Path) -> Result<PathBuf> {
     let refuse = |problem: &str| bad_input(format!("--repo: {} {problem}", path.display()));
-    let root = git(path, &["rev-parse", "--show-toplevel"]).or_else(|_| git(path, &["rev-parse", "--absolute-git-dir"]));
-    let root = PathBuf::from(root.map_err(|said| refuse(&format!("is neither a git repository that can be read nor the name of a registered one ({said})")))?);
+    let root = git(path, &["rev-parse", "--show-toplevel"])
+        .or_else(|_| git(path, &["rev-parse", "--absolute-git-dir"]));
+    let root = PathBuf::from(root.map_err(|said| {
+        refuse(&format!(
+            "is neither a git repository that can be read nor the name of a registered one ({said})"
+        ))
+    })?);
     let head = git(&root, &["rev-parse", "--verify", "HEAD"]).map_err(|_| refuse("has no commit yet"))?;
     let obstacles = [
         (head.len() != SHA1_DIGITS, "uses SHA-256 object names, which are not supported"),
-        (git(&root, &["config", "--get-regexp", r"^remote\..*\.promisor$"]).is_ok(), "is a partial clone; use a clone made without --filter"),
-        (git(&root, &["show-ref", "--verify", "refs/heads/taskyard"]).is_ok(), "has a branch `taskyard`, which is in the way of `taskyard/…`; rename it"),
+        (
+            git(&root, &["config", "--get-regexp", r"^remote\..*\.promisor$"]).is_ok(),
+            "is a partial clone; use a clone made without --filter",
+        ),
+        (
+            git(&root, &["show-ref", "--verify", "refs/heads/taskyard"]).is_ok(),
+            "has a branch `taskyard`, which is in the way of `taskyard/…`; rename it",
+        ),
     ];
     match obstacles.iter().find(|(is_there, _)| *is_there) {
         Some((_, problem)) => Err(refuse(problem)),
@@ -129,7 +139,10 @@ fn root_of(path: &Path) -> Result<PathBuf> {
 
 fn free_name(root: &Path, is_taken: impl Fn(&str) -> bool) -> String {
     let folder = root.file_name().unwrap_or_default().to_string_lossy();
-    let words: Vec<&str> = head(&folder, 80).split(|c: char| !c.is_ascii_alphanumeric() && !"._".contains(c)).filter(|word| !word.is_empty()).collect();
+    let words: Vec<&str> = head(&folder, 80)
+        .split(|c: char| !c.is_ascii_alphanumeric() && !"._".contains(c))
+        .filter(|word| !word.is_empty())
+        .collect();
     let name = format!("local/{}", if words.is_empty() { "repo".to_owned() } else { words.join("-") });
     if name.parse::<RepoName>().is_ok() && !is_taken(&name) {
         return name;
@@ -148,6 +161,7 @@ fn committed(root: &Path, file: &str) -> Option<String> {
 fn git(folder: &Path, arguments: &[&str]) -> Result<String, String> {
     let said = Command::new("git").args(["--no-optional-locks", "-C"]).arg(folder).args(arguments).output();
     let said = said.map_err(|fault| format!("cannot run git: {fault}"))?;
-    let [output, complaint] = [&said.stdout, &said.stderr].map(|bytes| String::from_utf8_lossy(bytes).trim_end().to_owned());
+    let [output, complaint] =
+        [&said.stdout, &said.stderr].map(|bytes| String::from_utf8_lossy(bytes).trim_end().to_owned());
     if said.status.success() { Ok(output) } else { Err(one_line(&complaint)) }
 }

@@ -63,8 +63,12 @@ fn implied(file: impl Fn(&str) -> Option<String>) -> Vec<String> {
         || has("conftest.py")
         || ["pyproject.toml", "setup.cfg", "requirements.txt"].iter().any(|name| says(name, "pytest"));
     // Discovery does not look into a folder that is no package, and then passes with no test run.
-    let plain_folder = ["tests", "test"].into_iter().find(|folder| has(folder) && !has(&format!("{folder}/__init__.py")));
-    let unittest = format!("python3 -m unittest discover{}", plain_folder.map(|folder| format!(" -s {folder}")).unwrap_or_default());
+    let plain_folder =
+        ["tests", "test"].into_iter().find(|folder| has(folder) && !has(&format!("{folder}/__init__.py")));
+    let unittest = format!(
+        "python3 -m unittest discover{}",
+        plain_folder.map(|folder| format!(" -s {folder}")).unwrap_or_default()
+    );
     let candidates = [
         (has("Cargo.toml"), "cargo test"),
         (has("go.mod"), "go test ./..."),
@@ -95,8 +99,14 @@ mod tests {
 
     #[test]
     fn a_proposal_always_runs_the_tests() {
-        assert_eq!(proposed(&[("AGENTS.md", "`go vet ./...`"), ("go.mod", "")]), ["go vet ./...", "go test ./..."]);
-        assert_eq!(proposed(&[("pyproject.toml", ""), ("tests", "")]), ["python3 -m unittest discover -s tests"]);
+        assert_eq!(
+            proposed(&[("AGENTS.md", "`go vet ./...`"), ("go.mod", "")]),
+            ["go vet ./...", "go test ./..."]
+        );
+        assert_eq!(
+            proposed(&[("pyproject.toml", ""), ("tests", "")]),
+            ["python3 -m unittest discover -s tests"]
+        );
     }
 
     #[test]

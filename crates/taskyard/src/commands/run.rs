@@ -3,8 +3,8 @@ use domain::input::head;
 use domain::money::Usd;
 use serde_json::json;
 
-use super::{Signals, local_repo};
 use super::watch::Watch;
+use super::{Signals, local_repo};
 use crate::cli::Run;
 use crate::client::Client;
 use crate::data_folder::DataFolder;

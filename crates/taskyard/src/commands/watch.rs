@@ -108,7 +108,11 @@ impl Watch<'_> {
             _ if work["error"].is_null() => "Cancelled.".to_owned(),
             _ => format!("Failed ({}): {}", plain(&work["error"]["code"]), plain(&work["error"]["message"])),
         };
-        let remedy = if work["status"] == "blocked" && is_run { format!("\nTo try again: taskyard tasks retry {id}") } else { String::new() };
+        let remedy = if work["status"] == "blocked" && is_run {
+            format!("\nTo try again: taskyard tasks retry {id}")
+        } else {
+            String::new()
+        };
         let unconfirmed = Some(&work["unconfirmed_microcents"]).filter(|amount| **amount != 0);
         let unconfirmed = unconfirmed
             .map(|amount| format!(", and up to {} unconfirmed", dollars(amount)))
