@@ -72,8 +72,10 @@ components:
     ActorKind:
       enum:
       - key
+      - user
       - agent
       - system
+      - timeout
       type: string
     Agent:
       description: Absent lists grant nothing.
@@ -90,11 +92,28 @@ components:
           items:
             type: string
           type: array
+        allowed_domains:
+          description: The exact hosts that `http_request` may reach.
+          items:
+            $ref: "#/components/schemas/HostName"
+          type: array
         autonomy:
           oneOf:
           - $ref: "#/components/schemas/Autonomy"
             description: Counts only where it is stricter than the tenant's.
           - type: "null"
+        compaction:
+          $ref: "#/components/schemas/Compaction"
+        credentials:
+          description: Headers that the server adds to `http_request`. The model never sees them.
+          items:
+            $ref: "#/components/schemas/Credential"
+          type: array
+        fallback_chain:
+          description: Asked in turn when a provider is down, limits the rate, or refuses the key.
+          items:
+            $ref: "#/components/schemas/ModelRef"
+          type: array
         input_schema:
           oneOf:
           - $ref: "#/components/schemas/JsonSchema"
@@ -119,6 +138,10 @@ components:
         output_schema:
           oneOf:
           - $ref: "#/components/schemas/JsonSchema"
+          - type: "null"
+        paths:
+          oneOf:
+          - $ref: "#/components/schemas/PathPolicy"
           - type: "null"
         provider:
           oneOf:
@@ -147,6 +170,12 @@ components:
         required:
         - id
         type: object
+    Alias:
+      enum:
+      - small
+      - medium
+      - large
+      type: string
     Alive:
       properties:
         status:
@@ -167,24 +196,64 @@ components:
       - gate
       - external_action
       type: string
+    ApprovalRules:
+      properties:
+        requester_may_approve:
+          default: true
+          description: When false, whoever filed a task or one of its ancestors can only reject.
+          type: boolean
+      type: object
     ApprovalStatus:
       enum:
       - pending
       - approved
       - rejected
       - changes_requested
+      - expired
       - cancelled
       type: string
     ApprovalTimeout:
+      description: A patch that names another `policy` starts from an empty section.
       properties:
+        chain:
+          default: []
+          description: For `escalation`. An approval that outlasts the last link expires.
+          items:
+            $ref: "#/components/schemas/ChainLink"
+          type: array
         policy:
           $ref: "#/components/schemas/TimeoutPolicy"
           default: wait
+        tiers:
+          additionalProperties:
+            $ref: "#/components/schemas/Tier"
+          default: {}
+          description: For `tiered`. A risk that has no entry waits.
+          propertyNames:
+            enum:
+            - low
+            - medium
+            - high
+            type: string
+          type: object
+        timeout_seconds:
+          default: null
+          description: For `deny`. By default a day.
+          format: int32
+          minimum: 1
+          type:
+          - integer
+          - "null"
       type: object
     ApprovalView:
       properties:
         action:
           $ref: "#/components/schemas/Action"
+        approvers:
+          description: If there are any, only they and admins may decide.
+          items:
+            type: string
+          type: array
         comment:
           type:
           - string
@@ -202,7 +271,7 @@ components:
           - $ref: "#/components/schemas/Actor"
           - type: "null"
         expires_at:
-          description: "Null: an approval waits until it is decided."
+          description: When `approval_timeout` next acts on it. Null if it waits.
           format: date-time
           type:
           - string
@@ -211,6 +280,9 @@ components:
           $ref: "#/components/schemas/ApprovalId"
         kind:
           $ref: "#/components/schemas/ApprovalKind"
+        requested_by:
+          $ref: "#/components/schemas/Actor"
+          description: Who filed the task.
         risk:
           $ref: "#/components/schemas/Risk"
         run_id:
@@ -231,6 +303,8 @@ components:
       - risk
       - summary
       - action
+      - requested_by
+      - approvers
       - created_at
       type: object
     Autonomy:
@@ -249,6 +323,20 @@ components:
       type: string
     Budget:
       properties:
+        downgrade_map:
+          additionalProperties:
+            $ref: "#/components/schemas/Alias"
+          default: {}
+          description: >-
+            From 85% of the month, a task that would start on one alias's model starts on
+            the other's.
+          propertyNames:
+            enum:
+            - small
+            - medium
+            - large
+            type: string
+          type: object
         on_exceed:
           $ref: "#/components/schemas/OnExceed"
           default: pause_for_approval
@@ -256,7 +344,7 @@ components:
           default: null
           oneOf:
           - $ref: "#/components/schemas/Usd"
-            description: Must be null.
+            description: A hard limit on each agent's UTC day.
           - type: "null"
         per_task_limit:
           $ref: "#/components/schemas/Usd"
@@ -272,6 +360,7 @@ components:
     BudgetScope:
       enum:
       - task
+      - agent_day
       - month
       type: string
     BudgetView:
@@ -323,6 +412,75 @@ components:
       - released
       - unconfirmed
       type: string
+    CallView:
+      description: One request to a model.
+      properties:
+        agent:
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+          - type: "null"
+        attempt:
+          format: int32
+          minimum: 0
+          type: integer
+        cost_microcents:
+          $ref: "#/components/schemas/Microcents"
+        created_at:
+          format: date-time
+          type: string
+        id:
+          $ref: "#/components/schemas/CallId"
+        model:
+          description: The model that was asked, and whose price counts.
+          type: string
+        provider:
+          $ref: "#/components/schemas/Name"
+        reported_model:
+          description: The name that the reply gave, such as a dated version.
+          type:
+          - string
+          - "null"
+        state:
+          $ref: "#/components/schemas/CallState"
+        task_id:
+          $ref: "#/components/schemas/TaskId"
+        usage:
+          oneOf:
+          - $ref: "#/components/schemas/Usage"
+          - type: "null"
+        worst_case_microcents:
+          $ref: "#/components/schemas/Microcents"
+          description: It counts against the limits while the call is `held` or `unconfirmed`.
+      required:
+      - id
+      - task_id
+      - attempt
+      - provider
+      - model
+      - state
+      - worst_case_microcents
+      - cost_microcents
+      - created_at
+      type: object
+    ChainLink:
+      properties:
+        approvers:
+          description: >-
+            Names or ids of keys or users. Those of earlier links, and admins, may still
+            decide.
+          items:
+            type: string
+          type: array
+        timeout_seconds:
+          description: The last link may have none, and then waits.
+          format: int32
+          minimum: 1
+          type:
+          - integer
+          - "null"
+      required:
+      - approvers
+      type: object
     ChangeRequest:
       properties:
         comment:
@@ -379,6 +537,54 @@ components:
       - body
       - created_at
       type: object
+    Compaction:
+      description: >-
+        Older messages are sent as a summary once there are too many. The stored
+        transcript stays whole.
+      properties:
+        enabled:
+          default: true
+          type: boolean
+        keep_recent_messages:
+          default: null
+          description: 12 by default; fewer are kept if they would not fit.
+          format: int32
+          minimum: 0
+          type:
+          - integer
+          - "null"
+        max_context_chars:
+          default: null
+          description: By default sized from the model's window, or 48000 when that is unknown.
+          format: int32
+          minimum: 1
+          type:
+          - integer
+          - "null"
+        max_summary_chars:
+          default: null
+          description: By default a twelfth of `max_context_chars`, and 16000 at most.
+          format: int32
+          minimum: 1
+          type:
+          - integer
+          - "null"
+      type: object
+    Credential:
+      properties:
+        header:
+          type: string
+        host:
+          $ref: "#/components/schemas/HostName"
+          description: One of `allowed_domains`, and of the secret's `hosts`.
+        secret:
+          $ref: "#/components/schemas/SecretName"
+          description: The stored secret that holds the header's whole value, such as `Bearer abc`.
+      required:
+      - host
+      - header
+      - secret
+      type: object
     CriterionVerdict:
       properties:
         criterion:
@@ -388,6 +594,72 @@ components:
       required:
       - criterion
       - met
+      type: object
+    DeliveryAttempt:
+      properties:
+        at:
+          format: date-time
+          type: string
+        error:
+          description: Why there was no answer.
+          type:
+          - string
+          - "null"
+        response_status:
+          format: int32
+          minimum: 0
+          type:
+          - integer
+          - "null"
+        retry_after_seconds:
+          description: As the receiver asked.
+          format: int32
+          minimum: 0
+          type:
+          - integer
+          - "null"
+      required:
+      - at
+      type: object
+    DeliveryStatus:
+      enum:
+      - pending
+      - delivered
+      - failed
+      type: string
+    DeliveryView:
+      description: One event on its way to one webhook.
+      properties:
+        attempts:
+          format: int32
+          minimum: 0
+          type: integer
+        created_at:
+          format: date-time
+          type: string
+        last_attempt:
+          oneOf:
+          - $ref: "#/components/schemas/DeliveryAttempt"
+          - type: "null"
+        next_attempt_at:
+          format: date-time
+          type:
+          - string
+          - "null"
+        seq:
+          format: int64
+          minimum: 0
+          type: integer
+        status:
+          $ref: "#/components/schemas/DeliveryStatus"
+        type:
+          type: string
+      required:
+      - seq
+      - type
+      - status
+      - attempts
+      - created_at
       type: object
     Diagnostics:
       properties:
@@ -473,6 +745,8 @@ components:
       - tool_denied
       - budget_exceeded
       - turn_limit
+      - no_progress
+      - run_timeout
       - dependency_failed
       - sandbox_error
       - repository_error
@@ -632,6 +906,47 @@ components:
         - data
         - type
         type: object
+      - description: It failed in a way that may not happen again, and is queued once more.
+        properties:
+          data:
+            description: It failed in a way that may not happen again, and is queued once more.
+            properties:
+              error:
+                $ref: "#/components/schemas/Failure"
+              retry:
+                format: int32
+                minimum: 0
+                type: integer
+            required:
+            - retry
+            - error
+            type: object
+          type:
+            enum:
+            - task.retried
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              timeout_seconds:
+                format: int32
+                minimum: 0
+                type: integer
+            required:
+            - timeout_seconds
+            type: object
+          type:
+            enum:
+            - run.timeout
+            type: string
+        required:
+        - data
+        - type
+        type: object
       - properties:
           data:
             properties:
@@ -741,6 +1056,81 @@ components:
         - data
         - type
         type: object
+      - description: The messages before the position `before` are now sent as a summary.
+        properties:
+          data:
+            description: The messages before the position `before` are now sent as a summary.
+            properties:
+              attempt:
+                format: int32
+                minimum: 0
+                type: integer
+              before:
+                format: int32
+                minimum: 0
+                type: integer
+              summary:
+                type: string
+            required:
+            - attempt
+            - before
+            - summary
+            type: object
+          type:
+            enum:
+            - agent.compacted
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - description: The model was told that it is repeating itself.
+        properties:
+          data:
+            description: The model was told that it is repeating itself.
+            properties:
+              attempt:
+                format: int32
+                minimum: 0
+                type: integer
+            required:
+            - attempt
+            type: object
+          type:
+            enum:
+            - agent.nudged
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              attempt:
+                format: int32
+                minimum: 0
+                type: integer
+              from:
+                $ref: "#/components/schemas/ModelRef"
+              reason:
+                $ref: "#/components/schemas/SwitchReason"
+              to:
+                $ref: "#/components/schemas/ModelRef"
+            required:
+            - attempt
+            - from
+            - to
+            - reason
+            type: object
+          type:
+            enum:
+            - agent.model_switched
+            type: string
+        required:
+        - data
+        - type
+        type: object
       - description: A model call was settled, or left unconfirmed.
         properties:
           data:
@@ -776,6 +1166,34 @@ components:
         - data
         - type
         type: object
+      - description: An admin said what an unconfirmed call had cost.
+        properties:
+          data:
+            description: An admin said what an unconfirmed call had cost.
+            properties:
+              call_id:
+                $ref: "#/components/schemas/CallId"
+              call_microcents:
+                $ref: "#/components/schemas/Microcents"
+              comment:
+                type:
+                - string
+                - "null"
+              unconfirmed_microcents:
+                $ref: "#/components/schemas/Microcents"
+            required:
+            - call_id
+            - unconfirmed_microcents
+            - call_microcents
+            type: object
+          type:
+            enum:
+            - cost.settled
+            type: string
+        required:
+        - data
+        - type
+        type: object
       - properties:
           data:
             properties:
@@ -798,18 +1216,32 @@ components:
         - data
         - type
         type: object
-      - description: "Under `on_exceed: warn`, a call was let past a task's budget."
+      - description: >-
+          Sent once for each of 75, 90 and 100 percent of a limit. A call that does not
+          fit counts as 100.
         properties:
           data:
-            description: "Under `on_exceed: warn`, a call was let past a task's budget."
+            description: >-
+              Sent once for each of 75, 90 and 100 percent of a limit. A call that does not
+              fit counts as 100.
             properties:
+              agent:
+                oneOf:
+                - $ref: "#/components/schemas/Name"
+                  description: Whose day it is.
+                - type: "null"
               limit_microcents:
                 $ref: "#/components/schemas/Microcents"
+              percent:
+                format: int32
+                minimum: 0
+                type: integer
               scope:
                 $ref: "#/components/schemas/BudgetScope"
               spent_microcents:
                 $ref: "#/components/schemas/Microcents"
             required:
+            - percent
             - limit_microcents
             - spent_microcents
             - scope
@@ -827,6 +1259,15 @@ components:
             properties:
               approval_id:
                 $ref: "#/components/schemas/ApprovalId"
+              approvers:
+                items:
+                  type: string
+                type: array
+              expires_at:
+                format: date-time
+                type:
+                - string
+                - "null"
               kind:
                 $ref: "#/components/schemas/ApprovalKind"
               risk:
@@ -838,10 +1279,45 @@ components:
             - kind
             - risk
             - summary
+            - approvers
             type: object
           type:
             enum:
             - approval.requested
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - description: Nobody decided in time, and the chain's next approvers are asked too.
+        properties:
+          data:
+            description: Nobody decided in time, and the chain's next approvers are asked too.
+            properties:
+              approval_id:
+                $ref: "#/components/schemas/ApprovalId"
+              approvers:
+                items:
+                  type: string
+                type: array
+              expires_at:
+                format: date-time
+                type:
+                - string
+                - "null"
+              risk:
+                $ref: "#/components/schemas/Risk"
+              summary:
+                type: string
+            required:
+            - approval_id
+            - risk
+            - summary
+            - approvers
+            type: object
+          type:
+            enum:
+            - approval.escalated
             type: string
         required:
         - data
@@ -1026,6 +1502,42 @@ components:
       - properties:
           data:
             properties:
+              reason:
+                type:
+                - string
+                - "null"
+              scope:
+                $ref: "#/components/schemas/StopScope"
+            required:
+            - scope
+            type: object
+          type:
+            enum:
+            - stop.engaged
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              scope:
+                $ref: "#/components/schemas/StopScope"
+            required:
+            - scope
+            type: object
+          type:
+            enum:
+            - stop.released
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
               version:
                 format: int32
                 minimum: 0
@@ -1044,12 +1556,15 @@ components:
       - properties:
           data:
             properties:
+              settings:
+                $ref: "#/components/schemas/Settings"
               version:
                 format: int32
                 minimum: 0
                 type: integer
             required:
             - version
+            - settings
             type: object
           type:
             enum:
@@ -1100,10 +1615,10 @@ components:
         - data
         - type
         type: object
-      - description: "`kind` is `agent`, `repo` or `secret`."
+      - description: "`kind` is `agent`, `provider`, `repo`, `secret` or `webhook`."
         properties:
           data:
-            description: "`kind` is `agent`, `repo` or `secret`."
+            description: "`kind` is `agent`, `provider`, `repo`, `secret` or `webhook`."
             properties:
               kind:
                 type: string
@@ -1150,6 +1665,9 @@ components:
       - ok
       - warning
       - failed
+      type: string
+    HostName:
+      description: A host name or an IP address, in the one spelling that a parsed URL gives it.
       type: string
     JsonSchema:
       description: A JSON Schema. A `$ref` may only point inside it.
@@ -1202,6 +1720,11 @@ components:
             type: string
           type: array
       type: object
+    MaxTokensField:
+      enum:
+      - max_tokens
+      - max_completion_tokens
+      type: string
     MessageView:
       allOf:
       - oneOf:
@@ -1264,6 +1787,32 @@ components:
           - outcome
           - role
           type: object
+        - description: >-
+            From here on it was sent in place of the messages before the position `before`,
+            the prompt and the brief aside.
+          properties:
+            before:
+              format: int32
+              minimum: 0
+              type: integer
+            model:
+              type: string
+            provider:
+              $ref: "#/components/schemas/Name"
+            role:
+              enum:
+              - summary
+              type: string
+            usage:
+              oneOf:
+              - $ref: "#/components/schemas/Usage"
+              - type: "null"
+          required:
+          - before
+          - provider
+          - model
+          - role
+          type: object
       - properties:
           content:
             type: string
@@ -1283,6 +1832,32 @@ components:
       description: 1e-8 US dollars.
       format: int64
       type: integer
+    ModelConfig:
+      properties:
+        cache_write_usd_per_mtok:
+          oneOf:
+          - $ref: "#/components/schemas/Usd"
+          - type: "null"
+        cached_input_usd_per_mtok:
+          oneOf:
+          - $ref: "#/components/schemas/Usd"
+            description: By default the input price, like the next.
+          - type: "null"
+        context_tokens:
+          format: int32
+          minimum: 0
+          type:
+          - integer
+          - "null"
+        input_usd_per_mtok:
+          oneOf:
+          - $ref: "#/components/schemas/Usd"
+          - type: "null"
+        output_usd_per_mtok:
+          oneOf:
+          - $ref: "#/components/schemas/Usd"
+          - type: "null"
+      type: object
     ModelRef:
       properties:
         model:
@@ -1377,9 +1952,9 @@ components:
     NewSecret:
       properties:
         hosts:
-          description: If given, it is sent to no other host.
+          description: If given, it is sent to no other host. `http_request` sends it only to these.
           items:
-            type: string
+            $ref: "#/components/schemas/HostName"
           type: array
         value:
           type: string
@@ -1409,6 +1984,13 @@ components:
           - "null"
         input:
           description: Checked against the agent's `input_schema`.
+        max_retries:
+          format: int32
+          maximum: 10
+          minimum: 0
+          type:
+          - integer
+          - "null"
         metadata:
           type: object
         output_schema:
@@ -1430,43 +2012,30 @@ components:
           - $ref: "#/components/schemas/RepoName"
             description: Its workspace is a checkout of this repository.
           - type: "null"
+        timeout_seconds:
+          description: >-
+            Of work, not counting waits. By default the tenant's `task_defaults`, like the
+            next.
+          format: int32
+          maximum: 604800
+          minimum: 1
+          type:
+          - integer
+          - "null"
         title:
           type: string
       required:
       - title
       type: object
     NewTenant:
-      properties:
-        id:
-          $ref: "#/components/schemas/Name"
-        local_paths:
-          description: Folders beneath which its repositories may be paths.
-          items:
-            type: string
-          type: array
-        max_monthly_usd:
-          oneOf:
-          - $ref: "#/components/schemas/Usd"
-            description: A ceiling on the tenant's own `budget.total_monthly`.
-          - type: "null"
-        max_workers:
-          format: int32
-          minimum: 1
-          type:
-          - integer
-          - "null"
-        name:
-          type:
-          - string
-          - "null"
-        private_ranges:
-          description: CIDR ranges that the URLs in its configuration may reach, plain HTTP included.
-          items:
-            type: string
-          type: array
-      required:
-      - id
-      type: object
+      allOf:
+      - $ref: "#/components/schemas/Terms"
+      - properties:
+          id:
+            $ref: "#/components/schemas/Name"
+        required:
+        - id
+        type: object
     NewToken:
       properties:
         role:
@@ -1487,6 +2056,11 @@ components:
       - pause_for_approval
       - fail
       - warn
+      type: string
+    OnTimeout:
+      enum:
+      - deny
+      - approve
       type: string
     Page_AgentView:
       properties:
@@ -1527,6 +2101,11 @@ components:
             properties:
               action:
                 $ref: "#/components/schemas/Action"
+              approvers:
+                description: If there are any, only they and admins may decide.
+                items:
+                  type: string
+                type: array
               comment:
                 type:
                 - string
@@ -1544,7 +2123,7 @@ components:
                 - $ref: "#/components/schemas/Actor"
                 - type: "null"
               expires_at:
-                description: "Null: an approval waits until it is decided."
+                description: When `approval_timeout` next acts on it. Null if it waits.
                 format: date-time
                 type:
                 - string
@@ -1553,6 +2132,9 @@ components:
                 $ref: "#/components/schemas/ApprovalId"
               kind:
                 $ref: "#/components/schemas/ApprovalKind"
+              requested_by:
+                $ref: "#/components/schemas/Actor"
+                description: Who filed the task.
               risk:
                 $ref: "#/components/schemas/Risk"
               run_id:
@@ -1573,6 +2155,76 @@ components:
             - risk
             - summary
             - action
+            - requested_by
+            - approvers
+            - created_at
+            type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
+    Page_CallView:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            description: One request to a model.
+            properties:
+              agent:
+                oneOf:
+                - $ref: "#/components/schemas/Name"
+                - type: "null"
+              attempt:
+                format: int32
+                minimum: 0
+                type: integer
+              cost_microcents:
+                $ref: "#/components/schemas/Microcents"
+              created_at:
+                format: date-time
+                type: string
+              id:
+                $ref: "#/components/schemas/CallId"
+              model:
+                description: The model that was asked, and whose price counts.
+                type: string
+              provider:
+                $ref: "#/components/schemas/Name"
+              reported_model:
+                description: The name that the reply gave, such as a dated version.
+                type:
+                - string
+                - "null"
+              state:
+                $ref: "#/components/schemas/CallState"
+              task_id:
+                $ref: "#/components/schemas/TaskId"
+              usage:
+                oneOf:
+                - $ref: "#/components/schemas/Usage"
+                - type: "null"
+              worst_case_microcents:
+                $ref: "#/components/schemas/Microcents"
+                description: It counts against the limits while the call is `held` or `unconfirmed`.
+            required:
+            - id
+            - task_id
+            - attempt
+            - provider
+            - model
+            - state
+            - worst_case_microcents
+            - cost_microcents
             - created_at
             type: object
           type: array
@@ -1614,6 +2266,58 @@ components:
             - number
             - author
             - body
+            - created_at
+            type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
+    Page_DeliveryView:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            description: One event on its way to one webhook.
+            properties:
+              attempts:
+                format: int32
+                minimum: 0
+                type: integer
+              created_at:
+                format: date-time
+                type: string
+              last_attempt:
+                oneOf:
+                - $ref: "#/components/schemas/DeliveryAttempt"
+                - type: "null"
+              next_attempt_at:
+                format: date-time
+                type:
+                - string
+                - "null"
+              seq:
+                format: int64
+                minimum: 0
+                type: integer
+              status:
+                $ref: "#/components/schemas/DeliveryStatus"
+              type:
+                type: string
+            required:
+            - seq
+            - type
+            - status
+            - attempts
             - created_at
             type: object
           type: array
@@ -1810,6 +2514,32 @@ components:
                 - outcome
                 - role
                 type: object
+              - description: >-
+                  From here on it was sent in place of the messages before the position `before`,
+                  the prompt and the brief aside.
+                properties:
+                  before:
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  model:
+                    type: string
+                  provider:
+                    $ref: "#/components/schemas/Name"
+                  role:
+                    enum:
+                    - summary
+                    type: string
+                  usage:
+                    oneOf:
+                    - $ref: "#/components/schemas/Usage"
+                    - type: "null"
+                required:
+                - before
+                - provider
+                - model
+                - role
+                type: object
             - properties:
                 content:
                   type: string
@@ -1824,6 +2554,33 @@ components:
               - position
               - content
               - created_at
+              type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
+    Page_ProviderView:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            allOf:
+            - $ref: "#/components/schemas/Provider"
+            - properties:
+                id:
+                  type: string
+              required:
+              - id
               type: object
           type: array
         next_cursor:
@@ -1961,13 +2718,89 @@ components:
             properties:
               hosts:
                 items:
-                  type: string
+                  $ref: "#/components/schemas/HostName"
                 type: array
               name:
                 type: string
             required:
             - name
             - hosts
+            type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
+    Page_SpendView:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            description: The fields up to `title` are null unless `group_by` asks for them.
+            properties:
+              agent:
+                oneOf:
+                - $ref: "#/components/schemas/Name"
+                - type: "null"
+              cached_input_tokens:
+                format: int64
+                minimum: 0
+                type: integer
+              calls:
+                description: Settled and unconfirmed ones.
+                format: int64
+                minimum: 0
+                type: integer
+              day:
+                format: date
+                type:
+                - string
+                - "null"
+              input_tokens:
+                description: The cache included.
+                format: int64
+                minimum: 0
+                type: integer
+              model:
+                type:
+                - string
+                - "null"
+              output_tokens:
+                format: int64
+                minimum: 0
+                type: integer
+              provider:
+                oneOf:
+                - $ref: "#/components/schemas/Name"
+                - type: "null"
+              spent_microcents:
+                $ref: "#/components/schemas/Microcents"
+              task_id:
+                oneOf:
+                - $ref: "#/components/schemas/TaskId"
+                - type: "null"
+              title:
+                type:
+                - string
+                - "null"
+              unconfirmed_microcents:
+                $ref: "#/components/schemas/Microcents"
+            required:
+            - calls
+            - input_tokens
+            - cached_input_tokens
+            - output_tokens
+            - spent_microcents
+            - unconfirmed_microcents
             type: object
           type: array
         next_cursor:
@@ -1998,6 +2831,8 @@ components:
                 created_at:
                   format: date-time
                   type: string
+                created_by:
+                  $ref: "#/components/schemas/Actor"
                 dependencies:
                   items:
                     $ref: "#/components/schemas/TaskId"
@@ -2014,6 +2849,10 @@ components:
                 input_tokens:
                   description: The cache included.
                   format: int64
+                  minimum: 0
+                  type: integer
+                max_retries:
+                  format: int32
                   minimum: 0
                   type: integer
                 metadata:
@@ -2043,12 +2882,22 @@ components:
                   type:
                   - string
                   - "null"
+                retries:
+                  description: Times that it has been queued again after a failure.
+                  format: int32
+                  minimum: 0
+                  type: integer
                 run_id:
                   oneOf:
                   - $ref: "#/components/schemas/TaskId"
                   - type: "null"
                 status:
                   $ref: "#/components/schemas/Status"
+                timeout_seconds:
+                  description: Of work, not counting waits.
+                  format: int32
+                  minimum: 0
+                  type: integer
                 title:
                   type: string
                 turns:
@@ -2077,7 +2926,11 @@ components:
               - description
               - status
               - paused
+              - created_by
               - priority
+              - timeout_seconds
+              - max_retries
+              - retries
               - dependencies
               - metadata
               - turns
@@ -2136,6 +2989,63 @@ components:
       - next_cursor
       - as_of_seq
       type: object
+    Page_WebhookView:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            allOf:
+            - $ref: "#/components/schemas/Webhook"
+            - properties:
+                id:
+                  type: string
+              required:
+              - id
+              type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
+    PathPolicy:
+      description: |-
+        It binds the file and git tools, and a command that changes a file against it is undone.
+        It does not limit what a command reads.
+      properties:
+        allow:
+          default: null
+          description: Patterns as in `.gitignore`. By default, every file.
+          items:
+            type: string
+          type:
+          - array
+          - "null"
+        deny:
+          default: null
+          description: Beats `allow`.
+          items:
+            type: string
+          type:
+          - array
+          - "null"
+        max_file_bytes:
+          default: null
+          description: Of a file that is read or written.
+          format: int64
+          minimum: 0
+          type:
+          - integer
+          - "null"
+      type: object
     Permission:
       enum:
       - deny
@@ -2171,6 +3081,65 @@ components:
       - code
       - detail
       type: object
+    Protocol:
+      enum:
+      - openai-chat
+      - openai-responses
+      - anthropic
+      type: string
+    Provider:
+      description: A tenant's own provider. Its calls are held and booked like any other.
+      properties:
+        api_key_secret:
+          oneOf:
+          - $ref: "#/components/schemas/SecretName"
+            description: The stored secret that holds the key.
+          - type: "null"
+        base_url:
+          description: HTTPS, unless it lies in the tenant's `private_ranges`.
+          type: string
+        idle_timeout_seconds:
+          description: How long a reply may be silent. By default 300.
+          format: int32
+          minimum: 1
+          type:
+          - integer
+          - "null"
+        max_concurrent:
+          format: int32
+          minimum: 1
+          type:
+          - integer
+          - "null"
+        max_tokens_field:
+          oneOf:
+          - $ref: "#/components/schemas/MaxTokensField"
+            description: >-
+              For `openai-chat`. By default the newer name for OpenAI's own hosts, and the
+              older for all others.
+          - type: "null"
+        models:
+          additionalProperties:
+            $ref: "#/components/schemas/ModelConfig"
+          description: Not needed for models in the bundled price table.
+          propertyNames:
+            type: string
+          type: object
+        protocol:
+          $ref: "#/components/schemas/Protocol"
+      required:
+      - protocol
+      - base_url
+      type: object
+    ProviderView:
+      allOf:
+      - $ref: "#/components/schemas/Provider"
+      - properties:
+          id:
+            type: string
+        required:
+        - id
+        type: object
     Push:
       description: One commit goes to one branch of one origin.
       properties:
@@ -2376,7 +3345,7 @@ components:
       properties:
         hosts:
           items:
-            type: string
+            $ref: "#/components/schemas/HostName"
           type: array
         name:
           type: string
@@ -2390,6 +3359,10 @@ components:
           $ref: "#/components/schemas/ApprovalTimeout"
           default:
             policy: wait
+        approvals:
+          $ref: "#/components/schemas/ApprovalRules"
+          default:
+            requester_may_approve: true
         autonomy:
           $ref: "#/components/schemas/Autonomy"
           default:
@@ -2397,6 +3370,7 @@ components:
         budget:
           $ref: "#/components/schemas/Budget"
           default:
+            downgrade_map: {}
             on_exceed: pause_for_approval
             per_agent_daily_limit: null
             per_task_limit: 5
@@ -2437,11 +3411,87 @@ components:
             - large
             type: string
           type: object
+        task_defaults:
+          $ref: "#/components/schemas/TaskLimits"
+          default:
+            max_retries: 1
+            timeout_seconds: 3600
+          description: For tasks that name none, and for a run's stages.
+      type: object
+    Settlement:
+      properties:
+        comment:
+          type:
+          - string
+          - "null"
+        cost_usd:
+          $ref: "#/components/schemas/Usd"
+          description: What the provider billed for it; 0 if nothing.
+      required:
+      - cost_usd
       type: object
     SpecLevel:
       enum:
       - none
       type: string
+    SpendView:
+      description: The fields up to `title` are null unless `group_by` asks for them.
+      properties:
+        agent:
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+          - type: "null"
+        cached_input_tokens:
+          format: int64
+          minimum: 0
+          type: integer
+        calls:
+          description: Settled and unconfirmed ones.
+          format: int64
+          minimum: 0
+          type: integer
+        day:
+          format: date
+          type:
+          - string
+          - "null"
+        input_tokens:
+          description: The cache included.
+          format: int64
+          minimum: 0
+          type: integer
+        model:
+          type:
+          - string
+          - "null"
+        output_tokens:
+          format: int64
+          minimum: 0
+          type: integer
+        provider:
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+          - type: "null"
+        spent_microcents:
+          $ref: "#/components/schemas/Microcents"
+        task_id:
+          oneOf:
+          - $ref: "#/components/schemas/TaskId"
+          - type: "null"
+        title:
+          type:
+          - string
+          - "null"
+        unconfirmed_microcents:
+          $ref: "#/components/schemas/Microcents"
+      required:
+      - calls
+      - input_tokens
+      - cached_input_tokens
+      - output_tokens
+      - spent_microcents
+      - unconfirmed_microcents
+      type: object
     Status:
       enum:
       - created
@@ -2463,6 +3513,56 @@ components:
       - tool_use
       - length
       - refusal
+      type: string
+    StopRequest:
+      properties:
+        reason:
+          type:
+          - string
+          - "null"
+      type: object
+    StopScope:
+      enum:
+      - tenant
+      - server
+      type: string
+    StopSwitch:
+      description: A switch that is on.
+      properties:
+        at:
+          format: date-time
+          type: string
+        by:
+          $ref: "#/components/schemas/Actor"
+        reason:
+          type:
+          - string
+          - "null"
+      required:
+      - by
+      - at
+      type: object
+    StopView:
+      properties:
+        server:
+          oneOf:
+          - $ref: "#/components/schemas/StopSwitch"
+          - type: "null"
+        stopped:
+          description: Whether either switch is on.
+          type: boolean
+        tenant:
+          oneOf:
+          - $ref: "#/components/schemas/StopSwitch"
+            description: Always null for the operator.
+          - type: "null"
+      required:
+      - stopped
+      type: object
+    SwitchReason:
+      enum:
+      - downgrade
+      - fallback
       type: string
     TaskEdit:
       description: The fields to change.
@@ -2486,12 +3586,24 @@ components:
           default: null
           description: An agent that has already begun is told of the change.
           type: string
+        max_retries:
+          default: null
+          format: int32
+          maximum: 10
+          minimum: 0
+          type: integer
         metadata:
           description: A JSON merge patch.
           type: object
         priority:
           $ref: "#/components/schemas/Priority"
           default: null
+        timeout_seconds:
+          default: null
+          format: int32
+          maximum: 604800
+          minimum: 1
+          type: integer
         title:
           default: null
           type: string
@@ -2506,6 +3618,25 @@ components:
       - verify
       - publish
       type: string
+    TaskLimits:
+      properties:
+        max_retries:
+          default: 1
+          description: Times that it is queued again after a retryable failure.
+          format: int32
+          maximum: 10
+          minimum: 0
+          type: integer
+        timeout_seconds:
+          default: 3600
+          description: >-
+            Of work. Time in the queue, and waits for people, money and providers' limits,
+            do not count.
+          format: int32
+          maximum: 604800
+          minimum: 1
+          type: integer
+      type: object
     TaskView:
       allOf:
       - $ref: "#/components/schemas/Money"
@@ -2517,6 +3648,8 @@ components:
           created_at:
             format: date-time
             type: string
+          created_by:
+            $ref: "#/components/schemas/Actor"
           dependencies:
             items:
               $ref: "#/components/schemas/TaskId"
@@ -2533,6 +3666,10 @@ components:
           input_tokens:
             description: The cache included.
             format: int64
+            minimum: 0
+            type: integer
+          max_retries:
+            format: int32
             minimum: 0
             type: integer
           metadata:
@@ -2562,12 +3699,22 @@ components:
             type:
             - string
             - "null"
+          retries:
+            description: Times that it has been queued again after a failure.
+            format: int32
+            minimum: 0
+            type: integer
           run_id:
             oneOf:
             - $ref: "#/components/schemas/TaskId"
             - type: "null"
           status:
             $ref: "#/components/schemas/Status"
+          timeout_seconds:
+            description: Of work, not counting waits.
+            format: int32
+            minimum: 0
+            type: integer
           title:
             type: string
           turns:
@@ -2596,7 +3743,11 @@ components:
         - description
         - status
         - paused
+        - created_by
         - priority
+        - timeout_seconds
+        - max_retries
+        - retries
         - dependencies
         - metadata
         - turns
@@ -2642,6 +3793,24 @@ components:
           - $ref: "#/components/schemas/Usd"
             description: A ceiling on the tenant's own `budget.total_monthly`.
           - type: "null"
+        max_queued_tasks:
+          default: 50000
+          description: Its tasks that have not ended.
+          format: int32
+          minimum: 1
+          type: integer
+        max_requests_per_second:
+          default: 2000
+          description: Ten seconds' worth may come at once.
+          format: int32
+          minimum: 1
+          type: integer
+        max_sockets:
+          default: 2000
+          description: Open WebSockets and event streams.
+          format: int32
+          minimum: 1
+          type: integer
         max_workers:
           default: null
           description: The most jobs that may run for it at once.
@@ -2692,9 +3861,24 @@ components:
       - id
       - title
       type: object
+    Tier:
+      properties:
+        on_timeout:
+          $ref: "#/components/schemas/OnTimeout"
+          description: "`approve` is refused for `high`."
+        timeout_seconds:
+          format: int32
+          minimum: 1
+          type: integer
+      required:
+      - timeout_seconds
+      type: object
     TimeoutPolicy:
       enum:
       - wait
+      - deny
+      - tiered
+      - escalation
       type: string
     Token:
       properties:
@@ -2759,6 +3943,7 @@ components:
       - run_command
       - git_status
       - git_diff
+      - http_request
       - submit_review
       type: string
     ToolCallView:
@@ -2777,6 +3962,9 @@ components:
       - failed
       - denied
       - unknown
+      type: string
+    TypePattern:
+      description: An event type, or its start followed by `*`.
       type: string
     Usage:
       properties:
@@ -2837,6 +4025,7 @@ components:
       - provider
       - paused
       - restart
+      - stopped
       type: string
     Waiting:
       description: Why a task is not moving. A parent shows its descendants' need.
@@ -2860,6 +4049,43 @@ components:
       - since
       - needs_person
       type: object
+    Webhook:
+      properties:
+        enabled:
+          description: An answer of 410 sets it to false.
+          type: boolean
+        format:
+          $ref: "#/components/schemas/WebhookFormat"
+        secret:
+          $ref: "#/components/schemas/SecretName"
+          description: "The stored secret that holds the signing key: `whsec_` and 24 to 64 bytes in base64."
+        types:
+          description: Event types. `task.*` is every type that starts so, and `*` is all.
+          items:
+            $ref: "#/components/schemas/TypePattern"
+          type: array
+        url:
+          description: HTTPS, unless it lies in the tenant's `private_ranges`.
+          type: string
+      required:
+      - url
+      - types
+      - secret
+      type: object
+    WebhookFormat:
+      enum:
+      - json
+      - slack
+      type: string
+    WebhookView:
+      allOf:
+      - $ref: "#/components/schemas/Webhook"
+      - properties:
+          id:
+            type: string
+        required:
+        - id
+        type: object
   securitySchemes:
     bearer:
       description: An API key or a token.
@@ -2944,6 +4170,26 @@ paths:
         has changed.
       tags:
       - loop runs
+  /metrics:
+    get:
+      operationId: metrics
+      parameters: []
+      responses:
+        "200":
+          content:
+            text/plain:
+              schema:
+                type: string
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - operator
+      summary: Metrics, in Prometheus's text format.
+      tags:
+      - server
   /openapi.json:
     get:
       operationId: openapi
@@ -3295,6 +4541,71 @@ paths:
       summary: Send a tool call or a push back to the agent, with what to change.
       tags:
       - approvals
+  /v1/audit:
+    get:
+      operationId: list_audit
+      parameters:
+      - description: >-
+          The `seq` of the last event seen. Without it, a list starts at the oldest event
+          and a live feed starts now.
+        in: query
+        name: after
+        required: false
+        schema:
+          format: int64
+          minimum: 0
+          type: integer
+      - description: Comma-separated. `task.*` is every type that starts so.
+        in: query
+        name: types
+        required: false
+        schema:
+          type: string
+      - in: query
+        name: task_id
+        required: false
+        schema:
+          format: uuid
+          type: string
+      - in: query
+        name: run_id
+        required: false
+        schema:
+          format: uuid
+          type: string
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_Event"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: >-
+        List decisions, changes of configuration and settlements, oldest first.
+        Retention never removes them.
+      tags:
+      - events
   /v1/budget:
     get:
       operationId: get_budget
@@ -3506,9 +4817,9 @@ paths:
       - events
   /v1/events/ws:
     get:
-      description: >-
-        It closes with 1001 when the server shuts down, and with 1008 when its
-        credential ends.
+      description: |-
+        It closes with 1001 when the server shuts down, with 1008 when its credential ends, and with 4410 when
+        retention has removed events that it had yet to send.
       operationId: open_socket
       parameters:
       - description: >-
@@ -3648,6 +4959,110 @@ paths:
       summary: Revoke a key, with its tokens and its open feeds.
       tags:
       - access
+  /v1/ledger:
+    get:
+      operationId: list_calls
+      parameters:
+      - description: The first UTC day.
+        in: query
+        name: from
+        required: false
+        schema:
+          format: date
+          type: string
+      - description: The last, included.
+        in: query
+        name: to
+        required: false
+        schema:
+          format: date
+          type: string
+      - description: The task that made the call, not its ancestors.
+        in: query
+        name: task_id
+        required: false
+        schema:
+          format: uuid
+          type: string
+      - in: query
+        name: agent
+        required: false
+        schema:
+          type: string
+      - description: "Comma-separated: `held`, `settled`, `released`, `unconfirmed`."
+        in: query
+        name: state
+        required: false
+        schema:
+          type: string
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_CallView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: >-
+        List the requests to models, newest first. Retries and summaries have rows of
+        their own.
+      tags:
+      - money
+  "/v1/ledger/{id}/settle":
+    post:
+      operationId: settle_call
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Settlement"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/CallView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: Say what an unconfirmed call really cost. The audit trail records it.
+      tags:
+      - money
   /v1/loop-runs:
     get:
       operationId: list_runs
@@ -3795,6 +5210,128 @@ paths:
       summary: Revive a blocked run on its branch.
       tags:
       - loop runs
+  /v1/providers:
+    get:
+      operationId: list_providers
+      parameters:
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_ProviderView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: List the tenant's own providers.
+      tags:
+      - providers
+  "/v1/providers/{id}":
+    delete:
+      operationId: delete_provider
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "204": {}
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: Delete a provider that no setting, agent or live task names.
+      tags:
+      - providers
+    get:
+      operationId: get_provider
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ProviderView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Show one of the tenant's own providers.
+      tags:
+      - providers
+    put:
+      operationId: put_provider
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: If-Match
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Provider"
+          application/yaml:
+            schema:
+              $ref: "#/components/schemas/Provider"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ProviderView"
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ProviderView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: Bring a model provider with the tenant's own key, or replace its entry.
+      tags:
+      - providers
   /v1/repos:
     get:
       operationId: list_repos
@@ -3985,7 +5522,7 @@ paths:
       security:
       - bearer:
         - admin
-      summary: Delete a secret that no repository names.
+      summary: Delete a secret that no repository, agent, provider or webhook names.
       tags:
       - secrets
     get:
@@ -4106,6 +5643,170 @@ paths:
       summary: Change the settings with a JSON merge patch. Null restores a default.
       tags:
       - settings
+  /v1/spend:
+    get:
+      operationId: get_spend
+      parameters:
+      - description: "Comma-separated: `day` (the default), `agent`, `model`, `task`."
+        in: query
+        name: group_by
+        required: false
+        schema:
+          type: string
+      - description: >-
+          By default as `Accept` says. A CSV file has every row, and takes no `limit` or
+          `cursor`.
+        in: query
+        name: format
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+      - description: The first UTC day.
+        in: query
+        name: from
+        required: false
+        schema:
+          format: date
+          type: string
+      - description: The last, included.
+        in: query
+        name: to
+        required: false
+        schema:
+          format: date
+          type: string
+      - description: The task that made the call, not its ancestors.
+        in: query
+        name: task_id
+        required: false
+        schema:
+          format: uuid
+          type: string
+      - in: query
+        name: agent
+        required: false
+        schema:
+          type: string
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_SpendView"
+            text/csv:
+              schema:
+                type: string
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Sum what has been spent, in the order of the groups.
+      tags:
+      - money
+  /v1/stop:
+    delete:
+      operationId: release_stop
+      parameters: []
+      responses:
+        "204": {}
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      - bearer:
+        - operator
+      summary: >-
+        Let work go on from where it stopped. A tenant cannot release the operator's
+        switch.
+      tags:
+      - stop
+    get:
+      operationId: get_stop
+      parameters: []
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/StopView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      - bearer:
+        - operator
+      summary: Show whether work is stopped, and by whom.
+      tags:
+      - stop
+    put:
+      operationId: engage_stop
+      parameters:
+      - in: header
+        name: If-Match
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              oneOf:
+              - $ref: "#/components/schemas/StopRequest"
+              - type: "null"
+          application/yaml:
+            schema:
+              oneOf:
+              - $ref: "#/components/schemas/StopRequest"
+              - type: "null"
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/StopView"
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/StopView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      - bearer:
+        - operator
+      summary: Halt all work at its next step. Tasks can still be filed, and wait.
+      tags:
+      - stop
   /v1/tasks:
     get:
       operationId: list_tasks
@@ -4835,3 +6536,173 @@ paths:
         outlives the caller's token.
       tags:
       - access
+  /v1/webhooks:
+    get:
+      operationId: list_webhooks
+      parameters:
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_WebhookView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: List the webhooks.
+      tags:
+      - webhooks
+  "/v1/webhooks/{id}":
+    delete:
+      operationId: delete_webhook
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "204": {}
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: Delete a webhook, with its deliveries.
+      tags:
+      - webhooks
+    get:
+      operationId: get_webhook
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/WebhookView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: Show a webhook. Only admins may, since a URL can be a credential.
+      tags:
+      - webhooks
+    put:
+      operationId: put_webhook
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: If-Match
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Webhook"
+          application/yaml:
+            schema:
+              $ref: "#/components/schemas/Webhook"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/WebhookView"
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/WebhookView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: >-
+        Send the events of some types to a URL from now on, signed by the Standard
+        Webhooks specification.
+      tags:
+      - webhooks
+  "/v1/webhooks/{id}/deliveries":
+    get:
+      operationId: list_deliveries
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: "Comma-separated: `pending`, `delivered`, `failed`."
+        in: query
+        name: status
+        required: false
+        schema:
+          type: string
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_DeliveryView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: List a webhook's deliveries, newest first.
+      tags:
+      - webhooks

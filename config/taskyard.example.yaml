@@ -21,7 +21,7 @@
 #~         output_usd_per_mtok: 10.00
 #~         cached_input_usd_per_mtok: 0.10 # these two default to the input price
 #~         cache_write_usd_per_mtok: 1.25
-#~         context_tokens: 128000          # `taskyard doctor` checks it
+#~         context_tokens: 128000          # compaction is sized from it
 
 workers:
   max_concurrent: 64  # agent loops
@@ -36,7 +36,25 @@ sandbox:
   max_processes: 1024
 
 graceful_shutdown:
-  strategy: cooperative_timeout
-  cooperative_timeout:
-    grace_seconds: 30   # for running steps to finish
-    cleanup_seconds: 5  # for recording those that are then cut off
+  strategy: cooperative_timeout  # or immediate, finish_tool, checkpoint
+  cooperative_timeout:           # these times bound the other strategies too
+    grace_seconds: 30            # for running steps to finish
+    cleanup_seconds: 5           # for recording those that are then cut off
+  resume: automatic              # or manual: work that was stopped waits for `taskyard tasks resume`
+
+retention:              # null keeps for ever; tasks, the ledger and the audit trail are always kept
+  events_days: 90
+  transcripts_days: 90  # since the task ended, like the next
+  workspaces_days: 30
+
+cors:
+  allowed_origins: []  # pages that may call the API from a browser, such as https://board.example.com
+
+# Accept the tokens of an OpenID Connect issuer.
+#~ oidc:
+#~   issuer: https://login.example.com/realms/staff  # exactly as its tokens spell it
+#~   audience: taskyard
+#~   jwks_url: https://login.example.com/keys        # by default from its discovery document
+#~   tenant_claim: tenant                            # holds a tenant's id
+#~   role_claim: groups                              # by default `role`; a dot reaches into an object
+#~   roles: {platform: admin, engineers: member}     # by default the claim holds the roles' own names

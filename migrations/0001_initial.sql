@@ -24,11 +24,18 @@ BEGIN
 END
 $$;
 
+-- One row: the operator's stop switch, or null while it is off.
+CREATE TABLE server (
+    singleton boolean PRIMARY KEY DEFAULT true CONSTRAINT server_is_one_row CHECK (singleton),
+    stop json
+);
+
 CREATE TABLE tenants (
     id uuid PRIMARY KEY,
     slug text NOT NULL,
     terms json NOT NULL,
     settings json NOT NULL,
+    stop json,
     created_at timestamptz NOT NULL,
     deleted_at timestamptz
 );
@@ -44,7 +51,7 @@ CREATE TABLE keys (
     revoked_at timestamptz
 );
 
--- Agents, repositories and sealed secrets.
+-- Agents, providers, repositories, webhooks and sealed secrets.
 CREATE TABLE definitions (
     tenant_id uuid NOT NULL REFERENCES tenants,
     kind text NOT NULL,
@@ -63,11 +70,13 @@ CREATE TABLE tasks (
     status text NOT NULL,
     waiting_on json,
     assigned_to text,
+    created_by json NOT NULL,
     priority text NOT NULL,
     parent_id uuid,
     run_id uuid,
     dependencies json NOT NULL,
     budget bigint,
+    limits json NOT NULL,
     spent bigint NOT NULL,
     unconfirmed bigint NOT NULL,
     held bigint NOT NULL,
@@ -83,6 +92,14 @@ CREATE TABLE tasks (
     version bigint NOT NULL,
     created_at timestamptz NOT NULL,
     updated_at timestamptz NOT NULL,
+    -- Retention writes these three, and the engine none of them.
+    transcript_expired boolean NOT NULL DEFAULT false,
+    workspace_expired boolean NOT NULL DEFAULT false,
+    workspace_removed boolean NOT NULL DEFAULT false,
+    -- This settles a race between retention and a reopening.
+    CONSTRAINT only_ended_work_expires CHECK (
+        status IN ('completed', 'failed', 'cancelled') OR NOT (transcript_expired OR workspace_expired)
+    ),
     CONSTRAINT status_is_known CHECK (status IN (
         'created', 'assigned', 'in_progress', 'blocked', 'awaiting_approval', 'needs_input', 'in_review',
         'suspended', 'interrupted', 'completed', 'failed', 'cancelled'
@@ -143,12 +160,19 @@ CREATE TABLE approvals (
     risk text NOT NULL,
     summary text NOT NULL,
     action json NOT NULL,
+    requested_by json NOT NULL,
+    expires_at timestamptz,
+    escalations bigint NOT NULL,
+    approvers json NOT NULL,
     decided_by json,
     decided_at timestamptz,
     comment text,
     created_at timestamptz NOT NULL,
     CONSTRAINT a_decision_has_an_author_and_a_time CHECK (
         (status = 'pending') = (decided_by IS NULL) AND (status = 'pending') = (decided_at IS NULL)
+    ),
+    CONSTRAINT no_timeout_approves_a_high_risk CHECK (
+        NOT (risk = 'high' AND status = 'approved' AND decided_by ->> 'kind' = 'timeout')
     )
 );
 CREATE INDEX approvals_by_tenant ON approvals (tenant_id, id);
@@ -165,6 +189,7 @@ CREATE TABLE model_calls (
     agent text,
     provider text NOT NULL,
     model text NOT NULL,
+    reported_model text,
     state text NOT NULL CONSTRAINT state_is_known CHECK (state IN ('held', 'settled', 'released', 'unconfirmed')),
     ask bigint NOT NULL,
     cost bigint NOT NULL,
@@ -172,7 +197,9 @@ CREATE TABLE model_calls (
     created_at timestamptz NOT NULL,
     CONSTRAINT only_usage_costs_money CHECK (state = 'settled' OR cost = 0)
 );
-CREATE INDEX open_holds ON model_calls (id) WHERE state = 'held';
+CREATE INDEX calls_by_tenant ON model_calls (tenant_id, id);
+CREATE INDEX calls_by_task ON model_calls (task_id);
+CREATE INDEX open_calls ON model_calls (state, tenant_id, id) WHERE state IN ('held', 'unconfirmed');
 
 -- The ledger's sums, against which the monthly limit is checked.
 CREATE TABLE monthly_spend (
@@ -181,8 +208,22 @@ CREATE TABLE monthly_spend (
     spent bigint NOT NULL,
     unconfirmed bigint NOT NULL,
     held bigint NOT NULL,
+    warned json,
     PRIMARY KEY (tenant_id, month),
     CONSTRAINT month_money_is_not_negative CHECK (spent >= 0 AND unconfirmed >= 0 AND held >= 0)
+);
+
+-- The same for the latest day on which each agent made a call.
+CREATE TABLE daily_spend (
+    tenant_id uuid NOT NULL,
+    agent text NOT NULL,
+    day date NOT NULL,
+    spent bigint NOT NULL,
+    unconfirmed bigint NOT NULL,
+    held bigint NOT NULL,
+    warned json,
+    PRIMARY KEY (tenant_id, agent),
+    CONSTRAINT day_money_is_not_negative CHECK (spent >= 0 AND unconfirmed >= 0 AND held >= 0)
 );
 
 -- `body` is the event exactly as clients get it. The other columns serve filters.
@@ -198,6 +239,25 @@ CREATE TABLE events (
 );
 CREATE INDEX events_by_task ON events (task_id, seq) WHERE task_id IS NOT NULL;
 CREATE INDEX events_by_run ON events (run_id, seq) WHERE run_id IS NOT NULL;
+
+-- A copy of the events that record decisions. Retention leaves it alone.
+CREATE TABLE audit (LIKE events INCLUDING CONSTRAINTS, PRIMARY KEY (tenant_id, seq));
+
+-- One event on its way to one webhook.
+CREATE TABLE deliveries (
+    tenant_id uuid NOT NULL,
+    webhook text NOT NULL,
+    seq bigint NOT NULL,
+    type text NOT NULL,
+    status text NOT NULL CONSTRAINT status_is_known CHECK (status IN ('pending', 'delivered', 'failed')),
+    attempts bigint NOT NULL,
+    next_attempt_at timestamptz,
+    last_attempt json,
+    created_at timestamptz NOT NULL,
+    PRIMARY KEY (tenant_id, webhook, seq),
+    CONSTRAINT what_is_pending_has_a_time CHECK ((status = 'pending') = (next_attempt_at IS NOT NULL))
+);
+CREATE INDEX pending_deliveries ON deliveries (tenant_id, webhook, next_attempt_at, seq) WHERE status = 'pending';
 
 -- First answers to requests with an `Idempotency-Key`, sealed since some hold a new key.
 CREATE TABLE receipts (

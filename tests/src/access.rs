@@ -9,14 +9,24 @@ fn least_role(method: &str, path: &str) -> &'static str {
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| path.starts_with(prefix));
     match method {
         _ if ["/healthz", "/readyz", "/openapi.json"].contains(&path) => "anyone",
-        _ if starts(&["/v1/tenants", "/v1/diagnostics"]) => "operator",
-        _ if starts(&["/v1/keys", "/v1/secrets"]) => "admin",
+        _ if starts(&["/v1/tenants", "/v1/diagnostics", "/metrics"]) => "operator",
+        _ if starts(&["/v1/keys", "/v1/secrets", "/v1/webhooks"]) => "admin",
         "get" => "viewer",
         _ if starts(&["/v1/tokens", "/v1/events/tickets"]) => "viewer",
         _ if starts(&["/internal/loop-runs"]) => "intake",
         _ if starts(&["/v1/tasks", "/v1/loop-runs"]) => "member",
         _ if starts(&["/v1/approvals"]) => "approver",
-        _ if starts(&["/v1/settings", "/v1/agents", "/v1/repos"]) => "admin",
+        _ if starts(&[
+            "/v1/settings",
+            "/v1/agents",
+            "/v1/repos",
+            "/v1/providers",
+            "/v1/ledger",
+            "/v1/stop",
+        ]) =>
+        {
+            "admin"
+        }
         _ => panic!("say here who may {method} {path}"),
     }
 }
@@ -35,7 +45,7 @@ struct Owner {
 
 impl Owner {
     async fn new(yard: &Yard) -> Self {
-        let team = yard.tenant().await.working_on(&yard.origin()).await;
+        let team = yard.tenant_with_loopback().await.working_on(&yard.origin()).await;
         yard.model.script([write_file("private-file", "private"), say("private")]);
         let task = team.have_done("private").await;
         let run =
@@ -43,7 +53,15 @@ impl Owner {
         let approval = team.next_approval(&run).await;
         let key = team.post("/v1/keys", json!({"name": "private", "role": "viewer"})).await.ok();
         team.put("/v1/agents/private", json!({"system_prompt": "private"})).await.ok();
-        team.put("/v1/secrets/private", json!({"value": "private"})).await.ok();
+        team.put("/v1/secrets/private", json!({"value": "whsec_cHJpdmF0ZS1wcml2YXRlLXByaXZhdGUh"}))
+            .await
+            .ok();
+        let url = format!("{}/private", yard.model.url);
+        team.put("/v1/providers/private", json!({"protocol": "anthropic", "base_url": url})).await.ok();
+        team.put("/v1/webhooks/private", json!({"url": url, "types": ["stop.*"], "secret": "private"}))
+            .await
+            .ok();
+        let calls = team.all("/v1/ledger").await;
         let ids = [
             ("/v1/tasks/{id}", task.id()),
             ("/v1/loop-runs/{id}", run.id()),
@@ -52,6 +70,9 @@ impl Owner {
             ("/v1/tenants/{id}", &team.id),
             ("/v1/agents/{id}", "private"),
             ("/v1/secrets/{name}", "private"),
+            ("/v1/providers/{id}", "private"),
+            ("/v1/webhooks/{id}", "private"),
+            ("/v1/ledger/{id}", calls[0].id()),
             ("/v1/repos/{owner}/{name}", "acme/api"),
         ];
         Self { ids: ids.map(|(template, id)| (template, id.to_owned())).into(), team }
@@ -72,6 +93,7 @@ async fn attempt(api: &Api, method: &str, path: &str) -> Answer {
     let body = match path.rsplit('/').next().unwrap() {
         "comments" => json!({"body": "x"}),
         "request-changes" => json!({"comment": "x"}),
+        "settle" => json!({"cost_usd": 0}),
         _ => json!({}),
     };
     api.send(api.request(method.to_uppercase().parse().unwrap(), path).json(&body)).await
@@ -105,7 +127,7 @@ async fn every_operation_refuses_strangers_and_roles_that_are_too_low() {
             attempt(&yard.api(stranger), method, &path).await.refused(401, "unauthorized");
         }
         for (role, api) in &callers {
-            match may(role, least) {
+            match may(role, least) || (*role, template) == ("operator", "/v1/stop") {
                 false => attempt(api, method, &path).await.refused(403, "forbidden"),
                 // The guard has let it in, and then stops it before it does anything.
                 true => attempt(api, method, &format!("{path}?nonsense=1")).await.refused(422, "nonsense"),
@@ -163,6 +185,8 @@ async fn to_another_tenant_everything_is_as_absent_as_a_made_up_id() {
     }
     for list in [
         format!("/v1/events?task_id={task}"),
+        format!("/v1/ledger?task_id={task}"),
+        format!("/v1/spend?task_id={task}"),
         format!("/v1/approvals?run_id={run}"),
         format!("/v1/tasks?parent_id={run}"),
     ] {

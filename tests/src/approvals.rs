@@ -126,7 +126,7 @@ async fn a_grant_that_is_withdrawn_beats_an_approval_and_an_agent_can_only_be_st
     let team = yard.tenant().await.with(json!({"autonomy": {"level": "full"}})).await;
     let agent = |tools: Value| json!({"system_prompt": "p", "tools": tools, "autonomy": {"level": "locked"}});
     team.put("/v1/agents/careful", agent(json!(["list_directory"]))).await.ok();
-    yard.model.script([call("list_directory", json!({})), say("Done.")]);
+    yard.model.script([look(), say("Done.")]);
     let task = team.file(json!({"title": "Look", "assigned_to": "careful"})).await;
     let approval = team.next_approval(&task).await;
     assert_eq!(approval["risk"], "low");

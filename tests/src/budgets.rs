@@ -10,15 +10,11 @@ async fn spender(yard: &Yard, budget: Value) -> Team {
     team
 }
 
-fn look() -> Step {
-    call("list_directory", json!({}))
-}
-
 #[tokio::test]
 async fn endless_tasks_stay_inside_the_month_and_resume_when_it_is_raised() {
     let yard = Yard::start().await;
     let team = spender(&yard, json!({"total_monthly": 0.04})).await;
-    yard.model.script([look()]);
+    yard.model.script([keep_looking()]);
     let tasks = futures_util::future::join_all((0..20).map(|_| team.file_task("Endless"))).await;
 
     for task in &tasks {
@@ -64,7 +60,7 @@ async fn calls_whose_holds_do_not_fit_together_take_turns() {
 async fn a_task_at_its_limit_asks_for_a_stated_allowance() {
     let yard = Yard::start().await;
     let team = spender(&yard, json!({"per_task_limit": 0.015})).await;
-    yard.model.script([look()]);
+    yard.model.script([keep_looking()]);
     let task = team.file_task("Endless").await;
 
     let first = team.next_approval(&task).await;
@@ -89,7 +85,7 @@ async fn a_task_at_its_limit_asks_for_a_stated_allowance() {
 async fn a_child_is_held_inside_its_ancestors_budget() {
     let yard = Yard::start().await;
     let team = spender(&yard, json!({"on_exceed": "fail"})).await;
-    yard.model.script([look()]);
+    yard.model.script([keep_looking()]);
     let root = team.file(json!({"title": "Root", "assigned_to": null, "budget_usd": 0.015})).await;
     let middle = team.file(json!({"title": "Middle", "assigned_to": null, "parent_id": root.id()})).await;
 
@@ -101,13 +97,59 @@ async fn a_child_is_held_inside_its_ancestors_budget() {
 }
 
 #[tokio::test]
-async fn warn_lets_a_task_past_its_limit_and_says_so_once() {
+async fn warn_lets_a_task_past_its_limit_and_says_each_mark_once() {
     let yard = Yard::start().await;
-    let team = spender(&yard, json!({"per_task_limit": 0.0001, "on_exceed": "warn"})).await;
-    yard.model.script([look(), say("Done.")]);
+    let team = spender(&yard, json!({"per_task_limit": 0.002, "on_exceed": "warn"})).await;
+    yard.model.script([vec![keep_looking(); 9], vec![say("Done.")]].concat());
 
     assert_eq!(team.have_done("Dear").await["status"], "completed");
-    assert_eq!(team.all("/v1/events?types=budget.warning").await.items().len(), 1);
+
+    let warnings = team.happenings("budget.warning").await;
+    assert_eq!(warnings.each("scope"), ["task"; 3]);
+    for (warning, percent) in warnings.items().iter().zip([75, 90, 100]) {
+        assert_eq!(warning["percent"], percent);
+        assert!(warning["spent_microcents"].number() >= 2000 * percent);
+    }
+}
+
+#[tokio::test]
+async fn an_agents_day_holds_up_that_agent_alone_until_it_is_raised() {
+    let yard = Yard::start().await;
+    let team = spender(&yard, json!({"per_agent_daily_limit": 0.015})).await;
+    team.put("/v1/agents/other", json!({"system_prompt": "Other", "max_tokens": 1000})).await.ok();
+    yard.model.script([keep_looking()]);
+    let tasks = [team.file_task("Endless").await, team.file_task("Endless").await];
+
+    for task in &tasks {
+        assert_has(team.at_rest(task).await["waiting_on"]["detail"].text(), "per_agent_daily_limit");
+    }
+    assert!((1..=1_500_000).contains(&yard.model.bill()));
+    let warning = &team.happenings("budget.warning").await[0];
+    assert_eq!((warning["scope"].text(), warning["agent"].text()), ("agent_day", "assistant"));
+    yard.model.script([say("Done.")]);
+    let other = team.file(json!({"title": "Other", "assigned_to": "other"})).await;
+    assert_eq!(team.finished(&other).await["status"], "completed");
+
+    team.patch("/v1/settings", json!({"budget": {"per_agent_daily_limit": null}})).await.ok();
+    for task in &tasks {
+        assert_eq!(team.finished(task).await["status"], "completed");
+    }
+}
+
+#[tokio::test]
+async fn a_cancelled_call_holds_nothing_and_lets_the_next_one_start() {
+    let yard = Yard::start().await;
+    let team = spender(&yard, json!({"total_monthly": 0.03})).await;
+    yard.model.script([Step::Stall]);
+    let stalled = team.file_task("Stalled").await;
+    yard.model.has_been_asked(1).await;
+    yard.model.script([say("Done.")]);
+
+    team.steer(&stalled, "cancel").await.ok();
+
+    assert_eq!(team.have_done("Next").await["status"], "completed");
+    eventually("the hold to close", async || team.get("/v1/budget").await.ok()["held_microcents"] == 0).await;
+    assert_eq!(team.all("/v1/ledger").await.each("state"), ["settled", "unconfirmed"]);
 }
 
 #[tokio::test]

@@ -6,38 +6,6 @@ use std::process::{Command, Stdio};
 
 use crate::harness::*;
 
-struct Ran {
-    code: i32,
-    /// Both streams.
-    said: String,
-    stdout: String,
-}
-
-impl Ran {
-    #[track_caller]
-    fn exits(self, code: i32) -> String {
-        assert_eq!(self.code, code, "{}", self.said);
-        self.said
-    }
-
-    #[track_caller]
-    fn json(self, code: i32) -> Value {
-        assert_eq!(self.code, code, "{}", self.said);
-        serde_json::from_str(&self.stdout).unwrap()
-    }
-}
-
-async fn run(mut command: Command) -> Ran {
-    let output =
-        soon("the command", tokio::task::spawn_blocking(move || command.output())).await.unwrap().unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    Ran { code: output.status.code().unwrap(), said: format!("{stdout}{stderr}"), stdout }
-}
-
-async fn cli(yard: &Yard, arguments: &[&str]) -> Ran {
-    run(yard.command(arguments)).await
-}
-
 /// Runs on a terminal, and types each answer when its question has appeared.
 async fn converse(mut command: Command, dialogue: &'static [(&str, &str)]) -> Ran {
     let talk = move || {

@@ -9,7 +9,7 @@ use crate::harness::*;
 async fn reconnecting_under_load_and_across_a_restart_yields_exactly_the_stored_log() {
     let mut yard = Yard::start().await;
     let team = yard.tenant().await;
-    yard.model.script([call("list_directory", json!({})), say("Done.")]);
+    yard.model.script([look(), say("Done.")]);
     let mut seen: Vec<Value> = Vec::new();
     let mut tasks = Vec::new();
 
@@ -61,7 +61,7 @@ async fn a_reader_that_falls_behind_the_broadcast_loses_nothing() {
 async fn filters_give_the_same_events_stored_and_live() {
     let yard = Yard::start().await;
     let (team, stranger) = (yard.tenant().await, yard.tenant().await);
-    yard.model.script([call("list_directory", json!({})), say("Done.")]);
+    yard.model.script([look(), say("Done.")]);
     let task = team.file(json!({"title": "Watched", "assigned_to": null})).await;
     let filter = format!("types=agent.*,task.status_changed&task_id={}", task.id());
     let (mut live, mut strangers) = (team.socket(&filter).await, stranger.socket("tokens=true").await);

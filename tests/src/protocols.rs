@@ -48,7 +48,7 @@ async fn each_protocol_makes_a_tool_round_trip_and_sends_its_reasoning_back() {
 #[tokio::test]
 async fn prompts_are_marked_for_caching_and_only_grow() {
     let yard = Yard::start().await;
-    yard.model.script([call("list_directory", json!({})), say("Done.")]);
+    yard.model.script([look(), say("Done.")]);
 
     team_on(&yard, "anthropic").await.have_done("Look").await;
     let [first, second] = [0, 1].map(|n| yard.model.requests()[n].body.clone());
@@ -76,7 +76,7 @@ async fn prompts_are_marked_for_caching_and_only_grow() {
 async fn a_failed_request_is_tried_again_under_a_hold_of_its_own() {
     let yard = Yard::start().await;
     let team = yard.tenant().await;
-    let slow_down = Step::Raw { status: 429, headers: vec![("retry-after", "2".into())], body: Vec::new() };
+    let slow_down = come_back(429, 2);
     yard.model.first([slow_down, fail_with(502, "gateway")]);
 
     let task = team.have_done("Persist").await;
@@ -112,7 +112,7 @@ async fn a_provider_that_stays_down_or_refuses_fails_the_task_with_the_reason() 
     for (step, code, retryable, requests) in [
         (fail_with(401, "canary-model-key is wrong"), "provider_auth", false, 1),
         (fail_with(400, "prompt is too long"), "context_overflow", false, 1),
-        (fail_with(503, "down"), "provider_unavailable", true, 5),
+        (come_back(503, 0), "provider_unavailable", true, 10),
     ] {
         let before = yard.model.requests().len();
         yard.model.script([step]);
@@ -145,10 +145,7 @@ async fn a_reply_cut_off_at_max_tokens_is_never_a_result() {
 #[tokio::test]
 async fn reasoning_whose_signature_is_void_is_left_out() {
     let yard = Yard::start().await;
-    yard.model.first([
-        call("list_directory", json!({})),
-        fail_with(400, "the block is bound to a different conversation"),
-    ]);
+    yard.model.first([look(), fail_with(400, "the block is bound to a different conversation")]);
 
     assert_eq!(team_on(&yard, "anthropic").await.have_done("Look").await["status"], "completed");
     assert_lacks(yard.model.last().body.to_string(), SIGNATURE);

@@ -1,7 +1,6 @@
-//! A run survives a kill at any instant, a drain, an outage and a rival server.
+//! A run survives a kill at any instant, an outage and a rival server.
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use nix::sys::signal::Signal;
 
 use crate::harness::*;
 
@@ -67,51 +66,67 @@ async fn a_lost_workspace_comes_back_from_its_snapshot() {
 }
 
 #[tokio::test]
-async fn sigterm_lets_the_step_finish_and_the_next_start_carries_on() {
+async fn a_task_that_keeps_bringing_the_server_down_ends_as_failed() {
     let mut yard = Yard::start().await;
-    let (team, gate) = (yard.tenant().await, Gate::default());
-    yard.model.script([write_file("proof", "").after(&gate), say("Done.")]);
-    let task = team.file_task("Write").await;
-    let mut feed = team.socket("").await;
-    yard.model.has_been_asked(1).await;
+    let team = yard.tenant().await;
+    yard.model.script([Step::Stall]);
+    let task = team.file_task("Doomed").await;
 
-    yard.signal(Signal::SIGTERM);
-    yard.readiness_becomes(503).await;
-    let refused = team.post("/v1/tasks", json!({"title": "Late"})).await;
-    assert!(refused.headers.contains_key("retry-after"));
-    refused.refused(503, "draining");
-    team.get("/healthz").await.is(200);
-    gate.open();
+    for crash in 1..=5 {
+        yard.model.has_been_asked(crash).await;
+        yard.crash_and_restart().await;
+    }
 
-    feed.until(|event| event["data"]["to"] == "suspended").await;
-    assert_eq!(feed.close_code().await, 1001);
-    assert_eq!(yard.exited().await, Some(0));
-    assert!(!yard.data.join("postgres/data/postmaster.pid").exists());
-
-    yard.boot().await;
-    let task = team.finished(&task).await;
-    assert_eq!((&task["cost_microcents"], yard.model.requests().len()), (&json!(yard.model.bill()), 2));
-    assert!(team.file_of(&task, "proof").await.is_some());
+    assert_has(team.finished(&task).await["error"]["message"].text(), "crashed 5 times");
+    assert_eq!(team.all("/v1/ledger").await.each("state"), ["unconfirmed"; 5]);
+    yard.model.script([say("Done.")]);
+    team.steer(&task, "reopen").await.ok();
+    assert_eq!(team.finished(&task).await["status"], "completed");
 }
 
 #[tokio::test]
-async fn a_step_that_outlasts_the_grace_period_is_cut_off_and_resumed() {
-    let mut yard =
-        Yard::start_with(json!({"graceful_shutdown": {"cooperative_timeout": {"grace_seconds": 0}}})).await;
+async fn a_command_that_outlasts_the_lease_runs_once() {
+    let yard = Yard::start().await;
     let team = yard.tenant().await;
-    yard.model.script([run_command("echo x >> counter; touch begun; sleep 600"), say("Done.")]);
+    yard.model.script([run_command("echo x >> counter; until [ -e go ]; do sleep 0.05; done"), say("Done.")]);
     let task = team.file_task("Slow").await;
-    yard.file_appears("begun").await;
+    let counter = yard.file_appears("counter").await;
 
-    yard.stop().await;
-    yard.boot().await;
+    yard.kill_postgres();
+    eventually("a new lease", async || yard.log().matches("holds the lease").count() == 2).await;
+    std::fs::write(counter.with_file_name("go"), "").unwrap();
 
     team.finished(&task).await;
-    assert_eq!(
-        team.statuses(&task).await,
-        ["in_progress", "interrupted", "assigned", "in_progress", "completed"]
-    );
+    assert_eq!(team.statuses(&task).await, ["in_progress", "completed"]);
     assert_eq!(team.file_of(&task, "counter").await.unwrap(), "x\n");
+}
+
+#[tokio::test]
+async fn what_was_cancelled_in_any_state_stays_so_after_a_restart() {
+    let mut yard = Yard::start_with(json!({"workers": {"max_concurrent": 1}})).await;
+    let team = yard.tenant().await.supervised().await;
+    let later = come_back(503, 60);
+    let mut tasks = Vec::new();
+    for (title, step, status) in [
+        ("Backing off", later, "blocked"),
+        ("Waiting", run_command("touch proof"), "awaiting_approval"),
+        ("Running", Step::Stall, "in_progress"),
+    ] {
+        yard.model.script_for(title, [step]);
+        tasks.push(team.file_task(title).await);
+        team.reaches(tasks.last().unwrap(), status).await;
+    }
+    yard.model.has_been_asked(3).await;
+    tasks.push(team.file_task("Queued").await);
+
+    for task in tasks.iter().rev() {
+        team.steer(task, "cancel").await.ok();
+    }
+    yard.crash_and_restart().await;
+
+    team.have_done("Afterwards").await;
+    assert_eq!(team.all("/v1/tasks").await.each("status")[1..], ["cancelled"; 4]);
+    assert_eq!((yard.model.requests().len(), yard.workspaces()), (4, vec![]));
 }
 
 #[tokio::test]
@@ -139,6 +154,7 @@ async fn a_result_that_meets_an_outage_is_kept_until_postgres_is_back() {
     assert_eq!(team.statuses(&task).await, ["in_progress", "completed"]);
     assert_eq!((yard.model.requests().len(), team.all("/v1/tasks").await.items().len()), (1, 1));
     assert!(!yard.data.join("postgres").exists());
+    assert!(yard.log().lines().count() < 15, "{}", yard.log());
 }
 
 #[tokio::test]
@@ -147,8 +163,7 @@ async fn the_private_postgres_is_started_again_when_it_dies() {
     let team = yard.tenant().await;
     let before = team.have_done("Before").await;
 
-    let pid = std::fs::read_to_string(yard.data.join("postgres/data/postmaster.pid")).unwrap();
-    kill(Pid::from_raw(pid.lines().next().unwrap().parse().unwrap()), Signal::SIGKILL).unwrap();
+    yard.kill_postgres();
 
     eventually("the engine to recover", async || yard.log().matches("holds the lease").count() == 2).await;
     assert_eq!(team.task(&before).await, before);

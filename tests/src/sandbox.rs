@@ -14,8 +14,11 @@ macro_rules! under_both_backends {
 under_both_backends!(
     a_command_sees_no_secret_no_other_tenant_and_no_network,
     toolchains_on_the_path_work_and_cannot_be_changed,
-    a_process_tree_ends_with_its_command_its_timeout_and_the_server,
+    a_process_tree_ends_with_its_command_its_timeout_a_cancel_and_the_server,
     memory_and_processes_are_bounded,
+    secrets_that_a_command_comes_across_are_redacted,
+    poison_in_a_title_arguments_output_and_errors_stops_nothing,
+    two_hundred_megabytes_on_one_line_take_no_memory,
 );
 
 async fn output_of(yard: &Yard, team: &Team, arguments: Value) -> String {
@@ -92,7 +95,7 @@ async fn toolchains_on_the_path_work_and_cannot_be_changed(backend: &str) {
     );
 }
 
-async fn a_process_tree_ends_with_its_command_its_timeout_and_the_server(backend: &str) {
+async fn a_process_tree_ends_with_its_command_its_timeout_a_cancel_and_the_server(backend: &str) {
     let mut yard = Yard::start_with(json!({"sandbox": {"backend": backend}})).await;
     let team = yard.tenant().await;
     // The detached grandchild holds a lock, which is free only when it has died.
@@ -117,6 +120,12 @@ async fn a_process_tree_ends_with_its_command_its_timeout_and_the_server(backend
     assert_eq!(output, "[timed out after 3 s]");
     has_died(yard.file_appears("timeout").await).await;
 
+    yard.model.script([run_command(&(detach("cancel") + "; sleep 600"))]);
+    let task = team.file_task("Run").await;
+    let marker = yard.file_appears("cancel").await;
+    team.steer(&task, "cancel").await.ok();
+    has_died(marker).await;
+
     yard.model.script([run_command(&(detach("kill") + "; sleep 600"))]);
     team.file_task("Run").await;
     let marker = yard.file_appears("kill").await;
@@ -136,6 +145,75 @@ async fn memory_and_processes_are_bounded(backend: &str) {
         output_of(&yard, &team, json!({"command": "for n in $(seq 30); do sleep 600 & done; wait"})).await,
         "more than 20 processes",
     );
+}
+
+async fn secrets_that_a_command_comes_across_are_redacted(backend: &str) {
+    let yard = Yard::start_with(json!({"sandbox": {"backend": backend}})).await;
+    let origin = yard.origin();
+    let leak = "cat .env; base64 < .env; printf %s \"$(head -1 .env)\" | base64";
+    origin.commit(&[
+        (".env", &format!("canary-stored\ncanary-model-key\n{OPERATOR_KEY}\n")),
+        ("leak.sh", leak),
+    ]);
+    let team = yard.tenant().await.working_on(&origin).await;
+    team.put("/v1/secrets/STORED", json!({"value": "canary-stored"})).await.ok();
+    team.put("/v1/repos/acme/api", json!({"url": origin.path(), "verify": ["sh leak.sh"]})).await.ok();
+    yard.model.script_a_good_run();
+    let read = call("read_file", json!({"path": ".env"}));
+    yard.model
+        .script_for(Model::DEVELOPER, [run_command("sh leak.sh; echo 42 > answer"), read, say("Done.")]);
+
+    let run = team.post_ticket(json!({})).await.ok();
+    let approval = team.next_approval(&run).await;
+    team.get("/v1/agents/canary-model-key").await.is(404);
+
+    let prompts: String = yard.model.requests().iter().map(|seen| seen.body.to_string()).collect();
+    assert_has(&prompts, r"[redacted]\n[redacted]\n[redacted]");
+    assert_has(approval.to_string(), "[redacted]");
+    for place in [prompts, approval.to_string(), team.all("/v1/events").await.to_string(), yard.log()] {
+        // The last is the first in base64.
+        ["canary", OPERATOR_KEY, "Y2FuYXJ5LXN0b3Jl"].iter().for_each(|secret| assert_lacks(&place, secret));
+    }
+}
+
+async fn poison_in_a_title_arguments_output_and_errors_stops_nothing(backend: &str) {
+    let yard = Yard::start_with(json!({"sandbox": {"backend": backend}})).await;
+    let (team, neighbour) = (yard.tenant().await, yard.tenant().await);
+    team.post("/v1/tasks", json!({"title": "a\0b"})).await.refused(422, "NUL");
+    let error = Step::Raw { status: 400, headers: Vec::new(), body: b"no \0 good \xff".into() };
+    yard.model.script_for(
+        "Poison",
+        [
+            run_command("echo \0"),
+            call("run_command", r#"{"command": "\ud800"}"#.into()),
+            run_command(r"printf 'a\0b\377'; touch $'c\377'"),
+            look().changed(|reply| reply.text = "a\0b".into()),
+            error,
+        ],
+    );
+
+    let (task, other) = tokio::join!(team.have_done("Poison"), neighbour.have_done("Fine"));
+
+    assert_has(task["error"]["message"].text(), "good");
+    assert_eq!(team.tool_results(&task).await.each("outcome"), ["denied", "denied", "ok", "ok"]);
+    assert_eq!(team.all(&format!("/v1/tasks/{}/files", task.id())).await.each("path"), ["c\u{FFFD}"]);
+    assert_eq!(other["status"], "completed");
+}
+
+async fn two_hundred_megabytes_on_one_line_take_no_memory(backend: &str) {
+    let yard = Yard::start_with(json!({"sandbox": {"backend": backend}})).await;
+    let team = yard.tenant().await;
+    output_of(&yard, &team, json!({"command": "true"})).await;
+    let before = yard.peak_memory();
+
+    let flood = "printf head; head -c 200000000 /dev/zero | tr '\\0' x; printf tail";
+    let output = output_of(&yard, &team, json!({"command": flood})).await;
+
+    assert!(
+        output.starts_with("headxx") && output.ends_with("xxtail\n[exit code 0]") && output.len() < 34_000
+    );
+    assert_has(output, "bytes left out");
+    assert!(yard.peak_memory() < before + 20);
 }
 
 #[tokio::test]

@@ -70,7 +70,10 @@ async fn a_wrong_config_file_stops_the_start_with_its_line_and_the_nearest_key()
             "sandbox:\nworkers: {max_concurrent: many}".to_owned(),
             "line 2, column 27: expected a whole number",
         ),
-        ("graceful_shutdown: {strategy: checkpoint}".to_owned(), "`checkpoint`"),
+        ("graceful_shutdown: {strategy: chekpoint}".to_owned(), "did you mean `checkpoint`?"),
+        ("cors: {allowed_origins: ['*']}".to_owned(), "no wildcards"),
+        ("cors: {allowed_origins: ['https://a.example/app']}".to_owned(), "is not an origin"),
+        ("oidc: {issuer: 'http://login.example', audience: a}".to_owned(), "`oidc.issuer`: must be an https"),
         (
             format!("{provider}    api_key_env: UNSET"),
             "`providers.p.api_key_env`: the variable UNSET is not set",

@@ -72,7 +72,7 @@ async fn cancel_stops_a_running_command_and_records_what_it_did() {
 async fn cancel_reaches_children_in_every_kind_of_wait() {
     let mut yard = Yard::start_with(json!({"workers": {"max_concurrent": 1}})).await;
     let team = yard.tenant().await.supervised().await;
-    let wait = Step::Raw { status: 429, headers: vec![("retry-after", "3600".into())], body: Vec::new() };
+    let wait = come_back(503, 3600);
     yard.model.first([run_command("touch proof"), wait, Step::Stall]);
     let parent = team.file(json!({"title": "Parent", "assigned_to": null})).await;
     for _ in 0..4 {

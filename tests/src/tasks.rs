@@ -213,7 +213,6 @@ async fn the_queue_is_served_by_priority_and_then_age() {
 async fn a_busy_tenant_yields_its_worker_at_the_next_step() {
     let yard = Yard::start_with(json!({"workers": {"max_concurrent": 1}})).await;
     let (busy, other, gate) = (yard.tenant().await, yard.tenant().await, Gate::default());
-    let look = || call("list_directory", json!({}));
     yard.model.script_for("long", [look().after(&gate), look(), say("Done.")]);
     let long = busy.file_task("long").await;
     busy.file_task("queued").await;

@@ -3,16 +3,23 @@
 //!
 //! It reaches the server only through `Host`, and so knows no database and no master key.
 
+mod calling;
+mod compaction;
 mod ending;
+mod lineup;
 mod link;
 mod opening;
+mod preparation;
+mod repetition;
 mod session;
 mod tools;
 mod transcript;
 
 use std::sync::Arc;
 
+use egress::Guard;
 use llm::Providers;
+use tokio_util::sync::CancellationToken;
 use workspace::Workspaces;
 
 pub use link::{Halt, Link};
@@ -23,4 +30,15 @@ pub use session::run;
 pub struct Equipment {
     pub providers: Arc<Providers>,
     pub workspaces: Arc<Workspaces>,
+    pub guard: Arc<Guard>,
+    pub shutdown: Shutdown,
+}
+
+/// How a drain reaches the steps that it does not wait for.
+#[derive(Clone, Default)]
+pub struct Shutdown {
+    pub model_calls: CancellationToken,
+    pub everything: CancellationToken,
+    /// Whether the files of a tool that is cut off are made durable. If not, they stay in the folder as after a crash.
+    pub saves_workspaces: bool,
 }

@@ -43,9 +43,12 @@ impl<'a> Link<'a> {
 
     /// Records what has happened, and asks leave for `intent`. It is sent again until it is answered,
     /// so an outage loses no result.
-    pub async fn report(&mut self, intent: Intent) -> Result<Verdict, HostError> {
+    pub async fn report(&mut self, mut intent: Intent) -> Result<Verdict, HostError> {
         // A failure after a stop is the stop's doing. A success is a result all the same.
         let is_moot = self.stop.is_cancelled() && !matches!(intent, Intent::Finish(Ok(_)));
+        if let Intent::Finish(Err(failure)) | Intent::Retry { failure, .. } = &mut intent {
+            failure.message = self.redact(&failure.message).await?;
+        }
         self.step += 1;
         let report = Arc::new(Report {
             attempt: self.job.attempt,
@@ -54,6 +57,11 @@ impl<'a> Link<'a> {
             intent: if is_moot { Intent::Leave } else { intent },
         });
         patiently(|| self.host.report(Arc::clone(&report))).await
+    }
+
+    /// For all text that came from a file, a command, a person or the network.
+    pub async fn redact(&self, text: &str) -> Result<String, HostError> {
+        patiently(|| self.host.redact(self.job, text)).await
     }
 
     pub fn repo(&self) -> Result<&'a Repo, Failure> {

@@ -9,25 +9,29 @@ use domain::ids::CallId;
 use domain::limits::MAX_CORRECTIONS;
 use domain::run::Stage;
 use domain::schema::Schema;
-use domain::tool::Effect;
-use domain::transcript::{CallName, Message, Source, ToolCall, ToolOutcome, ToolResult};
-use llm::{CallError, Model, Prompt, Remedy, Request};
+use domain::transcript::{CallName, Message, Source, ToolCall};
+use llm::{CallError, Prompt, Remedy, Request};
+use tracing::Instrument;
 use workspace::Workspace;
 
+use crate::calling::Caller;
+use crate::compaction::{self, Compactor, Fold, Squeeze};
 use crate::ending::{self, Ending, Wanted};
+use crate::lineup::Lineup;
 use crate::link::patiently;
+use crate::repetition::{self, Course};
 use crate::tools::{self, Invocation};
 use crate::transcript::Transcript;
-use crate::{Equipment, Halt, Link, opening};
+use crate::{Equipment, Halt, Link, opening, preparation};
 
 /// Works on an `agent` task until it ends or the engine takes it back.
 pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt> {
     let mut session = Session::resume(link, equipment).await?;
     loop {
-        let (intent, request) = session.next_step();
+        let (intent, question) = session.next_step();
         // One commit records the last step and rules on the next.
-        match (session.link.report(intent).await?, request) {
-            (Verdict::Ask(hold), Some(request)) => session.ask(hold, request).await,
+        match (session.link.report(intent).await?, question) {
+            (Verdict::Ask(hold), Some(question)) => session.ask(hold, question).await,
             (Verdict::Call(rulings), _) => session.call(rulings).await?,
             (Verdict::Comments, _) => session.read_comments().await?,
             _ => return Ok(()),
@@ -37,8 +41,9 @@ pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt>
 
 struct Session<'a, 'job> {
     link: &'a mut Link<'job>,
+    equipment: &'a Equipment,
     agent: &'job Agent,
-    model: Arc<Model>,
+    lineup: Lineup,
     workspace: Workspace<'a>,
     dossier: Dossier,
     transcript: Transcript,
@@ -46,8 +51,15 @@ struct Session<'a, 'job> {
     /// The task is new to this agent, whose prompt is not yet in the transcript.
     lacks_prompt: bool,
     without_reasoning: bool,
+    squeeze: Squeeze,
     /// Of the request just made.
     error: Option<CallError>,
+}
+
+/// A request for the next reply or, with a fold, for a summary.
+struct Question {
+    request: Request,
+    fold: Option<Fold>,
 }
 
 impl<'a, 'job> Session<'a, 'job> {
@@ -57,11 +69,7 @@ impl<'a, 'job> Session<'a, 'job> {
         let progress = &job.task.progress;
         let invalid = |problem: String| Failure::new(FailureCode::Validation, problem);
         let agent = job.agent.as_deref().ok_or_else(|| invalid("the task has no agent".to_owned()))?;
-        let choice = progress
-            .model
-            .clone()
-            .or_else(|| agent.choose_model(&job.tenant.settings.value, equipment.providers.preset()));
-        let model = equipment.providers.resolve(choice).map_err(|unusable| invalid(unusable.to_string()))?;
+        let lineup = Lineup::new(link, agent, &equipment.providers).await?;
         let dossier = link.dossier().await?;
         if let Some(schema) =
             agent.input_schema.as_ref().filter(|_| progress.model.is_none() && progress.stage.is_none())
@@ -72,7 +80,7 @@ impl<'a, 'job> Session<'a, 'job> {
             })?;
         }
         let mut session = Self {
-            workspace: prepare_workspace(link, equipment).await?,
+            workspace: preparation::workspace(link, &equipment.workspaces).await?,
             transcript: Transcript(if progress.messages == 0 {
                 Vec::new()
             } else {
@@ -81,10 +89,12 @@ impl<'a, 'job> Session<'a, 'job> {
             comments_read: progress.comments_read,
             lacks_prompt: progress.model.is_none(),
             without_reasoning: false,
+            squeeze: Squeeze::default(),
             error: None,
             link,
+            equipment,
             agent,
-            model,
+            lineup,
             dossier,
         };
         if session.transcript.0.is_empty() {
@@ -101,62 +111,123 @@ impl<'a, 'job> Session<'a, 'job> {
             Some(base) => self.workspace.mirror()?.instructions(base).await?,
             None => Vec::new(),
         };
-        let content =
+        let brief =
             opening::brief(&self.link.job.task.title, &self.dossier, self.output_schema(), &instructions);
+        let content = self.link.redact(&brief).await?;
         self.add_prompt_if_lacking();
         self.add(Message::User { content, source: Source::Brief });
         Ok(())
     }
 
-    /// What the transcript calls for, and the request if that is to ask the model.
-    fn next_step(&mut self) -> (Intent, Option<Request>) {
-        if let Some(CallError { failure, remedy }) = self.error.take() {
-            match remedy {
-                Remedy::Retry(after) => {
-                    return (
-                        Intent::Retry { failure, after_ms: after.map(|wait| wait.as_millis() as u64) },
-                        None,
-                    );
-                }
-                Remedy::DropReasoning if !self.without_reasoning => self.without_reasoning = true,
-                Remedy::DropReasoning | Remedy::None => return (Intent::Finish(Err(failure)), None),
+    /// What the transcript calls for, and the question if that is to ask the model.
+    fn next_step(&mut self) -> (Intent, Option<Question>) {
+        if let Some(intent) = self.follow_turn() {
+            return (intent, None);
+        }
+        self.add_prompt_if_lacking();
+        while let Some(error) = self.error.take().or_else(|| self.lineup.current().resting()) {
+            if let Some(intent) = self.get_past(error) {
+                return (intent, None);
             }
         }
+        let question = self.question();
+        (Intent::Ask { model: self.lineup.current().name.clone(), ask: question.request.ask }, Some(question))
+    }
+
+    /// `None` if the model is to be asked again.
+    fn follow_turn(&mut self) -> Option<Intent> {
         if let Some((first, calls)) = self.transcript.open_calls() {
             let request = |call: &ToolCall| CallRequest {
                 tool: call.name.clone(),
                 arguments: Invocation::checked_arguments(call),
             };
-            return (Intent::Call { first, calls: calls.into_iter().map(request).collect() }, None);
+            return Some(Intent::Call { first, calls: calls.into_iter().map(request).collect() });
         }
-        match self.transcript.turn().map_or(Ending::NotYet, |turn| ending::judge(&turn, self.wanted())) {
-            Ending::Done(outcome) => return (Intent::Finish(Ok(outcome)), None),
+        match ending::judge(&self.transcript.turn()?, self.wanted()) {
+            Ending::Done(outcome) => return Some(Intent::Finish(Ok(outcome))),
             Ending::Mendable { advice, .. } if self.transcript.corrections() < MAX_CORRECTIONS => {
                 self.add(Message::User { content: advice, source: Source::Correction });
             }
             Ending::Mendable { failure, .. } | Ending::Failed(failure) => {
-                return (Intent::Finish(Err(failure)), None);
+                return Some(Intent::Finish(Err(failure)));
             }
-            Ending::NotYet => {}
+            Ending::NotYet => match repetition::judge(&self.transcript.0) {
+                Course::Moving => {}
+                Course::Circling => {
+                    self.add(Message::User { content: repetition::NUDGE.into(), source: Source::Nudge })
+                }
+                Course::Stuck => {
+                    let problem =
+                        "it kept making the same calls with the same results, also after it was told so";
+                    return Some(Intent::Finish(Err(Failure::new(FailureCode::NoProgress, problem))));
+                }
+            },
         }
-        self.add_prompt_if_lacking();
-        let request = self.model.prepare(&Prompt {
-            messages: &self.transcript.0,
+        None
+    }
+
+    /// `None` if another request can be made at once.
+    fn get_past(&mut self, error: CallError) -> Option<Intent> {
+        let fallen_back = self.lineup.fall_back(error).map(|switch| self.link.record.switches.push(switch));
+        let CallError { failure, remedy } = fallen_back.err()?;
+        let ms = |wait: std::time::Duration| u64::try_from(wait.as_millis()).unwrap_or(u64::MAX);
+        match remedy {
+            Remedy::Retry(after) => Some(Intent::Retry { failure, after_ms: after.map(ms) }),
+            Remedy::Rest(left) => Some(Intent::Wait { detail: failure.message, ms: ms(left) + 1 }),
+            Remedy::DropReasoning if !std::mem::replace(&mut self.without_reasoning, true) => None,
+            _ if failure.code == FailureCode::ContextOverflow
+                && self.compactor().squeeze(&self.transcript.0, &mut self.squeeze) =>
+            {
+                None
+            }
+            Remedy::DropReasoning | Remedy::None => Some(Intent::Finish(Err(failure))),
+        }
+    }
+
+    fn question(&self) -> Question {
+        let messages = &self.transcript.0;
+        let prompt = Prompt {
+            messages: &compaction::view(messages),
+            continues: self.transcript.continued_reply().filter(|_| !self.without_reasoning),
             tools: &tools::specs(&self.agent.tools),
             max_tokens: self.agent.max_tokens.get(),
             reasoning_effort: self.agent.reasoning_effort,
             cache_key: &self.link.job.task.id.to_string(),
             without_reasoning: self.without_reasoning,
-        });
-        (Intent::Ask { model: self.model.name.clone(), ask: request.ask }, Some(request))
+        };
+        let (model, fold) = (self.lineup.current(), self.compactor().plan(messages, &self.squeeze));
+        let request = match &fold {
+            Some(fold) => model.prepare(&Prompt {
+                messages: &fold.prompt(messages),
+                continues: None,
+                tools: &[],
+                ..prompt
+            }),
+            None => model.prepare(&prompt),
+        };
+        Question { request, fold }
     }
 
-    async fn ask(&mut self, hold: CallId, request: Request) {
+    async fn ask(&mut self, hold: CallId, Question { request, fold }: Question) {
         let Link { host, job, stop, .. } = *self.link;
-        let exchange = self.model.send(request, stop.cancelled(), |text| host.token(job, hold, text)).await;
+        let cut_off = async {
+            stop.run_until_cancelled(self.equipment.shutdown.model_calls.cancelled()).await;
+            stop.cancel();
+        };
+        let (model, is_reply) = (self.lineup.current(), fold.is_none());
+        let span = tracing::info_span!("chat", gen_ai.request.model = %model.name, call_id = %hold);
+        let on_text = |text: &str| is_reply.then(|| host.token(job, hold, text)).unwrap_or_default();
+        let exchange = model.send(request, cut_off, on_text).instrument(span).await;
         self.link.record.charge = Some((hold, exchange.charge));
         match exchange.outcome {
-            Ok(reply) => self.add(Message::Assistant(reply)),
+            Ok(reply) => {
+                let answer = match fold {
+                    Some(fold) => Message::Summary(fold.into_summary(reply)),
+                    None => Message::Assistant(reply),
+                };
+                self.squeeze.note(&answer);
+                self.add(answer);
+            }
             Err(error) => self.error = Some(error),
         }
     }
@@ -165,33 +236,18 @@ impl<'a, 'job> Session<'a, 'job> {
     async fn call(&mut self, rulings: Vec<Ruling>) -> Result<(), Halt> {
         let Some((first, calls)) = self.transcript.open_calls() else { return Ok(()) };
         let calls: Vec<ToolCall> = calls.into_iter().take(rulings.len()).cloned().collect();
-        let mut may_have_changed = false;
         for ((position, call), ruling) in (first.position..).zip(calls).zip(rulings) {
-            let (outcome, content) = match (ruling, Invocation::parse(&call)) {
-                (Ruling::Deny(reason), _) | (Ruling::Run, Err(reason)) => (ToolOutcome::Denied, reason),
-                (Ruling::OutcomeUnknown, _) => {
-                    may_have_changed = true;
-                    (ToolOutcome::Unknown, tools::OUTCOME_UNKNOWN.to_owned())
-                }
-                (Ruling::Run, Ok(invocation)) => {
-                    may_have_changed |= invocation.tool().effect() != Effect::Read;
-                    let criteria =
-                        self.dossier.run_brief.as_ref().map_or(&[][..], |run| &run.acceptance_criteria);
-                    invocation
-                        .run(&tools::Context { workspace: &self.workspace, criteria, stop: self.link.stop })
-                        .await
-                }
+            let mut caller = Caller {
+                link: self.link,
+                workspace: &mut self.workspace,
+                equipment: self.equipment,
+                paths: self.agent.paths.as_ref(),
+                criteria: self.dossier.run_brief.as_ref().map_or(&[], |run| &run.acceptance_criteria),
             };
-            self.add(Message::Tool(ToolResult {
-                call: CallName { position, ..first },
-                tool: call.name,
-                outcome,
-                content,
-            }));
-        }
-        if may_have_changed {
-            self.workspace.snapshot().await?;
-            self.link.record.files = Some(self.workspace.files().clone());
+            let Some(result) = caller.call(CallName { position, ..first }, call, ruling).await? else {
+                break;
+            };
+            self.add(Message::Tool(result));
         }
         Ok(())
     }
@@ -199,7 +255,8 @@ impl<'a, 'job> Session<'a, 'job> {
     async fn read_comments(&mut self) -> Result<(), Halt> {
         let Link { host, job, .. } = *self.link;
         for comment in patiently(|| host.comments(job, self.comments_read)).await? {
-            self.add(Message::User { content: opening::comment(&comment), source: Source::Comment });
+            let content = self.link.redact(&opening::comment(&comment)).await?;
+            self.add(Message::User { content, source: Source::Comment });
             self.comments_read = comment.number;
         }
         self.link.record.comments_read = Some(self.comments_read);
@@ -212,10 +269,16 @@ impl<'a, 'job> Session<'a, 'job> {
         self.transcript.0.push(message);
     }
 
+    /// The prompt and the model are recorded together, and the task keeps both.
     fn add_prompt_if_lacking(&mut self) {
         if std::mem::take(&mut self.lacks_prompt) {
+            self.link.record.model = Some(self.lineup.current().name.clone());
             self.add(Message::System { content: self.agent.system_prompt.clone() });
         }
+    }
+
+    fn compactor(&self) -> Compactor {
+        Compactor::new(self.agent, self.lineup.current().context_tokens)
     }
 
     fn output_schema(&self) -> Option<&Schema> {
@@ -228,30 +291,4 @@ impl<'a, 'job> Session<'a, 'job> {
             _ => self.output_schema().map_or(Wanted::Text, Wanted::Json),
         }
     }
-}
-
-/// Checks out the repository on first use, and otherwise brings back the last recorded step.
-async fn prepare_workspace<'a>(link: &mut Link<'_>, equipment: &'a Equipment) -> Result<Workspace<'a>, Halt> {
-    let (job, stop) = (link.job, link.stop);
-    let mut workspace = equipment.workspaces.open(job.attempt.tenant, &job.task.workspace);
-    if let Some(repo) = job.repo.as_ref().filter(|_| workspace.files().base.is_none()) {
-        let origin = link.origin(&equipment.workspaces).await?;
-        let branch =
-            job.run.as_ref().map_or_else(|| format!("taskyard/{}", job.task.id), |run| run.branch.clone());
-        let fetched = stop
-            .run_until_cancelled(workspace.start_from_origin(
-                &origin,
-                repo.default_branch.as_deref(),
-                &branch,
-            ))
-            .await;
-        fetched.ok_or_else(|| Failure::new(FailureCode::RepositoryError, "the fetch was cut off"))??;
-        link.record.files = Some(workspace.files().clone());
-    }
-    // What a command did before it was cut off is not undone: the model is told to go and look.
-    workspace.restore(job.task.progress.started_call.is_some()).await?;
-    if let Some(repo) = &job.repo {
-        workspace.set_up(&repo.setup, stop).await?;
-    }
-    Ok(workspace)
 }

@@ -29,9 +29,22 @@ impl Transcript {
             .then_some((CallName { step: turn.step, position: turn.results.len() as u32 }, open))
     }
 
+    /// The latest reply, unless the prompt has changed or messages have been summarised since.
+    pub fn continued_reply(&self) -> Option<&Reply> {
+        let mut earlier = self.0.iter().rev().map(|message| &**message);
+        match earlier.find(|message| !matches!(message, Message::Tool(_) | Message::User { .. }))? {
+            Message::Assistant(reply) => Some(reply),
+            _ => None,
+        }
+    }
+
     /// How often in a row the model has been asked to mend a reply.
     pub fn corrections(&self) -> usize {
-        let asked = self.0.iter().rev().filter(|message| !matches!(***message, Message::Assistant(_)));
+        let asked = self
+            .0
+            .iter()
+            .rev()
+            .filter(|message| !matches!(***message, Message::Assistant(_) | Message::Summary(_)));
         asked
             .take_while(|message| matches!(***message, Message::User { source: Source::Correction, .. }))
             .count()
@@ -47,5 +60,32 @@ impl Turn<'_> {
             .zip(self.results)
             .filter(move |(_, result)| succeeded(result))
             .map(|(call, _)| call)
+    }
+}
+
+#[cfg(test)]
+pub mod samples {
+    use domain::transcript::{Part, Stop, ToolResult};
+
+    use super::*;
+
+    pub fn told(source: Source, content: &str) -> Arc<Message> {
+        Arc::new(Message::User { content: content.to_owned(), source })
+    }
+
+    pub fn reply(parts: Vec<Part>, stop: Stop) -> Reply {
+        Reply { model: "p/m".parse().unwrap(), parts, stop, usage: None, request_bytes: 0 }
+    }
+
+    /// A reply with a call for each result, and those results.
+    pub fn round(arguments: &str, results: &[&str]) -> Vec<Arc<Message>> {
+        let call =
+            ToolCall { id: String::new(), name: "look".into(), arguments: arguments.into(), opaque: None };
+        let asked = Message::Assistant(reply(vec![Part::Call(call); results.len()], Stop::ToolUse));
+        let results = (0..).zip(results).map(|(position, content)| {
+            let (call, content) = (CallName { step: 0, position }, (*content).to_owned());
+            Message::Tool(ToolResult { call, tool: "look".into(), outcome: ToolOutcome::Ok, content })
+        });
+        std::iter::once(asked).chain(results).map(Arc::new).collect()
     }
 }

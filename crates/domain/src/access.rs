@@ -38,13 +38,21 @@ pub struct Actor {
 #[serde(rename_all = "snake_case")]
 pub enum ActorKind {
     Key,
+    /// Someone whom the OIDC issuer vouches for.
+    User,
     Agent,
     System,
+    /// An approval's deadline.
+    Timeout,
 }
 
 impl Actor {
     pub fn system() -> Self {
         Self::named(ActorKind::System, "taskyard")
+    }
+
+    pub fn timeout() -> Self {
+        Self::named(ActorKind::Timeout, "timeout")
     }
 
     pub fn operator() -> Self {
@@ -53,6 +61,11 @@ impl Actor {
 
     pub fn agent(name: &Name) -> Self {
         Self::named(ActorKind::Agent, name.as_str())
+    }
+
+    /// Names need not be unique, so only kind and id count.
+    pub fn is(&self, other: &Actor) -> bool {
+        (self.kind, &self.id) == (other.kind, &other.id)
     }
 
     fn named(kind: ActorKind, name: &str) -> Self {

@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::Refusal;
-use crate::input::check_text;
-use crate::limits::MAX_DEFINITION_BYTES;
-use crate::names::Name;
+use crate::input::{check_entries, check_text, positive};
+use crate::limits::{MAX_DEFINITION_BYTES, MAX_FALLBACKS};
+use crate::names::{HostName, Name, SecretName};
+use crate::paths::PathPolicy;
 use crate::schema::Schema;
 use crate::settings::{Alias, Autonomy, ModelRef, Settings};
 use crate::tool::Tool;
@@ -22,6 +23,9 @@ pub struct Agent {
     pub provider: Option<Name>,
     /// A model's name or, without `provider`, one of the aliases `small`, `medium` and `large`.
     pub model: Option<String>,
+    /// Asked in turn when a provider is down, limits the rate, or refuses the key.
+    #[serde(default, deserialize_with = "crate::input::or_default")]
+    pub fallback_chain: Vec<ModelRef>,
     #[serde(default, deserialize_with = "crate::input::or_default")]
     pub tools: Vec<Tool>,
     #[serde(default = "positive::<4096>")]
@@ -37,14 +41,50 @@ pub struct Agent {
     /// Patterns with `*` and `?`. A line with shell operators matches none but the lone `*`.
     #[serde(default, deserialize_with = "crate::input::or_default")]
     pub allowed_command_globs: Vec<String>,
+    /// The exact hosts that `http_request` may reach.
+    #[serde(default, deserialize_with = "crate::input::or_default")]
+    pub allowed_domains: Vec<HostName>,
+    /// Headers that the server adds to `http_request`. The model never sees them.
+    #[serde(default, deserialize_with = "crate::input::or_default")]
+    pub credentials: Vec<Credential>,
+    pub paths: Option<PathPolicy>,
+    #[serde(default, deserialize_with = "crate::input::or_default")]
+    pub compaction: Compaction,
     /// Counts only where it is stricter than the tenant's.
     pub autonomy: Option<Autonomy>,
     pub input_schema: Option<Schema>,
     pub output_schema: Option<Schema>,
 }
 
-fn positive<const N: u32>() -> NonZeroU32 {
-    NonZeroU32::new(N).unwrap_or(NonZeroU32::MIN)
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Credential {
+    /// One of `allowed_domains`, and of the secret's `hosts`.
+    pub host: HostName,
+    pub header: String,
+    /// The stored secret that holds the header's whole value, such as `Bearer abc`.
+    pub secret: SecretName,
+}
+
+/// Older messages are sent as a summary once there are too many. The stored transcript stays whole.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Compaction {
+    pub enabled: bool,
+    /// By default sized from the model's window, or 48000 when that is unknown.
+    #[schema(value_type = Option<u32>, minimum = 1)]
+    pub max_context_chars: Option<NonZeroU32>,
+    /// 12 by default; fewer are kept if they would not fit.
+    pub keep_recent_messages: Option<u32>,
+    /// By default a twelfth of `max_context_chars`, and 16000 at most.
+    #[schema(value_type = Option<u32>, minimum = 1)]
+    pub max_summary_chars: Option<NonZeroU32>,
+}
+
+impl Default for Compaction {
+    fn default() -> Self {
+        Self { enabled: true, max_context_chars: None, keep_recent_messages: None, max_summary_chars: None }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -66,8 +106,48 @@ impl Agent {
         if self.provider.is_some() && self.model.is_none() {
             return Err(Refusal::invalid("model", "is needed when `provider` is given"));
         }
+        if self.fallback_chain.len() > MAX_FALLBACKS {
+            return Err(Refusal::invalid("fallback_chain", format!("may name {MAX_FALLBACKS} models")));
+        }
+        if let (Some(context), Some(summary)) =
+            (self.compaction.max_context_chars, self.compaction.max_summary_chars)
+            && summary >= context
+        {
+            return Err(Refusal::invalid(
+                "compaction.max_summary_chars",
+                "must be below `max_context_chars`",
+            ));
+        }
+        check_entries("allowed_domains", &self.allowed_domains)?;
+        check_entries("credentials", &self.credentials)?;
+        self.credentials.iter().try_for_each(|credential| self.check_credential(credential))?;
         self.input_schema.iter().try_for_each(|schema| schema.check("input_schema"))?;
         self.output_schema.iter().try_for_each(|schema| schema.check("output_schema"))
+    }
+
+    fn check_credential(&self, Credential { host, header, .. }: &Credential) -> Result<(), Refusal> {
+        if !self.allowed_domains.contains(host) {
+            return Err(Refusal::invalid("credentials", format!("{host} is not in `allowed_domains`")));
+        }
+        if header.is_empty() || !header.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b)) {
+            return Err(Refusal::invalid("credentials", format!("{header:?} is not the name of a header")));
+        }
+        Ok(())
+    }
+
+    pub fn may_reach(&self, url: &url::Url) -> bool {
+        self.allowed_domains.iter().any(|host| host.is_of(url))
+    }
+
+    /// What the tenant's `downgrade_map` puts in place of this agent's model, if anything.
+    pub fn downgrade(&self, settings: &Settings, preset: Option<&ModelRef>) -> Option<ModelRef> {
+        let (usual, map) = (self.choose_model(settings, preset)?, &settings.budget.downgrade_map);
+        let named = self.model.as_ref().filter(|_| self.provider.is_none()).and_then(|m| m.parse().ok());
+        // Several aliases can stand for one model, so the one that the agent names is the one that counts.
+        let from = named.or_else(|| {
+            map.keys().rev().copied().find(|alias| settings.model_for(*alias, preset) == Some(&usual))
+        })?;
+        settings.model_for(*map.get(&from)?, preset).filter(|cheaper| **cheaper != usual).cloned()
     }
 
     /// The model that a task of this agent would start with; `preset` is the server's own choice.
@@ -76,7 +156,7 @@ impl Agent {
         let Some(model) = self.model.clone() else { return default.cloned() };
         match (&self.provider, model.parse::<Alias>()) {
             (Some(provider), _) => Some(ModelRef { provider: provider.clone(), model }),
-            (None, Ok(alias)) => settings.model_aliases.get(&alias).or(default).cloned(),
+            (None, Ok(alias)) => settings.model_for(alias, preset).cloned(),
             (None, Err(_)) => default.map(|default| ModelRef { provider: default.provider.clone(), model }),
         }
     }

@@ -22,6 +22,13 @@ pub struct Approval {
     pub status: ApprovalStatus,
     pub risk: Risk,
     pub summary: String,
+    /// Who filed the task.
+    pub requested_by: Actor,
+    pub expires_at: Option<Timestamp>,
+    /// Times that it has moved along the chain of approvers.
+    pub escalations: u32,
+    /// If there are any, only they and admins may decide.
+    pub approvers: Vec<String>,
     pub decided_by: Option<Actor>,
     pub decided_at: Option<Timestamp>,
     pub comment: Option<String>,
@@ -48,6 +55,7 @@ pub enum ApprovalStatus {
     Approved,
     Rejected,
     ChangesRequested,
+    Expired,
     Cancelled,
 }
 

@@ -9,13 +9,15 @@ use crate::agent::Agent;
 use crate::approval::Approval;
 use crate::host::Attempt;
 use crate::ids::{ApprovalId, CallId, KeyId, TaskId};
-use crate::ledger::{CallState, ModelCall, Month, Spend};
+use crate::ledger::{CallState, DailySpend, ModelCall, Month, Spend, Tally};
 use crate::money::Microcents;
 use crate::names::{Name, RepoName, SecretName};
+use crate::provider::Provider;
 use crate::repo::Repo;
 use crate::status::Status;
 use crate::task::{Brief, Need, Priority, Task, TaskKind};
 use crate::tenant::{Defined, Definition, DefinitionName, Secret, Tenant};
+use crate::webhook::Webhook;
 use crate::{Refusal, Timestamp};
 
 /// Kinds of work with separate limits, so that long agent loops never hold up a push.
@@ -40,13 +42,16 @@ pub struct Board {
     pub seq: u64,
     pub keys: OrdMap<KeyId, Key>,
     pub definitions: OrdMap<DefinitionName, Defined>,
-    pub(crate) months: OrdMap<Month, Spend>,
+    pub(crate) months: OrdMap<Month, Tally>,
+    pub(crate) days: OrdMap<Name, DailySpend>,
     /// Whole families, for as long as their root lives.
     pub(crate) tasks: OrdMap<TaskId, Arc<Task>>,
     pub(crate) approvals: OrdMap<ApprovalId, Arc<Approval>>,
     pub(crate) calls: OrdMap<(TaskId, CallId), Arc<ModelCall>>,
     /// Only those that this batch has loaded or written.
     pub(crate) briefs: OrdMap<TaskId, Arc<Brief>>,
+    /// How many of `tasks` have not ended.
+    live: usize,
     index: OrdSet<Entry>,
     /// What may be forgotten once this batch has been committed.
     guests: Vec<Guest>,
@@ -56,13 +61,21 @@ pub struct Board {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Entry {
     Queued(Lane, Priority, TaskId),
-    Timer(Timestamp, TaskId),
+    Timer(Timestamp, Due),
     BehindHolds(Priority, TaskId, Microcents),
-    OutOfMonth(TaskId, Microcents),
+    OutOfPeriod(TaskId),
     Child(TaskId, TaskId),
     Dependent(TaskId, TaskId),
     LiveTicket(RepoName, String, TaskId),
     PendingApproval(TaskId, ApprovalId),
+}
+
+/// What a timer is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Due {
+    Wake(TaskId),
+    Timeout(TaskId),
+    Approval(ApprovalId),
 }
 
 #[derive(Debug, Clone)]
@@ -81,17 +94,24 @@ fn entries(task: &Task) -> Vec<Entry> {
     if task.status == Status::Assigned {
         entries.push(Entry::Queued(Lane::of(task), task.priority, id));
     }
-    if let Some(Need::Month { until, .. } | Need::Provider { until, .. }) = task.progress.need {
-        entries.push(Entry::Timer(until, id));
+    if let Some(Need::Period { until, .. } | Need::Provider { until, .. }) = task.progress.need {
+        entries.push(Entry::Timer(until, Due::Wake(id)));
     }
+    entries.extend(task.deadline().map(|at| Entry::Timer(at, Due::Timeout(id))));
     match task.progress.need {
         Some(Need::Holds { ask }) => entries.push(Entry::BehindHolds(task.priority, id, ask)),
-        Some(Need::Month { ask, .. }) => entries.push(Entry::OutOfMonth(id, ask)),
+        Some(Need::Period { .. }) => entries.push(Entry::OutOfPeriod(id)),
         _ => {}
     }
     entries.extend(task.progress.blocked_by.iter().map(|dependency| Entry::Dependent(*dependency, id)));
     entries.extend(task.run.iter().map(|run| Entry::LiveTicket(run.repo.clone(), run.ticket_id.clone(), id)));
     entries
+}
+
+fn approval_entries(approval: &Approval) -> impl Iterator<Item = Entry> + use<> {
+    let timer = approval.expires_at.map(|at| Entry::Timer(at, Due::Approval(approval.id)));
+    let entries = timer.into_iter().chain([Entry::PendingApproval(approval.task_id, approval.id)]);
+    approval.decided_at.is_none().then_some(entries).into_iter().flatten()
 }
 
 /// The values of the entries that match `$pattern`, which lie together from `$from` on.
@@ -112,10 +132,12 @@ impl Board {
             keys: OrdMap::new(),
             definitions: OrdMap::new(),
             months: OrdMap::new(),
+            days: OrdMap::new(),
             tasks: OrdMap::new(),
             approvals: OrdMap::new(),
             calls: OrdMap::new(),
             briefs: OrdMap::new(),
+            live: 0,
             index: OrdSet::new(),
             guests: Vec::new(),
         }
@@ -126,7 +148,39 @@ impl Board {
     }
 
     pub fn spend_in(&self, month: Month) -> Spend {
-        self.months.get(&month).copied().unwrap_or_default()
+        self.months.get(&month).map(|tally| tally.spend).unwrap_or_default()
+    }
+
+    /// Of the UTC day of `time`.
+    pub(crate) fn day_of(&self, agent: &Name, time: Timestamp) -> Option<&DailySpend> {
+        self.days.get(agent).filter(|latest| latest.day == time.date_naive())
+    }
+
+    pub fn live_count(&self) -> usize {
+        self.live
+    }
+
+    pub fn live_tasks(&self) -> impl Iterator<Item = &Arc<Task>> {
+        self.tasks.values().filter(|task| !task.status.has_ended())
+    }
+
+    pub fn open_approvals(&self) -> impl Iterator<Item = &Arc<Approval>> {
+        self.approvals.values().filter(|approval| approval.decided_at.is_none())
+    }
+
+    pub fn provider(&self, name: &Name) -> Option<&Arc<Provider>> {
+        match &self.definitions.get(&DefinitionName::Provider(name.clone()))?.body {
+            Definition::Provider(provider) => Some(provider),
+            _ => None,
+        }
+    }
+
+    pub fn webhooks(&self) -> impl Iterator<Item = (&Name, &Arc<Webhook>)> {
+        // They sort last, so a tenant that has none pays for one step.
+        self.definitions.iter().rev().map_while(|(name, defined)| match (name, &defined.body) {
+            (DefinitionName::Webhook(name), Definition::Webhook(webhook)) => Some((name, webhook)),
+            _ => None,
+        })
     }
 
     /// `field` is the one in which the caller named it.
@@ -168,9 +222,13 @@ impl Board {
         scan!(self, Entry::Queued(lane, Priority::Critical, TaskId::MIN), Entry::Queued(of, _, id) if *of == lane => *id)
     }
 
+    pub fn next_timer(&self) -> Option<Timestamp> {
+        self.timers().next().map(|(at, _)| at)
+    }
+
     /// From the earliest on.
-    pub fn timers(&self) -> impl Iterator<Item = (Timestamp, TaskId)> {
-        scan!(self, Entry::Timer(Timestamp::MIN_UTC, TaskId::MIN), Entry::Timer(at, id) => (*at, *id))
+    pub(crate) fn timers(&self) -> impl Iterator<Item = (Timestamp, Due)> {
+        scan!(self, Entry::Timer(Timestamp::MIN_UTC, Due::Wake(TaskId::MIN)), Entry::Timer(at, due) => (*at, *due))
     }
 
     /// By priority, then age, each with the price of its next call.
@@ -179,8 +237,8 @@ impl Board {
         scan!(self, from, Entry::BehindHolds(_, id, ask) => (*id, *ask))
     }
 
-    pub(crate) fn out_of_month(&self) -> impl Iterator<Item = (TaskId, Microcents)> {
-        scan!(self, Entry::OutOfMonth(TaskId::MIN, Microcents::ZERO), Entry::OutOfMonth(id, ask) => (*id, *ask))
+    pub(crate) fn out_of_period(&self) -> impl Iterator<Item = TaskId> {
+        scan!(self, Entry::OutOfPeriod(TaskId::MIN), Entry::OutOfPeriod(id) => *id)
     }
 
     pub(crate) fn children(&self, parent: TaskId) -> impl Iterator<Item = TaskId> {
@@ -234,15 +292,16 @@ impl Board {
         if task.parent_id.is_none() && task.status.has_ended() {
             self.guests.push(Guest::Family(task.id));
         }
-        self.tasks.insert(task.id, task);
+        self.live += usize::from(!task.status.has_ended());
+        self.live -= usize::from(self.tasks.insert(task.id, task).is_some_and(|old| !old.status.has_ended()));
     }
 
     pub(crate) fn put_approval(&mut self, approval: Arc<Approval>) {
-        let entry = Entry::PendingApproval(approval.task_id, approval.id);
-        if approval.decided_at.is_none() {
-            self.index.insert(entry);
-        } else {
+        for entry in self.approvals.get(&approval.id).into_iter().flat_map(|old| approval_entries(old)) {
             self.index.remove(&entry);
+        }
+        self.index.extend(approval_entries(&approval));
+        if approval.decided_at.is_some() {
             self.guests.push(Guest::Approval(approval.id));
         }
         self.approvals.insert(approval.id, approval);

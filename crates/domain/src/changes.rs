@@ -8,14 +8,19 @@ use crate::access::Key;
 use crate::approval::Approval;
 use crate::event::Event;
 use crate::ids::{ApprovalId, CallId, KeyId, TaskId, TenantId, TranscriptId};
-use crate::ledger::{ModelCall, Month, Spend};
+use crate::ledger::{DailySpend, ModelCall, Month, Tally};
+use crate::names::Name;
+use crate::stop::StopSwitch;
 use crate::task::{Brief, Comment, Task};
 use crate::tenant::{Defined, DefinitionName, Tenant};
 use crate::transcript::Message;
+use crate::webhook::Delivery;
 
 /// Keyed by row, so that a batch writes each row once, in its last state.
 #[derive(Debug, Clone, Default)]
 pub struct Changes {
+    /// The operator's stop switch, if it was flipped.
+    pub server_stop: Option<Option<StopSwitch>>,
     pub tenants: BTreeMap<TenantId, Arc<Tenant>>,
     pub keys: BTreeMap<KeyId, Key>,
     /// `None` deletes.
@@ -24,7 +29,9 @@ pub struct Changes {
     pub briefs: BTreeMap<(TenantId, TaskId), Arc<Brief>>,
     pub approvals: BTreeMap<ApprovalId, Arc<Approval>>,
     pub calls: BTreeMap<CallId, Arc<ModelCall>>,
-    pub months: BTreeMap<(TenantId, Month), Spend>,
+    pub months: BTreeMap<(TenantId, Month), Tally>,
+    pub days: BTreeMap<(TenantId, Name), DailySpend>,
+    pub deliveries: BTreeMap<(TenantId, Name, u64), Delivery>,
     pub messages: Vec<NewMessage>,
     pub comments: Vec<(TenantId, Comment)>,
     pub events: Vec<Event>,
@@ -43,6 +50,7 @@ pub struct NewMessage {
 impl Changes {
     pub fn absorb(&mut self, later: Changes) {
         let Changes {
+            server_stop,
             tenants,
             keys,
             definitions,
@@ -51,10 +59,13 @@ impl Changes {
             approvals,
             calls,
             months,
+            days,
+            deliveries,
             messages,
             comments,
             events,
         } = later;
+        self.server_stop = server_stop.or(self.server_stop.take());
         self.tenants.extend(tenants);
         self.keys.extend(keys);
         self.definitions.extend(definitions);
@@ -63,6 +74,8 @@ impl Changes {
         self.approvals.extend(approvals);
         self.calls.extend(calls);
         self.months.extend(months);
+        self.days.extend(days);
+        self.deliveries.extend(deliveries);
         self.messages.extend(messages);
         self.comments.extend(comments);
         self.events.extend(events);
@@ -70,6 +83,11 @@ impl Changes {
 
     pub fn is_empty(&self) -> bool {
         // Every other row is written together with one of these.
-        self.events.is_empty() && self.tasks.is_empty() && self.calls.is_empty() && self.tenants.is_empty()
+        self.events.is_empty()
+            && self.tasks.is_empty()
+            && self.calls.is_empty()
+            && self.tenants.is_empty()
+            && self.deliveries.is_empty()
+            && self.server_stop.is_none()
     }
 }

@@ -10,14 +10,17 @@ use crate::access::{Key, Principal, Role};
 use crate::agent::Agent;
 use crate::approval::{Approval, Choice};
 use crate::host::{Attempt, Exit, Report, Verdict};
-use crate::ids::{ApprovalId, KeyId, TaskId, TenantId};
+use crate::ids::{ApprovalId, CallId, KeyId, TaskId, TenantId};
+use crate::ledger::ModelCall;
 use crate::money::Usd;
 use crate::names::{Name, RepoName};
 use crate::run::NewRun;
 use crate::schema::Schema;
 use crate::settings::Settings;
+use crate::stop::Flip;
 use crate::task::{Brief, Comment, Priority, Task};
 use crate::tenant::{Defined, Definition, DefinitionName, Tenant, Terms};
+use crate::webhook::{Delivery, DeliveryAttempt};
 
 #[derive(Debug, Clone)]
 pub enum Command {
@@ -66,6 +69,14 @@ pub enum UserCommand {
         comment: Option<String>,
     },
     SubmitTicket(Box<NewRun>),
+    /// Says what an unconfirmed call really cost.
+    SettleCall {
+        task: TaskId,
+        call: CallId,
+        cost: Usd,
+        comment: Option<String>,
+    },
+    Stop(Flip),
     /// Changes nothing. It carries an idempotency key for an answer that the gateway makes alone.
     Remember,
 }
@@ -95,8 +106,16 @@ pub enum SystemCommand {
         exit: Exit,
         draining: bool,
     },
-    /// Queues again what a shutdown stopped.
-    Restart,
+    /// Queues again what a shutdown or a crash stopped, or leaves that to people.
+    Restart {
+        by_hand: bool,
+    },
+    /// Tells a tenant of the operator's stop switch.
+    ServerStopFlipped,
+    Delivered {
+        delivery: Box<Delivery>,
+        attempt: DeliveryAttempt,
+    },
     /// Wakes what waited for a time.
     Tick,
 }
@@ -120,6 +139,11 @@ pub struct NewTask {
     pub priority: Priority,
     /// By default the tenant's `per_task_limit`.
     pub budget_usd: Option<Usd>,
+    /// Of work, not counting waits. By default the tenant's `task_defaults`, like the next.
+    #[schema(minimum = 1, maximum = 604_800)]
+    pub timeout_seconds: Option<u32>,
+    #[schema(maximum = 10)]
+    pub max_retries: Option<u32>,
     /// It starts when these have completed, and is given their results.
     #[serde(default, deserialize_with = "crate::input::or_default")]
     pub dependencies: Vec<TaskId>,
@@ -160,6 +184,12 @@ pub struct TaskEdit {
     #[serde(deserialize_with = "given")]
     #[schema(nullable = false)]
     pub budget_usd: Option<Usd>,
+    #[serde(deserialize_with = "given")]
+    #[schema(nullable = false, minimum = 1, maximum = 604_800)]
+    pub timeout_seconds: Option<u32>,
+    #[serde(deserialize_with = "given")]
+    #[schema(nullable = false, maximum = 10)]
+    pub max_retries: Option<u32>,
     /// Replaces the list, until the task has started.
     #[serde(deserialize_with = "given")]
     #[schema(nullable = false)]
@@ -192,5 +222,6 @@ pub enum Answer {
     Task { task: Arc<Task>, brief: Arc<Brief>, is_new: bool },
     Comment(Comment),
     Approval(Arc<Approval>),
+    Call(Arc<ModelCall>),
     Verdict(Verdict),
 }

@@ -14,8 +14,10 @@ use crate::host::Order;
 use crate::ids::TaskId;
 use crate::ledger::ModelCall;
 use crate::settings::Settings;
+use crate::stop::StopSwitch;
 use crate::task::{Brief, Task};
 use crate::tenant::Tenant;
+use crate::webhook::Delivery;
 use crate::{Board, Refusal, Timestamp};
 
 /// All that a decision may know of time and chance.
@@ -47,6 +49,7 @@ pub enum Notice {
 /// A private copy of a board, and a record of what was done to it.
 pub(crate) struct Draft {
     pub board: Board,
+    pub server_stop: Option<StopSwitch>,
     pub now: Timestamp,
     /// Who the events are from.
     pub actor: Actor,
@@ -57,8 +60,8 @@ pub(crate) struct Draft {
     pub ended: VecDeque<TaskId>,
     /// Whether a hold was closed, or a task that was about to hold money may no longer be.
     pub money_moved: bool,
-    /// Whether the monthly limit may have risen, or what is used of it fallen.
-    pub month_eased: bool,
+    /// Whether a period's limit may have risen, or what is used of it fallen.
+    pub period_eased: bool,
     ids: IdSource,
 }
 
@@ -76,9 +79,26 @@ impl IdSource {
 }
 
 impl Draft {
-    pub fn new(board: Board, actor: Actor, now: Timestamp, ids: IdSource) -> Self {
+    pub fn new(
+        board: Board,
+        server_stop: Option<StopSwitch>,
+        actor: Actor,
+        now: Timestamp,
+        ids: IdSource,
+    ) -> Self {
         let (changes, notices, ended) = Default::default();
-        Self { board, now, actor, changes, notices, ended, money_moved: false, month_eased: false, ids }
+        Self {
+            board,
+            server_stop,
+            now,
+            actor,
+            changes,
+            notices,
+            ended,
+            money_moved: false,
+            period_eased: false,
+            ids,
+        }
     }
 
     pub fn into_decision(self, answer: Answer) -> Decision {
@@ -103,7 +123,7 @@ impl Draft {
 
     pub fn emit(&mut self, about: Option<TaskId>, what: Happening) {
         self.board.seq += 1;
-        self.changes.events.push(Event {
+        let event = Event {
             tenant_id: self.board.tenant.id,
             seq: self.board.seq,
             at: self.now,
@@ -111,7 +131,23 @@ impl Draft {
             task_id: about,
             run_id: about.and_then(|id| self.board.tasks.get(&id)?.run_id),
             what,
-        });
+        };
+        for (name, _) in self.board.webhooks().filter(|(_, webhook)| webhook.wants(event.what.name())) {
+            self.changes
+                .deliveries
+                .insert((event.tenant_id, name.clone(), event.seq), Delivery::of(&event, name));
+        }
+        self.changes.events.push(event);
+    }
+
+    /// Its own, or else the operator's.
+    pub fn stop_switch(&self) -> Option<&StopSwitch> {
+        self.board.tenant.stop.as_ref().or(self.server_stop.as_ref())
+    }
+
+    /// From 0 up to `bound`. It spreads out the waits of those whom one outage hit together.
+    pub fn jitter(&mut self, bound: u64) -> u64 {
+        (self.new_id::<Uuid>().as_u64_pair().1 >> 16) % bound.max(1)
     }
 
     pub fn put_task(&mut self, task: Task) {
@@ -140,10 +176,11 @@ impl Draft {
         approval
     }
 
-    pub fn put_call(&mut self, call: ModelCall) {
+    pub fn put_call(&mut self, call: ModelCall) -> Arc<ModelCall> {
         let call = Arc::new(call);
         self.changes.calls.insert(call.id, Arc::clone(&call));
-        self.board.put_call(call);
+        self.board.put_call(Arc::clone(&call));
+        call
     }
 
     pub fn put_key(&mut self, key: Key) {
@@ -157,7 +194,7 @@ impl Draft {
     pub fn update_tenant(&mut self, change: impl FnOnce(&mut Tenant)) -> Arc<Tenant> {
         change(Arc::make_mut(&mut self.board.tenant));
         self.changes.tenants.insert(self.board.tenant.id, Arc::clone(&self.board.tenant));
-        self.month_eased = true;
+        self.period_eased = true;
         Arc::clone(&self.board.tenant)
     }
 }

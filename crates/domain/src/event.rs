@@ -1,21 +1,26 @@
 //! What a tenant's feed says.
 
-use serde::Serialize;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::Timestamp;
 use crate::access::{Actor, Role};
 use crate::approval::{Action, ApprovalKind, ApprovalStatus, Risk};
 use crate::failure::Failure;
+use crate::host::SwitchReason;
 use crate::ids::{ApprovalId, CallId, KeyId, TaskId, TenantId};
-use crate::ledger::{CallState, Usage};
+use crate::ledger::{BudgetScope, CallState, Usage};
 use crate::money::Microcents;
 use crate::names::{Name, RepoName};
 use crate::run::{Gate, Review, RunStatus, SpecLevel, Verification};
+use crate::settings::{ModelRef, Settings};
 use crate::status::Status;
+use crate::stop::StopScope;
 use crate::task::{TaskKind, Waiting};
 use crate::transcript::{CallName, Stop, ToolOutcome};
+use crate::{Refusal, Timestamp};
 
 #[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
 pub struct Event {
@@ -76,12 +81,20 @@ happenings! {
     }
     /// The status stays, and the reason for waiting has changed.
     WaitChanged = "task.waiting" { waiting_on: Option<Waiting> }
+    /// It failed in a way that may not happen again, and is queued once more.
+    Retried = "task.retried" { retry: u32, error: Failure }
+    TimedOut = "run.timeout" { timeout_seconds: u32 }
     Commented = "task.commented" { number: u32, body: String }
     /// A model's reply that has text. Long text is abridged.
     AgentMessage = "agent.message" { attempt: u32, text: String, stop: Stop }
     /// The model asked for a call, which may yet be denied. Long arguments are abridged.
     ToolCall = "agent.tool_call" { attempt: u32, call: CallName, tool: String, arguments: Value }
     ToolResult = "agent.tool_result" { attempt: u32, call: CallName, tool: String, outcome: ToolOutcome, content: String }
+    /// The messages before the position `before` are now sent as a summary.
+    Compacted = "agent.compacted" { attempt: u32, before: u32, summary: String }
+    /// The model was told that it is repeating itself.
+    Nudged = "agent.nudged" { attempt: u32 }
+    ModelSwitched = "agent.model_switched" { attempt: u32, from: ModelRef, to: ModelRef, reason: SwitchReason }
     /// A model call was settled, or left unconfirmed.
     CostUpdated = "cost.updated" {
         call_id: CallId,
@@ -92,10 +105,42 @@ happenings! {
         /// The task's total so far.
         cost_microcents: Microcents,
     }
+    /// An admin said what an unconfirmed call had cost.
+    CostSettled = "cost.settled" {
+        call_id: CallId,
+        unconfirmed_microcents: Microcents,
+        call_microcents: Microcents,
+        comment: Option<String>,
+    }
     BudgetPaused = "budget.paused" { limit_microcents: Microcents, spent_microcents: Microcents, scope: BudgetScope }
-    /// Under `on_exceed: warn`, a call was let past a task's budget.
-    BudgetWarning = "budget.warning" { limit_microcents: Microcents, spent_microcents: Microcents, scope: BudgetScope }
-    ApprovalRequested = "approval.requested" { approval_id: ApprovalId, kind: ApprovalKind, risk: Risk, summary: String }
+    /// Sent once for each of 75, 90 and 100 percent of a limit. A call that does not fit counts as 100.
+    BudgetWarning = "budget.warning" {
+        percent: u8,
+        limit_microcents: Microcents,
+        spent_microcents: Microcents,
+        scope: BudgetScope,
+        /// Whose day it is.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        agent: Option<Name>,
+    }
+    ApprovalRequested = "approval.requested" {
+        approval_id: ApprovalId,
+        kind: ApprovalKind,
+        risk: Risk,
+        summary: String,
+        approvers: Vec<String>,
+        #[schema(value_type = Option<String>, format = DateTime)]
+        expires_at: Option<Timestamp>,
+    }
+    /// Nobody decided in time, and the chain's next approvers are asked too.
+    ApprovalEscalated = "approval.escalated" {
+        approval_id: ApprovalId,
+        risk: Risk,
+        summary: String,
+        approvers: Vec<String>,
+        #[schema(value_type = Option<String>, format = DateTime)]
+        expires_at: Option<Timestamp>,
+    }
     ApprovalDecided = "approval.decided" {
         approval_id: ApprovalId,
         status: ApprovalStatus,
@@ -110,18 +155,54 @@ happenings! {
     LoopVerified = "loop.verified" { verification: Verification }
     LoopReviewed = "loop.reviewed" { review: Review, accepted: bool }
     LoopPublished = "loop.published" { branch: String, commit: String }
+    StopEngaged = "stop.engaged" { scope: StopScope, reason: Option<String> }
+    StopReleased = "stop.released" { scope: StopScope }
     TenantUpdated = "tenant.updated" { version: u32 }
-    SettingsUpdated = "settings.updated" { version: u32 }
+    SettingsUpdated = "settings.updated" { version: u32, settings: Arc<Settings> }
     KeyCreated = "key.created" { key_id: KeyId, name: String, role: Role }
     KeyRevoked = "key.revoked" { key_id: KeyId, name: String }
-    /// `kind` is `agent`, `repo` or `secret`.
+    /// `kind` is `agent`, `provider`, `repo`, `secret` or `webhook`.
     DefinitionSaved = "definition.saved" { kind: &'static str, name: String, version: u32 }
     DefinitionDeleted = "definition.deleted" { kind: &'static str, name: String }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum BudgetScope {
-    Task,
-    Month,
+impl Happening {
+    /// Whether it also goes into the audit trail, which outlives the feed.
+    pub fn is_audited(&self) -> bool {
+        use Happening::*;
+        matches!(
+            self,
+            ApprovalDecided { .. }
+                | ApprovalEscalated { .. }
+                | CostSettled { .. }
+                | TaskUpdated { .. }
+                | StopEngaged { .. }
+                | StopReleased { .. }
+                | TenantUpdated { .. }
+                | SettingsUpdated { .. }
+                | KeyCreated { .. }
+                | KeyRevoked { .. }
+                | DefinitionSaved { .. }
+                | DefinitionDeleted { .. }
+        )
+    }
+}
+
+/// An event type, or its start followed by `*`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct TypePattern(pub String);
+
+impl TypePattern {
+    pub fn matches(&self, kind: &str) -> bool {
+        self.0.strip_suffix('*').map_or(kind == self.0, |start| kind.starts_with(start))
+    }
+
+    /// Refuses a pattern that matches no event type and none of `others`.
+    pub fn check(&self, others: &[&str]) -> Result<(), Refusal> {
+        let known = || Happening::TYPES.iter().chain(others).copied();
+        if known().any(|kind| self.matches(kind)) {
+            return Ok(());
+        }
+        Err(Refusal::unknown("types", "event type", &self.0, known()))
+    }
 }

@@ -14,8 +14,9 @@ pub struct Failure {
     pub retryable: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum FailureCode {
     Validation,
     ProviderAuth,
@@ -28,6 +29,8 @@ pub enum FailureCode {
     ToolDenied,
     BudgetExceeded,
     TurnLimit,
+    NoProgress,
+    RunTimeout,
     DependencyFailed,
     SandboxError,
     RepositoryError,

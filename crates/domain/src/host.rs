@@ -4,14 +4,19 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use url::Url;
+use utoipa::ToSchema;
 
 use crate::agent::Agent;
 use crate::failure::Failure;
 use crate::ids::{CallId, TaskId, TenantId};
 use crate::ledger::Charge;
 use crate::money::Microcents;
+use crate::names::Name;
+use crate::provider::Provider;
 use crate::repo::Repo;
 use crate::run::Run;
 use crate::settings::ModelRef;
@@ -20,7 +25,7 @@ use crate::tenant::Tenant;
 use crate::transcript::{CallName, Message};
 
 /// One go of one worker at a task.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Attempt {
     pub tenant: TenantId,
     pub task: TaskId,
@@ -46,6 +51,8 @@ pub struct Job {
     pub run: Option<Box<Run>>,
     /// Its dependencies and children, whose results it is given.
     pub prior: Vec<TaskId>,
+    /// Whether so much of the month is used that the tenant's `downgrade_map` applies.
+    pub is_thrifty: bool,
     /// Saves a read when the engine had it at hand, which it does for a task that starts as it is filed.
     pub brief: Option<Arc<Brief>>,
 }
@@ -69,6 +76,23 @@ pub struct Record {
     pub files: Option<Files>,
     /// The number of the last comment that `messages` holds.
     pub comments_read: Option<u32>,
+    /// The model that the task starts with, and keeps.
+    pub model: Option<ModelRef>,
+    pub switches: Vec<ModelSwitch>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ModelSwitch {
+    pub from: ModelRef,
+    pub to: ModelRef,
+    pub reason: SwitchReason,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SwitchReason {
+    Downgrade,
+    Fallback,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -87,6 +111,11 @@ pub enum Intent {
     Retry {
         failure: Failure,
         after_ms: Option<u64>,
+    },
+    /// Sit out a wait that the provider asked of another caller. It is no failure of this task's.
+    Wait {
+        detail: String,
+        ms: u64,
     },
     /// Push the run's commit.
     Push,
@@ -136,10 +165,11 @@ pub enum Ruling {
 /// How a worker let go of an attempt.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Exit {
-    /// It returned, or its process is gone.
     Left,
-    /// It cannot do this job, and would fare no better a second time.
+    /// The job panicked, or the server refused what it sent.
     Crashed(String),
+    /// Recovery found that its process is gone.
+    Lost,
 }
 
 /// The texts from which a task's first message is written.
@@ -157,6 +187,22 @@ pub struct Dossier {
 pub struct PriorResult {
     pub title: String,
     pub result: String,
+}
+
+/// A provider that a tenant has brought, with all that it takes to call it.
+#[derive(Clone, PartialEq)]
+pub struct OwnProvider {
+    pub tenant: TenantId,
+    pub definition: Arc<Provider>,
+    pub key: Option<String>,
+    pub private_ranges: Vec<IpNet>,
+}
+
+/// Leave for one HTTP request of an agent's.
+pub struct HttpGrant {
+    /// Its credentials for that host, as headers.
+    pub credentials: Vec<(String, String)>,
+    pub private_ranges: Vec<IpNet>,
 }
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -187,4 +233,13 @@ pub trait Host: Send + Sync {
 
     /// The secret that the job's repository names, if it names one.
     async fn repo_token(&self, job: &Job) -> Result<Option<String>, HostError>;
+
+    /// `None` if the tenant has no provider of that name.
+    async fn own_provider(&self, job: &Job, name: &Name) -> Result<Option<OwnProvider>, HostError>;
+
+    /// Under the agent's grants as they are now.
+    async fn http_grant(&self, job: &Job, url: &Url) -> Result<HttpGrant, HostError>;
+
+    /// Takes every secret out of a text. The server does it, so a worker need not know them all.
+    async fn redact(&self, job: &Job, text: &str) -> Result<String, HostError>;
 }

@@ -1,5 +1,7 @@
 //! Checks and repairs for text that comes from outside.
 
+use std::num::NonZeroU32;
+
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
@@ -27,6 +29,14 @@ pub fn or_default<'de, T: Deserialize<'de> + Default, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<T, D::Error> {
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
+pub fn positive<const N: u32>() -> NonZeroU32 {
+    NonZeroU32::new(N).unwrap_or(NonZeroU32::MIN)
+}
+
+pub(crate) fn yes() -> bool {
+    true
 }
 
 /// Refuses JSON that could not be stored and read back: a NUL, or nesting past the limit.

@@ -91,12 +91,50 @@ impl Month {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+/// The first moment of the next UTC day.
+pub fn end_of_day(time: Timestamp) -> Timestamp {
+    (time.date_naive() + chrono::Days::new(1)).and_time(NaiveTime::MIN).and_utc()
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum BudgetScope {
+    Task,
+    AgentDay,
+    Month,
+}
+
+/// The warnings that have been given about a limit. Another limit starts afresh.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Warned {
+    pub limit: Microcents,
+    pub percents: Vec<u8>,
+}
+
+/// The ledger's sums for one period.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+pub struct Tally {
+    #[serde(flatten)]
+    pub spend: Spend,
+    pub warned: Option<Warned>,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
 pub struct MonthlySpend {
     pub tenant_id: TenantId,
     pub month: Month,
     #[serde(flatten)]
-    pub spend: Spend,
+    pub tally: Tally,
+}
+
+/// The latest day on which an agent made a call. No earlier one bears on a limit.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+pub struct DailySpend {
+    pub tenant_id: TenantId,
+    pub agent: Name,
+    pub day: NaiveDate,
+    #[serde(flatten)]
+    pub tally: Tally,
 }
 
 /// One request to a model. It is stored, with its worst-case price held, before the request leaves.
@@ -109,6 +147,8 @@ pub struct ModelCall {
     pub agent: Option<Name>,
     pub provider: Name,
     pub model: String,
+    /// The name that the reply itself gave, such as a dated version.
+    pub reported_model: Option<String>,
     pub state: CallState,
     pub ask: Microcents,
     pub cost: Microcents,
@@ -138,11 +178,12 @@ impl ModelCall {
 }
 
 /// What became of a request, as far as money goes.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Charge {
     Used {
         usage: Usage,
         cost: Microcents,
+        reported_model: Option<String>,
     },
     /// No connection was made, or the provider refused it.
     Nothing,
@@ -179,6 +220,18 @@ mod tests {
     fn december_ends_in_the_next_year() {
         let month = Month::of("2026-12-31T23:59:59Z".parse().unwrap());
         assert_eq!(month.end().to_rfc3339(), "2027-01-01T00:00:00+00:00");
+    }
+
+    #[test]
+    fn a_day_ends_at_midnight() {
+        let end = end_of_day("2026-02-28T00:00:00Z".parse().unwrap());
+        assert_eq!(end.to_rfc3339(), "2026-03-01T00:00:00+00:00");
+    }
+
+    #[test]
+    fn the_worst_case_is_the_dearest_input_and_all_the_output() {
+        assert_eq!(rates([1, 2, 3_000_000, 5_000_000]).worst_case(10, 100), Microcents(530));
+        assert_eq!(rates([1, 0, 0, 0]).worst_case(1, 0), Microcents(1));
     }
 
     proptest! {

@@ -13,6 +13,8 @@ pub const MAX_COMMENT_BYTES: usize = 64 << 10;
 pub const MAX_DEFINITION_BYTES: usize = 256 << 10;
 /// Of each kind, and of keys, for one tenant.
 pub const MAX_DEFINITIONS: usize = 1000;
+/// Every event is matched against each.
+pub const MAX_WEBHOOKS: usize = 20;
 /// Dependencies, criteria and a repository's commands.
 pub const MAX_LIST_ENTRIES: usize = 100;
 /// Each model call writes a row for every ancestor.
@@ -34,6 +36,14 @@ pub const MAX_CORRECTIONS: usize = 2;
 pub const MAX_PROVIDER_TRIES: u32 = 5;
 /// A rate limit says that the provider works, so it is worth more patience.
 pub const MAX_RATE_LIMITED_TRIES: u32 = 10;
+/// Workers in a row that a task may lose without recording a step. It is then the likeliest cause.
+pub const MAX_CRASHES: u32 = 5;
+/// Of work on one task.
+pub const MAX_TIMEOUT_SECONDS: u32 = 7 * 24 * 3600;
+/// What fails this often will not mend itself.
+pub const MAX_RETRIES: u32 = 10;
+/// Each is resolved when a task starts.
+pub const MAX_FALLBACKS: usize = 8;
 /// Times that a run's work goes back to the developer before the run is blocked.
 pub const MAX_REWORK_ROUNDS: u32 = 3;
 

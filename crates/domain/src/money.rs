@@ -17,6 +17,10 @@ pub struct Microcents(pub i64);
 
 impl Microcents {
     pub const ZERO: Self = Self(0);
+
+    pub fn reaches(self, percent: u8, of: Self) -> bool {
+        i128::from(self.0) * 100 >= i128::from(of.0) * i128::from(percent)
+    }
 }
 
 // Saturating, because a provider reports the token counts that these amounts come from.

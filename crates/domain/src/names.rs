@@ -65,6 +65,34 @@ name!(
     RepoName, is_repo_name, "a repository's `owner/name` (letters, digits, `-`, `_` and `.`)"
 );
 
+/// A host name or an IP address, in the one spelling that a parsed URL gives it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(try_from = "String")]
+pub struct HostName(String);
+
+impl HostName {
+    pub fn is_of(&self, url: &url::Url) -> bool {
+        url.host_str() == Some(&self.0)
+    }
+}
+
+impl TryFrom<String> for HostName {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match url::Host::parse(&text) {
+            Ok(host) if !text.contains('*') && !text.starts_with('.') => Ok(Self(host.to_string())),
+            _ => Err(format!("{text:?} is not a host name; leave out the scheme, port, path and wildcards")),
+        }
+    }
+}
+
+impl std::fmt::Display for HostName {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
 impl Name {
     /// For the names that this crate itself spells out.
     pub(crate) fn known(text: &'static str) -> Self {

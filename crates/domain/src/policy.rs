@@ -5,6 +5,7 @@ use wildmatch::WildMatch;
 
 use crate::agent::Agent;
 use crate::input::{head, suggestion};
+use crate::paths;
 use crate::settings::AutonomyLevel;
 use crate::tool::{Effect, Tool};
 
@@ -24,22 +25,41 @@ pub fn rule_on(tool: &str, arguments: &Value, agent: &Agent, tenant_level: Auton
             head(tool, 64)
         ));
     };
-    if tool == Tool::RunCommand
-        && let Some(line) = arguments["command"].as_str()
-        && !may_run(agent, line)
-    {
-        return Policy::Deny(format!(
-            "Denied: this command is not allowed. You may run exactly {:?}, or a line without shell operators \
-             that matches one of {:?}.",
-            agent.allowed_commands, agent.allowed_command_globs
-        ));
+    if let Err(reason) = check_grants(tool, arguments, agent) {
+        return Policy::Deny(format!("Denied: {reason}."));
     }
     let level = agent.autonomy.map_or(tenant_level, |own| own.level.max(tenant_level));
-    match (level, tool.effect()) {
-        (AutonomyLevel::Full | AutonomyLevel::Semi, _) | (AutonomyLevel::Supervised, Effect::Read) => {
-            Policy::Allow(tool)
+    let unasked_up_to = match tool.effect(arguments) {
+        Effect::Read => AutonomyLevel::Supervised,
+        Effect::RepeatableChange | Effect::Change => AutonomyLevel::Semi,
+        Effect::Fetch | Effect::Send => AutonomyLevel::Full,
+    };
+    if level <= unasked_up_to { Policy::Allow(tool) } else { Policy::Ask(tool) }
+}
+
+/// Arguments that lack the field are invalid, and are denied for that.
+fn check_grants(tool: Tool, arguments: &Value, agent: &Agent) -> Result<(), String> {
+    let text = |field: &str| arguments[field].as_str();
+    match tool {
+        Tool::RunCommand if text("command").is_some_and(|line| !may_run(agent, line)) => Err(format!(
+            "this command is not allowed. You may run exactly {:?}, or a line without shell operators that \
+             matches one of {:?}",
+            agent.allowed_commands, agent.allowed_command_globs
+        )),
+        Tool::HttpRequest
+            if text("url").is_some_and(|url| !url.parse().is_ok_and(|url| agent.may_reach(&url))) =>
+        {
+            let hosts: Vec<String> = agent.allowed_domains.iter().map(ToString::to_string).collect();
+            Err(format!("the URL's host is not in your `allowed_domains`, which are {hosts:?}"))
         }
-        (AutonomyLevel::Supervised | AutonomyLevel::Locked, _) => Policy::Ask(tool),
+        // The worker checks again, where it can see links and sizes.
+        Tool::ReadFile | Tool::WriteFile | Tool::EditFile => {
+            let Some((policy, path)) = agent.paths.as_ref().zip(text("path").and_then(paths::plain)) else {
+                return Ok(());
+            };
+            policy.check(&path, text("content").map_or(0, str::len) as u64).map_err(|fault| fault.to_string())
+        }
+        _ => Ok(()),
     }
 }
 
@@ -106,6 +126,44 @@ mod tests {
                 (asks_read, asks_write),
                 "{tenant:?} {own:?}"
             );
+        }
+    }
+
+    #[test]
+    fn leaving_the_sandbox_needs_the_exact_host_and_is_asked_about_below_full() {
+        let agent = agent(json!({"tools": ["http_request"], "allowed_domains": ["API.example.com"]}));
+        let rule = |url: &str, level| rule_on("http_request", &json!({"url": url}), &agent, level);
+        assert_eq!(rule("https://api.example.com:8443/a", Full), Policy::Allow(Tool::HttpRequest));
+        assert_eq!(rule("https://API.EXAMPLE.com", Semi), Policy::Ask(Tool::HttpRequest));
+        for url in [
+            "https://example.com",
+            "https://a.api.example.com",
+            "https://api.example.com.example.org",
+            "https://api.example.com@example.org",
+            "api.example.com",
+        ] {
+            assert!(matches!(rule(url, Full), Policy::Deny(_)), "{url}");
+        }
+    }
+
+    #[test]
+    fn only_a_get_or_a_head_is_a_read() {
+        use crate::approval::Risk::*;
+        for (method, risk) in [(None, Low), (Some("GET"), Low), (Some("HEAD"), Low), (Some("POST"), High)] {
+            assert_eq!(Tool::HttpRequest.effect(&json!({"method": method})).risk(), risk, "{method:?}");
+        }
+        assert_eq!([Tool::WriteFile, Tool::HttpRequest].map(Tool::changes_files), [true, false]);
+    }
+
+    #[test]
+    fn a_path_is_denied_before_anyone_is_asked() {
+        let agent = agent(json!({"paths": {"deny": [".env"], "max_file_bytes": 3}}));
+        for (tool, arguments, is_denied) in [
+            ("read_file", json!({"path": "a/../.env"}), true),
+            ("write_file", json!({"path": "a", "content": "four"}), true),
+            ("write_file", json!({"path": "a", "content": "two"}), false),
+        ] {
+            assert_eq!(matches!(rule_on(tool, &arguments, &agent, Locked), Policy::Deny(_)), is_denied);
         }
     }
 

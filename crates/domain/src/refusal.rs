@@ -19,6 +19,12 @@ pub enum Refusal {
     Outdated,
     #[error("{0}")]
     Forbidden(String),
+    #[error(
+        "the tenant has {0} tasks that have not ended, its `max_queued_tasks`; let some end, or cancel them"
+    )]
+    TooManyTasks(u32),
+    #[error("{0} is past the server's `retention`, and has been removed")]
+    Expired(&'static str),
     #[error("loop runs are off; an admin can set `loop_engineering.enabled` to true")]
     LoopDisabled,
     #[error("`repo`: {0} is not in `loop_engineering.allowed_repos`; an admin can add it")]

@@ -10,6 +10,8 @@ use crate::Refusal;
 use crate::money::Usd;
 use crate::names::{Name, RepoName};
 use crate::run::{Gate, check_executor};
+use crate::task::TaskLimits;
+use crate::timeouts::ApprovalTimeout;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -20,6 +22,9 @@ pub struct Settings {
     pub model_aliases: BTreeMap<Alias, ModelRef>,
     pub autonomy: Autonomy,
     pub budget: Budget,
+    /// For tasks that name none, and for a run's stages.
+    pub task_defaults: TaskLimits,
+    pub approvals: ApprovalRules,
     pub approval_timeout: ApprovalTimeout,
     pub external_actions: ExternalActions,
     pub loop_engineering: LoopEngineering,
@@ -83,9 +88,11 @@ pub struct Budget {
     pub total_monthly: Usd,
     /// The budget of a task or run that names none, and the most that anyone but an admin may name.
     pub per_task_limit: Usd,
-    /// Must be null.
+    /// A hard limit on each agent's UTC day.
     pub per_agent_daily_limit: Option<Usd>,
     pub on_exceed: OnExceed,
+    /// From 85% of the month, a task that would start on one alias's model starts on the other's.
+    pub downgrade_map: BTreeMap<Alias, Alias>,
 }
 
 impl Default for Budget {
@@ -95,6 +102,7 @@ impl Default for Budget {
             per_task_limit: Usd::whole(5),
             per_agent_daily_limit: None,
             on_exceed: OnExceed::PauseForApproval,
+            downgrade_map: BTreeMap::new(),
         }
     }
 }
@@ -108,17 +116,17 @@ pub enum OnExceed {
     Warn,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct ApprovalTimeout {
-    pub policy: TimeoutPolicy,
+pub struct ApprovalRules {
+    /// When false, whoever filed a task or one of its ancestors can only reject.
+    pub requester_may_approve: bool,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum TimeoutPolicy {
-    #[default]
-    Wait,
+impl Default for ApprovalRules {
+    fn default() -> Self {
+        Self { requester_may_approve: true }
+    }
 }
 
 /// Rules for writes to a repository's origin.
@@ -196,16 +204,28 @@ impl LoopEngineering {
 }
 
 impl Settings {
+    /// `preset` is the server's own choice.
+    pub fn model_for<'a>(&'a self, alias: Alias, preset: Option<&'a ModelRef>) -> Option<&'a ModelRef> {
+        self.model_aliases.get(&alias).or(self.default_model.as_ref()).or(preset)
+    }
+
     /// Refuses what would be stored and then ignored.
     pub fn check(&self) -> Result<(), Refusal> {
         let unsupported = [
-            ("budget.per_agent_daily_limit", self.budget.per_agent_daily_limit.is_some()),
             ("external_actions.comment", self.external_actions.comment != Permission::Allow),
             ("external_actions.label", self.external_actions.label != Permission::Allow),
         ];
         if let Some((field, _)) = unsupported.iter().find(|(_, is_set)| *is_set) {
             return Err(Refusal::invalid(field, "is not supported by this version; leave it at its default"));
         }
+        if let Some((from, to)) = self.budget.downgrade_map.iter().find(|(from, to)| to >= from) {
+            return Err(Refusal::invalid(
+                "budget.downgrade_map",
+                format!("`{to}` is not smaller than `{from}`"),
+            ));
+        }
+        self.task_defaults.check("task_defaults.")?;
+        self.approval_timeout.check()?;
         check_executor(&self.loop_engineering.executor)?;
         Gate::parse_all(&self.loop_engineering.human_gates).map(drop)
     }

@@ -4,20 +4,23 @@ use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
 
-use crate::access::Key;
+use crate::access::{Actor, Key};
 use crate::approval::Approval;
 use crate::command::{Steering, SystemCommand, UserCommand};
 use crate::host::Intent;
 use crate::ids::{ApprovalId, CallId, KeyId, TaskId, TenantId};
-use crate::ledger::{ModelCall, MonthlySpend};
+use crate::ledger::{DailySpend, ModelCall, MonthlySpend};
 use crate::names::Name;
+use crate::stop::{Flip, StopSwitch};
 use crate::task::{Brief, Task};
 use crate::tenant::{Defined, Tenant};
-use crate::{Board, Command, Decision};
+use crate::{Board, Command, Decision, Timestamp};
 
 /// Cheap to copy. No rule looks at more than one board.
 #[derive(Debug, Clone, Default)]
 pub struct State {
+    /// The operator's switch. It is the one thing that all boards share.
+    server_stop: Option<StopSwitch>,
     boards: OrdMap<TenantId, Arc<Board>>,
     slugs: OrdMap<Name, TenantId>,
     key_hashes: OrdMap<String, (TenantId, KeyId)>,
@@ -45,11 +48,13 @@ impl Needs {
 
 #[derive(Debug, Default)]
 pub struct Rows {
+    pub server_stop: Option<StopSwitch>,
     /// Each with the number of its latest event.
     pub tenants: Vec<(Tenant, u64)>,
     pub keys: Vec<Key>,
     pub definitions: Vec<Defined>,
     pub months: Vec<MonthlySpend>,
+    pub days: Vec<DailySpend>,
     pub tasks: Vec<Task>,
     pub briefs: Vec<(TenantId, TaskId, Brief)>,
     pub approvals: Vec<Approval>,
@@ -57,6 +62,21 @@ pub struct Rows {
 }
 
 impl State {
+    pub fn server_stop(&self) -> Option<&StopSwitch> {
+        self.server_stop.as_ref()
+    }
+
+    /// Returns whether that changed anything. If so, every tenant is owed a [`SystemCommand::ServerStopFlipped`].
+    pub fn flip_server_stop(&mut self, flip: &Flip, now: Timestamp) -> bool {
+        let switch = flip.by(&Actor::operator(), now);
+        std::mem::replace(&mut self.server_stop, switch).is_some() || self.server_stop.is_some()
+    }
+
+    /// Whether the tenant's queued tasks may be given workers.
+    pub fn may_work(&self, board: &Board) -> bool {
+        self.server_stop.is_none() && board.tenant.stop.is_none() && !board.tenant.terms.value.suspended
+    }
+
     pub fn board(&self, tenant: TenantId) -> Option<&Arc<Board>> {
         self.boards.get(&tenant)
     }
@@ -106,6 +126,10 @@ impl State {
             {
                 needs.approvals.push(*approval);
             }
+            Command::User { command: UserCommand::SettleCall { task, call, .. }, .. } => {
+                needs.tasks.extend(Some(*task).filter(absent));
+                needs.calls.extend(Some(*call).filter(|call| !board.calls.contains_key(&(*task, *call))));
+            }
             Command::User { command: UserCommand::SubmitTicket(new), .. } => {
                 needs.briefs.extend(board.live_run(&new.repo, &new.ticket.id));
             }
@@ -119,7 +143,7 @@ impl State {
                     }
                     Some(_) => {}
                 }
-                let call = report.record.charge.map(|(call, _)| call);
+                let call = report.record.charge.as_ref().map(|(call, _)| *call);
                 needs.calls.extend(call.filter(|call| !board.calls.contains_key(&(task, *call))));
             }
             Command::System { command: SystemCommand::WorkerLeft { attempt, .. }, .. } => {
@@ -132,6 +156,7 @@ impl State {
 
     /// Takes in stored rows. Where memory holds a row already, memory is the later.
     pub fn admit(&mut self, rows: Rows) {
+        self.server_stop = self.server_stop.take().or(rows.server_stop);
         for (tenant, seq) in rows.tenants {
             self.slugs.insert(tenant.slug.clone(), tenant.id);
             self.boards.insert(tenant.id, Arc::new(Board::new(Arc::new(tenant), seq)));
@@ -146,7 +171,10 @@ impl State {
             });
         }
         for row in rows.months {
-            self.with_board(row.tenant_id, |board| _ = board.months.insert(row.month, row.spend));
+            self.with_board(row.tenant_id, |board| _ = board.months.insert(row.month, row.tally));
+        }
+        for row in rows.days {
+            self.with_board(row.tenant_id, |board| _ = board.days.insert(row.agent.clone(), row));
         }
         for task in rows.tasks {
             self.with_board(task.tenant_id, |board| {

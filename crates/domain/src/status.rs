@@ -42,9 +42,9 @@ impl Status {
             Interrupted | NeedsInput => self == InProgress,
             // A parent has no worker. It completes with its last child, whatever it was waiting for.
             Completed => matches!(self, InProgress | Blocked | AwaitingApproval | InReview | Suspended),
-            Failed | Cancelled | InReview | Suspended => !self.has_ended(),
+            Failed | Cancelled | InReview => !self.has_ended(),
             // From an ending, these are a reopening.
-            Created | Assigned | Blocked | AwaitingApproval => true,
+            Created | Assigned | Blocked | AwaitingApproval | Suspended => true,
         }
     }
 }
@@ -66,7 +66,7 @@ mod tests {
     fn an_ending_leads_only_back_to_waiting() {
         for ending in [Completed, Failed, Cancelled] {
             let next: Vec<_> = Status::iter().filter(|next| ending.may_become(*next)).collect();
-            assert_eq!(next, [Created, Assigned, Blocked, AwaitingApproval]);
+            assert_eq!(next, [Created, Assigned, Blocked, AwaitingApproval, Suspended]);
         }
     }
 }

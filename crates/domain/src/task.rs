@@ -3,17 +3,18 @@
 
 use std::collections::BTreeMap;
 
+use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use crate::Timestamp;
 use crate::access::Actor;
 use crate::approval::ApprovalStatus;
 use crate::failure::Failure;
 use crate::host::Verdict;
 use crate::ids::{ApprovalId, TaskId, TenantId, TranscriptId, WorkspaceId};
-use crate::ledger::Spend;
+use crate::ledger::{BudgetScope, Spend, Warned};
+use crate::limits::{MAX_RETRIES, MAX_TIMEOUT_SECONDS};
 use crate::money::Microcents;
 use crate::names::{Name, RepoName};
 use crate::run::{Run, Stage, Ticket};
@@ -21,6 +22,7 @@ use crate::schema::Schema;
 use crate::settings::ModelRef;
 use crate::status::Status;
 use crate::transcript::CallName;
+use crate::{Refusal, Timestamp};
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 pub struct Task {
@@ -32,6 +34,7 @@ pub struct Task {
     pub status: Status,
     pub waiting_on: Option<Waiting>,
     pub assigned_to: Option<Name>,
+    pub created_by: Actor,
     pub priority: Priority,
     pub parent_id: Option<TaskId>,
     /// The loop run that this task is, or is a stage of.
@@ -39,6 +42,7 @@ pub struct Task {
     pub dependencies: Vec<TaskId>,
     /// Covers its descendants too. A run's stages have none of their own.
     pub budget: Option<Microcents>,
+    pub limits: TaskLimits,
     /// Of the task and its descendants, like the three counts below.
     #[serde(flatten)]
     pub spend: Spend,
@@ -51,6 +55,9 @@ pub struct Task {
     pub result: Option<String>,
     pub output: Option<Value>,
     pub error: Option<Failure>,
+    /// Set by retention, on ended families only.
+    pub transcript_expired: bool,
+    pub workspace_expired: bool,
     /// Rises with each edit and change of status, but not with each step.
     pub version: u32,
     pub created_at: Timestamp,
@@ -61,6 +68,56 @@ impl Task {
     /// Whether someone who waits for the task has something to look at.
     pub fn is_at_rest(&self) -> bool {
         self.status.has_ended() || self.waiting_on.as_ref().is_some_and(|waiting| waiting.needs_person)
+    }
+
+    /// When its time is up, if it is at work.
+    pub fn deadline(&self) -> Option<Timestamp> {
+        let left = i64::from(self.limits.timeout_seconds) * 1000 - self.progress.worked_ms;
+        Some(self.progress.working_since? + TimeDelta::milliseconds(left))
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct TaskLimits {
+    /// Of work. Time in the queue, and waits for people, money and providers' limits, do not count.
+    #[schema(minimum = 1, maximum = 604_800)]
+    pub timeout_seconds: u32,
+    /// Times that it is queued again after a retryable failure.
+    #[schema(maximum = 10)]
+    pub max_retries: u32,
+}
+
+impl Default for TaskLimits {
+    fn default() -> Self {
+        Self { timeout_seconds: 3600, max_retries: 1 }
+    }
+}
+
+impl TaskLimits {
+    pub(crate) fn with(
+        self,
+        timeout_seconds: Option<u32>,
+        max_retries: Option<u32>,
+    ) -> Result<Self, Refusal> {
+        let limits = Self {
+            timeout_seconds: timeout_seconds.unwrap_or(self.timeout_seconds),
+            max_retries: max_retries.unwrap_or(self.max_retries),
+        };
+        limits.check("").map(|()| limits)
+    }
+
+    /// `section` is what stands before the fields' names in the caller's document.
+    pub(crate) fn check(self, section: &str) -> Result<(), Refusal> {
+        [
+            ("timeout_seconds", self.timeout_seconds, 1, MAX_TIMEOUT_SECONDS),
+            ("max_retries", self.max_retries, 0, MAX_RETRIES),
+        ]
+        .into_iter()
+        .find(|(_, value, least, most)| !(least..=most).contains(&value))
+        .map_or(Ok(()), |(field, _, least, most)| {
+            Err(Refusal::invalid(&format!("{section}{field}"), format!("must be from {least} to {most}")))
+        })
     }
 }
 
@@ -110,6 +167,8 @@ pub enum WaitReason {
     Provider,
     Paused,
     Restart,
+    /// The stop switch is on.
+    Stopped,
 }
 
 /// The folder that a task works in, and what is known to be durable of it.
@@ -162,6 +221,14 @@ pub struct Progress {
     pub tool_rounds: u32,
     /// Model requests that have failed in a row.
     pub failed_requests: u32,
+    /// Times that it has been queued again after a failure.
+    pub retries: u32,
+    /// Workers that it has lost since it last recorded a step.
+    pub crashes: u32,
+    /// Before `working_since`.
+    pub worked_ms: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub working_since: Option<Timestamp>,
     /// The length of the transcript when the task was last reopened. Older calls never run.
     pub reopened_at: u32,
     /// A call that must not be repeated, from its start until its result is recorded.
@@ -170,9 +237,14 @@ pub struct Progress {
     /// The approvals raised for the latest reply's calls, by position.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub permits: BTreeMap<u32, Permit>,
-    /// Whether `budget.warning` has said that the budget is overrun.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub warned: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warned: Option<Warned>,
+}
+
+impl Progress {
+    pub(crate) fn stop_clock(&mut self, at: Timestamp) {
+        self.worked_ms += self.working_since.take().map_or(0, |since| (at - since).num_milliseconds().max(0));
+    }
 }
 
 /// What a parked task waits for, besides other tasks.
@@ -184,14 +256,19 @@ pub enum Need {
     Holds {
         ask: Microcents,
     },
-    /// `ask` does not fit the tenant's month, which ends at `until`.
-    Month {
+    /// `ask` does not fit the tenant's month or the agent's day, which ends at `until`.
+    Period {
+        scope: BudgetScope,
         ask: Microcents,
         until: Timestamp,
     },
     Provider {
         until: Timestamp,
         detail: String,
+    },
+    /// The server stopped under it.
+    Restart {
+        by_hand: bool,
     },
 }
 

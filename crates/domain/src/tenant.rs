@@ -10,12 +10,15 @@ use utoipa::ToSchema;
 
 use crate::agent::Agent;
 use crate::ids::TenantId;
-use crate::input::{check_entries, check_text};
+use crate::input::{check_entries, check_text, positive};
 use crate::limits::MAX_TITLE_BYTES;
 use crate::money::{Microcents, Usd};
-use crate::names::{Name, RepoName, SecretName};
+use crate::names::{HostName, Name, RepoName, SecretName};
+use crate::provider::Provider;
 use crate::repo::Repo;
 use crate::settings::Settings;
+use crate::stop::StopSwitch;
+use crate::webhook::Webhook;
 use crate::{Refusal, Timestamp};
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -25,6 +28,7 @@ pub struct Tenant {
     pub slug: Name,
     pub terms: Versioned<Terms>,
     pub settings: Versioned<Settings>,
+    pub stop: Option<StopSwitch>,
     pub created_at: Timestamp,
     pub deleted_at: Option<Timestamp>,
 }
@@ -43,7 +47,7 @@ impl Tenant {
 }
 
 /// What the operator allows a tenant.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Terms {
     pub name: Option<String>,
@@ -52,6 +56,15 @@ pub struct Terms {
     /// The most jobs that may run for it at once.
     #[schema(value_type = Option<u32>, minimum = 1)]
     pub max_workers: Option<NonZeroU32>,
+    /// Its tasks that have not ended.
+    #[schema(value_type = u32, minimum = 1)]
+    pub max_queued_tasks: NonZeroU32,
+    /// Ten seconds' worth may come at once.
+    #[schema(value_type = u32, minimum = 1)]
+    pub max_requests_per_second: NonZeroU32,
+    /// Open WebSockets and event streams.
+    #[schema(value_type = u32, minimum = 1)]
+    pub max_sockets: NonZeroU32,
     /// Folders beneath which its repositories may be paths.
     #[schema(value_type = Vec<String>)]
     pub local_paths: Vec<PathBuf>,
@@ -60,6 +73,22 @@ pub struct Terms {
     pub private_ranges: Vec<IpNet>,
     /// Its keys are refused, and its work stops at the next step.
     pub suspended: bool,
+}
+
+impl Default for Terms {
+    fn default() -> Self {
+        Self {
+            name: None,
+            max_monthly_usd: None,
+            max_workers: None,
+            max_queued_tasks: positive::<50_000>(),
+            max_requests_per_second: positive::<2000>(),
+            max_sockets: positive::<2000>(),
+            local_paths: Vec::new(),
+            private_ranges: Vec::new(),
+            suspended: false,
+        }
+    }
 }
 
 impl Terms {
@@ -105,16 +134,18 @@ pub(crate) fn check_version(expected: Option<u32>, current: Option<u32>) -> Resu
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Secret {
     pub sealed: String,
-    pub hosts: Vec<String>,
+    pub hosts: Vec<HostName>,
 }
 
 impl Secret {
     /// For a URL that an admin wrote beside the secret's name, which is leave enough when it lists no hosts.
-    pub fn may_go_to(&self, url: &str) -> bool {
-        let url = url::Url::parse(url).ok();
-        let host = url.as_ref().and_then(url::Url::host_str);
-        self.hosts.is_empty()
-            || self.hosts.iter().any(|allowed| host.is_some_and(|host| host.eq_ignore_ascii_case(allowed)))
+    pub fn may_go_to(&self, url: &url::Url) -> bool {
+        self.hosts.is_empty() || self.lists(url)
+    }
+
+    /// For a URL that a model chose.
+    pub fn lists(&self, url: &url::Url) -> bool {
+        self.hosts.iter().any(|host| host.is_of(url))
     }
 }
 
@@ -122,30 +153,53 @@ impl Secret {
 #[serde(rename_all = "snake_case")]
 pub enum Definition {
     Agent(Arc<Agent>),
+    Provider(Arc<Provider>),
     Repo(Arc<Repo>),
     Secret(Arc<Secret>),
+    Webhook(Arc<Webhook>),
+}
+
+impl Definition {
+    /// The secrets that it names, each with the field that does.
+    pub(crate) fn secrets(&self) -> Vec<(&'static str, &SecretName)> {
+        match self {
+            Self::Agent(agent) => {
+                agent.credentials.iter().map(|given| ("credentials", &given.secret)).collect()
+            }
+            Self::Provider(provider) => {
+                provider.api_key_secret.iter().map(|key| ("api_key_secret", key)).collect()
+            }
+            Self::Repo(repo) => repo.token_secret.iter().map(|token| ("token_secret", token)).collect(),
+            Self::Secret(_) => Vec::new(),
+            Self::Webhook(webhook) => vec![("secret", &webhook.secret)],
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(tag = "kind", content = "name", rename_all = "snake_case")]
 pub enum DefinitionName {
     Agent(Name),
+    Provider(Name),
     Repo(RepoName),
     Secret(SecretName),
+    Webhook(Name),
 }
 
 impl DefinitionName {
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Agent(_) => "agent",
+            Self::Provider(_) => "provider",
             Self::Repo(_) => "repo",
             Self::Secret(_) => "secret",
+            Self::Webhook(_) => "webhook",
         }
     }
 
     pub fn as_str(&self) -> &str {
         match self {
-            Self::Agent(name) => name.as_str(),
+            Self::Agent(name) | Self::Provider(name) | Self::Webhook(name) => name.as_str(),
             Self::Repo(name) => name.as_str(),
             Self::Secret(name) => name.as_str(),
         }

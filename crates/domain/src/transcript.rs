@@ -23,6 +23,24 @@ pub enum Message {
     },
     Assistant(Reply),
     Tool(ToolResult),
+    Summary(Summary),
+}
+
+/// From here on it is sent in place of the messages that it covers, the prompt and the brief aside.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub content: String,
+    /// It covers the messages before this position.
+    pub before: u32,
+    pub model: ModelRef,
+    pub usage: Option<Usage>,
+}
+
+impl Summary {
+    /// A model wrote it, from whatever tools said.
+    pub fn for_model(&self) -> String {
+        format!("Your earlier work on this task, in summary:\n\n{}", untrusted("summary", &self.content))
+    }
 }
 
 impl Message {
@@ -31,6 +49,7 @@ impl Message {
         match self {
             Self::System { content }
             | Self::User { content, .. }
+            | Self::Summary(Summary { content, .. })
             | Self::Tool(ToolResult { content, .. }) => content.len(),
             Self::Assistant(reply) => {
                 reply.text().len() + reply.calls().map(|call| call.arguments.len()).sum::<usize>()
@@ -46,6 +65,10 @@ pub enum Source {
     Comment,
     /// The loop asks the model to mend its last reply.
     Correction,
+    /// The loop tells the model that it is repeating itself.
+    Nudge,
+    /// How a [`Summary`] is sent. It is never stored so.
+    Summary,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -1,23 +1,45 @@
-//! The way out to the network: the one HTTP client, and the guard on addresses that tenants supply.
+//! The way out to the network: the HTTP client, and the guard on addresses that tenants and models supply.
 //!
 //! It knows nothing of tenants or tasks, only of URLs and the ranges that have been opened to them.
 
 mod guard;
+mod guarded;
 
 use std::time::Duration;
 
-pub use guard::{Destination, Refused, admit, check_url};
+pub use guard::{Destination, Refused, Resolver, admit, check_url};
+pub use guarded::{Error, Guard};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// For URLs that the operator wrote. It follows no redirect, so a key goes only where it was meant to.
+/// For URLs that the operator wrote.
 pub fn client() -> reqwest::Result<reqwest::Client> {
+    builder().build()
+}
+
+/// No redirect is followed, so a key goes only where it was meant to.
+fn builder() -> reqwest::ClientBuilder {
     reqwest::Client::builder()
         .user_agent(concat!("taskyard/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(CONNECT_TIMEOUT)
         .redirect(reqwest::redirect::Policy::none())
         .no_proxy()
-        .build()
+}
+
+/// The start of a response's body, and whether that is all of it.
+pub async fn read_up_to(
+    mut response: reqwest::Response,
+    max_bytes: usize,
+) -> reqwest::Result<(Vec<u8>, bool)> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        body.extend_from_slice(&chunk);
+        if body.len() > max_bytes {
+            body.truncate(max_bytes);
+            return Ok((body, false));
+        }
+    }
+    Ok((body, true))
 }
 
 /// An HTTP error with its causes, which is where "connection refused" is said.

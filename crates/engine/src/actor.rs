@@ -1,23 +1,25 @@
 //! The engine's loop: recover, then serve batches until storage fails, then recover again.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use chrono::Utc;
 use domain::command::{Pressure, SystemCommand};
 use domain::host::{Attempt, Exit, Order};
 use domain::status::Status;
-use domain::{Command, Needs, Notice, State};
+use domain::stop::Flip;
+use domain::{Command, Needs, Notice, State, Timestamp};
+use metrics::{counter, histogram};
 use tokio::sync::mpsc;
-use tokio::time::{MissedTickBehavior, interval, sleep};
+use tokio::time::{Instant, MissedTickBehavior, interval, sleep};
 
 use crate::batch::{self, Batch};
 use crate::handle::Shared;
 use crate::mailbox::{Mail, Mailbox, Request};
 use crate::roster::Roster;
-use crate::{Capacity, Error, Idempotency, Journal, JournalError, Reply};
+use crate::{Error, Idempotency, Journal, JournalError, Options, Receipt, Reply};
 
 /// Several renewals fit into the 5 s after which the lease lapses.
 const RENEW_EVERY: Duration = Duration::from_secs(1);
@@ -28,14 +30,34 @@ pub struct Actor<J> {
     journal: J,
     /// As of the last commit.
     state: State,
+    options: Options,
+    /// Of the latest batch. Time never runs backwards for the rules, whatever is done to the clock.
+    now: Timestamp,
     roster: Roster,
+    /// Attempts that have left the roster since the last commit. Recovery must not take them for crashes.
+    departed: BTreeSet<Attempt>,
     orders: mpsc::Sender<Order>,
     shared: Arc<Shared>,
 }
 
+enum Step<'a> {
+    Decide(Cow<'a, Command>, Option<&'a Idempotency>),
+    StopServer(&'a Flip),
+}
+
 impl<J: Journal> Actor<J> {
-    pub fn new(journal: J, capacity: Capacity, orders: mpsc::Sender<Order>, shared: Arc<Shared>) -> Self {
-        Self { journal, state: State::default(), roster: Roster::new(capacity), orders, shared }
+    pub fn new(journal: J, options: Options, orders: mpsc::Sender<Order>, shared: Arc<Shared>) -> Self {
+        let (roster, now) = (Roster::new(options.capacity), options.clock.now());
+        Self {
+            journal,
+            state: State::default(),
+            options,
+            now,
+            roster,
+            departed: BTreeSet::new(),
+            orders,
+            shared,
+        }
     }
 
     pub async fn run(mut self, mut mailbox: Mailbox) {
@@ -46,6 +68,7 @@ impl<J: Journal> Actor<J> {
                 never = mailbox.turn_away() => match never {},
             }
             self.shared.is_leading.send_replace(true);
+            counter!("taskyard_engine_recoveries_total").increment(1);
             tracing::info!("the engine holds the lease");
             let Err(fault) = self.serve(&mut mailbox).await;
             self.shared.is_leading.send_replace(false);
@@ -67,15 +90,16 @@ impl<J: Journal> Actor<J> {
     async fn recover(&mut self) -> Result<(), JournalError> {
         let mut stored = State::default();
         stored.admit(self.journal.take_over().await?);
-        let mut batch = Batch::new(stored.clone(), Vec::new());
+        let mut batch = self.begin(stored.clone(), Vec::new());
         let draining = self.is_draining();
         for board in stored.boards() {
             let tenant = board.tenant.id;
             for attempt in board.open_attempts().filter(|attempt| !self.roster.has(*attempt)) {
-                batch.upkeep(tenant, SystemCommand::WorkerLeft { attempt, exit: Exit::Left, draining });
+                let exit = if self.departed.contains(&attempt) { Exit::Left } else { Exit::Lost };
+                batch.upkeep(tenant, SystemCommand::WorkerLeft { attempt, exit, draining });
             }
             if !draining {
-                batch.upkeep(tenant, SystemCommand::Restart);
+                batch.upkeep(tenant, SystemCommand::Restart { by_hand: self.options.resumes_by_hand });
             }
         }
         // A cancel may have been committed without its order being sent.
@@ -83,6 +107,7 @@ impl<J: Journal> Actor<J> {
         batch.notices.extend(outlived.map(|attempt| Notice::Order(Order::Interrupt(attempt))));
         self.commit(batch, true).await?;
         self.shared.feed.reset();
+        self.shared.definitions.send_replace(());
         Ok(())
     }
 
@@ -90,8 +115,9 @@ impl<J: Journal> Actor<J> {
         let mut renewals = interval(RENEW_EVERY);
         renewals.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
-            let next_timer = self.state.boards_with_backlog().filter_map(|board| board.timers().next()).min();
-            let until_timer = next_timer.map(|(at, _)| (at - Utc::now()).to_std().unwrap_or_default());
+            let next_timer = self.state.boards_with_backlog().filter_map(|board| board.next_timer()).min();
+            let until_timer =
+                next_timer.map(|at| (at - self.options.clock.now()).to_std().unwrap_or_default());
             let mail = tokio::select! {
                 biased;
                 _ = renewals.tick() => {
@@ -107,6 +133,7 @@ impl<J: Journal> Actor<J> {
 
     /// Returns the mail that the batch had no room for. Mail that is dropped unanswered reads as [`Error::Unavailable`].
     async fn process(&mut self, mut mail: Vec<Mail>) -> Result<Vec<Mail>, JournalError> {
+        histogram!("taskyard_engine_batch_commands").record(mail.len() as f64);
         match self.decide_and_commit(&mail, true).await {
             Ok(replies) => {
                 mail.drain(..replies.len())
@@ -138,11 +165,14 @@ impl<J: Journal> Actor<J> {
         mail: &[Mail],
         with_upkeep: bool,
     ) -> Result<Vec<Result<Reply, Error>>, JournalError> {
-        let commands: Vec<_> = mail.iter().map(|mail| self.command_in(&mail.request)).collect();
-        let mut needs = Needs::default();
-        commands.iter().for_each(|(command, _)| self.state.needs(command, &mut needs));
-        let keys: Vec<&str> =
-            commands.iter().filter_map(|(_, idempotency)| Some((*idempotency)?.key.as_str())).collect();
+        let steps: Vec<_> = mail.iter().map(|mail| self.step_for(&mail.request)).collect();
+        let (mut needs, mut keys) = (Needs::default(), Vec::new());
+        for step in &steps {
+            if let Step::Decide(command, idempotency) = step {
+                self.state.needs(command, &mut needs);
+                keys.extend(idempotency.map(|idempotency| idempotency.key.as_str()));
+            }
+        }
 
         let mut state = self.state.clone();
         if !needs.is_empty() {
@@ -150,21 +180,25 @@ impl<J: Journal> Actor<J> {
         }
         let receipts = if keys.is_empty() { Vec::new() } else { self.journal.receipts(&keys).await? };
 
-        let mut batch = Batch::new(state, receipts);
-        let answers = commands.iter().map_while(|(command, idempotency)| {
-            batch.has_room().then(|| batch.answer(command, *idempotency))
+        let mut batch = self.begin(state, receipts);
+        let answers = steps.iter().map_while(|step| {
+            batch.has_room().then(|| match step {
+                Step::Decide(command, idempotency) => batch.answer(command, *idempotency),
+                Step::StopServer(flip) => Ok(batch.stop_server(flip)),
+            })
         });
         let replies = answers.collect();
         self.commit(batch, with_upkeep).await?;
         Ok(replies)
     }
 
-    fn command_in<'a>(&mut self, request: &'a Request) -> (Cow<'a, Command>, Option<&'a Idempotency>) {
+    fn step_for<'a>(&mut self, request: &'a Request) -> Step<'a> {
         let draining = self.is_draining();
         let (tenant, command) = match request {
             Request::Command { command, idempotency } => {
-                return (Cow::Borrowed(command), idempotency.as_ref());
+                return Step::Decide(Cow::Borrowed(command), idempotency.as_ref());
             }
+            Request::StopServer(flip) => return Step::StopServer(flip),
             Request::Report(report) => {
                 let tenant = report.attempt.tenant;
                 let pressure = match draining {
@@ -176,14 +210,14 @@ impl<J: Journal> Actor<J> {
                 (tenant, SystemCommand::Report { report: Arc::clone(report), pressure })
             }
             Request::Leave(attempt, exit) => {
-                self.roster.remove(*attempt);
+                self.dismiss(*attempt);
                 (
                     attempt.tenant,
                     SystemCommand::WorkerLeft { attempt: *attempt, exit: exit.clone(), draining },
                 )
             }
         };
-        (Cow::Owned(Command::System { tenant, command }), None)
+        Step::Decide(Cow::Owned(Command::System { tenant, command }), None)
     }
 
     /// Nothing that a batch decided is seen outside before this has committed it.
@@ -196,17 +230,26 @@ impl<J: Journal> Actor<J> {
         }
         // A drain must wait for the jobs that this batch starts, though they are not yet committed.
         self.shared.running.send_modify(|running| *running = self.roster.len().max(*running));
-        if !batch.is_empty()
-            && let Err(fault) = self.journal.commit(&batch.commit).await
-        {
-            batch::started(&batch.notices).for_each(|attempt| self.roster.remove(attempt));
-            return Err(fault);
+        if !batch.is_empty() {
+            let began = Instant::now();
+            if let Err(fault) = self.journal.commit(&batch.commit).await {
+                batch::started(&batch.notices).for_each(|attempt| self.dismiss(attempt));
+                return Err(fault);
+            }
+            histogram!("taskyard_engine_commit_seconds").record(began.elapsed());
         }
 
+        for status in batch.endings {
+            counter!("taskyard_tasks_ended_total", "status" => <&str>::from(status)).increment(1);
+        }
+        self.departed.clear();
         self.state = batch.state;
         self.state.evict();
         self.shared.state.send_replace(Some(self.state.clone()));
         self.shared.running.send_replace(self.roster.len());
+        if !batch.commit.changes.definitions.is_empty() || !batch.commit.changes.tenants.is_empty() {
+            self.shared.definitions.send_replace(());
+        }
         self.shared.feed.publish(batch.commit.events);
         for notice in batch.notices {
             match notice {
@@ -215,6 +258,16 @@ impl<J: Journal> Actor<J> {
             }
         }
         Ok(())
+    }
+
+    fn begin(&mut self, state: State, receipts: Vec<Receipt>) -> Batch {
+        self.now = self.now.max(self.options.clock.now());
+        Batch::new(state, receipts, Arc::clone(&self.options.clock), self.now)
+    }
+
+    fn dismiss(&mut self, attempt: Attempt) {
+        self.roster.remove(attempt);
+        self.departed.insert(attempt);
     }
 
     fn is_draining(&self) -> bool {

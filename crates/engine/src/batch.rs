@@ -4,37 +4,42 @@ use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use chrono::{SubsecRound, Utc};
 use domain::command::{Answer, SystemCommand};
+use domain::event::Happening;
 use domain::host::{Attempt, Order};
 use domain::ids::TenantId;
+use domain::status::Status;
+use domain::stop::Flip;
 use domain::{Command, Lane, Moment, Notice, State, Timestamp};
-use uuid::Uuid;
 
 use crate::mailbox::BATCH_BYTES;
 use crate::roster::Roster;
-use crate::{Commit, Error, Idempotency, Published, Receipt, Reply};
+use crate::{Clock, Commit, Error, Idempotency, Published, Receipt, Reply};
 
 pub struct Batch {
     pub state: State,
     pub commit: Commit,
     pub notices: Vec<Notice>,
+    /// For the metrics, which count only what is committed.
+    pub endings: Vec<Status>,
     /// The stored receipts of this batch's keys, and those that it has added.
     receipts: HashMap<String, Receipt>,
+    clock: Arc<dyn Clock>,
     now: Timestamp,
     /// Bytes that commands have caused beyond their own: a short one can rewrite or repeat a long brief.
     weight: usize,
 }
 
 impl Batch {
-    pub fn new(state: State, receipts: Vec<Receipt>) -> Self {
+    pub fn new(state: State, receipts: Vec<Receipt>, clock: Arc<dyn Clock>, now: Timestamp) -> Self {
         Self {
             state,
             commit: Commit::default(),
             notices: Vec::new(),
+            endings: Vec::new(),
             receipts: receipts.into_iter().map(|receipt| (receipt.key.clone(), receipt)).collect(),
-            // Postgres keeps microseconds, and a time must read the same after it has been stored.
-            now: Utc::now().trunc_subsecs(6),
+            clock,
+            now,
             weight: 0,
         }
     }
@@ -74,7 +79,7 @@ impl Batch {
     }
 
     fn decide(&mut self, command: &Command) -> Result<(TenantId, Answer), Error> {
-        let moment = Moment { now: self.now, seed: Uuid::now_v7() };
+        let moment = Moment { now: self.now, seed: self.clock.seed() };
         // `decide` only reads the state, so a panic in it leaves nothing half done.
         let mut decision = catch_unwind(AssertUnwindSafe(|| domain::decide(&self.state, command, moment)))
             .map_err(|_| {
@@ -82,6 +87,11 @@ impl Batch {
             Error::Internal
         })??;
         let events = std::mem::take(&mut decision.changes.events);
+        let endings = events.iter().filter_map(|event| match event.what {
+            Happening::StatusChanged { to, .. } if to.has_ended() => Some(to),
+            _ => None,
+        });
+        self.endings.extend(endings);
         let events: Result<Vec<_>, _> =
             events.iter().map(|event| Published::of(event).map(Arc::new)).collect();
         self.commit.events.extend(events.map_err(|_| Error::Internal)?);
@@ -100,9 +110,19 @@ impl Batch {
             .is_ok()
     }
 
+    /// The switch and every tenant's news of it share one commit.
+    pub fn stop_server(&mut self, flip: &Flip) -> Reply {
+        if self.state.flip_server_stop(flip, self.now) {
+            self.commit.changes.server_stop = Some(self.state.server_stop().cloned());
+            for board in self.state.clone().boards() {
+                self.upkeep(board.tenant.id, SystemCommand::ServerStopFlipped);
+            }
+        }
+        Reply::Fresh(Answer::Done)
+    }
+
     pub fn fire_timers(&mut self) {
-        let is_due =
-            |board: &&Arc<domain::Board>| board.timers().next().is_some_and(|(at, _)| at <= self.now);
+        let is_due = |board: &&Arc<domain::Board>| board.next_timer().is_some_and(|at| at <= self.now);
         let due: Vec<TenantId> =
             self.state.boards_with_backlog().filter(is_due).map(|board| board.tenant.id).collect();
         for tenant in due {

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use domain::command::Answer;
 use domain::host::{Attempt, Exit, Order, Report, Verdict};
+use domain::stop::Flip;
 use domain::{Command, Refusal, State};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::actor::Actor;
 use crate::mailbox::{self, Mail, Request, Senders};
-use crate::{Capacity, Feed, Journal};
+use crate::{Capacity, Clock, Feed, Journal};
 
 /// The pool takes orders as fast as they come; this only smooths a burst.
 const ORDERS: usize = 1024;
@@ -29,6 +30,13 @@ pub enum Error {
     Unavailable,
     #[error("the server could not carry out the command; its log says why")]
     Internal,
+}
+
+pub struct Options {
+    pub capacity: Capacity,
+    /// Whether work that a shutdown or a crash stopped waits for a person to resume it.
+    pub resumes_by_hand: bool,
+    pub clock: Arc<dyn Clock>,
 }
 
 pub struct Idempotency {
@@ -52,6 +60,7 @@ pub(crate) struct Shared {
     pub is_draining: watch::Sender<bool>,
     /// How many attempts have a worker.
     pub running: watch::Sender<usize>,
+    pub definitions: watch::Sender<()>,
     pub feed: Feed,
 }
 
@@ -65,13 +74,13 @@ impl Engine {
     /// Returns the handle, the orders for the worker pool, and the actor, which runs until it is dropped.
     pub fn new(
         journal: impl Journal,
-        capacity: Capacity,
+        options: Options,
     ) -> (Self, mpsc::Receiver<Order>, impl Future<Output = ()> + Send) {
         let (mail, mailbox) = mailbox::open();
         let (orders, to_pool) = mpsc::channel(ORDERS);
-        let (state, is_leading, is_draining, running, feed) = Default::default();
-        let shared = Arc::new(Shared { state, is_leading, is_draining, running, feed });
-        let actor = Actor::new(journal, capacity, orders, Arc::clone(&shared));
+        let (state, is_leading, is_draining, running, definitions, feed) = Default::default();
+        let shared = Arc::new(Shared { state, is_leading, is_draining, running, definitions, feed });
+        let actor = Actor::new(journal, options, orders, Arc::clone(&shared));
         (Self { mail, shared }, to_pool, actor.run(mailbox))
     }
 
@@ -82,12 +91,20 @@ impl Engine {
         weight: usize,
         idempotency: Option<Idempotency>,
     ) -> Result<Reply, Error> {
+        self.for_client(Request::Command { command, idempotency }, weight).await
+    }
+
+    /// Flips the operator's stop switch.
+    pub async fn stop_server(&self, flip: Flip) -> Result<(), Error> {
+        self.for_client(Request::StopServer(flip), 0).await.map(drop)
+    }
+
+    async fn for_client(&self, request: Request, weight: usize) -> Result<Reply, Error> {
         if self.is_draining() {
             return Err(Error::Draining);
         }
         let (reply, answer) = oneshot::channel();
-        let mail = Mail { request: Request::Command { command, idempotency }, weight, reply };
-        self.mail.clients.try_send(mail).map_err(|_| Error::Busy)?;
+        self.mail.clients.try_send(Mail { request, weight, reply }).map_err(|_| Error::Busy)?;
         answer.await.map_err(|_| Error::Unavailable)?
     }
 
@@ -118,6 +135,16 @@ impl Engine {
     /// What has been committed. It holds configuration and live work, never history.
     pub fn state(&self) -> Result<State, Error> {
         self.shared.state.borrow().clone().ok_or(Error::Unavailable)
+    }
+
+    /// Changes whenever some tenant's definitions may have.
+    pub fn definitions(&self) -> watch::Receiver<()> {
+        self.shared.definitions.subscribe()
+    }
+
+    /// How many attempts have a worker.
+    pub fn running(&self) -> usize {
+        *self.shared.running.borrow()
     }
 
     pub fn feed(&self) -> &Feed {

@@ -5,13 +5,15 @@
 
 mod actor;
 mod batch;
+mod clock;
 mod feed;
 mod handle;
 mod journal;
 mod mailbox;
 mod roster;
 
+pub use clock::{Clock, SystemClock};
 pub use feed::{Feed, Published, Subscription, Token};
-pub use handle::{Engine, Error, Idempotency, Reply};
+pub use handle::{Engine, Error, Idempotency, Options, Reply};
 pub use journal::{Commit, Journal, JournalError, Receipt};
 pub use roster::Capacity;

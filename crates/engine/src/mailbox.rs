@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use domain::Command;
 use domain::host::{Attempt, Exit, Report};
+use domain::stop::Flip;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::{Error, Idempotency, Reply};
@@ -18,6 +19,7 @@ pub const BATCH_BYTES: usize = 8 << 20;
 
 pub enum Request {
     Command { command: Command, idempotency: Option<Idempotency> },
+    StopServer(Flip),
     Report(Arc<Report>),
     Leave(Attempt, Exit),
 }
@@ -85,7 +87,9 @@ impl Mailbox {
     }
 
     async fn next(&mut self) -> Mail {
+        // A batch takes from both queues, so the order starves neither.
         tokio::select! {
+            biased;
             Some(mail) = self.workers.recv() => mail,
             Some(mail) = self.clients.recv() => mail,
             else => std::future::pending().await,

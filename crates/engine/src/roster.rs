@@ -1,6 +1,6 @@
 //! Who has a worker, and whose turn is next.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use domain::host::Attempt;
 use domain::ids::{TaskId, TenantId};
@@ -15,7 +15,7 @@ pub struct Capacity {
 
 pub struct Roster {
     capacity: Capacity,
-    running: HashMap<TaskId, (Attempt, Lane)>,
+    running: BTreeMap<TaskId, (Attempt, Lane)>,
     by_lane: HashMap<Lane, usize>,
     by_tenant: HashMap<(TenantId, Lane), Share>,
     turns: u64,
@@ -32,7 +32,7 @@ impl Roster {
     pub fn new(capacity: Capacity) -> Self {
         Self {
             capacity,
-            running: HashMap::new(),
+            running: BTreeMap::new(),
             by_lane: HashMap::new(),
             by_tenant: HashMap::new(),
             turns: 0,
@@ -75,8 +75,10 @@ impl Roster {
 
     /// The first task of the tenant that runs least in this lane, or has waited longest among equals.
     pub fn next(&self, state: &State, lane: Lane, passed_over: &[TaskId]) -> Option<(TenantId, TaskId)> {
-        let candidates =
-            state.boards_with_backlog().filter(|board| self.may_start(board)).filter_map(|board| {
+        let candidates = state
+            .boards_with_backlog()
+            .filter(|board| state.may_work(board) && self.is_below_ceiling(board))
+            .filter_map(|board| {
                 // A task's last worker may still be winding down in its workspace.
                 let is_free = |task: &TaskId| !self.running.contains_key(task) && !passed_over.contains(task);
                 Some((board.tenant.id, board.queued(lane).find(is_free)?))
@@ -91,10 +93,10 @@ impl Roster {
             && self.next(state, Lane::Agents, &[]).is_some_and(|(other, _)| running(other) < running(tenant))
     }
 
-    fn may_start(&self, board: &Board) -> bool {
+    fn is_below_ceiling(&self, board: &Board) -> bool {
         let (tenant, terms) = (board.tenant.id, &board.tenant.terms.value);
         let running = self.share(tenant, Lane::Agents).running + self.share(tenant, Lane::Jobs).running;
-        !terms.suspended && terms.max_workers.is_none_or(|most| running < most.get() as usize)
+        terms.max_workers.is_none_or(|most| running < most.get() as usize)
     }
 
     fn share(&self, tenant: TenantId, lane: Lane) -> Share {

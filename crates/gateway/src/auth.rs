@@ -10,23 +10,42 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::Next;
 use axum::response::Response;
 use chrono::Utc;
-use domain::access::{Principal, Role};
+use domain::access::{Actor, ActorKind, Principal, Role};
 use domain::ids::{KeyId, TenantId};
 use domain::{Board, Refusal};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use store::Scope;
 
 use crate::openapi::Access;
 use crate::problem::{Problem, Result};
+use crate::vault::Claims;
 use crate::{App, hash_key};
+
+/// With these an admin ends a flood, so the flood must not keep them out.
+const UNLIMITED_ROUTES: [&str; 2] = ["/v1/stop", "/v1/keys"];
 
 /// A tenant's authenticated user. Only this module makes one, and routes reach a tenant's data only through it.
 #[derive(Clone)]
 pub struct Caller {
     tenant: TenantId,
-    pub key: KeyId,
+    pub holder: Holder,
     pub role: Role,
     /// Of a token, in Unix seconds.
     pub expires: Option<i64>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Holder {
+    /// Someone whom the OIDC issuer has vouched for.
+    User {
+        sub: String,
+        name: String,
+    },
+    Key {
+        sub: KeyId,
+    },
 }
 
 impl Caller {
@@ -42,9 +61,11 @@ impl Caller {
     pub fn board(&self, app: &App) -> Result<Arc<Board>> {
         let state = app.engine.state()?;
         let has_expired = self.expires.is_some_and(|expires| expires <= Utc::now().timestamp());
+        let is_revoked =
+            |board: &Board| matches!(&self.holder, Holder::Key { sub } if !board.keys.contains_key(sub));
         let board = state
             .board(self.tenant)
-            .filter(|board| board.keys.contains_key(&self.key) && !has_expired)
+            .filter(|board| !has_expired && !is_revoked(board))
             .ok_or_else(unknown)?;
         if board.tenant.terms.value.suspended {
             return Err(Problem::new(
@@ -57,12 +78,29 @@ impl Caller {
     }
 
     pub fn principal(&self, app: &App) -> Result<Principal> {
-        let actor = self.board(app)?.keys.get(&self.key).ok_or_else(unknown)?.actor();
+        let board = self.board(app)?;
+        let actor = match &self.holder {
+            Holder::Key { sub } => board.keys.get(sub).ok_or_else(unknown)?.actor(),
+            Holder::User { sub, name } => {
+                Actor { kind: ActorKind::User, id: sub.clone(), name: name.clone() }
+            }
+        };
         Ok(Principal { actor, role: self.role })
     }
 }
 
 impl FromRequestParts<App> for Caller {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        match Identity::from_request_parts(parts, app).await? {
+            Identity::Tenant(caller) => Ok(caller),
+            Identity::Operator => Err(unknown()),
+        }
+    }
+}
+
+impl FromRequestParts<App> for Identity {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self> {
@@ -78,9 +116,23 @@ fn unknown() -> Problem {
     )
 }
 
-enum Identity {
+#[derive(Clone)]
+pub enum Identity {
     Operator,
     Tenant(Caller),
+}
+
+impl Identity {
+    /// What sets one caller's idempotency keys apart from another's.
+    pub fn scope(&self) -> Value {
+        match self {
+            Self::Operator => Value::Null,
+            Self::Tenant(Caller { holder: Holder::Key { sub }, role, .. }) => json!([sub, role]),
+            Self::Tenant(Caller { holder: Holder::User { sub, .. }, role, tenant, .. }) => {
+                json!([tenant, sub, role])
+            }
+        }
+    }
 }
 
 pub async fn guard(
@@ -96,40 +148,34 @@ pub async fn guard(
             "this route does not take that method",
         ));
     };
-    if rule.access == Access::Open {
-        return Ok(next.run(request).await);
-    }
+    let Access::Closed { role, operator } = rule.access else { return Ok(next.run(request).await) };
     let query: Vec<(String, String)> = formats::query(request.uri().query().unwrap_or_default())?;
     let ticket =
         query.iter().find(|(name, _)| name == "ticket" && rule.takes(name)).map(|(_, ticket)| ticket);
     let identity = match ticket {
         Some(ticket) => Identity::Tenant(app.tickets.redeem(ticket).ok_or_else(unknown)?),
-        None => identify(&app, request.headers())?,
+        None => identify(&app, request.headers()).await?,
     };
     let forbidden = |detail: String| Err(Refusal::Forbidden(detail).into());
-    match (identity, rule.access) {
-        (Identity::Operator, Access::Role(_)) => {
+    match &identity {
+        Identity::Operator if operator => {}
+        Identity::Operator => {
             return forbidden(
                 "the operator key sees no tenant's content; use a key of the tenant".to_owned(),
             );
         }
-        (Identity::Operator, _) => {}
-        (Identity::Tenant(caller), access) => {
-            caller.board(&app)?;
-            match access {
-                Access::Role(needed) if caller.role.covers(needed) => {
-                    _ = request.extensions_mut().insert(caller)
-                }
-                Access::Role(needed) => {
-                    return forbidden(format!(
-                        "this needs the role `{needed}`, and yours is `{}`",
-                        caller.role
-                    ));
-                }
-                _ => return forbidden("this needs the operator key".to_owned()),
+        Identity::Tenant(caller) => {
+            let board = caller.board(&app)?;
+            let Some(needed) = role else { return forbidden("this needs the operator key".to_owned()) };
+            if !caller.role.covers(needed) {
+                return forbidden(format!("this needs the role `{needed}`, and yours is `{}`", caller.role));
+            }
+            if !UNLIMITED_ROUTES.iter().any(|route| path.as_str().starts_with(route)) {
+                app.quotas.admit_request(&board.tenant)?;
             }
         }
     }
+    request.extensions_mut().insert(identity);
     if let Some((name, _)) = query.iter().find(|(name, _)| !rule.takes(name)) {
         return Err(Refusal::unknown(
             name,
@@ -142,7 +188,7 @@ pub async fn guard(
     Ok(next.run(request).await)
 }
 
-fn identify(app: &App, headers: &HeaderMap) -> Result<Identity> {
+async fn identify(app: &App, headers: &HeaderMap) -> Result<Identity> {
     let header = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     let Some((_, credential)) = header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
         return Err(Problem::new(
@@ -151,24 +197,20 @@ fn identify(app: &App, headers: &HeaderMap) -> Result<Identity> {
             "send `Authorization: Bearer` with an API key or a token",
         ));
     };
+    let credential = credential.trim();
     // Hashes are compared, so the time that it takes says nothing about a key.
-    let hash = hash_key(credential.trim());
+    let hash = hash_key(credential);
     if hash == app.operator_key_hash {
         return Ok(Identity::Operator);
     }
     if let Some((_, key)) = app.engine.state()?.key_with_hash(&hash) {
-        return Ok(Identity::Tenant(Caller {
-            tenant: key.tenant_id,
-            key: key.id,
-            role: key.role,
-            expires: None,
-        }));
+        let holder = Holder::Key { sub: key.id };
+        return Ok(Identity::Tenant(Caller { tenant: key.tenant_id, holder, role: key.role, expires: None }));
     }
-    let claims = app.vault.verify(credential.trim()).ok_or_else(unknown)?;
-    Ok(Identity::Tenant(Caller {
-        tenant: claims.tenant,
-        key: claims.sub,
-        role: claims.role,
-        expires: Some(claims.exp),
-    }))
+    let Claims { holder, tenant, role, exp } = match (app.vault.verify(credential), &app.issuer) {
+        (Some(ours), _) => ours,
+        (None, Some(issuer)) => issuer.verify(credential, &app.engine).await?.ok_or_else(unknown)?,
+        (None, None) => return Err(unknown()),
+    };
+    Ok(Identity::Tenant(Caller { tenant, holder, role, expires: Some(exp) }))
 }

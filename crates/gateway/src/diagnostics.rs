@@ -4,9 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use domain::failure::FailureCode;
-use domain::settings::ModelRef;
 use domain::transcript::{Message, Source};
-use llm::{Model, Prompt, Providers, ToolSpec};
+use llm::{Model, Prompt, ToolSpec, Unusable};
 use sandbox::{Backend, Sandbox};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -70,14 +69,10 @@ pub async fn database(store: &Store) -> Finding {
     }
 }
 
-/// Everything but the database. `model` is the one to try; by default the server's own choice.
-pub async fn machine_and_model(
-    sandbox: &Sandbox,
-    providers: &Providers,
-    model: Option<ModelRef>,
-) -> Vec<Finding> {
+/// Everything but the database.
+pub async fn machine_and_model(sandbox: &Sandbox, model: Result<Model, Unusable>) -> Vec<Finding> {
     let mut findings = vec![git().await, confinement(sandbox)];
-    match providers.resolve(model.or_else(|| providers.preset().cloned())) {
+    match model {
         Ok(model) => findings.extend([tool_call(&model).await, context_window(&model).await]),
         Err(unusable) => {
             findings.push(Finding::failed("model", "no model can be asked", &unusable.to_string()))
@@ -144,6 +139,7 @@ async fn tool_call(model: &Model) -> Finding {
         reasoning_effort: None,
         cache_key: "doctor",
         without_reasoning: false,
+        continues: None,
     });
     let name = &model.name;
     match model.send(request, tokio::time::sleep(PROBE_TIMEOUT), |_| {}).await.outcome {

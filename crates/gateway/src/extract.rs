@@ -68,6 +68,10 @@ pub struct PageQuery {
 }
 
 impl PageQuery {
+    pub fn is_given(&self) -> bool {
+        self.limit.is_some() || self.cursor.is_some()
+    }
+
     /// A cursor is the text of the last item's key.
     pub fn paging<K: std::str::FromStr<Err: Display>, C: From<K>>(&self) -> Result<store::Paging<C>> {
         let limit = self.limit.unwrap_or(DEFAULT_PAGE_ITEMS);

@@ -7,13 +7,15 @@ use std::time::Duration;
 
 use domain::limits::MAX_PAGE_ITEMS;
 use engine::{Published, Subscription};
-use futures_util::{Stream, stream};
+use futures_util::{FutureExt, Stream, stream};
 use store::{EventFilter, Paging, StoredEvent};
 use tokio::sync::broadcast::error::RecvError;
 use tokio::time::sleep;
 
 use crate::App;
 use crate::auth::Caller;
+use crate::problem::Result;
+use crate::quotas::Seat;
 
 const RETRY_READ_AFTER: Duration = Duration::from_millis(250);
 /// For a token that expires while its feed is quiet.
@@ -32,6 +34,8 @@ pub enum Frame {
 pub enum Farewell {
     ShuttingDown,
     CredentialEnded,
+    /// Retention has removed events that the reader had yet to take.
+    Overtaken,
 }
 
 pub struct Follower {
@@ -44,13 +48,15 @@ pub struct Follower {
     backlog: VecDeque<StoredEvent>,
     subscription: Subscription,
     is_caught_up: bool,
+    _seat: Seat,
 }
 
 impl Follower {
     /// It listens from this call on, so a client misses no token between its handshake and its first frame.
-    pub fn new(app: App, caller: Caller, filter: EventFilter, with_tokens: bool, after: u64) -> Self {
+    pub fn new(app: App, caller: Caller, filter: EventFilter, with_tokens: bool, after: u64) -> Result<Self> {
+        let seat = app.quotas.admit_socket(&caller.board(&app)?.tenant)?;
         let subscription = app.engine.feed().subscribe(caller.tenant(), with_tokens);
-        Self {
+        Ok(Self {
             app,
             caller,
             filter,
@@ -59,7 +65,8 @@ impl Follower {
             backlog: VecDeque::new(),
             subscription,
             is_caught_up: false,
-        }
+            _seat: seat,
+        })
     }
 
     /// The last frame is an [`Frame::End`].
@@ -96,8 +103,11 @@ impl Follower {
 
     async fn advance(&mut self) -> Option<Frame> {
         if !self.is_caught_up {
-            self.read_backlog().await;
-            return None;
+            return match self.read_backlog().await {
+                Ok(true) => None,
+                Ok(false) => Some(Frame::End(Farewell::Overtaken)),
+                Err(_) => sleep(RETRY_READ_AFTER).map(|()| None).await,
+            };
         }
         let Subscription { events, tokens } = &mut self.subscription;
         // A reply's tokens come before the events that record it.
@@ -130,13 +140,17 @@ impl Follower {
         }
     }
 
-    async fn read_backlog(&mut self) {
+    /// Returns whether all that follows the cursor was still there.
+    async fn read_backlog(&mut self) -> Result<bool, store::Error> {
         let paging = Paging { after: Some(self.cursor), limit: MAX_PAGE_ITEMS };
-        let Ok(page) = self.caller.reads(&self.app).events(&self.filter, paging).await else {
-            return sleep(RETRY_READ_AFTER).await;
-        };
+        let reads = self.caller.reads(&self.app);
+        let page = reads.events(&self.filter, paging).await?;
+        if page.as_of_seq > self.cursor && reads.expired_through().await? > self.cursor {
+            return Ok(false);
+        }
         let last = page.items.last().filter(|_| page.has_more).map_or(page.as_of_seq, |event| event.seq);
         (self.cursor, self.is_caught_up) = (self.cursor.max(last), !page.has_more);
         self.backlog = page.items.into();
+        Ok(true)
     }
 }

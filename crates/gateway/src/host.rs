@@ -3,20 +3,25 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use domain::Refusal;
-use domain::host::{Attempt, Dossier, Exit, Host, HostError, Job, Report, Verdict};
+use domain::host::{Attempt, Dossier, Exit, Host, HostError, HttpGrant, Job, OwnProvider, Report, Verdict};
 use domain::ids::{CallId, TaskId};
+use domain::names::Name;
 use domain::task::{Brief, Comment};
 use domain::transcript::Message;
+use domain::{Board, Refusal};
 use engine::Token;
 use store::{Paging, Scope};
+use url::Url;
 
 use crate::Gateway;
-use crate::vault::secret_context;
 use crate::views::TokenFrame;
 
+fn refused(reason: impl ToString) -> HostError {
+    HostError::Refused(reason.to_string())
+}
+
 fn unread(error: store::Error) -> HostError {
-    if error.is_outage() { HostError::Unavailable } else { HostError::Refused(error.to_string()) }
+    if error.is_outage() { HostError::Unavailable } else { refused(error) }
 }
 
 fn all_after(after: Option<u32>) -> Paging<u32> {
@@ -35,7 +40,7 @@ impl Host for Gateway {
             Ok(verdict) => Ok(verdict),
             Err(engine::Error::Refused(Refusal::NotFound("tenant"))) => Ok(Verdict::Stop),
             Err(engine::Error::Unavailable | engine::Error::Busy) => Err(HostError::Unavailable),
-            Err(error) => Err(HostError::Refused(error.to_string())),
+            Err(error) => Err(refused(error)),
         }
     }
 
@@ -94,19 +99,35 @@ impl Host for Gateway {
         else {
             return Ok(None);
         };
+        let url = repo.url.parse().map_err(|fault| Refusal::invalid("url", fault)).map_err(refused)?;
+        self.secret_for(&*self.board_of(job)?, "token_secret", name, &url).map(Some).map_err(refused)
+    }
+
+    async fn own_provider(&self, job: &Job, name: &Name) -> Result<Option<OwnProvider>, HostError> {
+        let board = self.board_of(job)?;
+        board
+            .provider(name)
+            .map(|definition| self.own_provider(&board, definition))
+            .transpose()
+            .map_err(refused)
+    }
+
+    async fn http_grant(&self, job: &Job, url: &Url) -> Result<HttpGrant, HostError> {
+        let agent = job.task.assigned_to.as_ref().ok_or(Refusal::NotFound("agent")).map_err(refused)?;
+        self.http_grant(&*self.board_of(job)?, agent, url).map_err(refused)
+    }
+
+    async fn redact(&self, job: &Job, text: &str) -> Result<String, HostError> {
         let state = self.engine.state().map_err(|_| HostError::Unavailable)?;
-        let board = state.board(job.attempt.tenant).ok_or(Refusal::NotFound("tenant"));
-        let secret = board
-            .and_then(|board| board.secret("token_secret", name))
-            .map_err(|refusal| HostError::Refused(refusal.to_string()))?;
-        if !secret.may_go_to(&repo.url) {
-            return Err(HostError::Refused(format!(
-                "the `hosts` of the secret `{name}` do not include the repository's"
-            )));
-        }
-        let token = self.vault.open(&secret_context(job.attempt.tenant, name), &secret.sealed);
-        token.map(Some).ok_or_else(|| {
-            HostError::Refused(format!("the secret `{name}` cannot be opened; store it again"))
-        })
+        // Nothing of a deleted tenant's is stored or sent on.
+        let Some(board) = state.board(job.attempt.tenant) else { return Ok(self.redactor.redact(text)) };
+        Ok(self.redactor_for(board).map_err(refused)?.redact(text))
+    }
+}
+
+impl Gateway {
+    fn board_of(&self, job: &Job) -> Result<Arc<Board>, HostError> {
+        let state = self.engine.state().map_err(|_| HostError::Unavailable)?;
+        state.board(job.attempt.tenant).cloned().ok_or_else(|| refused(Refusal::NotFound("tenant")))
     }
 }

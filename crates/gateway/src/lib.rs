@@ -5,44 +5,65 @@
 //! or to the engine's committed state. It knows nothing of how a job is done.
 
 mod auth;
+mod courier;
+mod credentials;
 mod default_agents;
 pub mod diagnostics;
 mod extract;
 mod follow;
 mod host;
+mod meters;
 mod observe;
+pub mod oidc;
 mod openapi;
 mod problem;
+mod quotas;
+mod redaction;
 mod routes;
 mod submit;
 mod tickets;
 mod vault;
 mod views;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use axum::extract::DefaultBodyLimit;
-use axum::http::StatusCode;
+use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::{Router, middleware};
 use domain::limits::MAX_BODY_BYTES;
+use egress::Guard;
 use engine::Engine;
 use llm::Providers;
 use store::Store;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
 use workspace::Workspaces;
 
+pub use courier::deliver_webhooks;
 pub use default_agents::default_agents;
+pub use meters::Meters;
 pub use openapi::document as openapi_document;
 use problem::Problem;
+pub use redaction::Redactor;
 pub use vault::{Vault, hash_key, new_key};
+
+const PREFLIGHT_LIFETIME: Duration = Duration::from_secs(600);
 
 pub struct Parts {
     pub engine: Engine,
     pub store: Store,
     pub providers: Arc<Providers>,
     pub workspaces: Arc<Workspaces>,
+    pub guard: Arc<Guard>,
+    pub meters: Meters,
     pub vault: Vault,
+    /// Knows the operator's keys and passwords.
+    pub redactor: Arc<Redactor>,
+    pub issuer: Option<oidc::Issuer>,
+    /// The origins whose pages may call the API.
+    pub cors_origins: Vec<HeaderValue>,
     pub operator_key_hash: String,
     /// The base of the addresses that we hand out, without a final slash.
     pub public_url: String,
@@ -52,6 +73,8 @@ pub struct Gateway {
     parts: Parts,
     rules: openapi::Rules,
     tickets: tickets::Tickets,
+    quotas: quotas::Quotas,
+    redactors: redaction::Redactors,
     /// Ends the feed's readers and the answers that are being held.
     closing: CancellationToken,
     sockets: TaskTracker,
@@ -70,12 +93,13 @@ impl std::ops::Deref for Gateway {
 
 impl Gateway {
     pub fn new(parts: Parts) -> Arc<Self> {
-        let (tickets, closing, sockets, tenant_deleted) = Default::default();
-        Arc::new(Self { parts, rules: openapi::Rules::new(), tickets, closing, sockets, tenant_deleted })
+        let (tickets, quotas, redactors, closing, sockets, tenant_deleted) = Default::default();
+        let rules = openapi::Rules::new();
+        Arc::new(Self { parts, rules, tickets, quotas, redactors, closing, sockets, tenant_deleted })
     }
 
     pub fn router(self: &Arc<Self>) -> Router {
-        Router::from(routes::all())
+        let router = Router::from(routes::all())
             .route_layer(middleware::from_fn_with_state(Arc::clone(self), auth::guard))
             .fallback(async || {
                 Problem::new(StatusCode::NOT_FOUND, "not_found", "no such route; /openapi.json lists them")
@@ -87,9 +111,29 @@ impl Gateway {
                     "this route does not take that method",
                 )
             })
-            .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-            .layer(middleware::from_fn(observe::request))
-            .with_state(Arc::clone(self))
+            .layer(DefaultBodyLimit::max(MAX_BODY_BYTES));
+        let router = if self.cors_origins.is_empty() { router } else { router.layer(self.cors()) };
+        router.layer(middleware::from_fn(observe::request)).with_state(Arc::clone(self))
+    }
+
+    /// No cookie is ever read, so an origin on the list gains only the right to send its own credential.
+    fn cors(&self) -> CorsLayer {
+        let request_id = HeaderName::from_static(observe::REQUEST_ID);
+        CorsLayer::new()
+            .allow_origin(AllowOrigin::list(self.cors_origins.clone()))
+            .allow_methods(AllowMethods::mirror_request())
+            .allow_headers(AllowHeaders::mirror_request())
+            .expose_headers([header::ETAG, header::LOCATION, header::RETRY_AFTER, request_id])
+            .max_age(PREFLIGHT_LIFETIME)
+    }
+
+    /// Drops what is kept in memory for tenants and providers that are gone.
+    pub fn forget_deleted(&self) {
+        let Ok(state) = self.engine.state() else { return };
+        self.quotas.retain(|tenant| state.board(tenant).is_some());
+        self.redactors.retain(|tenant| state.board(tenant).is_some());
+        self.providers
+            .retain(|tenant, name| state.board(tenant).is_some_and(|it| it.provider(name).is_some()));
     }
 
     /// Sends the feed's readers their last events, and then away.
@@ -103,4 +147,9 @@ impl Gateway {
     pub async fn tenant_deleted(&self) {
         self.tenant_deleted.notified().await;
     }
+}
+
+/// What this crate locks is whole between any two statements, so a panic elsewhere spoils nothing.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -85,8 +85,11 @@ fn complete(path: &str, method: &str, operation: &mut Value) {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Access {
     Open,
-    Operator,
-    Role(Role),
+    /// To a tenant's `role` and those above it, to the operator, or to both.
+    Closed {
+        role: Option<Role>,
+        operator: bool,
+    },
 }
 
 pub struct Rule {
@@ -130,10 +133,14 @@ impl Rules {
 }
 
 fn rule(operation: &Value) -> Option<Rule> {
-    let access = match operation["security"][0].as_object()?.get("bearer").map(|roles| roles[0].as_str()) {
-        None => Access::Open,
-        Some(Some("operator")) => Access::Operator,
-        Some(role) => Access::Role(role?.parse().ok()?),
+    let ways_in = operation["security"].as_array()?;
+    let named: Vec<&str> = ways_in.iter().filter_map(|way| way["bearer"][0].as_str()).collect();
+    let access = match ways_in.first()?.as_object()?.is_empty() {
+        true => Access::Open,
+        false => Access::Closed {
+            role: named.iter().find_map(|name| name.parse().ok()),
+            operator: named.contains(&"operator"),
+        },
     };
     let in_query = operation["parameters"]
         .as_array()

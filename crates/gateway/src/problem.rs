@@ -69,6 +69,8 @@ impl From<Refusal> for Problem {
             Refusal::AlreadyExists(_) => (StatusCode::CONFLICT, "already_exists"),
             Refusal::Outdated => (StatusCode::PRECONDITION_FAILED, "outdated"),
             Refusal::Forbidden(_) => (StatusCode::FORBIDDEN, "forbidden"),
+            Refusal::TooManyTasks(_) => (StatusCode::TOO_MANY_REQUESTS, "too_many_tasks"),
+            Refusal::Expired(_) => (StatusCode::GONE, "expired"),
             Refusal::LoopDisabled => (StatusCode::FORBIDDEN, "loop_disabled"),
             Refusal::RepoNotAllowed(_) => (StatusCode::FORBIDDEN, "repo_not_allowed"),
             Refusal::UnsupportedExecutor(_) => (StatusCode::UNPROCESSABLE_ENTITY, "unsupported_executor"),

@@ -1,6 +1,7 @@
 //! The way of every write: read the body, send one command, and answer once it is committed.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::body::Bytes;
 use axum::extract::{FromRequest, Request};
@@ -16,12 +17,15 @@ use engine::{Idempotency, Reply};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
-use crate::auth::Caller;
+use crate::auth::{Caller, Identity};
 use crate::problem::{Problem, Result};
 use crate::{App, hash_key};
 
 const MAX_KEY_BYTES: usize = 255;
+/// The largest body takes less on a slow mobile line.
+const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A request that writes, with its body parsed but not yet typed.
 pub struct Submission {
@@ -51,7 +55,7 @@ impl FromRequest<App> for Submission {
         {
             None => None,
             Some(Ok(key)) if (1..=MAX_KEY_BYTES).contains(&key.len()) => {
-                let credential = request.extensions().get::<Caller>().map(|caller| (caller.key, caller.role));
+                let credential = request.extensions().get().map(Identity::scope);
                 Some(hash_key(&json!([credential, request.uri().path(), key]).to_string()))
             }
             Some(_) => {
@@ -61,7 +65,11 @@ impl FromRequest<App> for Submission {
                 ));
             }
         };
-        let bytes = Bytes::from_request(request, app).await.map_err(|fault| match fault.status() {
+        let read = timeout(BODY_TIMEOUT, Bytes::from_request(request, app)).await.map_err(|_| {
+            let detail = format!("the body did not arrive within {} seconds", BODY_TIMEOUT.as_secs());
+            Problem::new(StatusCode::REQUEST_TIMEOUT, "too_slow", detail)
+        })?;
+        let bytes = read.map_err(|fault| match fault.status() {
             status @ StatusCode::PAYLOAD_TOO_LARGE => {
                 Problem::new(status, "too_large", format!("the body is longer than {MAX_BODY_BYTES} bytes"))
             }

@@ -1,14 +1,14 @@
 //! One-time tickets to the feed, for browsers, which cannot set a header on a socket.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
 
 use crate::auth::Caller;
 use crate::problem::{Problem, Result};
-use crate::{hash_key, new_key};
+use crate::{hash_key, lock, new_key};
 
 pub const LIFETIME: Duration = Duration::from_secs(30);
 /// A tab uses its ticket at once, so only a runaway client has this many unused.
@@ -19,7 +19,7 @@ pub struct Tickets(Mutex<HashMap<String, (Caller, Instant)>>);
 
 impl Tickets {
     pub fn issue(&self, caller: &Caller) -> Result<String> {
-        let mut unused = self.unused();
+        let mut unused = lock(&self.0);
         unused.retain(|_, (_, issued)| issued.elapsed() < LIFETIME);
         if unused.values().filter(|(holder, _)| holder.tenant() == caller.tenant()).count()
             >= MAX_UNUSED_PER_TENANT
@@ -34,13 +34,9 @@ impl Tickets {
     }
 
     pub fn redeem(&self, ticket: &str) -> Option<Caller> {
-        self.unused()
+        lock(&self.0)
             .remove(&hash_key(ticket))
             .filter(|(_, issued)| issued.elapsed() < LIFETIME)
             .map(|(caller, _)| caller)
-    }
-
-    fn unused(&self) -> MutexGuard<'_, HashMap<String, (Caller, Instant)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

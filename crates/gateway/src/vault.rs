@@ -5,12 +5,14 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use chacha20poly1305::aead::{Aead, Generate, KeyInit, Payload};
 use chacha20poly1305::{Key, XChaCha20Poly1305, XNonce};
 use domain::access::Role;
-use domain::ids::{KeyId, TenantId};
+use domain::ids::TenantId;
 use hkdf::Hkdf;
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+
+use crate::auth::Holder;
 
 const NONCE_BYTES: usize = 24;
 
@@ -20,10 +22,11 @@ pub struct Vault {
     fingerprint: String,
 }
 
-/// What a token says. It holds only while the key that it names does.
+/// What a token says. One that names a key holds only while the key does.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Claims {
-    pub sub: KeyId,
+    #[serde(flatten)]
+    pub holder: Holder,
     pub tenant: TenantId,
     pub role: Role,
     pub exp: i64,

@@ -1,10 +1,11 @@
 //! A provider as the operator writes it, and the ones that need no writing.
 
 use std::collections::BTreeMap;
-use std::num::{NonZeroU32, NonZeroU64};
+use std::num::NonZeroU32;
 
 use domain::money::Usd;
 use domain::names::Name;
+use domain::provider::{MaxTokensField, ModelConfig, Protocol, Provider};
 use serde::Deserialize;
 use url::Url;
 
@@ -22,34 +23,33 @@ pub struct ProviderConfig {
     /// For tenants that have chosen none. By default the only entry of `models`.
     pub default_model: Option<String>,
     /// How long a reply may be silent. Reasoning models and cold local ones can be for minutes.
-    pub idle_timeout_seconds: Option<NonZeroU64>,
+    pub idle_timeout_seconds: Option<NonZeroU32>,
     /// For `openai-chat`. By default the newer name for OpenAI's own hosts, and the older for all others.
     pub max_tokens_field: Option<MaxTokensField>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Protocol {
-    OpenaiChat,
-    OpenaiResponses,
-    Anthropic,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum MaxTokensField {
-    MaxTokens,
-    MaxCompletionTokens,
-}
-
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct ModelConfig {
-    pub input_usd_per_mtok: Option<Usd>,
-    pub output_usd_per_mtok: Option<Usd>,
-    pub cached_input_usd_per_mtok: Option<Usd>,
-    pub cache_write_usd_per_mtok: Option<Usd>,
-    pub context_tokens: Option<u32>,
+impl From<Provider> for ProviderConfig {
+    fn from(own: Provider) -> Self {
+        let Provider {
+            protocol,
+            base_url,
+            max_concurrent,
+            models,
+            idle_timeout_seconds,
+            max_tokens_field,
+            ..
+        } = own;
+        Self {
+            protocol,
+            base_url,
+            api_key_env: None,
+            max_concurrent,
+            models,
+            default_model: None,
+            idle_timeout_seconds,
+            max_tokens_field,
+        }
+    }
 }
 
 impl ProviderConfig {

@@ -4,6 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use domain::failure::{Failure, FailureCode};
 use domain::input::head;
+use domain::names::Name;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
@@ -39,6 +40,8 @@ pub enum Remedy {
     None,
     /// With the wait that the provider asked for, if it did.
     Retry(Option<Duration>),
+    /// It was not sent, since the provider has asked another caller to wait this much longer.
+    Rest(Duration),
     /// The signatures on earlier reasoning are void, since the prompt or the tools have changed.
     DropReasoning,
 }
@@ -46,6 +49,11 @@ pub enum Remedy {
 impl CallError {
     pub(crate) fn unavailable(message: impl ToString) -> Self {
         Self { failure: Failure::new(FailureCode::ProviderUnavailable, message), remedy: Remedy::Retry(None) }
+    }
+
+    pub(crate) fn resting(provider: &Name, left: Duration) -> Self {
+        let message = format!("the provider `{provider}` has asked its callers to slow down");
+        Self { failure: Failure::new(FailureCode::ProviderRateLimit, message), remedy: Remedy::Rest(left) }
     }
 
     pub(crate) fn from_response(status: u16, headers: &HeaderMap, body: &[u8]) -> Self {
@@ -59,6 +67,7 @@ impl CallError {
             (_, Remedy::Retry(in_body)) => Remedy::Retry(asked_wait(header).or(in_body)),
             (_, remedy) => remedy,
         };
+        error.failure.retryable &= error.remedy != Remedy::None;
         error
     }
 

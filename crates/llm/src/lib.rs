@@ -8,16 +8,18 @@ mod errors;
 mod model;
 mod prices;
 mod protocols;
+mod provider;
 mod providers;
 mod stream;
 
 use std::sync::Arc;
 
 use domain::agent::ReasoningEffort;
-use domain::transcript::Message;
+use domain::provider::{ModelConfig, Protocol};
+use domain::transcript::{Message, Reply};
 use serde_json::Value;
 
-pub use config::{ModelConfig, Protocol, ProviderConfig};
+pub use config::ProviderConfig;
 pub use errors::{CallError, Remedy};
 pub use model::{Exchange, Model, Request};
 pub use providers::{NO_PROVIDER, Providers, SetupError, Unusable};
@@ -26,6 +28,8 @@ pub use providers::{NO_PROVIDER, Providers, SetupError, Unusable};
 #[derive(Clone, Copy)]
 pub struct Prompt<'a> {
     pub messages: &'a [Arc<Message>],
+    /// The latest reply, if `messages` are those that it answered and more. Its count then tightens the price.
+    pub continues: Option<&'a Reply>,
     pub tools: &'a [&'a ToolSpec],
     pub max_tokens: u32,
     pub reasoning_effort: Option<ReasoningEffort>,

@@ -1,21 +1,23 @@
 //! One request to one model: what it may cost at most, and what became of it.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
+use domain::failure::FailureCode;
 use domain::ledger::Charge;
 use domain::money::Microcents;
 use domain::settings::ModelRef;
-use domain::transcript::{Message, Reply};
+use domain::transcript::Reply;
+use metrics::{counter, histogram};
 use reqwest::header::CONTENT_TYPE;
 use secrecy::ExposeSecret;
 use serde_json::Value;
 use tokio::time::timeout;
 
 use crate::prices::Price;
-use crate::providers::Provider;
-use crate::{CallError, Prompt, Protocol, protocols, stream};
+use crate::provider::Provider;
+use crate::{CallError, Prompt, Protocol, Remedy, protocols, stream};
 
 /// For what a provider adds to a prompt, such as its instructions for using tools.
 const PREAMBLE_TOKENS: u64 = 1024;
@@ -46,7 +48,7 @@ pub struct Exchange {
 impl Model {
     pub fn prepare(&self, prompt: &Prompt<'_>) -> Request {
         let body = Bytes::from(protocols::request(&self.provider.config, &self.name, prompt).to_string());
-        let input_tokens = self.most_input_tokens(prompt.messages, body.len() as u64) + PREAMBLE_TOKENS;
+        let input_tokens = self.most_input_tokens(prompt.continues, body.len() as u64) + PREAMBLE_TOKENS;
         Request {
             body,
             ask: self.price.worst_case(input_tokens.try_into().unwrap_or(u32::MAX), prompt.max_tokens),
@@ -60,21 +62,20 @@ impl Model {
 
     /// No token is shorter than a byte. What the model has counted already needs no such margin,
     /// but its last output counts in full, as reasoning comes back larger than its signature.
-    fn most_input_tokens(&self, messages: &[Arc<Message>], request_bytes: u64) -> u64 {
-        let latest = messages
-            .iter()
-            .rev()
-            .find(|message| matches!(***message, Message::Assistant(_) | Message::System { .. }));
-        match latest.map(|message| &**message) {
-            Some(Message::Assistant(Reply { model, usage: Some(usage), request_bytes: earlier, .. }))
-                if *model == self.name =>
-            {
+    fn most_input_tokens(&self, continues: Option<&Reply>, request_bytes: u64) -> u64 {
+        match continues {
+            Some(Reply { model, usage: Some(usage), request_bytes: earlier, .. }) if *model == self.name => {
                 u64::from(usage.input_tokens)
                     + u64::from(usage.output_tokens)
                     + request_bytes.saturating_sub(*earlier)
             }
             _ => request_bytes,
         }
+    }
+
+    /// Why no request may be sent just now, if none may.
+    pub fn resting(&self) -> Option<CallError> {
+        self.provider.rest.left().map(|left| CallError::resting(&self.name.provider, left))
     }
 
     /// Sends the request once. `stop` cuts it off, and `on_text` gets the reply's text as it comes.
@@ -92,21 +93,32 @@ impl Model {
             () = &mut stop => return stopped(Charge::Nothing),
             permit = self.provider.calls.acquire() => permit,
         };
+        if let Some(error) = self.resting() {
+            return Exchange { charge: Charge::Nothing, outcome: Err(error) };
+        }
+        let began = Instant::now();
         let mut exchange = tokio::select! {
             exchange = timeout(REPLY_TIMEOUT, self.exchange(request, on_text)) => exchange.unwrap_or_else(|_| stopped(Charge::Unknown)),
             () = &mut stop => stopped(Charge::Unknown),
         };
-        if let (Err(error), Some(key)) = (&mut exchange.outcome, &self.provider.key) {
-            error.failure.message = error.failure.message.replace(key.expose_secret(), "[redacted]");
+        if let Err(CallError { failure, remedy }) = &mut exchange.outcome {
+            if let (FailureCode::ProviderRateLimit, Remedy::Retry(asked)) = (failure.code, *remedy) {
+                self.provider.rest.extend(asked);
+            }
+            if let Some(key) = &self.provider.key {
+                failure.message = failure.message.replace(key.expose_secret(), "[redacted]");
+            }
         }
+        measure(&exchange, began.elapsed());
         exchange
     }
 
     async fn exchange(&self, request: Request, on_text: impl FnMut(&str) + Send) -> Exchange {
         let failed = |charge, error| Exchange { charge, outcome: Err(error) };
         let config = &self.provider.config;
-        let idle =
-            config.idle_timeout_seconds.map_or(IDLE_TIMEOUT, |seconds| Duration::from_secs(seconds.get()));
+        let idle = config
+            .idle_timeout_seconds
+            .map_or(IDLE_TIMEOUT, |seconds| Duration::from_secs(seconds.get().into()));
         let request_bytes = request.body.len() as u64;
         let response = match timeout(idle, self.post(request.body).send()).await {
             Ok(Ok(response)) => response,
@@ -133,10 +145,14 @@ impl Model {
             let charge = if matches!(status, 502 | 504) { Charge::Unknown } else { Charge::Nothing };
             return failed(charge, CallError::from_response(status, &headers, &body));
         }
-        let (usage, outcome) = stream::read(config.protocol, response, idle, on_text).await;
+        let stream::Read { usage, reported_model, outcome } =
+            stream::read(config.protocol, response, idle, on_text).await;
         Exchange {
-            charge: usage
-                .map_or(Charge::Unknown, |usage| Charge::Used { usage, cost: self.price.cost(usage) }),
+            charge: usage.map_or(Charge::Unknown, |usage| Charge::Used {
+                usage,
+                cost: self.price.cost(usage),
+                reported_model,
+            }),
             outcome: outcome.map(|(parts, stop)| Reply {
                 model: self.name.clone(),
                 parts,
@@ -182,5 +198,17 @@ impl Model {
         let entry =
             loaded["models"].as_array()?.iter().find(|entry| entry["name"].as_str().is_some_and(is_ours))?;
         entry["context_length"].as_u64()?.try_into().ok()
+    }
+}
+
+/// Tenants name providers and models, so neither is a label.
+fn measure(exchange: &Exchange, time: Duration) {
+    let outcome = exchange.outcome.as_ref().map_or_else(|error| error.failure.code.into(), |_| "ok");
+    counter!("taskyard_model_calls_total", "outcome" => outcome).increment(1);
+    histogram!("taskyard_model_call_seconds").record(time);
+    if let Charge::Used { usage, .. } = exchange.charge {
+        counter!("taskyard_model_tokens_total", "direction" => "input").increment(usage.input_tokens.into());
+        counter!("taskyard_model_tokens_total", "direction" => "output")
+            .increment(usage.output_tokens.into());
     }
 }

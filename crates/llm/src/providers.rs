@@ -1,23 +1,27 @@
-//! The providers that the operator offers to every tenant.
+//! The providers that the operator offers to every tenant, and those that tenants bring.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, Weak};
 
+use domain::host::OwnProvider;
+use domain::ids::TenantId;
 use domain::input::suggestion;
 use domain::names::Name;
 use domain::settings::ModelRef;
-use secrecy::SecretString;
-use tokio::sync::Semaphore;
+use egress::Guard;
+use secrecy::{ExposeSecret, SecretString};
+use sha2::{Digest, Sha256};
 
 use crate::config::WELL_KNOWN;
-use crate::prices::{self, Price};
+use crate::provider::{Provider, Rest, lock};
 use crate::{Model, ProviderConfig};
 
 pub const NO_PROVIDER: &str = "the server has no model provider; start it with ANTHROPIC_API_KEY, OPENAI_API_KEY or \
-    OPENROUTER_API_KEY set, with `serve --ollama MODEL`, or with `providers` in its config file";
+    OPENROUTER_API_KEY set, with `serve --ollama MODEL`, or with `providers` in its config file, \
+    or bring the tenant's own with PUT /v1/providers/{id}";
 
-/// Tenants name models, and the table matches by prefix, so the names that resolve are endless.
-const MAX_REMEMBERED_MODELS: usize = 1024;
+const HALF_A_PRICE: &str =
+    "needs both `input_usd_per_mtok` and `output_usd_per_mtok`; write 0 for a local model";
 
 #[derive(Debug, thiserror::Error)]
 pub enum SetupError {
@@ -38,21 +42,22 @@ pub enum Unusable {
     NoChoice,
     #[error("no provider is named `{0}`; {1}")]
     UnknownProvider(Name, String),
-    #[error("the model `{0}` has no price, so its cost could not be capped; the operator can give it one under `providers.{provider}.models`{1}", provider = .0.provider)]
+    #[error(
+        "the model `{0}` has no price, so its cost could not be capped; it needs one under its provider's `models`{1}"
+    )]
     Unpriced(ModelRef, String),
-}
-
-pub(crate) struct Provider {
-    pub config: ProviderConfig,
-    pub key: Option<SecretString>,
-    pub calls: Semaphore,
-    pub client: reqwest::Client,
+    #[error("the provider `{0}` cannot be used: {1}")]
+    Unreachable(Name, String),
 }
 
 pub struct Providers {
     by_name: BTreeMap<Name, Arc<Provider>>,
     preset: Option<ModelRef>,
-    models: Mutex<HashMap<ModelRef, Arc<Model>>>,
+    guard: Arc<Guard>,
+    /// Each with what it was made from, so that a change takes effect.
+    brought: Mutex<HashMap<(TenantId, Name), (OwnProvider, Arc<Provider>)>>,
+    /// By a hash of the address and the key.
+    rests: Mutex<HashMap<[u8; 32], Weak<Rest>>>,
 }
 
 impl Providers {
@@ -60,6 +65,7 @@ impl Providers {
     pub fn new(
         mut configured: Vec<(Name, ProviderConfig)>,
         variable: impl Fn(&str) -> Option<String>,
+        guard: Arc<Guard>,
     ) -> Result<Self, SetupError> {
         let mut found: Vec<_> =
             WELL_KNOWN.iter().filter_map(|known| known.find(&variable)).collect::<Result<_, _>>()?;
@@ -69,7 +75,8 @@ impl Providers {
         configured.extend(found);
 
         let client = egress::client()?;
-        let mut providers = Self { by_name: BTreeMap::new(), preset, models: Mutex::default() };
+        let (by_name, brought, rests) = Default::default();
+        let mut providers = Self { by_name, preset, guard, brought, rests };
         for (name, config) in configured {
             let fault = |field: &str, problem: String| SetupError::Provider {
                 provider: name.clone(),
@@ -83,21 +90,9 @@ impl Providers {
                 variable(name).ok_or_else(|| fault("api_key_env", format!("the variable {name} is not set")))
             };
             let key = config.api_key_env.as_ref().map(read).transpose()?.map(|key| key.trim().into());
-            let models: Vec<String> = config.models.keys().chain(&config.default_model).cloned().collect();
-            let calls = Semaphore::new(
-                config.max_concurrent.map_or(Semaphore::MAX_PERMITS, |most| most.get() as usize),
-            );
-            providers
-                .by_name
-                .insert(name.clone(), Arc::new(Provider { config, key, calls, client: client.clone() }));
-            for model in models {
-                let problem =
-                    "needs both `input_usd_per_mtok` and `output_usd_per_mtok`; write 0 for a local model";
-                let field = format!("models.{model}");
-                providers
-                    .resolve(Some(ModelRef { provider: name.clone(), model }))
-                    .map_err(|_| fault(&field, problem.to_owned()))?;
-            }
+            let provider = providers.make(config, key, client.clone());
+            check_prices(&name, &provider).map_err(|(field, problem)| fault(&field, problem))?;
+            providers.by_name.insert(name, provider);
         }
         Ok(providers)
     }
@@ -107,47 +102,83 @@ impl Providers {
         self.preset.as_ref()
     }
 
-    pub fn resolve(&self, choice: Option<ModelRef>) -> Result<Arc<Model>, Unusable> {
-        if self.by_name.is_empty() {
+    pub fn offers(&self, name: &Name) -> bool {
+        self.by_name.contains_key(name)
+    }
+
+    /// The operator's keys, so that they can be kept out of all text.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.by_name.values().filter_map(|provider| Some(provider.key.as_ref()?.expose_secret()))
+    }
+
+    /// `own` is the tenant's provider of that name, if it has one.
+    pub fn resolve(&self, choice: Option<ModelRef>, own: Option<OwnProvider>) -> Result<Model, Unusable> {
+        if self.by_name.is_empty() && own.is_none() {
             return Err(Unusable::NoProvider);
         }
         let choice = choice.ok_or(Unusable::NoChoice)?;
-        let mut models = self.models.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(model) = models.get(&choice) {
-            return Ok(Arc::clone(model));
-        }
-        let model = Arc::new(self.look_up(&choice)?);
-        if models.len() < MAX_REMEMBERED_MODELS {
-            models.insert(choice, Arc::clone(&model));
-        }
-        Ok(model)
+        let name = &choice.provider;
+        let provider = match own {
+            Some(own) => self.brought(name, own)?,
+            None => self.by_name.get(name).cloned().ok_or_else(|| {
+                let known = self.by_name.keys().map(Name::as_str);
+                Unusable::UnknownProvider(name.clone(), suggestion(name.as_str(), known))
+            })?,
+        };
+        provider.model(choice)
     }
 
-    fn look_up(&self, choice: &ModelRef) -> Result<Model, Unusable> {
-        let provider = self.by_name.get(&choice.provider).ok_or_else(|| {
-            Unusable::UnknownProvider(
-                choice.provider.clone(),
-                suggestion(choice.provider.as_str(), self.by_name.keys().map(Name::as_str)),
-            )
-        })?;
-        let listed = &provider.config.models;
-        let unpriced = || {
-            let hint = (!listed.is_empty())
-                .then(|| format!(" ({})", suggestion(&choice.model, listed.keys().map(String::as_str))));
-            Unusable::Unpriced(choice.clone(), hint.unwrap_or_default())
-        };
-        let written = listed.get(&choice.model).cloned().unwrap_or_default();
-        let (price, window) = match Price::configured(&written).map_err(|()| unpriced())? {
-            Some(price) => (price, None),
-            None => prices::bundled(&provider.config, &choice.model).ok_or_else(unpriced)?,
-        };
-        Ok(Model {
-            name: choice.clone(),
-            context_tokens: written.context_tokens.or(window),
-            price,
-            provider: Arc::clone(provider),
-        })
+    /// For a tenant's provider that is about to be stored. The error is a field and its problem.
+    pub fn check(&self, name: &Name, own: &OwnProvider) -> Result<(), (String, String)> {
+        check_prices(name, &self.make_own(own).map_err(|fault| ("base_url".to_owned(), fault.to_string()))?)
     }
+
+    /// Forgets the providers that `exists` no longer knows.
+    pub fn retain(&self, exists: impl Fn(TenantId, &Name) -> bool) {
+        lock(&self.brought).retain(|(tenant, name), _| exists(*tenant, name));
+    }
+
+    fn brought(&self, name: &Name, own: OwnProvider) -> Result<Arc<Provider>, Unusable> {
+        let (mut brought, place) = (lock(&self.brought), (own.tenant, name.clone()));
+        if let Some((_, provider)) = brought.get(&place).filter(|(known, _)| *known == own) {
+            return Ok(Arc::clone(provider));
+        }
+        let provider =
+            self.make_own(&own).map_err(|fault| Unusable::Unreachable(name.clone(), fault.to_string()))?;
+        brought.insert(place, (own, Arc::clone(&provider)));
+        Ok(provider)
+    }
+
+    fn make_own(&self, own: &OwnProvider) -> Result<Arc<Provider>, egress::Error> {
+        let client = self.guard.client_for(&own.definition.base_url, &own.private_ranges)?;
+        let key = own.key.as_deref().map(|key| key.trim().into());
+        Ok(self.make(own.definition.as_ref().clone().into(), key, client))
+    }
+
+    fn make(
+        &self,
+        config: ProviderConfig,
+        key: Option<SecretString>,
+        client: reqwest::Client,
+    ) -> Arc<Provider> {
+        let address = config.base_url.as_str().trim_end_matches('/');
+        let caller =
+            Sha256::digest(format!("{address} {}", key.as_ref().map_or("", ExposeSecret::expose_secret)));
+        let mut rests = lock(&self.rests);
+        rests.retain(|_, rest| rest.strong_count() > 0);
+        let shared = rests.entry(caller.into()).or_default();
+        let rest = shared.upgrade().unwrap_or_default();
+        *shared = Arc::downgrade(&rest);
+        Arc::new(Provider::new(config, key, client, rest))
+    }
+}
+
+fn check_prices(name: &Name, provider: &Arc<Provider>) -> Result<(), (String, String)> {
+    let ProviderConfig { models, default_model, .. } = &provider.config;
+    models.keys().chain(default_model).try_for_each(|model| {
+        let found = provider.model(ModelRef { provider: name.clone(), model: model.clone() });
+        found.map(drop).map_err(|_| (format!("models.{model}"), HALF_A_PRICE.to_owned()))
+    })
 }
 
 /// The first that a provider names as its default, or else the only one that is listed.
@@ -168,7 +199,8 @@ mod tests {
 
     fn preset(configured: Vec<(Name, ProviderConfig)>, keys: &[&str]) -> Option<String> {
         let providers =
-            Providers::new(configured, |name| keys.contains(&name).then(|| "key".to_owned())).unwrap();
+            Providers::new(configured, |name| keys.contains(&name).then(|| "key".to_owned()), Arc::default())
+                .unwrap();
         providers.preset().map(|model| model.provider.to_string())
     }
 

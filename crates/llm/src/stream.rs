@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use bytes::Bytes;
+use domain::input::{head, without_nul};
 use domain::ledger::Usage;
+use domain::limits::MAX_NAME_BYTES;
 use domain::transcript::{Part, Stop};
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use reqwest::Response;
@@ -12,7 +14,7 @@ use serde_json::Value;
 use sse_stream::SseByteStream;
 use tokio::time::timeout;
 
-use crate::protocols::{self, Flow, Reader};
+use crate::protocols::{self, Flow};
 use crate::{CallError, Protocol};
 
 /// A stream spends a few hundred bytes on each token, so this is well past any `max_tokens`.
@@ -24,28 +26,50 @@ pub fn silent(idle: Duration) -> CallError {
     CallError::unavailable(format!("the provider was silent for {} s", idle.as_secs()))
 }
 
-/// The usage, if the provider gave a final count, and the reply.
+pub struct Read {
+    /// If the provider gave a final count.
+    pub usage: Option<Usage>,
+    pub reported_model: Option<String>,
+    pub outcome: Result<(Vec<Part>, Stop), CallError>,
+}
+
 pub async fn read(
     protocol: Protocol,
     response: Response,
     idle: Duration,
     mut on_text: impl FnMut(&str) + Send,
-) -> (Option<Usage>, Result<(Vec<Part>, Stop), CallError>) {
+) -> Read {
     let mut reader = protocols::reader(protocol);
     // Some servers answer in one piece, whatever they are asked.
     let is_whole = response
         .headers()
         .get(CONTENT_TYPE)
         .is_some_and(|kind| kind.as_bytes().starts_with(b"application/json"));
+    let mut reported_model = None;
+    let mut take = |data: &[u8]| {
+        let value = parse(data)?;
+        reported_model = reported_model.take().or_else(|| model_in(&value));
+        match is_whole {
+            true => reader.whole(&value, &mut on_text).map(|()| Flow::Done),
+            false => reader.event(&value, &mut on_text),
+        }
+    };
     let read = match is_whole {
-        true => body(response, idle, MAX_REPLY_BYTES)
-            .await
-            .and_then(|body| reader.whole(&parse(&body)?, &mut on_text)),
-        false => events(&mut *reader, response, idle, &mut on_text).await,
+        true => body(response, idle, MAX_REPLY_BYTES).await.and_then(|body| take(&body).map(drop)),
+        false => events(response, idle, take).await,
     };
     let usage = reader.usage().filter(|usage| *usage != Usage::default());
     let cut_off = || CallError::unavailable("the reply ended before it was finished");
-    (usage, read.and_then(|()| reader.finish().map(|(parts, stop)| tidy(parts, stop)).ok_or_else(cut_off)))
+    let outcome =
+        read.and_then(|()| reader.finish().map(|(parts, stop)| tidy(parts, stop)).ok_or_else(cut_off));
+    Read { usage, reported_model, outcome }
+}
+
+/// Each protocol has its own place for it.
+fn model_in(event: &Value) -> Option<String> {
+    let name =
+        [event, &event["message"], &event["response"]].iter().find_map(|part| part["model"].as_str())?;
+    (!name.is_empty()).then(|| without_nul(head(name, MAX_NAME_BYTES)))
 }
 
 pub async fn body(response: Response, idle: Duration, max_bytes: usize) -> Result<Vec<u8>, CallError> {
@@ -55,10 +79,9 @@ pub async fn body(response: Response, idle: Duration, max_bytes: usize) -> Resul
 }
 
 async fn events(
-    reader: &mut dyn Reader,
     response: Response,
     idle: Duration,
-    on_text: &mut (dyn FnMut(&str) + Send),
+    mut take: impl FnMut(&[u8]) -> Result<Flow, CallError>,
 ) -> Result<(), CallError> {
     // The last frame may lack its blank line.
     let flushed =
@@ -69,7 +92,7 @@ async fn events(
         let flow = match frame.data.as_deref().map(str::trim) {
             None | Some("") => Flow::More,
             Some("[DONE]") => Flow::Done,
-            Some(data) => reader.event(&parse(data.as_bytes())?, on_text)?,
+            Some(data) => take(data.as_bytes())?,
         };
         if flow == Flow::Done {
             _ = timeout(END_OF_BODY_TIMEOUT, frames.count()).await;

@@ -4,6 +4,7 @@
 //! [`PgJournal`] and retention write.
 
 pub mod cluster;
+pub mod dump;
 mod journal;
 mod load;
 mod reads;
@@ -20,8 +21,10 @@ use sqlx::postgres::PgPoolOptions;
 
 pub use journal::PgJournal;
 pub use reads::{
-    ApprovalFilter, EventFilter, Page, Paging, Scope, StoredEvent, StoredMessage, TaskFilter, TypePattern,
+    ApprovalFilter, CallFilter, Dimension, EventFilter, Page, Paging, Scope, SpendRow, StoredEvent,
+    StoredMessage, TaskFilter,
 };
+pub use retention::ExpiredWorkspace;
 pub use sqlx::postgres::PgConnectOptions as Address;
 
 /// Reads are short, and a small machine's Postgres gains nothing from more at once.
@@ -86,9 +89,15 @@ impl Store {
             .bind(master_key_fingerprint)
             .execute(&self.pool)
             .await?;
-        let known: String =
-            sqlx::query_scalar("SELECT master_key_fingerprint FROM lease").fetch_one(&self.pool).await?;
-        if known == master_key_fingerprint { Ok(()) } else { Err(Error::WrongMasterKey) }
+        if self.master_key_fingerprint().await? == master_key_fingerprint {
+            Ok(())
+        } else {
+            Err(Error::WrongMasterKey)
+        }
+    }
+
+    pub async fn master_key_fingerprint(&self) -> Result<String, Error> {
+        Ok(sqlx::query_scalar("SELECT master_key_fingerprint FROM lease").fetch_one(&self.pool).await?)
     }
 
     pub async fn health(&self) -> Result<Health, Error> {

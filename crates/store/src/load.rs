@@ -41,10 +41,12 @@ const TENANTS: &str = "
 
 pub async fn live(connection: &mut PgConnection) -> Result<Rows, Error> {
     let mut rows = Rows {
+        server_stop: all(connection, "SELECT stop::text FROM server WHERE stop IS NOT NULL").await?.pop(),
         tenants: all(connection, TENANTS).await?,
         keys: all(connection, "SELECT row_to_json(keys)::text FROM keys WHERE revoked_at IS NULL").await?,
         definitions: all(connection, "SELECT row_to_json(definitions)::text FROM definitions").await?,
         months: all(connection, "SELECT row_to_json(monthly_spend)::text FROM monthly_spend").await?,
+        days: all(connection, "SELECT row_to_json(daily_spend)::text FROM daily_spend").await?,
         approvals: all(
             connection,
             "SELECT row_to_json(approvals)::text FROM approvals WHERE status = 'pending'",

@@ -1,7 +1,10 @@
 //! Which field of a changed row goes into which column.
 
+use std::sync::Arc;
+
 use domain::changes::Changes;
-use engine::Commit;
+use domain::tenant::DefinitionName;
+use engine::{Commit, Published};
 
 use crate::statement::Statement;
 
@@ -11,16 +14,9 @@ pub fn statement(commit: &Commit) -> Statement {
     tasks(&mut statement, &commit.changes);
     threads(&mut statement, &commit.changes);
     ledger(&mut statement, &commit.changes);
-    statement
-        .table("events", &commit.events)
-        .column("tenant_id", |event| event.tenant_id.0)
-        .column("seq", |event| event.seq.cast_signed())
-        .column("type", |event| event.kind)
-        .column("at", |event| event.at)
-        .column("task_id", |event| event.task_id.map(|id| id.0))
-        .column("run_id", |event| event.run_id.map(|id| id.0))
-        .column("body", |event| event.json.as_str())
-        .insert();
+    events(&mut statement, "events", commit.events.iter());
+    events(&mut statement, "audit", commit.events.iter().filter(|event| event.is_audited));
+    deliveries(&mut statement, &commit.changes);
     statement
         .table("receipts", &commit.receipts)
         .column("key", |receipt| receipt.key.as_str())
@@ -32,13 +28,64 @@ pub fn statement(commit: &Commit) -> Statement {
     statement
 }
 
+fn events<'a>(
+    statement: &mut Statement,
+    table: &'static str,
+    events: impl Iterator<Item = &'a Arc<Published>>,
+) {
+    statement
+        .table(table, events)
+        .column("tenant_id", |event| event.tenant_id.0)
+        .column("seq", |event| event.seq.cast_signed())
+        .column("type", |event| event.kind)
+        .column("at", |event| event.at)
+        .column("task_id", |event| event.task_id.map(|id| id.0))
+        .column("run_id", |event| event.run_id.map(|id| id.0))
+        .column("body", |event| event.json.as_str())
+        .insert();
+}
+
+/// A webhook that is deleted takes its deliveries along.
+fn deliveries(statement: &mut Statement, changes: &Changes) {
+    let deleted: Vec<_> = (changes.definitions.iter())
+        .filter_map(|((tenant, name), defined)| match (name, defined) {
+            (DefinitionName::Webhook(name), None) => Some((*tenant, name)),
+            _ => None,
+        })
+        .collect();
+    let kept = changes.deliveries.values().filter(|row| !deleted.contains(&(row.tenant_id, &row.webhook)));
+    statement
+        .table("deliveries", kept)
+        .column("tenant_id", |delivery| delivery.tenant_id.0)
+        .column("webhook", |delivery| delivery.webhook.as_str())
+        .column("seq", |delivery| delivery.seq.cast_signed())
+        .column("type", |delivery| delivery.kind.as_str())
+        .column("status", |delivery| <&str>::from(delivery.status))
+        .column("attempts", |delivery| i64::from(delivery.attempts))
+        .column("next_attempt_at", |delivery| delivery.next_attempt_at)
+        .json("last_attempt", |delivery| &delivery.last_attempt)
+        .column("created_at", |delivery| delivery.created_at)
+        .upsert(3);
+    statement
+        .table("deliveries", deleted)
+        .column("tenant_id", |(tenant, _)| tenant.0)
+        .column("webhook", |(_, name)| name.as_str())
+        .delete();
+}
+
 fn configuration(statement: &mut Statement, changes: &Changes) {
+    statement
+        .table("server", &changes.server_stop)
+        .column("singleton", |_| true)
+        .json("stop", |it| it)
+        .upsert(1);
     statement
         .table("tenants", changes.tenants.values())
         .column("id", |tenant| tenant.id.0)
         .column("slug", |tenant| tenant.slug.as_str())
         .json("terms", |tenant| &tenant.terms)
         .json("settings", |tenant| &tenant.settings)
+        .json("stop", |tenant| &tenant.stop)
         .column("created_at", |tenant| tenant.created_at)
         .column("deleted_at", |tenant| tenant.deleted_at)
         .upsert(1);
@@ -81,11 +128,13 @@ fn tasks(statement: &mut Statement, changes: &Changes) {
         .column("status", |task| <&str>::from(task.status))
         .json("waiting_on", |task| &task.waiting_on)
         .column("assigned_to", |task| task.assigned_to.as_ref().map(|agent| agent.as_str()))
+        .json("created_by", |task| &task.created_by)
         .column("priority", |task| <&str>::from(task.priority))
         .column("parent_id", |task| task.parent_id.map(|id| id.0))
         .column("run_id", |task| task.run_id.map(|id| id.0))
         .json("dependencies", |task| &task.dependencies)
         .column("budget", |task| task.budget.map(|limit| limit.0))
+        .json("limits", |task| task.limits)
         .column("spent", |task| task.spend.spent.0)
         .column("unconfirmed", |task| task.spend.unconfirmed.0)
         .column("held", |task| task.spend.held.0)
@@ -124,6 +173,10 @@ fn tasks(statement: &mut Statement, changes: &Changes) {
         .column("risk", |approval| <&str>::from(approval.risk))
         .column("summary", |approval| approval.summary.as_str())
         .json("action", |approval| &approval.action)
+        .json("requested_by", |approval| &approval.requested_by)
+        .column("expires_at", |approval| approval.expires_at)
+        .column("escalations", |approval| i64::from(approval.escalations))
+        .json("approvers", |approval| &approval.approvers)
         .json("decided_by", |approval| &approval.decided_by)
         .column("decided_at", |approval| approval.decided_at)
         .column("comment", |approval| approval.comment.as_deref())
@@ -162,6 +215,7 @@ fn ledger(statement: &mut Statement, changes: &Changes) {
         .column("agent", |call| call.agent.as_ref().map(|agent| agent.as_str()))
         .column("provider", |call| call.provider.as_str())
         .column("model", |call| call.model.as_str())
+        .column("reported_model", |call| call.reported_model.as_deref())
         .column("state", |call| <&str>::from(call.state))
         .column("ask", |call| call.ask.0)
         .column("cost", |call| call.cost.0)
@@ -172,8 +226,19 @@ fn ledger(statement: &mut Statement, changes: &Changes) {
         .table("monthly_spend", &changes.months)
         .column("tenant_id", |((tenant, _), _)| tenant.0)
         .column("month", |((_, month), _)| month.0)
-        .column("spent", |(_, spend)| spend.spent.0)
-        .column("unconfirmed", |(_, spend)| spend.unconfirmed.0)
-        .column("held", |(_, spend)| spend.held.0)
+        .column("spent", |(_, tally)| tally.spend.spent.0)
+        .column("unconfirmed", |(_, tally)| tally.spend.unconfirmed.0)
+        .column("held", |(_, tally)| tally.spend.held.0)
+        .json("warned", |(_, tally)| &tally.warned)
+        .upsert(2);
+    statement
+        .table("daily_spend", changes.days.values())
+        .column("tenant_id", |row| row.tenant_id.0)
+        .column("agent", |row| row.agent.as_str())
+        .column("day", |row| row.day)
+        .column("spent", |row| row.tally.spend.spent.0)
+        .column("unconfirmed", |row| row.tally.spend.unconfirmed.0)
+        .column("held", |row| row.tally.spend.held.0)
+        .json("warned", |row| &row.tally.warned)
         .upsert(2);
 }

@@ -11,7 +11,7 @@ use uuid::Uuid;
 use crate::data_folder::variable;
 
 const AFTER_HELP: &str = "\
-Commands other than `serve` and `demo` talk to the server that runs in the data folder, as its `default` tenant.
+Commands other than `serve`, `demo`, `backup` and `restore` talk to the server that runs in the data folder, as its `default` tenant.
 Set TASKYARD_URL and TASKYARD_KEY to use another server or key.
 
 Exit codes: 0 done, 1 failed, 2 bad invocation or file, 3 waiting for a person.";
@@ -74,6 +74,24 @@ pub enum Command {
     RequestChanges { id: Uuid, comment: String },
     /// Print the tenant's events
     Events(Events),
+    /// Sum what has been spent
+    Spend(Spend),
+    /// List the model calls whose cost is unconfirmed, or say what one cost
+    Settle {
+        #[arg(requires = "cost")]
+        call: Option<Uuid>,
+        /// What the provider billed for it, in US dollars
+        #[arg(long, requires = "call", value_name = "USD")]
+        cost: Option<f64>,
+        #[arg(long, short = 'm', requires = "call")]
+        comment: Option<String>,
+    },
+    /// Halt all of the tenant's work at its next step, or let it go on
+    Stop(Stop),
+    /// Write the database, the keys and the tasks' files to one file; the server may be running
+    Backup { file: PathBuf },
+    /// Bring a backup back, into a new data folder and database
+    Restore { file: PathBuf },
     /// Manage tenants, with the operator key
     Tenants {
         #[command(subcommand)]
@@ -89,7 +107,7 @@ pub enum Command {
         #[command(subcommand)]
         action: Option<SecretAction>,
     },
-    /// Store the settings, agents and repositories of a YAML file
+    /// Store the settings, agents, repositories, providers and webhooks of a YAML file
     Apply {
         /// The file, or - for standard input
         #[arg(long, short)]
@@ -192,6 +210,37 @@ pub struct Events {
     pub task: Option<Uuid>,
     #[arg(long, value_name = "ID")]
     pub run: Option<Uuid>,
+    /// Print the audit trail: who decided or changed what
+    #[arg(long, conflicts_with = "follow")]
+    pub audit: bool,
+}
+
+#[derive(Args)]
+pub struct Spend {
+    /// Comma-separated: day, agent, model, task
+    #[arg(long, default_value = "day", value_name = "GROUPS")]
+    pub by: String,
+    /// The first UTC day, such as 2026-01-31
+    #[arg(long, value_name = "DAY")]
+    pub from: Option<String>,
+    /// The last, included
+    #[arg(long, value_name = "DAY")]
+    pub to: Option<String>,
+    /// Print a CSV file
+    #[arg(long)]
+    pub csv: bool,
+}
+
+#[derive(Args)]
+pub struct Stop {
+    /// Every tenant's work, with the operator key
+    #[arg(long)]
+    pub all: bool,
+    /// Let it go on
+    #[arg(long)]
+    pub release: bool,
+    #[arg(long, short = 'm', conflicts_with = "release")]
+    pub reason: Option<String>,
 }
 
 #[derive(Subcommand)]
@@ -233,6 +282,12 @@ pub struct Terms {
     pub max_monthly_usd: Option<f64>,
     #[arg(long, value_name = "N")]
     pub max_workers: Option<u32>,
+    #[arg(long, value_name = "N")]
+    pub max_queued_tasks: Option<u32>,
+    #[arg(long, value_name = "N")]
+    pub max_requests_per_second: Option<u32>,
+    #[arg(long, value_name = "N")]
+    pub max_sockets: Option<u32>,
     /// A folder beneath which its repositories may be paths; may be repeated
     #[arg(long, value_name = "DIR")]
     pub local_path: Vec<PathBuf>,

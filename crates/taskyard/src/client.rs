@@ -36,6 +36,10 @@ pub fn is_status(error: &anyhow::Error, status: u16) -> bool {
 
 pub type Parameters = Vec<(&'static str, String)>;
 
+pub fn given<const N: usize>(options: [(&'static str, Option<String>); N]) -> Parameters {
+    options.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+}
+
 #[derive(Clone)]
 pub struct Client {
     http: reqwest::Client,
@@ -97,8 +101,13 @@ impl Client {
             .or_else(|error| if is_status(&error, 404) { Ok(None) } else { Err(error) })
     }
 
-    pub async fn get_bytes(&self, path: &str) -> Result<Vec<u8>> {
-        Ok(self.send(self.request(Method::GET, path).timeout(REQUEST_TIMEOUT)).await?.bytes().await?.into())
+    pub async fn get_bytes(&self, path: &str, parameters: &Parameters) -> Result<Vec<u8>> {
+        Ok(self
+            .send(self.request(Method::GET, path).query(parameters).timeout(REQUEST_TIMEOUT))
+            .await?
+            .bytes()
+            .await?
+            .into())
     }
 
     /// Hands each page's items to `take`, and returns the last page's `as_of_seq`.

@@ -112,6 +112,10 @@ impl DataFolder {
         }
     }
 
+    pub fn key_path(&self, key: KeyFile) -> PathBuf {
+        self.0.join(key.names().0)
+    }
+
     pub fn keep(&self, key: KeyFile, value: &str) -> Result<()> {
         self.write(key.names().0, value)
     }

@@ -18,13 +18,8 @@ use tokio::task::{Id, JoinSet};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-/// Runs jobs until the orders end. The engine keeps their number within bounds. `cut_off` interrupts them all.
-pub async fn serve(
-    mut orders: mpsc::Receiver<Order>,
-    host: Arc<dyn Host>,
-    equipment: Equipment,
-    cut_off: CancellationToken,
-) {
+/// Runs jobs until the orders end. The engine keeps their number within bounds.
+pub async fn serve(mut orders: mpsc::Receiver<Order>, host: Arc<dyn Host>, equipment: Equipment) {
     let mut jobs = JoinSet::new();
     let mut farewells = JoinSet::new();
     let mut attempts: HashMap<Id, Attempt> = HashMap::new();
@@ -35,7 +30,7 @@ pub async fn serve(
                 None => return,
                 Some(Order::Interrupt(attempt)) => stops.get(&attempt).into_iter().for_each(CancellationToken::cancel),
                 Some(Order::Start(job)) => {
-                    let (attempt, stop) = (job.attempt, cut_off.child_token());
+                    let (attempt, stop) = (job.attempt, equipment.shutdown.everything.child_token());
                     let span = tracing::info_span!("job", task = %attempt.task, attempt = attempt.number);
                     let work = work(job, Arc::clone(&host), equipment.clone(), stop.clone());
                     attempts.insert(jobs.spawn(work.instrument(span)).id(), attempt);

@@ -40,7 +40,8 @@ pub async fn run(link: &mut Link<'_>, workspaces: &Workspaces) -> Result<(), Hal
     let message = ticket.as_ref().map_or_else(|| job.task.title.clone(), commit_message);
     let commit =
         mirror.commit(tree, base, CommitDetails { message: &message, time: job.task.created_at }).await?;
-    let (mut diff, is_whole) = mirror.diff(base, &commit, DIFF_BYTES).await?;
+    let (diff, is_whole) = mirror.diff(base, &commit, DIFF_BYTES).await?;
+    let mut diff = link.redact(&diff).await?;
     if !is_whole {
         diff += "\n[The diff goes on. The run's /diff has all of it.]";
     }
@@ -80,7 +81,7 @@ async fn run_checks(link: &Link<'_>, clean: &mut Workspace<'_>, commit: &str) ->
         let ran = clean
             .run(command, Bounds { time: CHECK_TIME, output_bytes: CHECK_OUTPUT_BYTES }, link.stop)
             .await?;
-        let (passed, said) = (ran.succeeded(), ran.output.text());
+        let (passed, said) = (ran.succeeded(), link.redact(&ran.output.text()).await?);
         let (exit_code, output) = match ran.ending {
             Ending::Stopped => {
                 return Err(Failure::new(FailureCode::Internal, "the checks were cut off").into());

@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, File, OpenOptions, OpenOptionsExt};
+use domain::paths::PathPolicy;
 use regex::Regex;
 
 use crate::{Error, Workspace};
@@ -22,6 +23,22 @@ impl Workspace<'_> {
         self.beneath(path, read).await
     }
 
+    /// Where a path really leads, relative to the root, and the size of the file that is there.
+    pub async fn resolve(&self, path: &str) -> Result<(PathBuf, u64), Error> {
+        self.beneath(path, |root, path| {
+            // What does not exist yet can hold no link.
+            let existing = path.ancestors().find(|part| root.symlink_metadata(part).is_ok()).unwrap_or(path);
+            let new = path.strip_prefix(existing).unwrap_or(path);
+            if new.components().any(|part| part == Component::ParentDir) {
+                return Err(io::Error::from(io::ErrorKind::NotFound).into());
+            }
+            let size =
+                root.metadata(path).ok().filter(|found| found.is_file()).map_or(0, |found| found.len());
+            Ok((real(root, existing)?.components().chain(new.components()).collect(), size))
+        })
+        .await
+    }
+
     pub async fn write(&self, path: &str, content: Vec<u8>) -> Result<(), Error> {
         self.beneath(path, move |root, path| {
             if path.components().any(|part| part.as_os_str().eq_ignore_ascii_case(".git")) {
@@ -35,19 +52,18 @@ impl Workspace<'_> {
     }
 
     /// Sorted names, with a slash after those of folders.
-    pub async fn list(&self, path: &str) -> Result<Vec<String>, Error> {
-        self.beneath(path, |root, path| {
-            let mut names = Vec::new();
+    pub async fn list(&self, path: &str, policy: PathPolicy) -> Result<Vec<String>, Error> {
+        self.beneath(path, move |root, path| {
+            let (folder, mut names) = (real(root, path)?, Vec::new());
             for entry in root
                 .read_dir(path)?
                 .filter(|entry| !entry.as_ref().is_ok_and(|entry| entry.file_name() == ".git"))
             {
                 let entry = entry?;
-                names.push(format!(
-                    "{}{}",
-                    entry.file_name().display(),
-                    if entry.file_type()?.is_dir() { "/" } else { "" }
-                ));
+                let (name, is_folder) = (entry.file_name(), entry.file_type()?.is_dir());
+                if policy.shows(&folder.join(&name), is_folder) {
+                    names.push(format!("{}{}", name.display(), if is_folder { "/" } else { "" }));
+                }
             }
             names.sort();
             if let left_out @ 1.. = names.len().saturating_sub(MAX_ENTRIES) {
@@ -60,14 +76,14 @@ impl Workspace<'_> {
     }
 
     /// `path:line: text` for the lines that match, in the text files that git does not ignore.
-    pub async fn search(&self, pattern: Regex, path: &str) -> Result<String, Error> {
+    pub async fn search(&self, pattern: Regex, path: &str, policy: PathPolicy) -> Result<String, Error> {
         let tracked = self.tracked_files().await?;
         self.beneath(path, move |root, within| {
-            let within: PathBuf =
-                root.canonicalize(within)?.components().filter(|part| *part != Component::CurDir).collect();
+            let within = real(root, within)?;
             let texts =
                 tracked.iter().filter(|file| Path::new(file).starts_with(&within)).filter_map(|file| {
                     let bytes = read(root, Path::new(file)).ok().filter(|bytes| !bytes.contains(&0))?;
+                    policy.check(&real(root, Path::new(file)).ok()?, bytes.len() as u64).ok()?;
                     Some((file, String::from_utf8_lossy(&bytes).into_owned()))
                 });
             let (mut found, mut count) = (String::new(), 0);
@@ -108,6 +124,11 @@ impl Workspace<'_> {
             outcome => outcome,
         }
     }
+}
+
+/// Without links, `.` and `..`.
+fn real(root: &Dir, path: &Path) -> io::Result<PathBuf> {
+    Ok(root.canonicalize(path)?.components().filter(|part| *part != Component::CurDir).collect())
 }
 
 fn open(root: &Dir, path: &Path, options: &mut OpenOptions) -> io::Result<File> {

@@ -4,6 +4,7 @@
 //! that reads a workspace runs in the sandbox, and only a mirror, which no agent can write, talks to
 //! an origin. This crate knows nothing of models, tools or the engine.
 
+mod durable;
 mod files;
 mod instructions;
 mod mirror;
@@ -20,6 +21,7 @@ use domain::names::RepoName;
 use sandbox::Sandbox;
 use tokio::sync::Semaphore;
 
+pub use durable::visit_durable;
 pub use instructions::Instruction;
 pub use mirror::{CommitDetails, Mirror, git_version};
 pub use origin::{Location, OLDEST_GIT_FOR_URLS, Origin};

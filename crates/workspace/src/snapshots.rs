@@ -2,10 +2,12 @@
 
 use std::ffi::OsString;
 use std::io::{Write, pipe};
+use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
 use domain::input::excerpt;
+use domain::paths::{OutOfBounds, PathPolicy};
 use sandbox::{Access, Bounds, Captured, Finished, Spec};
 use tokio_util::sync::CancellationToken;
 
@@ -82,13 +84,38 @@ impl Workspace<'_> {
         Ok(())
     }
 
+    /// Takes a snapshot, unless the changes since the last one break `policy`. They are then undone.
+    pub async fn snapshot_within(&mut self, policy: &PathPolicy) -> Result<Option<OutOfBounds>, Error> {
+        let before = self.files.snapshot.clone().unwrap_or_else(|| EMPTY_TREE.to_owned());
+        self.snapshot().await?;
+        let breach =
+            self.changes_since(&before).await?.into_iter().find_map(|ChangedFile { path, .. }| {
+                let bytes = self.folder.join(&path).symlink_metadata().map_or(0, |found| found.len());
+                policy.check(Path::new(&path), bytes).err()
+            });
+        if breach.is_some() {
+            self.check_out(&before).await?;
+            self.files.snapshot = Some(before);
+        }
+        Ok(breach)
+    }
+
     /// All that the workspace has changed, as a patch. Its middle is left out beyond `max_bytes`.
-    pub async fn diff(&self, max_bytes: usize) -> Result<Captured, Error> {
-        self.compare("--find-renames --patch", max_bytes).await
+    pub async fn diff(&self, without: &[ChangedFile], max_bytes: usize) -> Result<Captured, Error> {
+        let excluded = without.iter().map(|file| format!(":(exclude,literal){}", file.path));
+        self.compare("--find-renames --patch", self.base(), excluded.collect(), max_bytes).await
     }
 
     pub async fn changed_files(&self) -> Result<Vec<ChangedFile>, Error> {
-        let listed = whole(self.compare("-z --name-status", MAX_DOWNLOAD_BYTES).await?)?;
+        self.changes_since(self.base()).await
+    }
+
+    fn base(&self) -> &str {
+        self.files.base.as_deref().unwrap_or(EMPTY_TREE)
+    }
+
+    async fn changes_since(&self, tree: &str) -> Result<Vec<ChangedFile>, Error> {
+        let listed = whole(self.compare("-z --name-status", tree, Vec::new(), MAX_DOWNLOAD_BYTES).await?)?;
         let listed = String::from_utf8_lossy(&listed);
         let fields: Vec<&str> = listed.split('\0').collect();
         let files = fields.as_chunks().0.iter().map(|[status, path]| {
@@ -197,11 +224,17 @@ impl Workspace<'_> {
         Ok(())
     }
 
-    async fn compare(&self, flags: &str, max_bytes: usize) -> Result<Captured, Error> {
+    async fn compare(
+        &self,
+        flags: &str,
+        since: &str,
+        paths: Vec<String>,
+        max_bytes: usize,
+    ) -> Result<Captured, Error> {
         let Some(snapshot) = &self.files.snapshot else { return Ok(Captured::default()) };
-        let base = self.files.base.as_deref().unwrap_or(EMPTY_TREE);
-        self.git(Mode::Read, &format!("git diff-tree -r {flags} \"$1\" \"$2\""), &[base, snapshot], max_bytes)
-            .await
+        let arguments: Vec<&str> =
+            [since, snapshot, "--"].into_iter().chain(paths.iter().map(String::as_str)).collect();
+        self.git(Mode::Read, &format!("git diff-tree -r {flags} \"$@\""), &arguments, max_bytes).await
     }
 
     /// Runs one of the scripts above. Whatever varies is an argument, never part of the script.

@@ -3,20 +3,27 @@
 mod api;
 mod model;
 mod repo;
+mod site;
 pub mod spec;
 mod team;
+mod terminal;
 mod wire;
 mod yard;
 
 use std::time::Duration;
 
 pub use api::{Answer, Api};
-pub use model::{Gate, Model, Step, call, calls, fail_with, review, run_command, say, write_file};
+pub use model::{
+    Gate, Model, Step, call, calls, come_back, fail_with, keep_looking, look, review, run_command, say,
+    write_file,
+};
 pub use repo::Origin;
 pub use reqwest::Method;
 pub use serde_json::{Value, json};
+pub use site::{Site, Visit};
 pub use team::Team;
-pub use wire::SIGNATURE;
+pub use terminal::{Ran, cli, run};
+pub use wire::{SIGNATURE, Seen};
 pub use yard::{OPERATOR_KEY, Yard, binary, project_root};
 
 /// Only a test that is failing waits this long.
@@ -39,6 +46,9 @@ pub async fn eventually(what: &str, holds: impl AsyncFn() -> bool) {
 pub trait Json {
     fn text(&self) -> &str;
     fn id(&self) -> &str;
+    fn number(&self) -> u64;
+    /// This object, with more fields.
+    fn and(&self, more: Value) -> Value;
     /// The elements of an array, or the items of a page.
     fn items(&self) -> &[Value];
     /// One field of each item.
@@ -52,6 +62,14 @@ impl Json for Value {
 
     fn id(&self) -> &str {
         self["id"].text()
+    }
+
+    fn number(&self) -> u64 {
+        self.as_u64().unwrap_or_else(|| panic!("{self} is not a number"))
+    }
+
+    fn and(&self, more: Value) -> Value {
+        self.as_object().unwrap().clone().into_iter().chain(more.as_object().unwrap().clone()).collect()
     }
 
     fn items(&self) -> &[Value] {

@@ -32,6 +32,7 @@ pub enum Step {
     /// Sends half a tool call, and then nothing.
     Stall,
     After(Gate, Box<Step>),
+    Chosen(Arc<dyn Fn(&Seen) -> Step + Send + Sync>),
 }
 
 pub fn say(text: &str) -> Step {
@@ -59,6 +60,15 @@ pub fn write_file(path: &str, content: &str) -> Step {
     call("write_file", json!({"path": path, "content": content}))
 }
 
+pub fn look() -> Step {
+    call("list_directory", json!({}))
+}
+
+/// Never finishes, and never makes the same call so soon again that it counts as a circle.
+pub fn keep_looking() -> Step {
+    Step::by(|seen| call("list_directory", json!({"path": format!(".{}", "/.".repeat(seen.turn % 4))})))
+}
+
 pub fn review(approved: bool, findings: &str) -> Step {
     call("submit_review", json!({"approved": approved, "findings": findings}))
 }
@@ -67,7 +77,16 @@ pub fn fail_with(status: u16, message: &str) -> Step {
     Step::Raw { status, headers: Vec::new(), body: json!({"error": {"message": message}}).to_string().into() }
 }
 
+/// An error with a `Retry-After`.
+pub fn come_back(status: u16, seconds: u32) -> Step {
+    Step::Raw { status, headers: vec![("retry-after", seconds.to_string())], body: Vec::new() }
+}
+
 impl Step {
+    pub fn by(choose: impl Fn(&Seen) -> Step + Send + Sync + 'static) -> Self {
+        Self::Chosen(Arc::new(choose))
+    }
+
     pub fn after(self, gate: &Gate) -> Self {
         Self::After(gate.clone(), Box::new(self))
     }
@@ -94,7 +113,6 @@ struct Shared {
     scripts: Mutex<Vec<(String, Vec<Step>)>>,
     first: Mutex<VecDeque<Step>>,
     seen: watch::Sender<Vec<Seen>>,
-    bill: Mutex<u64>,
 }
 
 pub struct Model {
@@ -165,7 +183,12 @@ impl Model {
 
     /// In micro-cents, for every request that it accepted.
     pub fn bill(&self) -> u64 {
-        *self.shared.bill.lock().unwrap()
+        self.bill_for("")
+    }
+
+    pub fn bill_for(&self, cue: &str) -> u64 {
+        let price = |seen: &Seen| seen.input_tokens() * INPUT_PRICE + wire::OUTPUT_TOKENS * OUTPUT_PRICE;
+        self.shared.seen.borrow().iter().filter(|seen| seen.is_billed && seen.has_cue(cue)).map(price).sum()
     }
 }
 
@@ -175,7 +198,7 @@ async fn answer(
     headers: HeaderMap,
     Json(body): Json<Value>,
 ) -> Response {
-    let seen = match wire::read(&route, headers, body) {
+    let mut seen = match wire::read(&route, headers, body) {
         Ok(seen) => seen,
         Err(fault) => {
             return (StatusCode::BAD_REQUEST, Json(json!({"error": {"message": fault}}))).into_response();
@@ -187,10 +210,10 @@ async fn answer(
         steps.get(seen.turn).or(steps.last()).cloned()
     };
     let mut step = shared.first.lock().unwrap().pop_front().or_else(scripted).unwrap_or_else(|| say("Done."));
-    if !matches!(step, Step::Raw { .. }) {
-        *shared.bill.lock().unwrap() +=
-            seen.input_tokens() * INPUT_PRICE + wire::OUTPUT_TOKENS * OUTPUT_PRICE;
+    while let Step::Chosen(choose) = &step {
+        step = choose(&seen);
     }
+    seen.is_billed = !matches!(step, Step::Raw { .. });
     shared.seen.send_modify(|all| all.push(seen.clone()));
 
     let event_stream = [("content-type", "text/event-stream")];
@@ -201,6 +224,7 @@ async fn answer(
                 step = *then;
                 continue;
             }
+            Step::Chosen(_) => panic!("a step is chosen before it is held back"),
             Step::Reply(reply) => (event_stream, wire::write(&route, &seen, &reply)).into_response(),
             Step::Stall => {
                 let half = json!({"choices": [{"delta": {"tool_calls": [{"index": 0, "id": "a", "function": {"name": "run_command", "arguments": "{\"co"}}]}}]});

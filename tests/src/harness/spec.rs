@@ -39,7 +39,9 @@ pub fn check(method: &str, path: &str, answer: &Answer) {
     let response = operation["responses"].get(answer.status.to_string());
     let response = response
         .unwrap_or_else(|| panic!("{method} {path} answered {}, which openapi.yaml lacks", answer.status));
-    if let Some(schema) = response.pointer("/content/application~1json/schema") {
+    if let Some(schema) =
+        response.pointer("/content/application~1json/schema").filter(|_| !answer.body.is_string())
+    {
         check_value(schema, &answer.body);
     }
 }

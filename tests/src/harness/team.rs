@@ -37,6 +37,22 @@ impl Team {
         .await
     }
 
+    /// Replaces `assistant` with an agent that has these fields.
+    pub async fn with_agent(self, fields: Value) -> Self {
+        self.put("/v1/agents/assistant", json!({"system_prompt": "p"}).and(fields)).await.ok();
+        self
+    }
+
+    /// The `data` of each event of these types.
+    pub async fn happenings(&self, types: &str) -> Value {
+        self.all(&format!("/v1/events?types={types}"))
+            .await
+            .items()
+            .iter()
+            .map(|event| event["data"].clone())
+            .collect()
+    }
+
     pub async fn colleague(&self, role: &str) -> Self {
         let key = self.post("/v1/keys", json!({"name": role, "role": role})).await.is(201);
         Self { id: self.id.clone(), api: self.with_key(key["key"].text()) }
@@ -136,9 +152,8 @@ impl Team {
 
     /// Posts the usual ticket, with `more` fields.
     pub async fn post_ticket(&self, more: Value) -> Answer {
-        let mut body = json!({"repo": "acme/api", "ticket": {"id": "412", "title": "The answer is wrong"}});
-        body.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-        self.post("/internal/loop-runs", body).await
+        let body = json!({"repo": "acme/api", "ticket": {"id": "412", "title": "The answer is wrong"}});
+        self.post("/internal/loop-runs", body.and(more)).await
     }
 
     pub async fn run_at_rest(&self, run: &Value) -> Value {

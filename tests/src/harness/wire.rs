@@ -16,6 +16,8 @@ pub struct Reply {
     pub calls: Vec<(String, String)>,
     pub is_cut_off: bool,
     pub lacks_usage: bool,
+    /// For `openai-chat`.
+    pub cached_tokens: u64,
 }
 
 /// A request, in the same terms whatever its protocol.
@@ -29,11 +31,16 @@ pub struct Seen {
     pub results: Vec<String>,
     /// The model's replies so far.
     pub turn: usize,
+    pub is_billed: bool,
 }
 
 impl Seen {
     pub fn has_cue(&self, cue: &str) -> bool {
         self.system.contains(cue) || self.user[0].contains(cue)
+    }
+
+    pub fn model(&self) -> &str {
+        self.body["model"].text()
     }
 
     pub fn input_tokens(&self) -> u64 {
@@ -80,7 +87,16 @@ pub fn read(route: &str, headers: HeaderMap, body: Value) -> Result<Seen, String
     if !open.is_empty() || is_replying {
         return Err("the history must end with a user's message or with results".to_owned());
     }
-    Ok(Seen { at: Instant::now(), system: system.text().to_owned(), user, results, turn, headers, body })
+    Ok(Seen {
+        at: Instant::now(),
+        system: system.text().to_owned(),
+        user,
+        results,
+        turn,
+        headers,
+        body,
+        is_billed: false,
+    })
 }
 
 fn chat_pieces(message: &Value) -> Vec<Piece<'_>> {
@@ -129,7 +145,9 @@ pub fn write(route: &str, seen: &Seen, reply: &Reply) -> String {
             deltas.extend(calls.map(|(n, id, name, arguments)| json!({"tool_calls": [{"index": n, "id": id, "function": {"name": name, "arguments": arguments}}]})));
             events.extend(deltas.into_iter().map(|delta| json!({"choices": [{"delta": delta}]})));
             events.push(json!({"choices": [{"delta": {}, "finish_reason": if reply.is_cut_off { "length" } else { "stop" }}]}));
-            events.push(json!({"choices": [], "usage": usage("prompt_tokens", "completion_tokens")}));
+            let cached = json!({"prompt_tokens_details": {"cached_tokens": reply.cached_tokens}});
+            let usage = usage("prompt_tokens", "completion_tokens").map(|usage| usage.and(cached));
+            events.push(json!({"choices": [], "usage": usage, "model": format!("{}-dated", seen.model())}));
         }
         "responses" => {
             events.extend(words.map(|word| json!({"type": "response.output_text.delta", "delta": word})));

@@ -49,7 +49,7 @@ impl Yard {
     /// With these sections of the config file.
     pub async fn start_with(sections: Value) -> Self {
         let mut yard = Self::prepare().await;
-        yard.config.as_object_mut().unwrap().extend(sections.as_object().unwrap().clone());
+        yard.config = yard.config.and(sections);
         yard.boot().await;
         yard
     }
@@ -154,6 +154,21 @@ impl Yard {
         self.boot().await;
     }
 
+    /// The server starts it again.
+    pub fn kill_postgres(&self) {
+        let pid = fs::read_to_string(self.data.join("postgres/data/postmaster.pid")).unwrap();
+        kill(Pid::from_raw(pid.lines().next().unwrap().parse().unwrap()), Signal::SIGKILL).unwrap();
+    }
+
+    /// The most memory that the server has had, in MiB.
+    #[cfg(target_os = "linux")]
+    pub fn peak_memory(&self) -> u64 {
+        let status =
+            fs::read_to_string(format!("/proc/{}/status", self.server.as_ref().unwrap().id())).unwrap();
+        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+        line.trim_end_matches("kB").trim().parse::<u64>().unwrap() / 1024
+    }
+
     pub async fn readiness_becomes(&self, status: u16) {
         eventually("the server's readiness", async || self.api("").get("/readyz").await.status == status)
             .await;
@@ -179,6 +194,17 @@ impl Yard {
             .await
             .is(201);
         self.adopt(&id, tenant["admin_key"].text())
+    }
+
+    /// One whose URLs may lead to this test's own listeners.
+    pub async fn tenant_with_loopback(&self) -> Team {
+        let team = self.tenant().await;
+        self.set_terms(&team, json!({"private_ranges": ["127.0.0.1/32", "::1/128"]})).await;
+        team
+    }
+
+    pub async fn set_terms(&self, team: &Team, terms: Value) {
+        self.operator().patch(&format!("/v1/tenants/{}", team.id), terms).await.ok();
     }
 
     /// The tenant that the CLI uses.
@@ -241,10 +267,9 @@ async fn check_invariants(team: &Team) {
         return;
     }
     let events = team.all("/v1/events?limit=500").await;
-    assert!(
-        events.items().iter().map(|event| event["seq"].as_u64().unwrap()).eq(1..=events.items().len() as u64),
-        "the feed has a gap"
-    );
+    let first =
+        if team.get("/v1/events?after=0").await.status == 410 { events[0]["seq"].number() } else { 1 };
+    assert!(events.items().iter().zip(first..).all(|(event, seq)| event["seq"] == seq), "the feed has a gap");
     // A cancelled call's hold is closed a moment after the cancel.
     eventually("ended tasks to hold no money, and the month to equal its tasks", async || {
         let (tasks, month) = (team.all("/v1/tasks?limit=500").await, team.get("/v1/budget").await.ok());

@@ -26,7 +26,7 @@ impl RunCommand {
         let time =
             Duration::from_secs(self.timeout_seconds.unwrap_or(DEFAULT_SECONDS).max(1)).min(CHECK_TIME);
         let bounds = Bounds { time, output_bytes: MAX_TOOL_OUTPUT_BYTES };
-        let ran = context.workspace.run(&self.command, bounds, context.stop).await?;
+        let ran = context.workspace.run(&self.command, bounds, context.link.stop).await?;
         let said =
             format!("{}\n[{}]", ran.output.text().trim_end(), ran.ending).trim_start_matches('\n').to_owned();
         match ran.ending {

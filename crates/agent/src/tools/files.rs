@@ -9,6 +9,13 @@ fn at(path: &str) -> impl Fn(workspace::Error) -> Mishap {
     move |error| format!("{path}: {error}").into()
 }
 
+/// Judges the file that the path really leads to. `new_bytes` is the size that it is about to have.
+async fn check_policy(context: &Context<'_>, path: &str, new_bytes: Option<usize>) -> Result<(), Mishap> {
+    let Some(policy) = context.paths else { return Ok(()) };
+    let (real, bytes) = context.workspace.resolve(path).await.map_err(at(path))?;
+    policy.check(&real, new_bytes.map_or(bytes, |bytes| bytes as u64)).map_err(Mishap::denied)
+}
+
 /// Read a text file of the workspace, whole or a range of its lines.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -23,6 +30,7 @@ pub struct ReadFile {
 
 impl ReadFile {
     pub async fn run(self, context: &Context<'_>) -> Result<String, Mishap> {
+        check_policy(context, &self.path, None).await?;
         let bytes = context.workspace.read(&self.path).await.map_err(at(&self.path))?;
         if bytes.contains(&0) {
             return Err(format!("{}: it is a binary file of {} bytes", self.path, bytes.len()).into());
@@ -55,7 +63,8 @@ pub struct ListDirectory {
 
 impl ListDirectory {
     pub async fn run(self, context: &Context<'_>) -> Result<String, Mishap> {
-        let names = context.workspace.list(&self.path).await.map_err(at(&self.path))?;
+        let policy = context.paths.cloned().unwrap_or_default();
+        let names = context.workspace.list(&self.path, policy).await.map_err(at(&self.path))?;
         Ok(if names.is_empty() { "The folder is empty.".to_owned() } else { names.join("\n") })
     }
 }
@@ -72,6 +81,7 @@ pub struct WriteFile {
 impl WriteFile {
     pub async fn run(self, context: &Context<'_>) -> Result<String, Mishap> {
         let length = self.content.len();
+        check_policy(context, &self.path, Some(length)).await?;
         context.workspace.write(&self.path, self.content.into()).await.map_err(at(&self.path))?;
         Ok(format!("Wrote {length} bytes to {}.", self.path))
     }
@@ -90,11 +100,13 @@ pub struct EditFile {
 
 impl EditFile {
     pub async fn run(self, context: &Context<'_>) -> Result<String, Mishap> {
+        check_policy(context, &self.path, None).await?;
         let bytes = context.workspace.read(&self.path).await.map_err(at(&self.path))?;
         let text = String::from_utf8(bytes)
             .map_err(|_| format!("{}: it is not UTF-8; change it with a command", self.path))?;
         let edited =
             replace_once(&text, &self.old, &self.new).map_err(|fault| format!("{}: {fault}", self.path))?;
+        check_policy(context, &self.path, Some(edited.len())).await?;
         context.workspace.write(&self.path, edited.into()).await.map_err(at(&self.path))?;
         Ok(format!("Edited {}.", self.path))
     }
@@ -125,8 +137,9 @@ pub struct SearchFiles {
 
 impl SearchFiles {
     pub async fn run(self, context: &Context<'_>) -> Result<String, Mishap> {
-        let path = self.path.unwrap_or_default();
-        let found = context.workspace.search(Regex::new(&self.pattern)?, &path).await.map_err(at(&path))?;
+        let (path, policy) = (self.path.unwrap_or_default(), context.paths.cloned().unwrap_or_default());
+        let found =
+            context.workspace.search(Regex::new(&self.pattern)?, &path, policy).await.map_err(at(&path))?;
         Ok(if found.is_empty() { "No line matches.".to_owned() } else { found })
     }
 }

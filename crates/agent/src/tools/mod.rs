@@ -4,37 +4,45 @@
 mod command;
 mod files;
 mod git;
+mod http;
 mod review;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use domain::input::{abridge, check_storable, excerpt};
-use domain::limits::MAX_TOOL_OUTPUT_BYTES;
+use domain::input::{check_storable, excerpt};
+use domain::paths::PathPolicy;
 use domain::run::Review;
 use domain::tool::Tool;
 use domain::transcript::{ToolCall, ToolOutcome};
+use egress::Guard;
 use llm::ToolSpec;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use serde::Deserialize;
 use serde_json::Value;
-use tokio_util::sync::CancellationToken;
 use workspace::Workspace;
 
-pub const OUTCOME_UNKNOWN: &str = "Outcome unknown: the server stopped while this call was running. It may have done \
-    all, part or none of its work, and was not run again. Look at the files before you repeat it.";
+use crate::Link;
 
 pub struct Context<'a> {
+    pub link: &'a Link<'a>,
     pub workspace: &'a Workspace<'a>,
+    pub guard: &'a Guard,
+    pub paths: Option<&'a PathPolicy>,
     /// Of the ticket under review.
     pub criteria: &'a [String],
-    pub stop: &'a CancellationToken,
 }
 
 /// A call that did not succeed. It goes back to the model like any other result.
 pub struct Mishap(ToolOutcome, String);
+
+impl Mishap {
+    fn denied(reason: impl std::fmt::Display) -> Self {
+        Self(ToolOutcome::Denied, format!("Denied: {reason}."))
+    }
+}
 
 impl<E: ToString> From<E> for Mishap {
     fn from(error: E) -> Self {
@@ -76,7 +84,7 @@ macro_rules! registry {
 
 registry! {
     files::ReadFile, files::ListDirectory, files::WriteFile, files::EditFile, files::SearchFiles,
-    command::RunCommand, git::GitStatus, git::GitDiff, review::SubmitReview,
+    command::RunCommand, git::GitStatus, git::GitDiff, http::HttpRequest, review::SubmitReview,
 }
 
 impl Invocation {
@@ -102,15 +110,13 @@ impl Invocation {
     pub fn into_review(self) -> Option<Review> {
         if let Self::SubmitReview(review) = self { Some(review.into()) } else { None }
     }
+}
 
-    pub async fn run(self, context: &Context<'_>) -> (ToolOutcome, String) {
-        // Boxed, or every waiting agent would carry room for the largest tool.
-        let (outcome, text) = match Box::pin(self.dispatch(context)).await {
-            Ok(text) => (ToolOutcome::Ok, text),
-            Err(Mishap(outcome, text)) => (outcome, text),
-        };
-        // The margin is for what a tool says about output that it has cut itself.
-        (outcome, abridge(&text, MAX_TOOL_OUTPUT_BYTES + 256))
+pub async fn run(invocation: Invocation, context: &Context<'_>) -> (ToolOutcome, String) {
+    // Boxed, or every waiting agent would carry room for the largest tool.
+    match Box::pin(invocation.dispatch(context)).await {
+        Ok(text) => (ToolOutcome::Ok, text),
+        Err(Mishap(outcome, text)) => (outcome, text),
     }
 }
 
@@ -124,6 +130,9 @@ fn spec<T: JsonSchema>(tool: Tool) -> ToolSpec {
     let plain = RecursiveTransform(|schema: &mut schemars::Schema| {
         for keyword in ["format", "title", "default"] {
             schema.remove(keyword);
+        }
+        if let Some(Value::Array(choices)) = schema.get_mut("enum") {
+            choices.retain(|choice| !choice.is_null());
         }
         if let Some(Value::Array(types)) = schema.get("type") {
             schema.insert("type".to_owned(), types[0].clone());
@@ -139,4 +148,52 @@ fn spec<T: JsonSchema>(tool: Tool) -> ToolSpec {
         .and_then(|text| Some(text.as_str()?.replace('\n', " ")))
         .unwrap_or_default();
     ToolSpec { name: tool.into(), description, parameters: schema.to_value() }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn call(name: &str, arguments: &str) -> ToolCall {
+        ToolCall { id: String::new(), name: name.to_owned(), arguments: arguments.to_owned(), opaque: None }
+    }
+
+    #[test]
+    fn arguments_reach_the_engine_only_if_they_fit_their_tool() {
+        for (name, arguments, expected) in [
+            ("git_diff", " ", Ok(json!({}))),
+            ("read_file", r#"{"path": "a", "path": "b"}"#, Ok(json!({"path": "b"}))),
+            ("http_request", r#"{"url": "u", "method": "PUT"}"#, Ok(json!({"url": "u", "method": "PUT"}))),
+            ("http_request", r#"{"url": "u", "method": "get"}"#, Err("unknown variant `get`")),
+            ("http_request", r#"{"url": "u", "method": {"PUT": null}}"#, Err("expected a string")),
+            ("read_file", "{}", Err("missing field `path`")),
+            ("read_file", r#"{"path": "a", "mode": 1}"#, Err("unknown field `mode`")),
+            ("read_file", r#"{"path": "a\u0000"}"#, Err("NUL")),
+            ("read_file", r#"["a"]"#, Err("not a JSON object")),
+            ("rm", "{}", Err("no such tool")),
+        ] {
+            match (Invocation::checked_arguments(&call(name, arguments)), expected) {
+                (Err(said), Err(part)) => assert!(said.contains(part), "{said}"),
+                (checked, expected) => assert_eq!(checked.ok(), expected.ok(), "{arguments}"),
+            }
+        }
+    }
+
+    #[test]
+    fn only_a_review_is_a_review() {
+        let review = |name, arguments| Invocation::parse(&call(name, arguments)).unwrap().into_review();
+        assert!(review("submit_review", r#"{"approved": true, "findings": ""}"#).unwrap().approved);
+        assert_eq!(review("git_diff", ""), None);
+    }
+
+    #[test]
+    fn granted_tools_are_described_once_in_a_fixed_order_and_plainly() {
+        let specs = specs(&[Tool::HttpRequest, Tool::GitDiff, Tool::HttpRequest]);
+        assert_eq!(specs.iter().map(|spec| spec.name).collect::<Vec<_>>(), ["git_diff", "http_request"]);
+        let fields = &specs[1].parameters["properties"];
+        assert_eq!(fields["body"]["type"], "string");
+        assert_eq!(fields["method"]["enum"], json!(["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]));
+    }
 }

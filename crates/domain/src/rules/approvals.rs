@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Ruled, lifecycle, publishing, stages, tickets};
+use super::{Ruled, deadlines, lifecycle, publishing, stages, tickets};
 use crate::Refusal;
+use crate::access::{Principal, Role};
 use crate::approval::{Action, Approval, ApprovalStatus, Choice, Risk};
 use crate::command::Answer;
 use crate::decision::Draft;
@@ -23,71 +24,120 @@ pub fn raise(
 ) -> Ruled<ApprovalId> {
     const MAX_SUMMARY_BYTES: usize = 400;
 
-    let (id, kind, summary) = (draft.new_id(), action.kind(), abridge(summary, MAX_SUMMARY_BYTES));
-    draft.put_approval(Approval {
-        id,
-        tenant_id: draft.board.tenant.id,
+    let task = draft.task(task_id)?;
+    let approval = Approval {
+        id: draft.new_id(),
+        tenant_id: task.tenant_id,
         task_id,
-        run_id: draft.task(task_id)?.run_id,
-        kind,
+        run_id: task.run_id,
+        kind: action.kind(),
         status: ApprovalStatus::Pending,
         risk,
-        summary: summary.clone(),
+        summary: abridge(summary, MAX_SUMMARY_BYTES),
+        requested_by: task.created_by.clone(),
+        expires_at: None,
+        escalations: 0,
+        approvers: Vec::new(),
         decided_by: None,
         decided_at: None,
         comment: None,
         action,
         created_at: draft.now,
-    });
-    draft.emit(Some(task_id), Happening::ApprovalRequested { approval_id: id, kind, risk, summary });
-    Ok(id)
+    };
+    let approval = draft.put_approval(deadlines::timed(draft, approval, 0));
+    let requested = Happening::ApprovalRequested {
+        approval_id: approval.id,
+        kind: approval.kind,
+        risk,
+        summary: approval.summary.clone(),
+        approvers: approval.approvers.clone(),
+        expires_at: approval.expires_at,
+    };
+    draft.emit(Some(task_id), requested);
+    Ok(approval.id)
 }
 
 /// The first decision wins; a later one is told who made it.
-pub fn decide(draft: &mut Draft, id: ApprovalId, choice: Choice, comment: Option<String>) -> Ruled<Answer> {
+pub fn decide(
+    draft: &mut Draft,
+    by: &Principal,
+    id: ApprovalId,
+    choice: Choice,
+    comment: Option<String>,
+) -> Ruled<Answer> {
     let pending = draft.board.approvals.get(&id).cloned().ok_or(Refusal::NotFound("approval"))?;
     if let Some(by) = &pending.decided_by {
         return Err(Refusal::AlreadyDecided { status: pending.status, by: by.clone() });
     }
+    check_standing(draft, by, &pending, choice)?;
     let comment = comment.filter(|comment| choice == Choice::RequestChanges || !comment.trim().is_empty());
     comment.iter().try_for_each(|comment| check_text("comment", comment, MAX_COMMENT_BYTES))?;
+    conclude(draft, &pending, choice.into(), comment).map(Answer::Approval)
+}
 
-    let approval = close(draft, &pending, choice.into(), comment.clone());
+fn check_standing(draft: &Draft, by: &Principal, approval: &Approval, choice: Choice) -> Ruled {
+    let (actor, approvers) = (&by.actor, &approval.approvers);
+    let is_asked = approvers.is_empty() || approvers.contains(&actor.id) || approvers.contains(&actor.name);
+    if !is_asked && by.role != Role::Admin {
+        let asked = approvers.join(", ");
+        return Err(Refusal::Forbidden(format!("`approval_timeout.chain` has so far asked only {asked}")));
+    }
+    if choice == Choice::Approve
+        && !draft.settings().approvals.requester_may_approve
+        && draft.board.lineage(approval.task_id).any(|task| task.created_by.is(actor))
+    {
+        return Err(Refusal::Forbidden(
+            "you filed this work, and `approvals.requester_may_approve` is false; ask another approver"
+                .to_owned(),
+        ));
+    }
+    Ok(())
+}
+
+/// Closes an approval as the draft's actor decided it, and draws the consequences.
+pub fn conclude(
+    draft: &mut Draft,
+    pending: &Approval,
+    status: ApprovalStatus,
+    comment: Option<String>,
+) -> Ruled<Arc<Approval>> {
+    use ApprovalStatus::{Approved, ChangesRequested, Expired};
+
+    let approval = close(draft, pending, status, comment.clone());
     let task = approval.task_id;
     let remark = comment.as_ref().map(|comment| format!(": {comment}")).unwrap_or_default();
-    let rejection = format!("{} rejected it{remark}", draft.actor.name);
-    match (&approval.action, choice) {
+    let rejection = match status {
+        Expired => "nobody approved it in time".to_owned(),
+        _ => format!("{} rejected it{remark}", draft.actor.name),
+    };
+    match (&approval.action, status) {
         (Action::ToolCall { .. }, _) => draft.update(task, |task| {
-            if let Some(permit) = task.progress.permits.values_mut().find(|permit| permit.approval == id) {
-                (permit.status, permit.comment) = (approval.status, comment);
+            if let Some(permit) = task.progress.permits.values_mut().find(|it| it.approval == pending.id) {
+                (permit.status, permit.comment) = (status, comment);
             }
         })?,
-        (Action::Budget { allowance_microcents, .. }, Choice::Approve) => draft.update(task, |task| {
+        (Action::Budget { allowance_microcents, .. }, Approved) => draft.update(task, |task| {
             task.budget = task.budget.map(|limit| limit + *allowance_microcents);
             task.version += 1;
         })?,
-        (Action::Budget { .. }, Choice::Reject) => {
-            lifecycle::fail(
-                draft,
-                task,
-                FailureCode::BudgetExceeded,
-                format!("it needed a larger budget, and {rejection}"),
-            )?;
-        }
-        (Action::Start { .. } | Action::Push(_), Choice::Reject) => {
-            lifecycle::fail(draft, task, FailureCode::Rejected, rejection)?;
-        }
-        (Action::Start { .. }, Choice::Approve) => tickets::start_approved(draft, task, comment.as_deref())?,
-        (Action::Push(push), Choice::Approve) => publishing::publish(draft, task, push.url.clone(), true)?,
-        (Action::Push(_), Choice::RequestChanges) => {
+        (Action::Start { .. }, Approved) => tickets::start_approved(draft, task, comment.as_deref())?,
+        (Action::Push(push), Approved) => publishing::publish(draft, task, push.url.clone(), true)?,
+        (Action::Push(_), ChangesRequested) => {
             stages::develop(draft, task, format!("{} asked for changes{remark}", draft.actor.name))?;
         }
-        (Action::Budget { .. } | Action::Start { .. }, Choice::RequestChanges) => {
+        (Action::Budget { .. } | Action::Start { .. }, ChangesRequested) => {
             return Err(Refusal::WrongState("there is no work to change here; approve or reject".to_owned()));
+        }
+        (Action::Budget { .. }, _) => {
+            let message = format!("it needed a larger budget, and {rejection}");
+            lifecycle::fail(draft, task, FailureCode::BudgetExceeded, message)?;
+        }
+        (Action::Start { .. } | Action::Push(_), _) => {
+            lifecycle::fail(draft, task, FailureCode::Rejected, rejection)?;
         }
     }
     release_waiters(draft, &approval)?;
-    Ok(Answer::Approval(approval))
+    Ok(approval)
 }
 
 /// Cancels those of a task's pending approvals that no longer ask a live question.

@@ -1,14 +1,17 @@
 //! Handing a task to a worker, and taking it back.
 
-use super::{Ruled, budget, lifecycle, stages};
+use super::{Ruled, budget, deadlines, ledger, lifecycle, stages};
 use crate::Notice;
+use crate::board::Due;
 use crate::decision::Draft;
+use crate::event::Happening;
 use crate::failure::FailureCode;
 use crate::host::{Attempt, Exit, Job, Order};
 use crate::ids::{CallId, TaskId};
 use crate::ledger::Charge;
+use crate::limits::MAX_CRASHES;
 use crate::status::Status;
-use crate::task::WaitReason;
+use crate::task::{Need, Task, WaitReason};
 
 pub fn start(draft: &mut Draft, id: TaskId) -> Ruled {
     let task = draft.task(id)?;
@@ -32,6 +35,7 @@ pub fn start(draft: &mut Draft, id: TaskId) -> Ruled {
         repo,
         run: task.run_id.and_then(|run| draft.task(run).ok()?.run.clone()),
         prior: task.dependencies.iter().copied().chain(draft.board.children(id)).collect(),
+        is_thrifty: budget::is_thrifty(draft),
         brief: draft.brief(id).ok(),
     };
     draft.notices.push(Notice::Order(Order::Start(Box::new(job))));
@@ -42,37 +46,73 @@ pub fn start(draft: &mut Draft, id: TaskId) -> Ruled {
 /// attempt whose worker is gone, so a crash takes the same path as an ordinary exit.
 pub fn worker_left(draft: &mut Draft, attempt: Attempt, exit: &Exit, draining: bool) -> Ruled {
     let id = attempt.task;
+    let abandoned = draft
+        .task(id)
+        .ok()
+        .filter(|task| task.status == Status::InProgress && task.progress.attempt == attempt.number);
     let calls = draft.board.calls.range((id, CallId::MIN)..=(id, CallId::MAX)).map(|(_, call)| call);
     for call in calls.filter(|call| call.attempt == attempt.number).map(|call| call.id).collect::<Vec<_>>() {
-        budget::settle(draft, id, call, Charge::Unknown)?;
+        ledger::settle(draft, id, call, &Charge::Unknown)?;
     }
     draft.money_moved = true;
-
-    let is_abandoned = |task: &crate::task::Task| {
-        task.status == Status::InProgress && task.progress.attempt == attempt.number
-    };
-    if !draft.task(id).is_ok_and(|task| is_abandoned(&task)) {
-        return Ok(());
-    }
-    if let Exit::Crashed(cause) = exit {
-        return lifecycle::fail(draft, id, FailureCode::Internal, cause);
-    }
-    let waiting = lifecycle::waiting(draft, WaitReason::Restart, "its worker stopped inside a step", false);
-    lifecycle::transition(draft, id, Status::Interrupted, waiting)?;
-    if draining { Ok(()) } else { lifecycle::place(draft, id) }
+    abandoned.map_or(Ok(()), |task| interrupt(draft, &task, exit, draining))
 }
 
-pub fn restart(draft: &mut Draft) -> Ruled {
-    let tasks = draft.board.tasks.clone();
-    let stopped = tasks
-        .values()
-        .filter(|task| task.waiting_on.as_ref().is_some_and(|on| on.reason == WaitReason::Restart));
-    stopped.into_iter().try_for_each(|task| lifecycle::place(draft, task.id))?;
+/// Carrying on uses up no retry.
+fn interrupt(draft: &mut Draft, task: &Task, exit: &Exit, draining: bool) -> Ruled {
+    let (id, is_lost) = (task.id, *exit == Exit::Lost);
+    let crashes = task.progress.crashes + u32::from(*exit != Exit::Left);
+    // The time for which the server was down is not work.
+    let stopped_at = if is_lost { task.updated_at } else { draft.now };
+    draft.update(id, |task| {
+        task.progress.crashes = crashes;
+        task.progress.stop_clock(stopped_at);
+    })?;
+    if crashes >= MAX_CRASHES {
+        let cause = if let Exit::Crashed(cause) = exit { cause } else { "the server went down" };
+        let message =
+            format!("its worker crashed {crashes} times in a row without finishing a step: {cause}");
+        return lifecycle::fail(draft, id, FailureCode::Internal, message);
+    }
+    let waiting = lifecycle::waiting(draft, WaitReason::Restart, lifecycle::UNTIL_RESTART, false);
+    lifecycle::transition(draft, id, Status::Interrupted, waiting)?;
+    match draining || is_lost {
+        true => lifecycle::park(draft, id, Need::Restart { by_hand: false }),
+        false => lifecycle::place(draft, id),
+    }
+}
+
+pub fn restart(draft: &mut Draft, by_hand: bool) -> Ruled {
     draft.money_moved = true;
+    for task in draft.board.clone().live_tasks() {
+        match task.progress.need {
+            Some(Need::Restart { .. }) if by_hand => {
+                lifecycle::park(draft, task.id, Need::Restart { by_hand })?
+            }
+            Some(Need::Restart { .. }) => lifecycle::wake(draft, task.id)?,
+            _ => {}
+        }
+    }
     Ok(())
 }
 
 pub fn tick(draft: &mut Draft) -> Ruled {
     let due: Vec<_> = draft.board.timers().take_while(|(at, _)| *at <= draft.now).collect();
-    due.into_iter().try_for_each(|(_, id)| lifecycle::wake(draft, id))
+    due.into_iter().try_for_each(|(_, due)| match due {
+        Due::Wake(id) => lifecycle::wake(draft, id),
+        Due::Timeout(id) => time_out(draft, &*draft.task(id)?),
+        Due::Approval(id) => deadlines::lapse(draft, id),
+    })
+}
+
+fn time_out(draft: &mut Draft, task: &Task) -> Ruled {
+    // An earlier timer of the same tick may have ended its parent.
+    if task.status.has_ended() {
+        return Ok(());
+    }
+    let timeout_seconds = task.limits.timeout_seconds;
+    draft.emit(Some(task.id), Happening::TimedOut { timeout_seconds });
+    let message = format!("it had not finished after {timeout_seconds} s of work, its `timeout_seconds`");
+    lifecycle::interrupt_worker(draft, task);
+    lifecycle::fail(draft, task.id, FailureCode::RunTimeout, message)
 }

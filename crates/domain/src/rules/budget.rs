@@ -1,228 +1,158 @@
-//! Money in two phases: a call's worst-case price is held before it starts, and settled after.
+//! Whether a model call may start: its worst-case price must fit inside every limit above it.
 
 use std::collections::BTreeMap;
 
-use super::{Ruled, approvals, lifecycle};
+use super::accounts::{self, Account, Balance};
+use super::{Ruled, approvals, ledger, lifecycle};
+use crate::Timestamp;
 use crate::approval::{Action, ApprovalKind, Risk};
 use crate::decision::Draft;
-use crate::event::{BudgetScope, Happening};
+use crate::event::Happening;
 use crate::failure::FailureCode;
 use crate::host::Verdict;
-use crate::ids::{CallId, TaskId};
-use crate::ledger::{CallState, Charge, ModelCall, Month, Spend, Usage};
+use crate::ids::TaskId;
+use crate::ledger::{BudgetScope, Month, end_of_day};
 use crate::money::Microcents;
 use crate::settings::{ModelRef, OnExceed};
 use crate::status::Status;
 use crate::task::{Need, Task};
 
-/// A limit, named by the task that owns it. `None` is the tenant's month.
-type Owner = Option<TaskId>;
+/// Of the month. From there on, tasks start on the models of the tenant's `downgrade_map`.
+const THRIFTY_PERCENT: u8 = 85;
 
 enum Admission {
     Fits,
     /// It will fit if calls in flight cost less than their holds.
-    BehindHolds(Owner),
-    Exceeds {
-        owner: Owner,
-        limit: Microcents,
-        used: Microcents,
-    },
+    BehindHolds(Account),
+    Exceeds(Balance),
 }
 
-/// Every limit above a task: its own, its ancestors', and the month's.
-fn limits(draft: &Draft, task: TaskId) -> impl Iterator<Item = (Owner, Microcents, Spend)> {
-    let month = (None, draft.board.tenant.monthly_limit(), draft.board.spend_in(Month::of(draft.now)));
-    let tasks = draft.board.lineage(task).filter_map(|task| Some((Some(task.id), task.budget?, task.spend)));
-    std::iter::once(month).chain(tasks)
-}
+/// What tasks that were just woken are about to hold.
+type Promised = BTreeMap<Account, Microcents>;
 
-/// `promised` is what tasks that were just woken are about to hold.
-fn admission(
-    draft: &Draft,
-    task: TaskId,
-    ask: Microcents,
-    promised: &BTreeMap<Owner, Microcents>,
-) -> Admission {
+fn hard_limits(draft: &Draft, task: &Task) -> impl Iterator<Item = Balance> {
     let only_warns = draft.board.tenant.settings.value.budget.on_exceed == OnExceed::Warn;
-    let mut admission = Admission::Fits;
-    for (owner, limit, spend) in limits(draft, task).filter(|(owner, ..)| owner.is_none() || !only_warns) {
-        if spend.used() + ask > limit {
-            return Admission::Exceeds { owner, limit, used: spend.used() };
+    accounts::above(draft, task.id, task.assigned_to.as_ref())
+        .into_iter()
+        .filter(move |account| !(only_warns && account.scope() == BudgetScope::Task))
+        .filter_map(|account| accounts::balance(draft, account))
+}
+
+fn admission(draft: &Draft, task: &Task, ask: Microcents, promised: &Promised) -> Admission {
+    let mut behind = None;
+    for balance in hard_limits(draft, task) {
+        let needed = balance.spend.used() + ask;
+        if needed > balance.limit {
+            return Admission::Exceeds(balance);
         }
-        let taken = spend.used() + spend.held + promised.get(&owner).copied().unwrap_or_default();
-        if taken + ask > limit && matches!(admission, Admission::Fits) {
-            admission = Admission::BehindHolds(owner);
+        let in_flight = balance.spend.held + promised.get(&balance.account).copied().unwrap_or_default();
+        if needed + in_flight > balance.limit {
+            behind.get_or_insert(balance.account);
         }
     }
-    admission
+    behind.map_or(Admission::Fits, Admission::BehindHolds)
 }
 
 /// Holds `ask` inside every limit above the task, or stops the task.
 pub fn hold(draft: &mut Draft, task: &Task, model: &ModelRef, ask: Microcents) -> Ruled<Verdict> {
-    match admission(draft, task.id, ask, &BTreeMap::new()) {
-        Admission::Fits => return open_call(draft, task, model, ask).map(Verdict::Ask),
+    match admission(draft, task, ask, &Promised::new()) {
+        Admission::Fits => return ledger::open(draft, task, model, ask).map(Verdict::Ask),
         Admission::BehindHolds(_) => lifecycle::park(draft, task.id, Need::Holds { ask })?,
-        Admission::Exceeds { owner: None, limit, used } => {
-            let scope = BudgetScope::Month;
-            draft.emit(
-                Some(task.id),
-                Happening::BudgetPaused { limit_microcents: limit, spent_microcents: used, scope },
-            );
-            lifecycle::park(draft, task.id, Need::Month { ask, until: Month::of(draft.now).end() })?;
-        }
-        Admission::Exceeds { owner: Some(owner), limit, used } => {
-            let problem =
-                format!("the next model call may cost {ask}, and {used} of the budget of {limit} is spent");
-            if draft.settings().budget.on_exceed == OnExceed::Fail {
-                lifecycle::fail(draft, task.id, FailureCode::BudgetExceeded, problem)?;
-            } else {
-                // As much again, or what the call lacks if that is more.
-                let allowance =
-                    limit.min(draft.settings().budget.per_task_limit.microcents()).max(used + ask - limit);
-                let action = Action::Budget {
-                    limit_microcents: limit,
-                    spent_microcents: used,
-                    allowance_microcents: allowance,
-                };
-                let asked = draft
-                    .board
-                    .pending_approvals(owner)
-                    .find(|a| a.kind == ApprovalKind::Budget)
-                    .map(|a| a.id);
-                let approval = match asked {
-                    Some(approval) => approval,
-                    None => {
-                        let scope = BudgetScope::Task;
-                        draft.emit(
-                            Some(owner),
-                            Happening::BudgetPaused {
-                                limit_microcents: limit,
-                                spent_microcents: used,
-                                scope,
-                            },
-                        );
-                        approvals::raise(
-                            draft,
-                            owner,
-                            Risk::High,
-                            &format!("Add {allowance}: {problem}"),
-                            action,
-                        )?
-                    }
-                };
-                lifecycle::park(draft, task.id, Need::Approval(approval))?;
+        Admission::Exceeds(balance) => {
+            accounts::warn(draft, &balance, 100)?;
+            match balance.account {
+                Account::Month => wait_out(draft, task.id, &balance, ask, Month::of(draft.now).end())?,
+                Account::Day(_) => wait_out(draft, task.id, &balance, ask, end_of_day(draft.now))?,
+                Account::Task(owner) => run_out(draft, task.id, owner, &balance, ask)?,
             }
         }
     }
     Ok(Verdict::Stop)
 }
 
-fn open_call(draft: &mut Draft, task: &Task, model: &ModelRef, ask: Microcents) -> Ruled<CallId> {
-    let overrun: Vec<_> =
-        limits(draft, task.id).filter(|(_, limit, spend)| spend.used() + ask > *limit).collect();
-    for (owner, limit, spend) in overrun {
-        let Some(owner) = owner else { continue };
-        if !draft.update(owner, |task| std::mem::replace(&mut task.progress.warned, true))? {
-            let scope = BudgetScope::Task;
-            draft.emit(
-                Some(owner),
-                Happening::BudgetWarning { limit_microcents: limit, spent_microcents: spend.used(), scope },
-            );
-        }
+fn paused(Balance { account, limit, spend }: &Balance) -> Happening {
+    Happening::BudgetPaused {
+        limit_microcents: *limit,
+        spent_microcents: spend.used(),
+        scope: account.scope(),
     }
-    let call = ModelCall {
-        id: draft.new_id(),
-        tenant_id: task.tenant_id,
-        task_id: task.id,
-        attempt: task.progress.attempt,
-        agent: task.assigned_to.clone(),
-        provider: model.provider.clone(),
-        model: model.model.clone(),
-        state: CallState::Held,
-        ask,
-        cost: Microcents::ZERO,
-        usage: None,
-        created_at: draft.now,
-    };
-    let id = call.id;
-    book(draft, Spend::default(), call)?;
-    Ok(id)
 }
 
-/// Closes a hold. Usage also settles a call that was given up as unconfirmed.
-pub fn settle(draft: &mut Draft, task: TaskId, id: CallId, charge: Charge) -> Ruled {
-    let Some(open) = draft.board.calls.get(&(task, id)).cloned() else { return Ok(()) };
-    let (state, usage, cost) = match (open.state, charge) {
-        (CallState::Settled | CallState::Released, _) | (CallState::Unconfirmed, Charge::Unknown) => {
-            return Ok(());
+fn wait_out(draft: &mut Draft, id: TaskId, balance: &Balance, ask: Microcents, until: Timestamp) -> Ruled {
+    draft.emit(Some(id), paused(balance));
+    lifecycle::park(draft, id, Need::Period { scope: balance.account.scope(), ask, until })
+}
+
+/// The budget of `owner`, which is the task or an ancestor, is too small.
+fn run_out(draft: &mut Draft, id: TaskId, owner: TaskId, balance: &Balance, ask: Microcents) -> Ruled {
+    let (rules, limit, used) = (&draft.settings().budget, balance.limit, balance.spend.used());
+    let problem = format!("the next model call may cost {ask}, and {used} of the budget of {limit} is spent");
+    if rules.on_exceed == OnExceed::Fail {
+        return lifecycle::fail(draft, id, FailureCode::BudgetExceeded, problem);
+    }
+    let asked = draft.board.pending_approvals(owner).find(|approval| approval.kind == ApprovalKind::Budget);
+    let approval = match asked {
+        Some(approval) => approval.id,
+        None => {
+            // As much again, or what the call lacks if that is more.
+            let allowance = limit.min(rules.per_task_limit.microcents()).max(used + ask - limit);
+            let action = Action::Budget {
+                limit_microcents: limit,
+                spent_microcents: used,
+                allowance_microcents: allowance,
+            };
+            draft.emit(Some(owner), paused(balance));
+            approvals::raise(draft, owner, Risk::High, &format!("Add {allowance}: {problem}"), action)?
         }
-        (_, Charge::Used { usage, cost }) => (CallState::Settled, Some(usage), cost),
-        (_, Charge::Nothing) => (CallState::Released, None, Microcents::ZERO),
-        (_, Charge::Unknown) => (CallState::Unconfirmed, None, Microcents::ZERO),
     };
-    let call = ModelCall { state, usage, cost, ..ModelCall::clone(&open) };
-    let call_microcents = call.spend().used();
-    book(draft, open.spend(), call)?;
+    lifecycle::park(draft, id, Need::Approval(approval))
+}
+
+/// A pending question about the budget is withdrawn, and is asked anew if there is still too little.
+pub fn reconsider(draft: &mut Draft, id: TaskId) -> Ruled {
     draft.money_moved = true;
-    draft.month_eased |= open.state == CallState::Unconfirmed;
-    if state != CallState::Released {
-        let (model, cost_microcents) = (open.model.clone(), draft.task(task)?.spend.spent);
-        draft.emit(
-            Some(task),
-            Happening::CostUpdated { call_id: id, model, state, usage, call_microcents, cost_microcents },
-        );
-    }
-    Ok(())
+    approvals::withdraw_all(draft, id, |approval| approval.kind == ApprovalKind::Budget)
 }
 
-/// Writes a call, and moves its amount on every limit above it, in the month in which it was held.
-fn book(draft: &mut Draft, before: Spend, call: ModelCall) -> Ruled {
-    let (after, month) = (call.spend(), Month::of(call.created_at));
-    let Usage { input_tokens, output_tokens, .. } = call.usage.unwrap_or_default();
-    for id in draft.board.lineage(call.task_id).map(|task| task.id).collect::<Vec<_>>() {
-        draft.update(id, |task| {
-            task.spend.replace(before, after);
-            task.input_tokens += u64::from(input_tokens);
-            task.output_tokens += u64::from(output_tokens);
-        })?;
-    }
-    let mut spend = draft.board.spend_in(month);
-    spend.replace(before, after);
-    draft.board.months.insert(month, spend);
-    draft.changes.months.insert((call.tenant_id, month), spend);
-    draft.put_call(call);
-    Ok(())
+pub fn is_thrifty(draft: &Draft) -> bool {
+    let used = draft.board.spend_in(Month::of(draft.now)).used();
+    used.reaches(THRIFTY_PERCENT, draft.board.tenant.monthly_limit())
 }
 
 /// Queues the tasks whose reason to wait for money has gone, but no more of them than will fit.
 ///
 /// One that is queued either holds its money or ends, parks or is paused, and each of those leads here again.
 pub fn wake_for_money(draft: &mut Draft) -> Ruled {
-    if draft.month_eased {
-        for (id, ask) in draft.board.clone().out_of_month() {
-            if !matches!(admission(draft, id, ask, &BTreeMap::new()), Admission::Exceeds { owner: None, .. })
-            {
-                // It joins the line below, and its status is set once it is known whether it has to wait there.
-                draft.update(id, |task| task.progress.need = Some(Need::Holds { ask }))?;
-            }
-        }
+    if draft.period_eased {
+        draft.board.clone().out_of_period().try_for_each(|id| rejoin_if_it_fits(draft, id))?;
     } else if !draft.money_moved {
         return Ok(());
     }
-    let mut promised = BTreeMap::new();
+    let mut promised = Promised::new();
     for (id, ask) in draft.board.clone().behind_holds() {
-        match admission(draft, id, ask, &promised) {
+        let task = draft.task(id)?;
+        match admission(draft, &task, ask, &promised) {
             // The month is everybody's, so the line stops here. That keeps each settling cheap however long it is.
-            Admission::BehindHolds(None) if !draft.month_eased => break,
-            Admission::BehindHolds(_) => lifecycle::refresh(draft, id)?,
-            Admission::Exceeds { .. } => lifecycle::wake(draft, id)?,
+            Admission::BehindHolds(Account::Month) => break,
+            Admission::BehindHolds(_) => {}
+            Admission::Exceeds(_) => lifecycle::wake(draft, id)?,
             Admission::Fits => {
                 lifecycle::wake(draft, id)?;
                 if draft.task(id)?.status == Status::Assigned {
-                    limits(draft, id).for_each(|(owner, ..)| *promised.entry(owner).or_default() += ask);
+                    hard_limits(draft, &task).for_each(|it| *promised.entry(it.account).or_default() += ask);
                 }
             }
         }
     }
     Ok(())
+}
+
+/// Moves a task that waited for its period into the line behind the holds.
+fn rejoin_if_it_fits(draft: &mut Draft, id: TaskId) -> Ruled {
+    let task = draft.task(id)?;
+    let Some(Need::Period { scope, ask, .. }) = task.progress.need else { return Ok(()) };
+    match admission(draft, &task, ask, &Promised::new()) {
+        Admission::Exceeds(balance) if balance.account.scope() == scope => Ok(()),
+        _ => lifecycle::park(draft, id, Need::Holds { ask }),
+    }
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Ruled, approvals, lifecycle};
 use crate::agent::Agent;
-use crate::approval::{Action, ApprovalStatus, Risk};
+use crate::approval::{Action, ApprovalStatus};
 use crate::decision::Draft;
 use crate::failure::FailureCode;
 use crate::host::{CallRequest, Ruling, Verdict};
@@ -46,7 +46,7 @@ pub fn rule(draft: &mut Draft, task: &Task, first: CallName, calls: &[CallReques
             Gate::Open(Effect::Read) => rulings.push(Ruling::Run),
             _ if !rulings.is_empty() => break,
             Gate::Open(effect) => {
-                if effect == Effect::Change {
+                if matches!(effect, Effect::Change | Effect::Send) {
                     draft.update(task.id, |task| task.progress.started_call = Some(first))?;
                 }
                 return Ok(Verdict::Call(vec![Ruling::Run]));
@@ -87,14 +87,16 @@ fn gate(draft: &mut Draft, task: &Task, agent: &Agent, name: CallName, call: &Ca
         return deny(format!("Not run: the arguments are invalid: {problem}"));
     }
 
+    let open = Ok(Gate::Open(tool.effect(arguments)));
     // Once a person has been asked, their answer counts, even if the level has since been loosened.
     let Some(permit) = permit else {
-        return if asks { ask(draft, task, name, tool, arguments) } else { Ok(Gate::Open(tool.effect())) };
+        return if asks { ask(draft, task, name, tool, arguments) } else { open };
     };
     let remark = permit.comment.as_ref().map(|comment| format!(" They said: {comment}")).unwrap_or_default();
     match permit.status {
-        ApprovalStatus::Approved => Ok(Gate::Open(tool.effect())),
+        ApprovalStatus::Approved => open,
         ApprovalStatus::Rejected => deny(format!("Not run: a person rejected this call.{remark}")),
+        ApprovalStatus::Expired => deny("Not run: nobody approved this call in time.".to_owned()),
         ApprovalStatus::ChangesRequested => {
             deny(format!("Not run: a person asked for changes to this call.{remark}"))
         }
@@ -109,9 +111,10 @@ fn gate(draft: &mut Draft, task: &Task, agent: &Agent, name: CallName, call: &Ca
 }
 
 fn ask(draft: &mut Draft, task: &Task, name: CallName, tool: Tool, arguments: &Value) -> Ruled<Gate> {
-    let risk = if tool.effect() == Effect::Read { Risk::Low } else { Risk::Medium };
-    let subject = ["command", "pattern", "path"].iter().find_map(|field| arguments[field].as_str());
-    let summary = subject.map_or_else(|| tool.to_string(), |subject| format!("{tool}: {subject}"));
+    let risk = tool.effect(arguments).risk();
+    let subject = ["command", "pattern", "path", "url"].iter().find_map(|field| arguments[field].as_str());
+    let method = arguments["method"].as_str().map(|method| format!("{method} ")).unwrap_or_default();
+    let summary = subject.map_or_else(|| tool.to_string(), |subject| format!("{tool}: {method}{subject}"));
     let approval = approvals::raise(
         draft,
         task.id,

@@ -1,6 +1,6 @@
-//! What a tenant's admins set: settings, keys, agents, repositories and secrets.
+//! What a tenant's admins set: settings, keys, and the things that they define by name.
 
-use super::Ruled;
+use super::{Ruled, deadlines};
 use crate::Refusal;
 use crate::access::{Key, Role};
 use crate::command::Answer;
@@ -8,7 +8,8 @@ use crate::decision::Draft;
 use crate::event::Happening;
 use crate::ids::KeyId;
 use crate::input::check_text;
-use crate::limits::{MAX_DEFINITIONS, MAX_NAME_BYTES};
+use crate::limits::{MAX_DEFINITIONS, MAX_NAME_BYTES, MAX_WEBHOOKS};
+use crate::names::Name;
 use crate::settings::Settings;
 use crate::task::Task;
 use crate::tenant::{Defined, Definition, DefinitionName, check_version};
@@ -24,8 +25,15 @@ pub fn set_settings(draft: &mut Draft, settings: &Settings, version: u32) -> Rul
         let problem = format!("is above {}, the operator's `max_monthly_usd`", ceiling.microcents());
         return Err(Refusal::invalid("budget.total_monthly", problem));
     }
+    let changes_deadlines = settings.approval_timeout != draft.settings().approval_timeout;
     let tenant = draft.update_tenant(|tenant| tenant.settings = tenant.settings.next(settings.clone()));
-    draft.emit(None, Happening::SettingsUpdated { version: tenant.settings.version });
+    draft.emit(
+        None,
+        Happening::SettingsUpdated { version: tenant.settings.version, settings: draft.settings() },
+    );
+    if changes_deadlines {
+        deadlines::start_afresh(draft);
+    }
     Ok(Answer::Tenant(tenant))
 }
 
@@ -67,11 +75,7 @@ pub fn define(
             draft.board.definitions.keys().filter(|other| other.kind() == name.kind()).count(),
         )?;
     }
-    if let Definition::Repo(repo) = body
-        && let Some(secret) = &repo.token_secret
-    {
-        draft.board.secret("token_secret", secret)?;
-    }
+    body.secrets().into_iter().try_for_each(|(field, secret)| draft.board.secret(field, secret).map(drop))?;
     let version = current.unwrap_or(0) + 1;
     draft.emit(
         None,
@@ -104,24 +108,42 @@ pub fn undefine(draft: &mut Draft, name: &DefinitionName, if_version: Option<u32
 
 fn user_of(draft: &Draft, name: &DefinitionName) -> Option<String> {
     let live_task = |uses: &dyn Fn(&Task) -> bool| {
-        let task = draft.board.tasks.values().find(|task| !task.status.has_ended() && uses(task))?;
+        let task = draft.board.live_tasks().find(|task| uses(task))?;
         Some(format!("task {}; let it end or cancel it", task.id))
     };
     match name {
         DefinitionName::Agent(agent) => live_task(&|task| task.assigned_to.as_ref() == Some(agent)),
         DefinitionName::Repo(repo) => live_task(&|task| task.workspace.repo.as_ref() == Some(repo)),
         DefinitionName::Secret(secret) => draft.board.definitions.values().find_map(|defined| {
-            matches!(&defined.body, Definition::Repo(repo) if repo.token_secret.as_ref() == Some(secret))
-                .then(|| format!("the repository `{}`; change its `token_secret`", defined.name.as_str()))
+            let (field, _) = defined.body.secrets().into_iter().find(|(_, named)| *named == secret)?;
+            Some(format!("the {} `{}`; change its `{field}`", defined.name.kind(), defined.name.as_str()))
         }),
+        DefinitionName::Provider(provider) => namer_of(draft, provider).or_else(|| {
+            live_task(&|task| task.progress.model.as_ref().is_some_and(|it| it.provider == *provider))
+        }),
+        DefinitionName::Webhook(_) => None,
     }
 }
 
+fn namer_of(draft: &Draft, provider: &Name) -> Option<String> {
+    let settings = draft.settings();
+    if settings.default_model.iter().chain(settings.model_aliases.values()).any(|it| it.provider == *provider)
+    {
+        return Some("the settings; choose another model there".to_owned());
+    }
+    draft.board.definitions.values().find_map(|defined| {
+        let Definition::Agent(agent) = &defined.body else { return None };
+        let mut named = agent.provider.iter().chain(agent.fallback_chain.iter().map(|model| &model.provider));
+        named
+            .any(|it| it == provider)
+            .then(|| format!("the agent `{}`; give it another", defined.name.as_str()))
+    })
+}
+
 fn check_room(kind: &str, count: usize) -> Ruled {
-    if count >= MAX_DEFINITIONS {
-        return Err(Refusal::WrongState(format!(
-            "a tenant may have {MAX_DEFINITIONS} {kind}s; delete one first"
-        )));
+    let most = if kind == "webhook" { MAX_WEBHOOKS } else { MAX_DEFINITIONS };
+    if count >= most {
+        return Err(Refusal::WrongState(format!("a tenant may have {most} {kind}s; delete one first")));
     }
     Ok(())
 }

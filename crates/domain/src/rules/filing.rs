@@ -17,6 +17,7 @@ use crate::status::Status;
 use crate::task::{Brief, Files, Priority, Progress, Task, TaskKind, Workspace};
 
 pub fn file_task(draft: &mut Draft, by: &Principal, new: &NewTask) -> Ruled<TaskId> {
+    check_room(draft)?;
     check_text("title", &new.title, MAX_TITLE_BYTES)?;
     new.assigned_to.iter().try_for_each(|agent| draft.board.agent("assigned_to", agent).map(drop))?;
     new.repo.iter().try_for_each(|repo| draft.board.repo(repo).map(drop))?;
@@ -32,6 +33,7 @@ pub fn file_task(draft: &mut Draft, by: &Principal, new: &NewTask) -> Ruled<Task
     task.priority = new.priority;
     task.parent_id = new.parent_id;
     task.budget = Some(budget_for(draft, by, new.budget_usd)?);
+    task.limits = task.limits.with(new.timeout_seconds, new.max_retries)?;
     task.workspace.repo = new.repo.clone();
     depend(draft, &mut task, &new.dependencies)?;
     let brief = Brief {
@@ -44,6 +46,21 @@ pub fn file_task(draft: &mut Draft, by: &Principal, new: &NewTask) -> Ruled<Task
     file(draft, task, brief)
 }
 
+/// For what users file. A run's stages are not refused, since that would lose work that was accepted.
+pub fn check_room(draft: &Draft) -> Ruled {
+    let most = draft.board.tenant.terms.value.max_queued_tasks.get();
+    if draft.board.live_count() < most as usize { Ok(()) } else { Err(Refusal::TooManyTasks(most)) }
+}
+
+/// Refuses to revive what retention has taken.
+pub fn check_revivable(draft: &Draft, task: &Task) -> Ruled {
+    match (task.workspace_expired, task.transcript_expired) {
+        (true, _) => Err(Refusal::Expired("the task's workspace")),
+        (_, true) => Err(Refusal::Expired("the task's transcript")),
+        _ => check_room(draft),
+    }
+}
+
 /// A task with a workspace of its own and nothing else.
 pub fn blank(draft: &mut Draft, kind: TaskKind, title: String) -> Task {
     Task {
@@ -54,11 +71,13 @@ pub fn blank(draft: &mut Draft, kind: TaskKind, title: String) -> Task {
         status: Status::Created,
         waiting_on: None,
         assigned_to: None,
+        created_by: draft.actor.clone(),
         priority: Priority::default(),
         parent_id: None,
         run_id: None,
         dependencies: Vec::new(),
         budget: None,
+        limits: draft.settings().task_defaults,
         spend: Spend::default(),
         turns: 0,
         input_tokens: 0,
@@ -69,6 +88,8 @@ pub fn blank(draft: &mut Draft, kind: TaskKind, title: String) -> Task {
         result: None,
         output: None,
         error: None,
+        transcript_expired: false,
+        workspace_expired: false,
         version: 1,
         created_at: draft.now,
         updated_at: draft.now,

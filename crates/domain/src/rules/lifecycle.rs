@@ -7,10 +7,13 @@ use crate::failure::{Failure, FailureCode};
 use crate::host::{Attempt, Order, Outcome};
 use crate::ids::TaskId;
 use crate::input::{untrusted, without_nul};
+use crate::ledger::BudgetScope;
 use crate::run::Stage;
 use crate::status::Status;
 use crate::task::{Need, Task, TaskKind, WaitReason, Waiting};
 use crate::{Notice, Refusal};
+
+pub const UNTIL_RESTART: &str = "the server stopped; the work resumes when it is back";
 
 /// The only way that a status changes.
 pub fn transition(draft: &mut Draft, id: TaskId, to: Status, mut waiting: Option<Waiting>) -> Ruled {
@@ -27,7 +30,10 @@ pub fn transition(draft: &mut Draft, id: TaskId, to: Status, mut waiting: Option
     if to != from && !from.may_become(to) {
         return Err(Refusal::WrongState(format!("the task is {from} and cannot become {to}")));
     }
+    let now = draft.now;
     let is_at_rest = draft.update(id, |task| {
+        task.progress.stop_clock(now);
+        task.progress.working_since = (to == Status::InProgress).then_some(now);
         (task.status, task.waiting_on) = (to, waiting.clone());
         task.version += 1;
         task.is_at_rest()
@@ -107,12 +113,22 @@ pub fn standing(draft: &Draft, task: &Task) -> (Status, Option<Waiting>) {
                 waiting(draft, Approval, summary, true).map(|on| Waiting { approval_id: Some(*id), ..on });
             return (Status::AwaitingApproval, on);
         }
-        Some(Need::Month { ask, .. }) => {
+        Some(Need::Period { scope, ask, .. }) => {
+            let (budget, setting, period) = match scope {
+                BudgetScope::AgentDay => ("the agent's budget for today", "per_agent_daily_limit", "day"),
+                _ => ("this month's budget", "total_monthly", "month"),
+            };
             let detail = format!(
-                "the next model call may cost {ask}, which this month's budget cannot cover; \
-                 raise `budget.total_monthly` or wait for the month to turn"
+                "the next model call may cost {ask}, which {budget} cannot cover; \
+                 raise `budget.{setting}` or wait for the {period} to turn"
             );
             return (Status::Blocked, waiting(draft, Budget, detail, true));
+        }
+        Some(Need::Restart { by_hand }) => {
+            let status = if task.status == Status::Interrupted { task.status } else { Status::Suspended };
+            let detail =
+                if *by_hand { "the server stopped; resume the task to go on" } else { UNTIL_RESTART };
+            return (status, waiting(draft, Restart, detail, *by_hand));
         }
         Some(Need::Holds { .. }) => return blocked(Budget, "other model calls hold the rest of the budget"),
         Some(Need::Provider { detail, .. }) => return blocked(Provider, detail),
@@ -131,7 +147,10 @@ pub fn standing(draft: &Draft, task: &Task) -> (Status, Option<Waiting>) {
     match (task.kind, &task.assigned_to) {
         (TaskKind::LoopRun, _) => blocked(Children, "between stages"),
         (TaskKind::Agent, None) => (Status::Created, waiting(draft, Assignee, "no agent is assigned", true)),
-        _ => (Status::Assigned, None),
+        _ => draft.stop_switch().map_or((Status::Assigned, None), |switch| {
+            let detail = format!("{} has turned the stop switch on", switch.by.name);
+            (Status::Suspended, waiting(draft, Stopped, detail, true))
+        }),
     }
 }
 
@@ -171,13 +190,17 @@ pub fn end(draft: &mut Draft, id: TaskId, ending: Ending) -> Ruled {
     draft.money_moved = true;
 
     if task.status == Status::InProgress && status == Status::Cancelled {
-        let attempt = Attempt { tenant: task.tenant_id, task: id, number: task.progress.attempt };
-        draft.notices.push(Notice::Order(Order::Interrupt(attempt)));
+        interrupt_worker(draft, &task);
     }
     for child in draft.board.children(id).collect::<Vec<_>>() {
         end(draft, child, Ending::Cancelled)?;
     }
     approvals::withdraw_all(draft, id, |_| true)
+}
+
+pub fn interrupt_worker(draft: &mut Draft, task: &Task) {
+    let attempt = Attempt { tenant: task.tenant_id, task: task.id, number: task.progress.attempt };
+    draft.notices.push(Notice::Order(Order::Interrupt(attempt)));
 }
 
 /// Tells dependents and parents of the tasks that have ended. This is the only scheduler.

@@ -1,16 +1,22 @@
 //! The rules, a module for each thing that users and workers ask for.
 
+mod accounts;
 mod approvals;
 mod attempts;
 mod budget;
 mod calls;
 mod configuration;
+mod deadlines;
+mod deliveries;
 mod filing;
+mod ledger;
 mod lifecycle;
 mod publishing;
 mod reports;
+mod retries;
 mod stages;
 mod steering;
+mod stopping;
 mod tenants;
 #[cfg(test)]
 mod tests;
@@ -38,7 +44,8 @@ pub fn decide(state: &State, command: &Command, moment: Moment) -> Result<Decisi
         Command::User { tenant, by, .. } => (board_of(*tenant), by.actor.clone()),
         Command::System { tenant, .. } => (board_of(*tenant), Actor::system()),
     };
-    let mut draft = Draft::new(board.ok_or(Refusal::NotFound("tenant"))?, actor, moment.now, ids);
+    let board = board.ok_or(Refusal::NotFound("tenant"))?;
+    let mut draft = Draft::new(board, state.server_stop().cloned(), actor, moment.now, ids);
 
     let outcome = match command {
         Command::Operator { command, .. } => Outcome::Answer(tenants::operate(&mut draft, command)?),
@@ -74,8 +81,12 @@ fn for_user(draft: &mut Draft, by: &Principal, command: &UserCommand) -> Ruled<O
         SubmitTicket(new) => return tickets::submit(draft, by, new),
         Steer { task, steering } => return steering::steer(draft, by, *task, steering),
         Decide { approval, choice, comment } => {
-            approvals::decide(draft, *approval, *choice, comment.clone())?
+            approvals::decide(draft, by, *approval, *choice, comment.clone())?
         }
+        SettleCall { task, call, cost, comment } => {
+            ledger::settle_by_hand(draft, (*task, *call), cost.microcents(), comment.as_ref())?
+        }
+        Stop(flip) => stopping::flip(draft, flip)?,
         SetSettings { settings, version } => configuration::set_settings(draft, settings, *version)?,
         CreateKey { name, role, hash } => Answer::Key(configuration::create_key(draft, name, *role, hash)?),
         RevokeKey(id) => configuration::revoke_key(draft, *id)?,
@@ -95,7 +106,9 @@ fn for_system(draft: &mut Draft, command: &SystemCommand) -> Ruled<Answer> {
         SystemCommand::WorkerLeft { attempt, exit, draining } => {
             attempts::worker_left(draft, *attempt, exit, *draining)?
         }
-        SystemCommand::Restart => attempts::restart(draft)?,
+        SystemCommand::Restart { by_hand } => attempts::restart(draft, *by_hand)?,
+        SystemCommand::ServerStopFlipped => stopping::follow_operator(draft)?,
+        SystemCommand::Delivered { delivery, attempt } => deliveries::record(draft, delivery, attempt)?,
         SystemCommand::Tick => attempts::tick(draft)?,
     }
     Ok(Answer::Done)

@@ -1,31 +1,28 @@
 //! A worker's report: its facts are recorded, and then its intent is ruled on.
 
-use chrono::TimeDelta;
 use serde_json::Value;
-use uuid::Uuid;
 
 use super::lifecycle::{self, Ending};
-use super::{Ruled, budget, calls, publishing, stages};
+use super::{Ruled, budget, calls, ledger, publishing, retries, stages};
 use crate::access::Actor;
 use crate::changes::NewMessage;
 use crate::command::Pressure;
 use crate::decision::Draft;
 use crate::event::Happening;
-use crate::failure::{Failure, FailureCode};
-use crate::host::{Intent, Record, Report, Verdict};
+use crate::host::{Intent, ModelSwitch, Record, Report, Verdict};
 use crate::input::{check_storable, excerpt, head};
-use crate::limits::{MAX_NAME_BYTES, MAX_PROVIDER_TRIES, MAX_RATE_LIMITED_TRIES};
+use crate::limits::MAX_NAME_BYTES;
 use crate::status::Status;
-use crate::task::{Need, Task, TaskKind, WaitReason};
-use crate::transcript::{CallName, Message};
+use crate::task::{Need, Task, TaskKind};
+use crate::transcript::{CallName, Message, Source, ToolOutcome};
 
 pub fn answer(draft: &mut Draft, report: &Report, pressure: Option<Pressure>) -> Ruled<Verdict> {
     let id = report.attempt.task;
     let task = draft.task(id)?;
     draft.actor = task.assigned_to.as_ref().map_or_else(Actor::system, Actor::agent);
     // Money was spent whoever says so; settling twice changes nothing.
-    if let Some((call, charge)) = report.record.charge {
-        budget::settle(draft, id, call, charge)?;
+    if let Some((call, charge)) = &report.record.charge {
+        ledger::settle(draft, id, *call, charge)?;
     }
     if report.attempt.number != task.progress.attempt {
         return Ok(Verdict::Stop);
@@ -37,7 +34,7 @@ pub fn answer(draft: &mut Draft, report: &Report, pressure: Option<Pressure>) ->
         return Ok(if is_working && report.step == *step { verdict.clone() } else { Verdict::Stop });
     }
 
-    record(draft, &task, &report.record)?;
+    record(draft, &*draft.task(id)?, &report.record)?;
     if let (TaskKind::Publish, Intent::Finish(Ok(_))) = (task.kind, &report.intent) {
         publishing::note_push(draft, &task)?;
     }
@@ -49,17 +46,25 @@ pub fn answer(draft: &mut Draft, report: &Report, pressure: Option<Pressure>) ->
 
 fn record(draft: &mut Draft, task: &Task, record: &Record) -> Ruled {
     let mut progress = task.progress.clone();
+    progress.model = progress.model.or_else(|| record.model.clone());
+    for ModelSwitch { from, to, reason } in record.switches.iter().cloned() {
+        draft.emit(Some(task.id), Happening::ModelSwitched { attempt: progress.attempt, from, to, reason });
+    }
     let mut replies = 0;
     for message in &record.messages {
         match &**message {
             Message::Assistant(reply) => {
                 replies += 1;
-                progress.failed_requests = 0;
+                (progress.failed_requests, progress.crashes) = (0, 0);
                 progress.tool_rounds += u32::from(reply.calls().next().is_some());
                 progress.permits.clear();
             }
-            Message::Tool(result) if progress.started_call == Some(result.call) => {
-                progress.started_call = None
+            Message::Summary(_) => (progress.failed_requests, progress.crashes) = (0, 0),
+            Message::Tool(result) => {
+                progress.started_call.take_if(|started| *started == result.call);
+                if result.outcome != ToolOutcome::Unknown {
+                    progress.crashes = 0;
+                }
             }
             _ => {}
         }
@@ -115,6 +120,11 @@ fn announce(draft: &mut Draft, task: &Task, step: u32, message: &Message) {
                 Happening::ToolResult { attempt, call: result.call, tool, outcome: result.outcome, content },
             );
         }
+        Message::Summary(summary) => {
+            let (before, summary) = (summary.before, excerpt(&summary.content));
+            draft.emit(about, Happening::Compacted { attempt, before, summary });
+        }
+        Message::User { source: Source::Nudge, .. } => draft.emit(about, Happening::Nudged { attempt }),
         Message::System { .. } | Message::User { .. } => {}
     }
 }
@@ -131,11 +141,6 @@ fn short_arguments(arguments: &str) -> Value {
 
 fn rule(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<Pressure>) -> Ruled<Verdict> {
     let has_unread = task.kind == TaskKind::Agent && task.progress.comments > task.progress.comments_read;
-    if let Intent::Ask { model, .. } = intent
-        && task.progress.model.is_none()
-    {
-        draft.update(task.id, |task| task.progress.model = Some(model.clone()))?;
-    }
     let starts_something = matches!(intent, Intent::Ask { .. } | Intent::Call { .. } | Intent::Push);
     if starts_something && step_aside(draft, task, intent, pressure)? {
         return Ok(Verdict::Stop);
@@ -145,15 +150,16 @@ fn rule(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<Pressu
         Intent::Ask { model, ask } => return budget::hold(draft, task, model, *ask),
         Intent::Call { first, calls } => return calls::rule(draft, task, *first, calls),
         Intent::Push => return publishing::clear_push(draft, task),
-        Intent::Retry { failure, after_ms } => back_off(draft, task, failure, *after_ms)?,
+        Intent::Retry { failure, after_ms } => retries::back_off(draft, task, failure, *after_ms)?,
+        Intent::Wait { detail, ms } => retries::wait(draft, task.id, *ms, detail.clone())?,
         Intent::Finish(Ok(outcome)) => lifecycle::end(draft, task.id, Ending::Completed(outcome.clone()))?,
-        Intent::Finish(Err(failure)) => lifecycle::end(draft, task.id, Ending::Failed(failure.clone()))?,
+        Intent::Finish(Err(failure)) => retries::requeue_or_fail(draft, task, failure.clone())?,
         Intent::Leave => {}
     }
     Ok(Verdict::Stop)
 }
 
-/// Gives the worker back between two steps, if a pause, a gate, a shutdown or fairness calls for that.
+/// Gives the worker back between two steps, if a pause, a gate, a stop, a shutdown or fairness calls for that.
 fn step_aside(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<Pressure>) -> Ruled<bool> {
     // Yielding before an attempt has done anything would let two tenants pass a worker back and forth for ever.
     let has_had_a_turn = matches!(task.progress.answered, Some((_, Verdict::Ask(_) | Verdict::Call(_))));
@@ -161,41 +167,13 @@ fn step_aside(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<
     let yields = pressure == Some(Pressure::AnotherTenantWaits)
         && has_had_a_turn
         && matches!(intent, Intent::Ask { .. });
-    if is_held || draft.board.tenant.terms.value.suspended || yields {
+    let is_stopped = draft.stop_switch().is_some() || draft.board.tenant.terms.value.suspended;
+    if is_held || is_stopped || yields {
         lifecycle::place(draft, task.id)?;
     } else if pressure == Some(Pressure::Draining) {
-        let waiting = lifecycle::waiting(draft, WaitReason::Restart, "the server is shutting down", false);
-        lifecycle::transition(draft, task.id, Status::Suspended, waiting)?;
+        lifecycle::park(draft, task.id, Need::Restart { by_hand: false })?;
     } else {
         return Ok(false);
     }
     Ok(true)
-}
-
-/// Parks a task whose request failed: for as long as the provider asked, or else for twice as long each time.
-fn back_off(draft: &mut Draft, task: &Task, failure: &Failure, after_ms: Option<u64>) -> Ruled {
-    const FIRST_WAIT_MS: u64 = 500;
-    const LONGEST_OWN_WAIT_MS: u64 = 30_000;
-    const LONGEST_ASKED_WAIT_MS: u64 = 24 * 3_600_000;
-
-    let tries = task.progress.failed_requests + 1;
-    let most = if failure.code == FailureCode::ProviderRateLimit {
-        MAX_RATE_LIMITED_TRIES
-    } else {
-        MAX_PROVIDER_TRIES
-    };
-    if tries >= most {
-        return lifecycle::fail(draft, task.id, failure.code, format!("{failure} (tried {tries} times)"));
-    }
-    let own = (FIRST_WAIT_MS << (tries - 1)).min(LONGEST_OWN_WAIT_MS);
-    // Spreads out the tasks that one outage hit together.
-    let jitter = (draft.new_id::<Uuid>().as_u64_pair().1 >> 16) % (own / 4);
-    let wait_ms = after_ms.map_or(own - own / 4, |asked| asked.min(LONGEST_ASKED_WAIT_MS)) + jitter;
-    let until = draft.now + TimeDelta::milliseconds(wait_ms as i64);
-    draft.update(task.id, |task| task.progress.failed_requests = tries)?;
-    lifecycle::park(
-        draft,
-        task.id,
-        Need::Provider { until, detail: format!("{failure} (try {tries} of {most})") },
-    )
 }

@@ -102,7 +102,8 @@ pub fn file_stage(draft: &mut Draft, id: TaskId, stage: Stage, description: Stri
     let mut task = filing::blank(draft, kind, title);
     (task.parent_id, task.run_id) = (Some(id), Some(id));
     task.assigned_to = agent;
-    task.priority = parent.priority;
+    (task.created_by, task.priority, task.limits) =
+        (parent.created_by.clone(), parent.priority, parent.limits);
     task.dependencies = given.into_iter().flatten().collect();
     task.workspace = parent.workspace.clone();
     task.progress.stage = Some(stage);

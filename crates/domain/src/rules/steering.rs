@@ -3,10 +3,9 @@
 use serde_json::{Map, Value};
 
 use super::lifecycle::{self, Ending};
-use super::{Outcome, Ruled, approvals, filing, tickets};
+use super::{Outcome, Ruled, budget, filing, tickets};
 use crate::Refusal;
 use crate::access::Principal;
-use crate::approval::ApprovalKind;
 use crate::command::{Answer, Handover, Steering, TaskEdit};
 use crate::decision::Draft;
 use crate::event::Happening;
@@ -80,8 +79,13 @@ fn set_paused(draft: &mut Draft, id: TaskId, paused: bool) -> Ruled {
     lifecycle::refresh_subtree(draft, id)
 }
 
+/// Lifts a pause, and carries on what a restart left to people.
 fn resume(draft: &mut Draft, task: &Task, handover: &Handover) -> Ruled {
-    if !task.progress.paused {
+    let waits_for_hand = |id: &TaskId| {
+        draft.task(*id).is_ok_and(|task| matches!(task.progress.need, Some(Need::Restart { .. })))
+    };
+    let stopped: Vec<TaskId> = draft.board.subtree(task.id).into_iter().filter(waits_for_hand).collect();
+    if !task.progress.paused && stopped.is_empty() {
         let reason = match lifecycle::is_paused(draft, task.id) {
             true => "an ancestor of this task is paused; resume that one".to_owned(),
             false => format!("the task is {}, not paused", task.status),
@@ -89,6 +93,7 @@ fn resume(draft: &mut Draft, task: &Task, handover: &Handover) -> Ruled {
         return Err(Refusal::WrongState(reason));
     }
     hand_over(draft, task, handover)?;
+    stopped.into_iter().try_for_each(|id| draft.update(id, |task| task.progress.need = None))?;
     set_paused(draft, task.id, false)
 }
 
@@ -104,12 +109,8 @@ fn reopen(draft: &mut Draft, task: &Task, handover: &Handover) -> Ruled {
             "a loop run is revived with POST /v1/loop-runs/{id}/retry".to_owned(),
         ));
     }
+    filing::check_revivable(draft, task)?;
     task.parent_id.iter().try_for_each(|parent| filing::check_parent(draft, *parent))?;
-    if task.parent_id.is_some_and(|parent| lifecycle::is_paused(draft, parent)) {
-        return Err(Refusal::WrongState(
-            "an ancestor of this task is paused; resume that one first".to_owned(),
-        ));
-    }
 
     let mut reopened = Task { result: None, output: None, error: None, ..task.clone() };
     filing::depend(draft, &mut reopened, &task.progress.blocked_by)?;
@@ -123,6 +124,7 @@ fn reopen(draft: &mut Draft, task: &Task, handover: &Handover) -> Ruled {
     }
     let progress = &mut reopened.progress;
     (progress.tool_rounds, progress.failed_requests, progress.reopened_at) = (0, 0, progress.messages);
+    (progress.retries, progress.crashes, progress.worked_ms) = (0, 0, 0);
     progress.permits.clear();
     let has_begun = progress.messages > 0;
     draft.put_task(reopened);
@@ -160,12 +162,22 @@ fn assign(draft: &mut Draft, task: &Task, agent: Option<&Name>) -> Ruled {
     draft.update(task.id, |task| {
         (task.assigned_to, task.progress.model) = (agent.cloned(), None);
         // Any other wait was for the old model's price or provider.
-        task.progress.need.take_if(|need| !matches!(need, Need::Approval(_)));
+        task.progress.need.take_if(|need| !matches!(need, Need::Approval(_) | Need::Restart { .. }));
     })
 }
 
 fn edit(draft: &mut Draft, by: &Principal, task: &Task, edit: &TaskEdit) -> Ruled {
-    let TaskEdit { title, description, assigned_to, priority, budget_usd, dependencies, metadata } = edit;
+    let TaskEdit {
+        title,
+        description,
+        assigned_to,
+        priority,
+        budget_usd,
+        timeout_seconds,
+        max_retries,
+        dependencies,
+        metadata,
+    } = edit;
     let id = task.id;
     let given = [
         ("title", title.is_some()),
@@ -173,6 +185,8 @@ fn edit(draft: &mut Draft, by: &Principal, task: &Task, edit: &TaskEdit) -> Rule
         ("assigned_to", assigned_to.is_some()),
         ("priority", priority.is_some()),
         ("budget_usd", budget_usd.is_some()),
+        ("timeout_seconds", timeout_seconds.is_some()),
+        ("max_retries", max_retries.is_some()),
         ("dependencies", dependencies.is_some()),
         ("metadata", metadata.is_some()),
     ];
@@ -197,6 +211,7 @@ fn edit(draft: &mut Draft, by: &Principal, task: &Task, edit: &TaskEdit) -> Rule
     }
     brief.description = description.clone().unwrap_or(brief.description);
     edited.priority = priority.unwrap_or(task.priority);
+    edited.limits = task.limits.with(*timeout_seconds, *max_retries)?;
     if let Some(dependencies) = dependencies {
         if task.progress.attempt > 0 {
             return Err(Refusal::WrongState("`dependencies`: the task has already started".to_owned()));
@@ -226,11 +241,9 @@ fn edit(draft: &mut Draft, by: &Principal, task: &Task, edit: &TaskEdit) -> Rule
     filing::fail_if_doomed(draft, id)
 }
 
-/// A pending question about the old limit is withdrawn, and is asked anew if the new one is too low as well.
 pub fn set_budget(draft: &mut Draft, id: TaskId, limit: Microcents) -> Ruled {
-    draft.update(id, |task| (task.budget, task.progress.warned) = (Some(limit), false))?;
-    draft.money_moved = true;
-    approvals::withdraw_all(draft, id, |approval| approval.kind == ApprovalKind::Budget)
+    draft.update(id, |task| task.budget = Some(limit))?;
+    budget::reconsider(draft, id)
 }
 
 /// Metadata after a JSON merge patch. Many patches may add up to no more than one request could hold.

@@ -19,7 +19,15 @@ pub fn new_board(state: &State, slug: &Name, id: TenantId, now: Timestamp) -> Ru
     }
     let (terms, settings) = (Versioned::first(Terms::default()), Versioned::first(Settings::default()));
     Ok(Board::new(
-        Arc::new(Tenant { id, slug: slug.clone(), terms, settings, created_at: now, deleted_at: None }),
+        Arc::new(Tenant {
+            id,
+            slug: slug.clone(),
+            terms,
+            settings,
+            stop: None,
+            created_at: now,
+            deleted_at: None,
+        }),
         0,
     ))
 }

@@ -97,8 +97,9 @@ impl World {
         paid: Option<(CallId, i64)>,
         intent: Intent,
     ) -> Verdict {
-        let charge =
-            paid.map(|(call, cost)| (call, Charge::Used { usage: Usage::default(), cost: Microcents(cost) }));
+        let charge = paid.map(|(call, cost)| {
+            (call, Charge::Used { usage: Usage::default(), cost: Microcents(cost), reported_model: None })
+        });
         let report =
             Arc::new(Report { attempt, step, record: Record { charge, ..Record::default() }, intent });
         let Answer::Verdict(verdict) = self.system(SystemCommand::Report { report, pressure: None }) else {

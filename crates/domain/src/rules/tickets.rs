@@ -37,6 +37,7 @@ pub fn submit(draft: &mut Draft, by: &Principal, new: &NewRun) -> Ruled<Outcome>
         return Ok(Outcome::Task { id, is_new: false });
     }
 
+    filing::check_room(draft)?;
     let mut task = filing::blank(draft, TaskKind::LoopRun, new.ticket.title.clone());
     task.run_id = Some(task.id);
     task.budget = Some(budget);
@@ -156,6 +157,7 @@ pub fn retry(draft: &mut Draft, task: &Task, comment: Option<&str>) -> Ruled {
             <&str>::from(run.status)
         )));
     }
+    filing::check_revivable(draft, task)?;
     draft.settings().loop_engineering.permits(&run.repo)?;
     if let Some(other) = draft.board.live_run(&run.repo, &run.ticket_id) {
         return Err(Refusal::WrongState(format!("the ticket has a newer run, {other}")));

@@ -36,9 +36,9 @@ pub fn check_can_start(app: &App, board: &Board, name: &Name, input: Option<&Val
 
 fn check_model(app: &App, board: &Board, agent: &Agent) -> Result<()> {
     let choice = agent.choose_model(&board.tenant.settings.value, app.providers.preset());
-    app.providers.resolve(choice).map(drop).map_err(|unusable| {
+    app.model(board, choice).map(drop).map_err(|unusable| {
         let code = match unusable {
-            Unusable::NoProvider | Unusable::UnknownProvider(..) => "no_provider",
+            Unusable::NoProvider | Unusable::UnknownProvider(..) | Unusable::Unreachable(..) => "no_provider",
             Unusable::NoChoice => "no_model",
             Unusable::Unpriced(..) => "unpriced_model",
         };
@@ -54,8 +54,13 @@ fn check_model(app: &App, board: &Board, agent: &Agent) -> Result<()> {
 async fn put_agent(caller: Caller, Path(id): Path<Name>, request: Submission) -> Result<Rendered> {
     let agent: Agent = definitions::decode(&request, "id", id.as_str())?;
     agent.check()?;
+    let (app, board) = (&request.app, caller.board(&request.app)?);
     if agent.model.is_some() {
-        check_model(&request.app, &*caller.board(&request.app)?, &agent)?;
+        check_model(app, &board, &agent)?;
+    }
+    for model in &agent.fallback_chain {
+        app.model(&board, Some(model.clone()))
+            .map_err(|unusable| Problem::invalid("fallback_chain", unusable))?;
     }
     definitions::put(&caller, &request, DefinitionName::Agent(id), Definition::Agent(Arc::new(agent))).await
 }

@@ -1,11 +1,12 @@
-//! What the routes of agents, repositories and secrets have in common.
+//! What the routes of all named definitions have in common.
 
 use axum::http::StatusCode;
 use domain::Refusal;
 use domain::command::{Answer, UserCommand};
 use domain::limits::MAX_DEFINITION_BYTES;
-use domain::tenant::{Defined, Definition, DefinitionName};
+use domain::tenant::{Defined, Definition, DefinitionName, Terms};
 use serde::de::DeserializeOwned;
+use url::Url;
 
 use crate::App;
 use crate::auth::Caller;
@@ -30,6 +31,14 @@ pub fn decode<T: DeserializeOwned>(request: &Submission, name_field: &str, name:
             Err(Problem::invalid(name_field, "differs from the one in the path"))
         }
         _ => Ok(formats::decode(body)?),
+    }
+}
+
+/// A host that cannot be found now is checked again, like every other, when it is used.
+pub async fn check_url(field: &str, url: &Url, terms: &Terms) -> Result<()> {
+    match egress::admit(url, &terms.private_ranges).await {
+        Ok(_) | Err(egress::Refused::Unresolved(_)) => Ok(()),
+        Err(refused) => Err(Problem::invalid(field, refused)),
     }
 }
 

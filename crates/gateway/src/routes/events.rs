@@ -10,12 +10,12 @@ use axum::http::HeaderMap;
 use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use domain::Refusal;
-use domain::event::{Event, Happening};
+use domain::event::{Event, TypePattern};
 use domain::ids::TaskId;
 use futures_util::{StreamExt, future};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use store::{EventFilter, Paging, TypePattern};
+use store::{EventFilter, Paging, StoredEvent};
 use tokio::time::{Instant, interval_at, timeout};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -34,10 +34,13 @@ const PING_EVERY: Duration = Duration::from_secs(15);
 const SEND_TIMEOUT: Duration = Duration::from_secs(60);
 /// Clients send nothing but control frames.
 const INCOMING_BYTES: usize = 1024;
+/// HTTP's 410, in the range that is left to applications.
+const CLOSE_EXPIRED: u16 = 4410;
 
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_events))
+        .routes(routes!(list_audit))
         .routes(routes!(open_socket))
         .routes(routes!(open_stream))
         .routes(routes!(create_ticket))
@@ -58,13 +61,9 @@ struct EventQuery {
 
 impl EventQuery {
     fn filter(&self) -> Result<EventFilter> {
-        let known = || Happening::TYPES.iter().copied().chain([TokenFrame::TYPE]);
-        let types: Vec<TypePattern> =
-            each_of("types", self.types.as_deref())?.into_iter().map(TypePattern).collect();
-        match types.iter().find(|pattern| !known().any(|kind| pattern.matches(kind))) {
-            Some(unknown) => Err(Refusal::unknown("types", "event type", &unknown.0, known()).into()),
-            None => Ok(EventFilter { types, task_id: self.task_id, run_id: self.run_id }),
-        }
+        let types: Vec<TypePattern> = each_of("types", self.types.as_deref())?;
+        types.iter().try_for_each(|pattern| pattern.check(&[TokenFrame::TYPE]))?;
+        Ok(EventFilter { types, task_id: self.task_id, run_id: self.run_id })
     }
 }
 
@@ -107,11 +106,42 @@ async fn list_events(
     paging.after = paging.after.or(query.after);
     check_position(&app, &caller, paging.after.unwrap_or(0)).await?;
     let found = caller.reads(&app).events(&query.filter()?, paging).await?;
-    Ok(Rendered::ok(Page::of(
-        found,
+    // After the read, since retention may have been at work during it.
+    check_retained(&app, &caller, paging.after).await?;
+    Ok(show(found))
+}
+
+/// List decisions, changes of configuration and settlements, oldest first. Retention never removes them.
+#[utoipa::path(
+    get, path = "/v1/audit", tag = "events", security(("bearer" = ["viewer"])),
+    params(EventQuery, PageQuery), responses((status = OK, body = Page<Event>))
+)]
+async fn list_audit(
+    State(app): State<App>,
+    caller: Caller,
+    Query(query): Query<EventQuery>,
+    Query(page): Query<PageQuery>,
+) -> Result<Rendered> {
+    let mut paging = page.paging::<u64, _>()?;
+    paging.after = paging.after.or(query.after);
+    Ok(show(caller.reads(&app).audit(&query.filter()?, paging).await?))
+}
+
+fn show(events: store::Page<StoredEvent>) -> Rendered {
+    Rendered::ok(Page::of(
+        events,
         |event| event.seq.to_string(),
         |event| RawValue::from_string(event.json.clone()).ok(),
-    )))
+    ))
+}
+
+async fn check_retained(app: &App, caller: &Caller, after: Option<u64>) -> Result<()> {
+    match after {
+        Some(after) if caller.reads(app).expired_through().await? > after => {
+            Err(Refusal::Expired("`after`: the event that follows this position").into())
+        }
+        _ => Ok(()),
+    }
 }
 
 async fn follower(
@@ -121,14 +151,16 @@ async fn follower(
     live: &LiveQuery,
     after: Option<u64>,
 ) -> Result<Follower> {
+    check_retained(app, &caller, after).await?;
     let after = after.unwrap_or(caller.board(app)?.seq);
     check_position(app, &caller, after).await?;
-    Ok(Follower::new(app.clone(), caller, query.filter()?, live.tokens.unwrap_or(false), after))
+    Follower::new(app.clone(), caller, query.filter()?, live.tokens.unwrap_or(false), after)
 }
 
 /// Follow the feed over a WebSocket: one event to a text frame, exactly as listed.
 ///
-/// It closes with 1001 when the server shuts down, and with 1008 when its credential ends.
+/// It closes with 1001 when the server shuts down, with 1008 when its credential ends, and with 4410 when
+/// retention has removed events that it had yet to send.
 #[utoipa::path(
     get, path = "/v1/events/ws", tag = "events", security(("bearer" = ["viewer"])),
     params(EventQuery, LiveQuery, ("ticket" = Option<String>, Query, description = "In place of the header.")),
@@ -160,6 +192,7 @@ async fn pump(mut socket: WebSocket, follower: Follower) {
                 Some(Frame::Text { json, .. }) => Message::text(json),
                 Some(Frame::End(Farewell::ShuttingDown)) => close(close_code::AWAY, "the server is shutting down"),
                 Some(Frame::End(Farewell::CredentialEnded)) => close(close_code::POLICY, "the credential has ended"),
+                Some(Frame::End(Farewell::Overtaken)) => close(CLOSE_EXPIRED, "the position is past retention"),
                 None => return,
             },
             _ = pings.tick() => Message::Ping(Vec::new().into()),

@@ -24,6 +24,9 @@ pub fn routes() -> Routes {
 
 async fn workspace_of<'a>(app: &'a App, caller: &Caller, id: TaskId) -> Result<Workspace<'a>> {
     let (task, _) = tasks::find(app, caller, id).await?;
+    if task.workspace_expired {
+        return Err(Refusal::Expired("the task's workspace").into());
+    }
     Ok(app.workspaces.open(caller.tenant(), &task.workspace))
 }
 
@@ -46,7 +49,7 @@ fn inert(content_type: &'static str, bytes: Vec<u8>) -> Response {
     responses((status = OK, body = String, content_type = "text/plain"))
 )]
 async fn get_diff(State(app): State<App>, caller: Caller, Path(id): Path<TaskId>) -> Result<Response> {
-    let diff = workspace_of(&app, &caller, id).await?.diff(MAX_DOWNLOAD_BYTES).await?;
+    let diff = workspace_of(&app, &caller, id).await?.diff(&[], MAX_DOWNLOAD_BYTES).await?;
     if !diff.is_whole() {
         return Err(workspace::Error::TooLarge(MAX_DOWNLOAD_BYTES).into());
     }

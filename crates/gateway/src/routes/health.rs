@@ -1,6 +1,9 @@
 use axum::extract::State;
 use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
 use domain::settings::ModelRef;
+use domain::tenant::default_slug;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -17,6 +20,7 @@ pub fn routes() -> Routes {
         .routes(routes!(health))
         .routes(routes!(readiness))
         .routes(routes!(openapi))
+        .routes(routes!(metrics))
         .routes(routes!(diagnose))
 }
 
@@ -55,6 +59,15 @@ async fn openapi(State(app): State<App>) -> Rendered {
     Rendered::ok(document)
 }
 
+/// Metrics, in Prometheus's text format.
+#[utoipa::path(
+    get, path = "/metrics", tag = "server", security(("bearer" = ["operator"])),
+    responses((status = OK, body = String, content_type = "text/plain"))
+)]
+async fn metrics(State(app): State<App>) -> impl IntoResponse {
+    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], app.scrape())
+}
+
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct DiagnosticsQuery {
@@ -80,25 +93,15 @@ async fn diagnose(State(app): State<App>, Query(query): Query<DiagnosticsQuery>)
         .map(|name| name.parse::<ModelRef>())
         .transpose()
         .map_err(|fault| Problem::invalid("model", fault))?;
-    let of_default_tenant = || {
-        app.engine
-            .state()
-            .ok()?
-            .board_named(&domain::tenant::default_slug())?
-            .tenant
-            .settings
-            .value
-            .default_model
-            .clone()
+    let board = app.engine.state().ok().and_then(|state| state.board_named(&default_slug()).cloned());
+    let of_default_tenant =
+        board.as_ref().and_then(|board| board.tenant.settings.value.default_model.clone());
+    let choice = named.or(of_default_tenant).or_else(|| app.providers.preset().cloned());
+    let model = match &board {
+        Some(board) => app.model(board, choice),
+        None => app.providers.resolve(choice, None),
     };
     let mut findings = vec![diagnostics::database(&app.store).await];
-    findings.extend(
-        diagnostics::machine_and_model(
-            app.workspaces.sandbox(),
-            &app.providers,
-            named.or_else(of_default_tenant),
-        )
-        .await,
-    );
+    findings.extend(diagnostics::machine_and_model(app.workspaces.sandbox(), model).await);
     Ok(Rendered::ok(Diagnostics { findings }))
 }

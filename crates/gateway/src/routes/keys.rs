@@ -111,7 +111,7 @@ async fn create_token(caller: Caller, request: Submission) -> Result<Rendered> {
     let token = request
         .app
         .vault
-        .sign(&Claims { sub: caller.key, tenant: caller.tenant(), role, exp })
+        .sign(&Claims { holder: caller.holder.clone(), tenant: caller.tenant(), role, exp })
         .map_err(Problem::internal)?;
     let expires_at = DateTime::from_timestamp(exp, 0).unwrap_or_default();
     request.remember(&caller, Rendered::ok(Token { token, expires_at }).created()).await

@@ -7,13 +7,18 @@ mod events;
 mod files;
 mod health;
 mod keys;
+mod ledger;
+mod providers;
 mod repos;
 mod runs;
 mod secrets;
 mod settings;
+mod spend;
 mod steering;
+mod stop;
 mod tasks;
 mod tenants;
+mod webhooks;
 
 use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
@@ -34,6 +39,7 @@ pub fn all() -> Routes {
         keys::routes,
         settings::routes,
         secrets::routes,
+        providers::routes,
         agents::routes,
         repos::routes,
         tasks::routes,
@@ -42,6 +48,10 @@ pub fn all() -> Routes {
         approvals::routes,
         runs::routes,
         events::routes,
+        webhooks::routes,
+        ledger::routes,
+        spend::routes,
+        stop::routes,
     ];
     groups.iter().fold(Routes::with_openapi(Extras::openapi()), |all, group| all.merge(group()))
 }

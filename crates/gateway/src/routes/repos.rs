@@ -50,11 +50,7 @@ async fn put_repo(caller: Caller, path: RepoPath, request: Submission) -> Result
             return Err(Problem::invalid("token_secret", "is of no use to a local path"));
         }
         Location::Path(_) => {}
-        // A host that cannot be found now is checked again, like every other, when it is used.
-        Location::Url(url) => match egress::admit(&url, &terms.private_ranges).await {
-            Ok(_) | Err(egress::Refused::Unresolved(_)) => {}
-            Err(refused) => return Err(Problem::invalid("url", refused)),
-        },
+        Location::Url(url) => definitions::check_url("url", &url, &terms).await?,
     }
     definitions::put(&caller, &request, DefinitionName::Repo(name), Definition::Repo(Arc::new(repo))).await
 }

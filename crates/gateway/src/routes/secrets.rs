@@ -3,7 +3,7 @@ use std::sync::Arc;
 use axum::extract::State;
 use domain::input::{check_entries, check_text};
 use domain::limits::MAX_COMMENT_BYTES;
-use domain::names::SecretName;
+use domain::names::{HostName, SecretName};
 use domain::tenant::{Definition, DefinitionName, Secret};
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -13,7 +13,7 @@ use super::{Routes, definitions};
 use crate::App;
 use crate::auth::Caller;
 use crate::extract::{PageQuery, Path, Query};
-use crate::problem::{Problem, Result};
+use crate::problem::Result;
 use crate::submit::{Rendered, Submission};
 use crate::vault::secret_context;
 use crate::views::{Page, SecretView};
@@ -26,9 +26,9 @@ pub fn routes() -> Routes {
 #[serde(deny_unknown_fields)]
 struct NewSecret {
     value: String,
-    /// If given, it is sent to no other host.
+    /// If given, it is sent to no other host. `http_request` sends it only to these.
     #[serde(default)]
-    hosts: Vec<String>,
+    hosts: Vec<HostName>,
 }
 
 /// Store a secret, encrypted. Its value can never be read again.
@@ -40,14 +40,6 @@ async fn put_secret(caller: Caller, Path(name): Path<SecretName>, request: Submi
     let NewSecret { value, hosts } = definitions::decode(&request, "name", name.as_str())?;
     check_text("value", &value, MAX_COMMENT_BYTES)?;
     check_entries("hosts", &hosts)?;
-    let plain_host = |host: &String| match url::Host::parse(host) {
-        Ok(parsed) if !host.contains('*') => Ok(parsed.to_string()),
-        _ => Err(Problem::invalid(
-            "hosts",
-            format!("{host:?} is not a host name; leave out the scheme, port, path and wildcards"),
-        )),
-    };
-    let hosts = hosts.iter().map(plain_host).collect::<Result<_>>()?;
     let secret =
         Secret { sealed: request.app.vault.seal(&secret_context(caller.tenant(), &name), &value), hosts };
     definitions::put(&caller, &request, DefinitionName::Secret(name), Definition::Secret(Arc::new(secret)))
@@ -77,7 +69,7 @@ async fn list_secrets(
     definitions::list(&app, &caller, "secret", &page)
 }
 
-/// Delete a secret that no repository names.
+/// Delete a secret that no repository, agent, provider or webhook names.
 #[utoipa::path(delete, path = "/v1/secrets/{name}", tag = "secrets", security(("bearer" = ["admin"])), responses((status = NO_CONTENT)))]
 async fn delete_secret(
     caller: Caller,

@@ -1,7 +1,10 @@
+use std::sync::Arc;
+
 use axum::extract::State;
 use domain::command::{Answer, UserCommand};
 use domain::settings::{ModelRef, Settings};
 use domain::tenant::Tenant;
+use domain::timeouts::ApprovalTimeout;
 use utoipa_axum::routes;
 
 use super::Routes;
@@ -36,10 +39,16 @@ async fn get_settings(State(app): State<App>, caller: Caller) -> Result<Rendered
 async fn patch_settings(caller: Caller, request: Submission) -> Result<Rendered> {
     let providers = &request.app.providers;
     let patch = || async {
-        let mut current = caller.board(&request.app)?.tenant.settings.clone();
+        let board = caller.board(&request.app)?;
+        let mut current = board.tenant.settings.clone();
+        // Each policy has fields of its own, which the next would refuse.
+        let policy = request.body["approval_timeout"].get("policy");
+        if policy.is_some_and(|named| *named != current.value.approval_timeout.policy.to_string()) {
+            Arc::make_mut(&mut current.value).approval_timeout = ApprovalTimeout::default();
+        }
         // A patch may name only the model, and keep the provider that it was shown.
         if request.body["default_model"].is_object() && current.value.default_model.is_none() {
-            std::sync::Arc::make_mut(&mut current.value).default_model = providers.preset().cloned();
+            Arc::make_mut(&mut current.value).default_model = providers.preset().cloned();
         }
         let settings: Settings = request.patch(&current)?;
         let aliases = settings.model_aliases.values().map(|model| ("model_aliases", model));
@@ -47,8 +56,9 @@ async fn patch_settings(caller: Caller, request: Submission) -> Result<Rendered>
             settings.default_model.iter().map(|model| ("default_model", model)).chain(aliases)
         {
             if !request.body[field].is_null() {
-                providers
-                    .resolve(Some(model.clone()))
+                request
+                    .app
+                    .model(&board, Some(model.clone()))
                     .map_err(|unusable| Problem::invalid(field, unusable))?;
             }
         }

@@ -194,6 +194,9 @@ async fn list_messages(
     Query(page): Query<PageQuery>,
 ) -> Result<Rendered> {
     let (task, _) = find(&app, &caller, id).await?;
+    if task.transcript_expired {
+        return Err(Refusal::Expired("the task's transcript").into());
+    }
     let found = caller.reads(&app).messages(&task, page.paging::<u32, _>()?).await?;
     Ok(Rendered::ok(Page::of(found, |message| message.position.to_string(), MessageView::new)))
 }

@@ -1,22 +1,19 @@
-use std::num::NonZeroU32;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use axum::extract::State;
 use domain::command::{Answer, OperatorCommand};
 use domain::ledger::Spend;
-use domain::money::Usd;
 use domain::names::Name;
 use domain::tenant::Terms;
 use domain::{Board, Refusal};
-use ipnet::IpNet;
-use serde::Deserialize;
+use serde::Serialize;
+use serde_json::Value;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{Routes, keys};
 use crate::extract::{PageQuery, Path, Query};
-use crate::problem::Result;
+use crate::problem::{Problem, Result};
 use crate::submit::{Rendered, Submission};
 use crate::views::{KeyView, Page, TenantView, spend_this_month};
 use crate::{App, default_agents, hash_key, new_key};
@@ -28,23 +25,20 @@ pub fn routes() -> Routes {
         .routes(routes!(issue_admin_key))
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
+#[derive(Serialize, ToSchema)]
 struct NewTenant {
     id: Name,
-    name: Option<String>,
-    /// A ceiling on the tenant's own `budget.total_monthly`.
-    max_monthly_usd: Option<Usd>,
-    #[schema(value_type = Option<u32>, minimum = 1)]
-    max_workers: Option<NonZeroU32>,
-    /// Folders beneath which its repositories may be paths.
-    #[serde(default)]
-    #[schema(value_type = Vec<String>)]
-    local_paths: Vec<PathBuf>,
-    /// CIDR ranges that the URLs in its configuration may reach, plain HTTP included.
-    #[serde(default)]
-    #[schema(value_type = Vec<String>)]
-    private_ranges: Vec<IpNet>,
+    #[serde(flatten)]
+    terms: Terms,
+}
+
+impl NewTenant {
+    /// Serde cannot both flatten and refuse unknown fields.
+    fn decode(mut body: Value) -> Result<Self> {
+        let id = body.as_object_mut().and_then(|fields| fields.remove("id"));
+        let id = formats::decode(id.ok_or_else(|| Problem::invalid("id", "is needed"))?);
+        Ok(Self { id: id.map_err(|fault| Problem::invalid("id", fault))?, terms: formats::decode(body)? })
+    }
 }
 
 fn board_named(app: &App, id: &Name) -> Result<Arc<Board>> {
@@ -57,9 +51,7 @@ fn board_named(app: &App, id: &Name) -> Result<Arc<Board>> {
     request_body = NewTenant, responses((status = CREATED, body = TenantView))
 )]
 async fn create_tenant(request: Submission) -> Result<Rendered> {
-    let NewTenant { id, name, max_monthly_usd, max_workers, local_paths, private_ranges } =
-        request.decode()?;
-    let terms = Terms { name, max_monthly_usd, max_workers, local_paths, private_ranges, suspended: false };
+    let NewTenant { id, terms } = NewTenant::decode(request.body.clone())?;
     let key = new_key();
     let command =
         OperatorCommand::CreateTenant { terms, admin_key_hash: hash_key(&key), agents: default_agents() };

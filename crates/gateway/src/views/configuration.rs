@@ -7,9 +7,11 @@ use domain::agent::Agent;
 use domain::ids::KeyId;
 use domain::ledger::{Month, Spend};
 use domain::money::Microcents;
-use domain::names::Name;
+use domain::names::{HostName, Name};
+use domain::provider::Provider;
 use domain::repo::Repo;
 use domain::tenant::{Defined, Definition, Tenant, Terms};
+use domain::webhook::{Delivery, DeliveryAttempt, DeliveryStatus, Webhook};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -106,7 +108,41 @@ pub struct RepoView {
 #[derive(Serialize, ToSchema)]
 pub struct SecretView {
     name: String,
-    hosts: Vec<String>,
+    hosts: Vec<HostName>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct ProviderView {
+    id: String,
+    #[serde(flatten)]
+    provider: Arc<Provider>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct WebhookView {
+    id: String,
+    #[serde(flatten)]
+    webhook: Arc<Webhook>,
+}
+
+/// One event on its way to one webhook.
+#[derive(Serialize, ToSchema)]
+pub struct DeliveryView {
+    seq: u64,
+    r#type: String,
+    status: DeliveryStatus,
+    attempts: u32,
+    last_attempt: Option<DeliveryAttempt>,
+    next_attempt_at: Option<DateTime>,
+    created_at: DateTime,
+}
+
+impl DeliveryView {
+    pub fn new(delivery: &Delivery) -> Self {
+        let Delivery { seq, kind, status, attempts, last_attempt, next_attempt_at, created_at, .. } =
+            delivery.clone();
+        Self { seq, r#type: kind, status, attempts, last_attempt, next_attempt_at, created_at }
+    }
 }
 
 #[derive(Serialize)]
@@ -115,6 +151,8 @@ pub enum DefinitionView {
     Agent(AgentView),
     Repo(RepoView),
     Secret(SecretView),
+    Provider(ProviderView),
+    Webhook(WebhookView),
 }
 
 impl DefinitionView {
@@ -123,6 +161,8 @@ impl DefinitionView {
         match &defined.body {
             Definition::Agent(agent) => Self::Agent(AgentView { id: name, agent: Arc::clone(agent) }),
             Definition::Repo(repo) => Self::Repo(RepoView { name, repo: Arc::clone(repo) }),
+            Definition::Provider(it) => Self::Provider(ProviderView { id: name, provider: Arc::clone(it) }),
+            Definition::Webhook(it) => Self::Webhook(WebhookView { id: name, webhook: Arc::clone(it) }),
             Definition::Secret(secret) => Self::Secret(SecretView { name, hosts: secret.hosts.clone() }),
         }
     }

@@ -1,6 +1,7 @@
 //! What the API shows of each resource. These types are the public contract; the domain's may change.
 
 mod configuration;
+mod money;
 mod work;
 
 use chrono::Utc;
@@ -13,6 +14,7 @@ use store::Paging;
 use utoipa::ToSchema;
 
 pub use configuration::*;
+pub use money::*;
 pub use work::*;
 
 #[derive(Serialize, ToSchema)]

@@ -7,9 +7,10 @@ use domain::ledger::Usage;
 use domain::money::Microcents;
 use domain::names::{Name, RepoName};
 use domain::run::{Review, RunStatus, Ticket, Verification};
+use domain::settings::ModelRef;
 use domain::status::Status;
 use domain::task::{Brief, Priority, Task, TaskKind, WaitReason, Waiting};
-use domain::transcript::{CallName, Message, Stop, ToolCall, ToolOutcome};
+use domain::transcript::{CallName, Message, Stop, Summary, ToolCall, ToolOutcome};
 use serde::Serialize;
 use serde_json::{Map, Value};
 use store::StoredMessage;
@@ -26,7 +27,13 @@ pub struct TaskView {
     /// True from a pause until it is lifted, also while a last step is finishing.
     paused: bool,
     assigned_to: Option<Name>,
+    created_by: Actor,
     priority: Priority,
+    /// Of work, not counting waits.
+    timeout_seconds: u32,
+    max_retries: u32,
+    /// Times that it has been queued again after a failure.
+    retries: u32,
     parent_id: Option<TaskId>,
     run_id: Option<TaskId>,
     dependencies: Vec<TaskId>,
@@ -85,7 +92,11 @@ impl TaskView {
             waiting_on: task.waiting_on.clone(),
             paused: task.progress.paused,
             assigned_to: task.assigned_to.clone(),
+            created_by: task.created_by.clone(),
             priority: task.priority,
+            timeout_seconds: task.limits.timeout_seconds,
+            max_retries: task.limits.max_retries,
+            retries: task.progress.retries,
             parent_id: task.parent_id,
             run_id: task.run_id,
             dependencies: task.dependencies.clone(),
@@ -170,7 +181,11 @@ pub struct ApprovalView {
     risk: Risk,
     summary: String,
     action: Action,
-    /// Null: an approval waits until it is decided.
+    /// Who filed the task.
+    requested_by: Actor,
+    /// If there are any, only they and admins may decide.
+    approvers: Vec<String>,
+    /// When `approval_timeout` next acts on it. Null if it waits.
     expires_at: Option<DateTime>,
     decided_by: Option<Actor>,
     decided_at: Option<DateTime>,
@@ -180,35 +195,22 @@ pub struct ApprovalView {
 
 impl ApprovalView {
     pub fn new(approval: &Approval) -> Self {
-        let Approval {
-            id,
-            task_id,
-            run_id,
-            kind,
-            status,
-            risk,
-            summary,
-            decided_by,
-            decided_at,
-            comment,
-            action,
-            created_at,
-            ..
-        } = approval.clone();
         Self {
-            id,
-            kind,
-            status,
-            task_id,
-            run_id,
-            risk,
-            summary,
-            action,
-            expires_at: None,
-            decided_by,
-            decided_at,
-            comment,
-            created_at,
+            id: approval.id,
+            kind: approval.kind,
+            status: approval.status,
+            task_id: approval.task_id,
+            run_id: approval.run_id,
+            risk: approval.risk,
+            summary: approval.summary.clone(),
+            action: approval.action.clone(),
+            requested_by: approval.requested_by.clone(),
+            approvers: approval.approvers.clone(),
+            expires_at: approval.expires_at,
+            decided_by: approval.decided_by.clone(),
+            decided_at: approval.decided_at,
+            comment: approval.comment.clone(),
+            created_at: approval.created_at,
         }
     }
 }
@@ -240,6 +242,13 @@ enum Speaker {
         tool: String,
         outcome: ToolOutcome,
     },
+    /// From here on it was sent in place of the messages before the position `before`, the prompt and the brief aside.
+    Summary {
+        before: u32,
+        provider: Name,
+        model: String,
+        usage: Option<Usage>,
+    },
 }
 
 #[derive(Serialize, ToSchema)]
@@ -270,6 +279,10 @@ impl MessageView {
                     reply.text(),
                     Speaker::Assistant { provider, model, tool_calls, stop: reply.stop, usage: reply.usage },
                 )
+            }
+            Message::Summary(Summary { content, before, model, usage }) => {
+                let ModelRef { provider, model } = model.clone();
+                (content.clone(), Speaker::Summary { before: *before, provider, model, usage: *usage })
             }
             Message::Tool(result) => (
                 result.content.clone(),

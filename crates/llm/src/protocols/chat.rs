@@ -1,9 +1,9 @@
 //! OpenAI Chat Completions: the request.
 
+use domain::provider::MaxTokensField;
 use serde_json::{Value, json};
 
 use super::{History, Said, Turn, with_opaque};
-use crate::config::MaxTokensField;
 use crate::{Prompt, ProviderConfig};
 
 pub fn request(provider: &ProviderConfig, model: &str, prompt: &Prompt<'_>, history: History<'_>) -> Value {

@@ -89,6 +89,8 @@ impl<'a> History<'a> {
             match &**message {
                 Message::System { content } => history.system = content,
                 Message::User { content, .. } => history.turns.push(Turn::User(content)),
+                // The caller has put it in place of what it covers, as a user's message.
+                Message::Summary(_) => {}
                 Message::Assistant(reply) => {
                     let is_own = reply.model == *model;
                     ids = call_ids(step, reply, is_own);

@@ -70,12 +70,20 @@ impl Cluster {
             launcher.hand_over(short_folder.insert(TempDir::with_prefix_in("taskyard-", "/tmp")?).path())?;
         }
         let socket = short_folder.as_ref().map_or(folder, TempDir::path);
-        let address =
-            Address::new_without_pgpass().socket(socket).port(5432).username(USER).password(password);
-        let address = address.database("postgres").ssl_mode(sqlx::postgres::PgSslMode::Disable);
+        let address = address_at(socket, password);
         let mut cluster = Self { launcher, folder: folder.to_owned(), address, short_folder, postgres: None };
         cluster.run().await?;
         Ok(cluster)
+    }
+
+    /// Of a cluster that another process is running.
+    pub fn address_in(folder: &Path, password: &str) -> io::Result<Address> {
+        if folder.as_os_str().len() <= MAX_SOCKET_FOLDER_BYTES {
+            return Ok(address_at(folder, password));
+        }
+        // The fifth line names the socket's folder.
+        let notes = fs::read_to_string(folder.join("data/postmaster.pid"))?;
+        Ok(address_at(Path::new(notes.lines().nth(4).unwrap_or_default()), password))
     }
 
     pub fn address(&self) -> &Address {
@@ -131,6 +139,11 @@ impl Cluster {
         };
         Err(Error::Failed { program: "postgres", said })
     }
+}
+
+fn address_at(socket: &Path, password: &str) -> Address {
+    let address = Address::new_without_pgpass().socket(socket).port(5432).username(USER).password(password);
+    address.database("postgres").ssl_mode(sqlx::postgres::PgSslMode::Disable)
 }
 
 /// The cluster gets its name only when it is whole, so a start that was killed halfway leaves nothing in the way.

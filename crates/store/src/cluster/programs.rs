@@ -28,6 +28,12 @@ impl Programs {
         let major = std::fs::read_to_string(folder.join("data/PG_VERSION"))
             .ok()
             .and_then(|text| text.trim().parse().ok());
+        let suits = |found: &Self| major.map_or(found.major >= OLDEST_MAJOR, |major| found.major == major);
+        Self::installed().find(suits).ok_or(Error::NotInstalled { major })
+    }
+
+    /// Those on the `PATH` first, and then the newest.
+    pub(crate) fn installed() -> impl Iterator<Item = Self> {
         let on_path = which::which_all("initdb").into_iter().flatten();
         let on_path = on_path.filter_map(|initdb| Some(initdb.canonicalize().ok()?.parent()?.to_owned()));
         let installed = INSTALLATIONS.iter().flat_map(|(parent, start)| {
@@ -39,8 +45,7 @@ impl Programs {
             folders.sort();
             folders.into_iter().rev()
         });
-        let suits = |found: &Self| major.map_or(found.major >= OLDEST_MAJOR, |major| found.major == major);
-        on_path.chain(installed).filter_map(Self::in_folder).find(suits).ok_or(Error::NotInstalled { major })
+        on_path.chain(installed).filter_map(Self::in_folder)
     }
 
     fn in_folder(folder: PathBuf) -> Option<Self> {

@@ -1,3 +1,4 @@
+use domain::event::TypePattern;
 use domain::ids::TaskId;
 use serde::Deserialize;
 
@@ -11,16 +12,6 @@ pub struct EventFilter {
     pub types: Vec<TypePattern>,
     pub task_id: Option<TaskId>,
     pub run_id: Option<TaskId>,
-}
-
-/// An event type, or its start followed by `*`.
-#[derive(Debug, Clone)]
-pub struct TypePattern(pub String);
-
-impl TypePattern {
-    pub fn matches(&self, kind: &str) -> bool {
-        self.0.strip_suffix('*').map_or(kind == self.0, |start| kind.starts_with(start))
-    }
 }
 
 impl EventFilter {
@@ -42,6 +33,25 @@ pub struct StoredEvent {
 
 impl Scope<'_> {
     pub async fn events(self, filter: &EventFilter, paging: Paging<u64>) -> Result<Page<StoredEvent>, Error> {
+        self.events_of("SELECT item.body FROM events item", filter, paging).await
+    }
+
+    pub async fn audit(self, filter: &EventFilter, paging: Paging<u64>) -> Result<Page<StoredEvent>, Error> {
+        self.events_of("SELECT item.body FROM audit item", filter, paging).await
+    }
+
+    /// Retention has removed the events up to this one. Asked after a read, it shows whether that read was whole.
+    pub async fn expired_through(self) -> Result<u64, Error> {
+        let sql = "SELECT coalesce(min(seq), 1) - 1 FROM events WHERE tenant_id = $1";
+        Ok(sqlx::query_scalar::<_, i64>(sql).bind(self.tenant.0).fetch_one(self.pool).await?.cast_unsigned())
+    }
+
+    async fn events_of(
+        self,
+        select: &'static str,
+        filter: &EventFilter,
+        paging: Paging<u64>,
+    ) -> Result<Page<StoredEvent>, Error> {
         #[derive(Deserialize)]
         struct Numbered {
             seq: u64,
@@ -49,8 +59,8 @@ impl Scope<'_> {
 
         let like = |pattern: &TypePattern| pattern.0.replace('_', "\\_").replace('*', "%");
         let Page { items, has_more, as_of_seq } = self
-            .list("SELECT item.body FROM events item")
-            .and("item.seq >", paging.after.map(u64::cast_signed))
+            .list(select)
+            .and("item.seq >", paging.after.map(|seq| i64::try_from(seq).unwrap_or(i64::MAX)))
             .and_any("item.type LIKE", filter.types.iter().map(like).collect())
             .and("item.task_id =", filter.task_id.map(|id| id.0))
             .and("item.run_id =", filter.run_id.map(|id| id.0))

@@ -1,7 +1,9 @@
 //! Reads for the API and for workers, each confined to one tenant.
 
 mod approvals;
+mod deliveries;
 mod events;
+mod ledger;
 mod tasks;
 mod threads;
 
@@ -13,7 +15,8 @@ use sqlx::{Encode, PgPool, Postgres, QueryBuilder, Type};
 use crate::{Error, parse_rows};
 
 pub use approvals::ApprovalFilter;
-pub use events::{EventFilter, StoredEvent, TypePattern};
+pub use events::{EventFilter, StoredEvent};
+pub use ledger::{CallFilter, Dimension, SpendRow};
 pub use tasks::TaskFilter;
 pub use threads::StoredMessage;
 
@@ -38,7 +41,8 @@ pub struct Page<T> {
     pub as_of_seq: u64,
 }
 
-/// A query for one page, which already has its tenant's condition.
+/// A query for one page, which already has its tenant's condition. Its text is made of this crate's
+/// own constants, and every value from outside is a parameter.
 struct Listing<'a> {
     pool: &'a PgPool,
     sql: QueryBuilder<Postgres>,
@@ -50,7 +54,7 @@ impl<'a> Scope<'a> {
     }
 
     /// `select` yields one JSON text per item, from a table that it calls `item`.
-    fn list(self, select: &'static str) -> Listing<'a> {
+    fn list(self, select: &str) -> Listing<'a> {
         let mut sql =
             QueryBuilder::new("SELECT (SELECT coalesce(max(seq), 0) FROM events WHERE tenant_id = ");
         sql.push_bind(self.tenant.0).push("), ARRAY(").push(select).push(" WHERE item.tenant_id = $1");
@@ -60,7 +64,7 @@ impl<'a> Scope<'a> {
 
 impl Listing<'_> {
     /// Adds `condition`, which ends in an operator, if there is a value for it.
-    fn and<T>(mut self, condition: &'static str, value: Option<T>) -> Self
+    fn and<T>(mut self, condition: &str, value: Option<T>) -> Self
     where
         T: for<'q> Encode<'q, Postgres> + Type<Postgres>,
     {
@@ -83,7 +87,7 @@ impl Listing<'_> {
         self
     }
 
-    async fn texts(mut self, order: &'static str, limit: u32) -> Result<Page<String>, Error> {
+    async fn texts(mut self, order: &str, limit: u32) -> Result<Page<String>, Error> {
         self.sql.push(" ORDER BY ").push(order).push(" LIMIT ").push_bind(i64::from(limit) + 1).push(")");
         let (as_of_seq, mut items): (i64, Vec<String>) =
             self.sql.build_query_as().fetch_one(self.pool).await?;
@@ -92,7 +96,7 @@ impl Listing<'_> {
         Ok(Page { items, has_more, as_of_seq: as_of_seq.cast_unsigned() })
     }
 
-    async fn page<T: DeserializeOwned>(self, order: &'static str, limit: u32) -> Result<Page<T>, Error> {
+    async fn page<T: DeserializeOwned>(self, order: &str, limit: u32) -> Result<Page<T>, Error> {
         let Page { items, has_more, as_of_seq } = self.texts(order, limit).await?;
         Ok(Page { items: parse_rows(&items)?, has_more, as_of_seq })
     }

@@ -1,16 +1,20 @@
 //! Stores what a team keeps in a YAML file. Applying a file twice is the same as applying it once.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use domain::Refusal;
 use domain::agent::Agent;
 use domain::names::{Name, RepoName};
+use domain::provider::Provider;
 use domain::repo::Repo;
 use domain::settings::Settings;
+use domain::webhook::Webhook;
 use reqwest::Method;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::client::Client;
@@ -26,6 +30,10 @@ struct Manifest {
     agents: BTreeMap<Name, Agent>,
     #[serde(deserialize_with = "domain::input::or_default")]
     repos: BTreeMap<RepoName, Repo>,
+    #[serde(deserialize_with = "domain::input::or_default")]
+    providers: BTreeMap<Name, Provider>,
+    #[serde(deserialize_with = "domain::input::or_default")]
+    webhooks: BTreeMap<Name, Webhook>,
 }
 
 struct Write {
@@ -66,28 +74,29 @@ fn read(file: &Path) -> Result<Vec<Write>> {
     };
     let (manifest, as_written): (Manifest, _) = (formats::typed_yaml(&bytes)?, formats::yaml(&bytes)?);
 
-    // Repositories are the likeliest to be refused, and agents may rely on the settings' models.
-    let mut writes = Vec::new();
-    for (name, repo) in manifest.repos {
-        let key = format!("repos.{name}");
-        repo.check().context(format!("`{key}`"))?;
-        writes.push(Write { key, method: Method::PUT, path: format!("/v1/repos/{name}"), body: json!(repo) });
-    }
+    // URLs are the likeliest to be refused. Settings may name the providers, and agents the settings' models.
+    let mut writes = puts("repos", manifest.repos, Repo::check)?;
+    writes.extend(puts("webhooks", manifest.webhooks, Webhook::check)?);
+    writes.extend(puts("providers", manifest.providers, |_| Ok(()))?);
     if let Some(settings) = manifest.settings {
         settings.check().context("`settings`")?;
         let (key, path) = ("settings".to_owned(), "/v1/settings".to_owned());
         writes.push(Write { key, method: Method::PATCH, path, body: as_written["settings"].clone() });
     }
-    for (name, agent) in manifest.agents {
-        let key = format!("agents.{name}");
-        agent.check().context(format!("`{key}`"))?;
-        writes.push(Write {
-            key,
-            method: Method::PUT,
-            path: format!("/v1/agents/{name}"),
-            body: json!(agent),
-        });
-    }
-    anyhow::ensure!(!writes.is_empty(), "it has no `settings`, `agents` or `repos`");
+    writes.extend(puts("agents", manifest.agents, Agent::check)?);
+    anyhow::ensure!(!writes.is_empty(), "it has no `settings`, `agents`, `repos`, `providers` or `webhooks`");
     Ok(writes)
+}
+
+fn puts<T: Serialize>(
+    section: &str,
+    entries: BTreeMap<impl Display, T>,
+    check: impl Fn(&T) -> Result<(), Refusal>,
+) -> Result<Vec<Write>> {
+    let put = |(name, body)| {
+        let key = format!("{section}.{name}");
+        check(&body).context(format!("`{key}`"))?;
+        Ok(Write { key, method: Method::PUT, path: format!("/v1/{section}/{name}"), body: json!(body) })
+    };
+    entries.into_iter().map(put).collect()
 }

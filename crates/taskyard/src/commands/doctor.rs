@@ -37,7 +37,8 @@ pub async fn run(
             let (providers, sandbox) = (config.providers()?, config.sandbox(data).await);
             terminal.say("Checking this machine, as `serve` would find it.");
             let mut findings = vec![database_here(data).await?];
-            findings.extend(diagnostics::machine_and_model(&sandbox, &providers, model).await);
+            let model = providers.resolve(model.or_else(|| providers.preset().cloned()), None);
+            findings.extend(diagnostics::machine_and_model(&sandbox, model).await);
             findings
         }
     };

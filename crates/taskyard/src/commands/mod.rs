@@ -3,12 +3,15 @@
 mod access;
 mod apply;
 mod approvals;
+mod backup;
 mod doctor;
 mod events;
 mod local_repo;
+mod money;
 mod propose;
 mod run;
 mod serve;
+mod stop;
 mod tasks;
 mod tenants;
 pub mod watch;
@@ -17,7 +20,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use crate::cli::{Cli, Command, TaskAction};
-use crate::client::Client;
+use crate::client::{Client, given};
 use crate::data_folder::DataFolder;
 use crate::exit::Exit;
 use crate::terminal::Terminal;
@@ -33,8 +36,7 @@ pub async fn dispatch(cli: Cli, terminal: Terminal) -> Result<Exit> {
         Command::Run(run) => return run::run(&data()?, run, terminal).await,
         Command::Doctor { setup, model } => return doctor::run(&setup, &data()?, model, terminal).await,
         Command::Tasks { action, status, limit } => {
-            let filter = [("status", status), ("limit", limit.map(|limit| limit.to_string()))];
-            let filter = filter.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+            let filter = given([("status", status), ("limit", limit.map(|limit| limit.to_string()))]);
             return tasks::run(&client()?, action.unwrap_or(TaskAction::List), filter, terminal).await;
         }
         Command::Approvals { id: Some(id), .. } => approvals::show(&client()?, id, terminal).await?,
@@ -49,6 +51,17 @@ pub async fn dispatch(cli: Cli, terminal: Terminal) -> Result<Exit> {
             approvals::decide(&client()?, id, "request-changes", Some(comment), terminal).await?
         }
         Command::Events(options) => events::run(&client()?, options, terminal).await?,
+        Command::Spend(options) => money::spend(&client()?, options, terminal).await?,
+        Command::Settle { call, cost, comment } => match call.zip(cost) {
+            Some((call, cost)) => money::settle(&client()?, call, cost, comment, terminal).await?,
+            None => money::unconfirmed(&client()?, terminal).await?,
+        },
+        Command::Stop(options) => {
+            let client = if options.all { Client::for_operator(&data()?)? } else { client()? };
+            stop::run(&client, options, terminal).await?
+        }
+        Command::Backup { file } => backup::backup(data()?, &file, terminal).await?,
+        Command::Restore { file } => backup::restore(data()?, &file, terminal).await?,
         Command::Tenants { action } => {
             tenants::run(&Client::for_operator(&data()?)?, action, terminal).await?
         }

@@ -1,19 +1,21 @@
-use std::io::{IsTerminal, stderr};
 use std::net::SocketAddr;
 
 use anyhow::{Result, bail};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use serde_json::json;
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use tracing_subscriber::EnvFilter;
 
 use crate::cli::Setup;
 use crate::data_folder::{DataFolder, variable};
 use crate::exit::{Exit, bad_input};
 use crate::server::config::Config;
+use crate::server::telemetry::Telemetry;
 use crate::server::{Server, database};
 use crate::terminal::Terminal;
 
 const DEFAULT_LISTEN: &str = "127.0.0.1:7420";
+/// Commands inherit the limit, and some programs loop over all of it.
+const OPEN_FILES: u64 = 65_536;
 
 pub async fn run(
     setup: &Setup,
@@ -26,12 +28,13 @@ pub async fn run(
     let listen = listen
         .map_or_else(from_environment, Ok)
         .map_err(|fault| bad_input(format!("TASKYARD_LISTEN: {fault}")))?;
-    start_logging(terminal)?;
+    let _telemetry = Telemetry::start(terminal.json)?;
+    allow_many_files();
     let mut signals = Signals::listen()?;
     let mut server = Server::start(config, data.clone(), database::operators_address()?, listen).await?;
 
     let providers = &server.gateway.providers;
-    let model = match providers.resolve(providers.preset().cloned()) {
+    let model = match providers.resolve(providers.preset().cloned(), None) {
         Ok(model) => format!("The default model is {}. Try: taskyard run \"Say hello\"", model.name),
         Err(unusable) => format!("Tasks cannot run yet: {unusable}."),
     };
@@ -53,17 +56,11 @@ pub async fn run(
     Ok(Exit::Done)
 }
 
-/// Lines for a person at a terminal, and JSON for everything else.
-fn start_logging(terminal: Terminal) -> Result<()> {
-    let filter = variable("TASKYARD_LOG").unwrap_or_else(|| "info,sqlx=error".to_owned());
-    let filter = EnvFilter::try_new(filter).map_err(|fault| bad_input(format!("TASKYARD_LOG: {fault}")))?;
-    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(stderr);
-    if stderr().is_terminal() && !terminal.json {
-        logs.compact().with_target(false).init();
-    } else {
-        logs.json().flatten_event(true).with_span_list(false).init();
+/// Each socket is a file, and many systems start a process with room for a thousand.
+fn allow_many_files() {
+    if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
+        _ = setrlimit(Resource::RLIMIT_NOFILE, hard.min(OPEN_FILES).max(soft), hard);
     }
-    Ok(())
 }
 
 /// SIGTERM and Ctrl-C.

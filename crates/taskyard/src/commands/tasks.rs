@@ -48,7 +48,7 @@ pub async fn run(
             terminal.result(&list, || items(&list).iter().map(message).collect());
         }
         TaskAction::Diff { id } => {
-            let diff = client.get_bytes(&format!("/v1/tasks/{id}/diff")).await?;
+            let diff = client.get_bytes(&format!("/v1/tasks/{id}/diff"), &Vec::new()).await?;
             terminal.document(&json!({"diff": String::from_utf8_lossy(&diff)}), &diff);
         }
         TaskAction::Comment { id, body } => {

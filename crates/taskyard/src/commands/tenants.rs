@@ -61,6 +61,9 @@ fn given(terms: Terms) -> Result<Value> {
             json!(ceiling.map_err(|fault| bad_input(format!("--max-monthly-usd: {fault}")))?),
         ),
         ("max_workers", json!(terms.max_workers)),
+        ("max_queued_tasks", json!(terms.max_queued_tasks)),
+        ("max_requests_per_second", json!(terms.max_requests_per_second)),
+        ("max_sockets", json!(terms.max_sockets)),
         ("local_paths", json!(local_paths)),
         ("private_ranges", json!(terms.private_range)),
     ];

@@ -92,7 +92,7 @@ async fn show(
     let exit = Watch { client: &client, terminal, passes_gates: approves }.follow(&id).await?;
     match exit {
         Exit::Done => {
-            let diff = client.get_bytes(&format!("/v1/tasks/{id}/diff")).await?;
+            let diff = client.get_bytes(&format!("/v1/tasks/{id}/diff"), &Vec::new()).await?;
             terminal.say(&format!("\nThe verified diff:\n{}", indented(&String::from_utf8_lossy(&diff))));
             terminal.say(&format!("\nSee the branch with: git -C {} log --all --oneline", origin.display()));
         }

@@ -8,7 +8,8 @@ use axum::response::IntoResponse;
 use axum::routing::post;
 use axum::{Json, Router};
 use domain::money::Usd;
-use llm::{ModelConfig, Protocol, ProviderConfig};
+use domain::provider::{ModelConfig, Protocol};
+use llm::ProviderConfig;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 

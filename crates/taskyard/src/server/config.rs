@@ -3,19 +3,23 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU16;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
+use axum::http::HeaderValue;
 use domain::names::Name;
+use egress::Guard;
 use llm::{ProviderConfig, Providers};
 use sandbox::Sandbox;
 use serde::Deserialize;
 use url::Url;
 
+use super::shutdown::GracefulShutdown;
 use crate::cli::Setup;
 use crate::data_folder::{DataFolder, variable};
 use crate::exit::bad_input;
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub public_url: Option<Url>,
@@ -27,6 +31,14 @@ pub struct Config {
     pub sandbox: sandbox::Config,
     #[serde(deserialize_with = "domain::input::or_default")]
     pub graceful_shutdown: GracefulShutdown,
+    #[serde(deserialize_with = "domain::input::or_default")]
+    pub retention: Retention,
+    #[serde(deserialize_with = "domain::input::or_default")]
+    pub cors: Cors,
+    pub oidc: Option<gateway::oidc::Config>,
+    /// Shared by all that follows a tenant's or a model's URL.
+    #[serde(skip)]
+    pub guard: Arc<Guard>,
     /// The file that this was read from, which no command may see.
     #[serde(skip)]
     file: Option<PathBuf>,
@@ -55,40 +67,43 @@ impl Default for Workers {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct GracefulShutdown {
-    pub strategy: Strategy,
-    pub cooperative_timeout: Patience,
-}
-
-#[derive(Debug, Clone, Copy, Default, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Strategy {
-    #[default]
-    CooperativeTimeout,
-}
-
+/// In days. Null keeps for ever.
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Patience {
-    /// For running steps to finish.
-    pub grace_seconds: u32,
-    /// For those that are then cut off to be recorded.
-    pub cleanup_seconds: u32,
+pub struct Retention {
+    pub events_days: Option<u16>,
+    /// Since the task ended, like the next.
+    pub transcripts_days: Option<u16>,
+    pub workspaces_days: Option<u16>,
 }
 
-impl Default for Patience {
+impl Default for Retention {
     fn default() -> Self {
-        Self { grace_seconds: 30, cleanup_seconds: 5 }
+        Self { events_days: Some(90), transcripts_days: Some(90), workspaces_days: Some(30) }
     }
 }
 
-impl GracefulShutdown {
-    pub fn patience(&self) -> Patience {
-        match self.strategy {
-            Strategy::CooperativeTimeout => self.cooperative_timeout,
-        }
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Cors {
+    #[serde(deserialize_with = "domain::input::or_default")]
+    pub allowed_origins: Vec<Origin>,
+}
+
+/// As a browser spells it.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Origin(pub HeaderValue);
+
+impl TryFrom<String> for Origin {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let is_bare = |url: &Url| url.as_str() == format!("{}/", url.origin().ascii_serialization());
+        let url = text.parse::<Url>().ok().filter(|url| is_bare(url) && !text.contains('*'));
+        url.and_then(|url| url.origin().ascii_serialization().try_into().ok()).map(Self).ok_or_else(|| {
+            format!("{text:?} is not an origin such as https://board.example.com; there are no wildcards")
+        })
     }
 }
 
@@ -100,6 +115,7 @@ impl Config {
             config = formats::typed_yaml(&std::fs::read(path).map_err(|fault| in_file(&fault))?)
                 .map_err(|fault| in_file(&fault))?;
             config.file = path.canonicalize().ok();
+            config.oidc.iter().try_for_each(|oidc| oidc.check()).map_err(|fault| in_file(&fault))?;
             if let Some(missing) =
                 config.sandbox.read_only_paths.iter().find(|path| !path.is_absolute() || !path.exists())
             {
@@ -122,8 +138,12 @@ impl Config {
             return Err(bad_input("the config file has a provider named `ollama`; leave out --ollama"));
         }
         let ollama = self.ollama.clone().map(|provider| (name, provider));
-        Providers::new(ollama.into_iter().chain(self.providers.clone()).collect(), variable)
-            .map_err(bad_input)
+        Providers::new(
+            ollama.into_iter().chain(self.providers.clone()).collect(),
+            variable,
+            Arc::clone(&self.guard),
+        )
+        .map_err(bad_input)
     }
 
     pub async fn sandbox(&self, data: &DataFolder) -> Sandbox {
@@ -142,9 +162,11 @@ mod tests {
         formats::typed_yaml::<Config>(example.as_bytes()).unwrap();
         let switched_on = example.replace("#~ ", "");
         let config = formats::typed_yaml::<Config>(switched_on.as_bytes()).unwrap();
-        let providers = Providers::new(config.providers.into_iter().collect(), |name| {
-            (name == "LOCAL_KEY").then(|| "key".to_owned())
-        })
+        let providers = Providers::new(
+            config.providers.into_iter().collect(),
+            |name| (name == "LOCAL_KEY").then(|| "key".to_owned()),
+            config.guard,
+        )
         .unwrap();
         assert!(providers.preset().is_some());
     }

@@ -2,6 +2,8 @@
 
 pub mod config;
 pub mod database;
+mod shutdown;
+pub mod telemetry;
 mod upkeep;
 
 use std::fs::File;
@@ -9,21 +11,25 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
-use agent::Equipment;
+use agent::{Equipment, Shutdown};
 use anyhow::{Context, Result, bail};
 use axum::serve::ListenerExt;
-use engine::{Capacity, Engine};
-use gateway::{Gateway, Parts, Vault, hash_key};
+use engine::{Capacity, Engine, Options, SystemClock};
+use gateway::oidc::Issuer;
+use gateway::{Gateway, Meters, Parts, Redactor, Vault, hash_key};
+use llm::Providers;
 use store::{Address, PgJournal};
 use tokio::net::TcpListener;
 use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
+use url::Url;
 use workspace::Workspaces;
 
-use self::config::{Config, Patience};
+use self::config::Config;
 use self::database::Database;
-use crate::data_folder::{DataFolder, KeyFile};
+use self::shutdown::GracefulShutdown;
+use crate::data_folder::{DataFolder, KeyFile, variable};
 
 /// For clients to take their last frames and answers.
 const FAREWELL_TIMEOUT: Duration = Duration::from_secs(2);
@@ -35,10 +41,10 @@ pub struct Server {
     pub url: String,
     pub gateway: Arc<Gateway>,
     database: Database,
-    patience: Patience,
+    graceful_shutdown: GracefulShutdown,
     /// The engine, the pool and the chores. None of them ends by itself.
     parts: JoinSet<()>,
-    cut_off: CancellationToken,
+    cut_off: Shutdown,
     stop_listening: CancellationToken,
     http: JoinHandle<std::io::Result<()>>,
     _lock: File,
@@ -55,6 +61,7 @@ impl Server {
         let lock = data.claim().await?;
         let operator_key_hash = hash_key(&data.key_or_new(KeyFile::Operator)?);
         let vault = Vault::new(&data.key_or_new(KeyFile::Master)?.into());
+        let (meters, issuer) = (Meters::install()?, config.oidc.clone().map(Issuer::new).transpose()?);
         let listener = TcpListener::bind(listen)
             .await
             .with_context(|| format!("cannot listen on {listen}; pass another --listen"))?;
@@ -77,17 +84,31 @@ impl Server {
             return Err(error.into());
         }
 
+        let redactor = Arc::new(redactor(&providers, &data)?);
+        telemetry::conceal(Arc::clone(&redactor));
+
         let capacity = Capacity {
             agents: config.workers.max_concurrent.get().into(),
             jobs: config.workers.max_jobs.get().into(),
         };
-        let (engine, orders, actor) = Engine::new(PgJournal::new(&database.address), capacity);
+        let graceful_shutdown = config.graceful_shutdown;
+        let options = Options {
+            capacity,
+            resumes_by_hand: graceful_shutdown.resumes_by_hand(),
+            clock: Arc::new(SystemClock),
+        };
+        let (engine, orders, actor) = Engine::new(PgJournal::new(&database.address), options);
         let gateway = Gateway::new(Parts {
             engine: engine.clone(),
             store: database.store.clone(),
             providers: Arc::clone(&providers),
             workspaces: Arc::clone(&workspaces),
+            guard: Arc::clone(&config.guard),
+            meters: meters.clone(),
             vault,
+            redactor,
+            issuer,
+            cors_origins: config.cors.allowed_origins.into_iter().map(|origin| origin.0).collect(),
             operator_key_hash,
             public_url: config
                 .public_url
@@ -96,15 +117,14 @@ impl Server {
                 .to_owned(),
         });
 
-        let (mut parts, cut_off, stop_listening) =
-            (JoinSet::new(), CancellationToken::new(), CancellationToken::new());
+        let (mut parts, stop_listening) = (JoinSet::new(), CancellationToken::new());
+        let cut_off =
+            Shutdown { saves_workspaces: graceful_shutdown.saves_workspaces(), ..Shutdown::default() };
+        let equipment = Equipment { providers, workspaces, guard: config.guard, shutdown: cut_off.clone() };
         parts.spawn(actor);
-        parts.spawn(worker::serve(
-            orders,
-            Arc::clone(&gateway) as _,
-            Equipment { providers, workspaces },
-            cut_off.clone(),
-        ));
+        parts.spawn(worker::serve(orders, Arc::clone(&gateway) as _, equipment));
+        parts.spawn(gateway::deliver_webhooks(Arc::clone(&gateway)));
+        parts.spawn(meters.keep());
         let ready = CancellationToken::new();
         parts.spawn({
             let (gateway, data, ready) = (Arc::clone(&gateway), data.clone(), ready.clone());
@@ -113,7 +133,7 @@ impl Server {
                     tracing::error!(%error, "cannot make the `default` tenant; the next start will try again");
                 }
                 ready.cancel();
-                upkeep::sweep(gateway).await;
+                upkeep::sweep(gateway, config.retention).await;
             }
         });
         _ = timeout(READY_TIMEOUT, ready.cancelled()).await;
@@ -128,7 +148,7 @@ impl Server {
             url,
             gateway,
             database,
-            patience: config.graceful_shutdown.patience(),
+            graceful_shutdown,
             parts,
             cut_off,
             stop_listening,
@@ -141,27 +161,17 @@ impl Server {
     pub async fn broken(&mut self) {
         self.parts.join_next().await;
     }
+}
 
-    /// Stops work at step boundaries, cuts off what has not reached one when patience ends or
-    /// `impatience` fires, and stops Postgres last.
-    pub async fn drain(mut self, impatience: impl Future<Output = ()>) {
-        let engine = &self.gateway.engine;
-        let seconds = |seconds: u32| Duration::from_secs(seconds.into());
-        engine.drain();
-        tokio::select! {
-            _ = timeout(seconds(self.patience.grace_seconds), engine.idle()) => {}
-            () = impatience => {}
-        }
-        self.cut_off.cancel();
-        if timeout(seconds(self.patience.cleanup_seconds), engine.idle()).await.is_err() {
-            tracing::warn!("some work was not recorded; the next start will take it as interrupted");
-        }
-        _ = timeout(FAREWELL_TIMEOUT, self.gateway.close_feeds()).await;
-        self.stop_listening.cancel();
-        _ = timeout(FAREWELL_TIMEOUT, self.http).await;
-        self.parts.shutdown().await;
-        self.database.close().await;
-    }
+/// Of the operator's secrets, which no tenant's text may hold either.
+fn redactor(providers: &Providers, data: &DataFolder) -> Result<Redactor> {
+    let keys = [KeyFile::Operator, KeyFile::Master, KeyFile::Postgres].map(|file| data.key(file));
+    let database = variable("DATABASE_URL");
+    // A short password is often a word such as `postgres`, which has other uses.
+    let password = database.as_ref().and_then(|url| Some(Url::parse(url).ok()?.password()?.to_owned()));
+    let secrets: Vec<String> =
+        keys.into_iter().chain([database, password.filter(|it| it.len() >= 12)]).flatten().collect();
+    Ok(Redactor::new(providers.keys().chain(secrets.iter().map(String::as_str)))?)
 }
 
 fn local_url(mut address: SocketAddr) -> String {

@@ -6,10 +6,12 @@ use std::time::Duration;
 use anyhow::Result;
 use domain::Command;
 use domain::command::OperatorCommand;
+use domain::ids::TaskId;
 use domain::tenant::{Terms, default_slug};
 use engine::Engine;
 use gateway::{Gateway, default_agents, hash_key, new_key};
 
+use super::config::Retention;
 use crate::data_folder::{DataFolder, KeyFile};
 
 const SWEEP_EVERY: Duration = Duration::from_secs(3600);
@@ -35,22 +37,55 @@ pub async fn ensure_default_tenant(engine: &Engine, data: &DataFolder) -> Result
     data.keep(KeyFile::Default, &key)
 }
 
-/// Removes expired idempotency keys, and what deleted tenants have left.
-pub async fn sweep(gateway: Arc<Gateway>) {
+/// Removes what is past its time, and what deleted tenants have left.
+pub async fn sweep(gateway: Arc<Gateway>, retention: Retention) {
     loop {
         gateway.engine.leading().await;
-        if let Err(error) = sweep_once(&gateway).await {
-            tracing::warn!(%error, "retention failed, and will be tried again");
+        gateway.forget_deleted();
+        for outcome in [purge_tenants(&gateway).await, expire(&gateway, retention).await] {
+            if let Err(error) = outcome {
+                tracing::warn!(%error, "retention failed, and will be tried again");
+            }
         }
         _ = tokio::time::timeout(SWEEP_EVERY, gateway.tenant_deleted()).await;
     }
 }
 
-async fn sweep_once(gateway: &Gateway) -> Result<()> {
-    gateway.store.forget_old_receipts().await?;
+async fn purge_tenants(gateway: &Gateway) -> Result<()> {
     for tenant in gateway.store.deleted_tenants().await? {
         gateway.workspaces.remove_tenant(tenant).await?;
         gateway.store.purge(tenant).await?;
     }
     Ok(())
+}
+
+async fn expire(gateway: &Gateway, retention: Retention) -> Result<()> {
+    let store = &gateway.store;
+    store.forget_old_receipts().await?;
+    if let Some(days) = retention.events_days {
+        let tenants: Vec<_> = gateway.engine.state()?.boards().map(|board| board.tenant.id).collect();
+        for tenant in tenants {
+            store.expire_events(tenant, days).await?;
+        }
+    }
+    if let Some(days) = retention.transcripts_days {
+        store.expire_transcripts(days).await?;
+    }
+    if let Some(days) = retention.workspaces_days {
+        store.expire_workspaces(days).await?;
+    }
+    let mut after = TaskId::MIN;
+    loop {
+        let expired = store.expired_workspaces(after).await?;
+        let Some(last) = expired.last() else { return Ok(()) };
+        let mut removed = Vec::new();
+        for task in &expired {
+            match gateway.workspaces.open(task.tenant_id, &task.workspace).remove().await {
+                Ok(()) => removed.push(task.id),
+                Err(error) => tracing::warn!(%error, task = %task.id, "cannot remove an expired workspace"),
+            }
+        }
+        store.note_workspaces_removed(&removed).await?;
+        after = last.id;
+    }
 }

@@ -1,0 +1,76 @@
+//! Carries out the engine's ruling on one tool call, and makes its effect on the files durable.
+
+use domain::host::Ruling;
+use domain::input::abridge;
+use domain::limits::MAX_TOOL_OUTPUT_BYTES;
+use domain::paths::PathPolicy;
+use domain::transcript::{CallName, ToolCall, ToolOutcome, ToolResult};
+use tracing::Instrument;
+use workspace::Workspace;
+
+use crate::tools::{self, Context, Invocation};
+use crate::{Equipment, Halt, Link};
+
+const OUTCOME_UNKNOWN: &str = "Outcome unknown: the server stopped while this call was running. It may have done \
+    all, part or none of its work, and was not run again. Check what it did before you repeat it.";
+/// For what a tool says about output that it has cut itself.
+const MARGIN_BYTES: usize = 256;
+
+pub struct Caller<'a, 'job, 'work> {
+    pub link: &'a mut Link<'job>,
+    pub workspace: &'a mut Workspace<'work>,
+    pub equipment: &'a Equipment,
+    pub paths: Option<&'a PathPolicy>,
+    /// Of the ticket under review.
+    pub criteria: &'a [String],
+}
+
+impl Caller<'_, '_, '_> {
+    /// `None` leaves a call that a shutdown cut off to the next attempt, as a crash would.
+    pub async fn call(
+        &mut self,
+        name: CallName,
+        call: ToolCall,
+        ruling: Ruling,
+    ) -> Result<Option<ToolResult>, Halt> {
+        let invocation = Invocation::parse(&call);
+        let changes_files = invocation.as_ref().is_ok_and(|invocation| invocation.tool().changes_files());
+        let (mut outcome, mut content) = match (ruling, invocation) {
+            (Ruling::Deny(reason), _) | (Ruling::Run, Err(reason)) => (ToolOutcome::Denied, reason),
+            (Ruling::OutcomeUnknown, _) => (ToolOutcome::Unknown, OUTCOME_UNKNOWN.to_owned()),
+            (Ruling::Run, Ok(invocation)) => self.run(invocation).await,
+        };
+        let shutdown = &self.equipment.shutdown;
+        if outcome == ToolOutcome::Unknown && shutdown.everything.is_cancelled() && !shutdown.saves_workspaces
+        {
+            return Ok(None);
+        }
+        if changes_files && outcome != ToolOutcome::Denied {
+            if let Some(breach) = self.save().await? {
+                outcome = ToolOutcome::Failed;
+                content += &format!("\n[All its changes to files were undone: {breach}.]");
+            }
+            self.link.record.files = Some(self.workspace.files().clone());
+        }
+        // In this order, since a cut could leave half a secret.
+        let content = abridge(&self.link.redact(&content).await?, MAX_TOOL_OUTPUT_BYTES + MARGIN_BYTES);
+        Ok(Some(ToolResult { call: name, tool: call.name, outcome, content }))
+    }
+
+    async fn run(&self, invocation: Invocation) -> (ToolOutcome, String) {
+        let span = tracing::info_span!("execute_tool", gen_ai.tool.name = %invocation.tool());
+        let Self { link, workspace, equipment, paths, criteria } = self;
+        let context = Context { link, workspace, guard: &equipment.guard, paths: *paths, criteria };
+        tools::run(invocation, &context).instrument(span).await
+    }
+
+    /// Returns why the changes could not be kept, if they could not.
+    async fn save(&mut self) -> Result<Option<String>, workspace::Error> {
+        match self.paths {
+            Some(policy) => {
+                Ok(self.workspace.snapshot_within(policy).await?.map(|breach| breach.to_string()))
+            }
+            None => self.workspace.snapshot().await.map(|()| None),
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! What follows a failure that may not happen again: another request, another go, or the end.
+
+use chrono::TimeDelta;
+
+use super::Ruled;
+use super::lifecycle::{self, Ending};
+use crate::decision::Draft;
+use crate::event::Happening;
+use crate::failure::{Failure, FailureCode};
+use crate::ids::TaskId;
+use crate::limits::{MAX_PROVIDER_TRIES, MAX_RATE_LIMITED_TRIES};
+use crate::task::{Need, Task};
+
+const FIRST_WAIT_MS: u64 = 500;
+const LONGEST_OWN_WAIT_MS: u64 = 30_000;
+const LONGEST_ASKED_WAIT_MS: u64 = 24 * 3_600_000;
+
+/// Parks a task whose request failed: for as long as the provider asked, or else for twice as long each time.
+pub fn back_off(draft: &mut Draft, task: &Task, failure: &Failure, after_ms: Option<u64>) -> Ruled {
+    let tries = task.progress.failed_requests + 1;
+    let is_rate_limit = failure.code == FailureCode::ProviderRateLimit;
+    let most = if is_rate_limit { MAX_RATE_LIMITED_TRIES } else { MAX_PROVIDER_TRIES };
+    draft.update(task.id, |task| task.progress.failed_requests = tries)?;
+    let given_up = || Failure::new(failure.code, format!("{failure} (tried {tries} times)"));
+    if tries >= most && !retry_or_fail(draft, task, given_up())? {
+        return Ok(());
+    }
+    let own = (FIRST_WAIT_MS << (tries - 1)).min(LONGEST_OWN_WAIT_MS);
+    let wait_ms = after_ms.unwrap_or(own - own / 4).saturating_add(draft.jitter(own / 4));
+    wait(draft, task.id, wait_ms, format!("{failure} (try {tries} of {most})"))
+}
+
+pub fn wait(draft: &mut Draft, id: TaskId, ms: u64, detail: String) -> Ruled {
+    let until = draft.now + TimeDelta::milliseconds(ms.min(LONGEST_ASKED_WAIT_MS).cast_signed());
+    lifecycle::park(draft, id, Need::Provider { until, detail })
+}
+
+/// The task carries on from its last step, if the failure and its `max_retries` allow that.
+pub fn requeue_or_fail(draft: &mut Draft, task: &Task, failure: Failure) -> Ruled {
+    if retry_or_fail(draft, task, failure)? { lifecycle::place(draft, task.id) } else { Ok(()) }
+}
+
+/// Returns whether the task lives on.
+fn retry_or_fail(draft: &mut Draft, task: &Task, error: Failure) -> Ruled<bool> {
+    let retry = task.progress.retries + 1;
+    if !error.retryable || retry > task.limits.max_retries {
+        return lifecycle::end(draft, task.id, Ending::Failed(error)).map(|()| false);
+    }
+    draft.update(task.id, |task| (task.progress.retries, task.progress.failed_requests) = (retry, 0))?;
+    draft.emit(Some(task.id), Happening::Retried { retry, error });
+    Ok(true)
+}

@@ -1,0 +1,144 @@
+//! The naive model. It trusts none of the engine's sums or indexes, and counts everything again from the rows.
+
+use domain::approval::{Action, ApprovalStatus};
+use domain::host::{Attempt, CallRequest};
+use domain::ids::{CallId, TaskId};
+use domain::ledger::{CallState, ModelCall, Month, Spend};
+use domain::money::Microcents;
+use domain::settings::AutonomyLevel;
+use domain::transcript::{CallName, Message, ToolOutcome};
+use taskyard_engine::Commit;
+
+use crate::world::Facts;
+
+fn sum(facts: &Facts, counts: impl Fn(&ModelCall) -> bool) -> Spend {
+    let mut spend = Spend::default();
+    for call in facts.disk.rows.calls.values().filter(|call| counts(call)) {
+        match call.state {
+            CallState::Held => spend.held += call.ask,
+            CallState::Unconfirmed => spend.unconfirmed += call.ask,
+            CallState::Settled => spend.spent += call.cost,
+            CallState::Released => {}
+        }
+    }
+    spend
+}
+
+fn is_beneath(facts: &Facts, call: &ModelCall, task: TaskId) -> bool {
+    facts.disk.lineage(call.task_id).any(|above| above.id == task)
+}
+
+/// An ending is final, a decision is final, and nothing starts after a cancel or under a stop.
+pub fn before_a_commit(facts: &Facts, commit: &Commit) {
+    let (before, after) = (&facts.disk.rows, &commit.changes);
+    for (old, new) in after.tasks.values().filter_map(|new| Some((before.tasks.get(&new.id)?, new))) {
+        assert!(!old.status.has_ended() || old.status == new.status, "{} came back to life", old.id);
+        let is_stopped = |rows: &domain::changes::Changes| {
+            let own = rows.tenants.get(&old.tenant_id).map(|tenant| tenant.stop.is_some());
+            [rows.server_stop.as_ref().map(Option::is_some), own]
+        };
+        let stays_stopped =
+            is_stopped(before).into_iter().zip(is_stopped(after)).any(|it| it == (Some(true), None));
+        let holds =
+            after.calls.values().any(|call| call.task_id == new.id && !before.calls.contains_key(&call.id));
+        let starts =
+            new.progress.started_call.is_some() && new.progress.started_call != old.progress.started_call;
+        assert!(
+            !(holds || starts) || !(old.status.has_ended() || stays_stopped),
+            "{} started something",
+            old.id
+        );
+    }
+    for old in after.approvals.keys().filter_map(|id| before.approvals.get(id)) {
+        assert_eq!(old.status, ApprovalStatus::Pending, "an approval was decided twice");
+    }
+}
+
+/// The worst case of every open call, and all that was spent, fit inside each limit.
+pub fn of_a_new_hold(facts: &Facts, id: CallId) {
+    let new = &facts.disk.rows.calls[&id];
+    let fits = |limit: Option<Microcents>, counts: &dyn Fn(&ModelCall) -> bool| {
+        let spend = sum(facts, |call| call.tenant_id == new.tenant_id && counts(call));
+        assert!(limit.is_none_or(|limit| spend.used() + spend.held <= limit), "{spend:?} is over {limit:?}");
+    };
+    let budget = &facts.disk.rows.tenants[&new.tenant_id].settings.value.budget;
+    fits(Some(budget.total_monthly.microcents()), &|call| {
+        Month::of(call.created_at) == Month::of(new.created_at)
+    });
+    let is_today = |call: &ModelCall| call.created_at.date_naive() == new.created_at.date_naive();
+    fits(budget.per_agent_daily_limit.map(|limit| limit.microcents()), &is_today);
+    for task in facts.disk.lineage(new.task_id) {
+        fits(task.budget, &|call| is_beneath(facts, call, task.id));
+    }
+}
+
+/// Its price is held on disk, and its reply is not there already.
+pub fn of_a_request(facts: &Facts, attempt: Attempt, hold: CallId, position: usize) {
+    let call = facts.disk.rows.calls.get(&hold).expect("a request left before its hold was stored");
+    assert!(matches!(call.state, CallState::Held | CallState::Unconfirmed) && call.task_id == attempt.task);
+    if facts.disk.rows.tasks[&attempt.task].progress.attempt == attempt.number {
+        let recorded = facts.disk.transcripts.get(&attempt.task).map_or(0, Vec::len);
+        assert_eq!(recorded, position, "a recorded reply is bought again, or a step was lost");
+    }
+}
+
+/// It has never run, and if it is gated a person approved exactly it.
+pub fn of_a_command(facts: &Facts, task: TaskId, call: CallName, request: &CallRequest) {
+    assert!(!facts.has_run(task, call), "a command ran twice");
+    let rows = &facts.disk.rows;
+    let is_gated =
+        rows.tenants[&rows.tasks[&task].tenant_id].settings.value.autonomy.level != AutonomyLevel::Semi;
+    let is_approved = rows.approvals.values().any(|approval| {
+        (approval.task_id, approval.status) == (task, ApprovalStatus::Approved)
+            && matches!(&approval.action, Action::ToolCall { arguments, .. } if Ok(arguments) == request.arguments.as_ref())
+    });
+    assert!(is_approved || !is_gated, "a command ran without its approval");
+}
+
+pub fn at_the_end(facts: &Facts) {
+    assert!(!facts.has_panicked, "a server or a worker panicked");
+    let rows = &facts.disk.rows;
+    let stored = rows.tasks.values().map(|task| (task.title.clone(), task.id));
+    assert_eq!(facts.acknowledged, stored.collect(), "a task was lost");
+    assert_eq!(facts.acknowledged.len(), rows.tasks.len(), "a task was doubled");
+    assert!(rows.approvals.values().all(|approval| approval.status != ApprovalStatus::Pending));
+
+    for call in rows.calls.values() {
+        let billed = facts.bill.get(&call.id).copied().unwrap_or_default();
+        match call.state {
+            CallState::Held => panic!("money stays held"),
+            CallState::Unconfirmed => assert!(billed <= call.ask),
+            CallState::Settled | CallState::Released => {
+                assert_eq!(billed, call.cost, "the ledger is not the bill")
+            }
+        }
+    }
+    for ((tenant, month), tally) in &rows.months {
+        assert_eq!(
+            tally.spend,
+            sum(facts, |call| call.tenant_id == *tenant && Month::of(call.created_at) == *month)
+        );
+    }
+    for task in rows.tasks.values() {
+        assert_eq!(task.spend, sum(facts, |call| is_beneath(facts, call, task.id)));
+        let mut relatives = task.dependencies.iter().chain(&task.parent_id);
+        assert!(
+            relatives.all(|other| rows.tasks[other].tenant_id == task.tenant_id),
+            "a family spans tenants"
+        );
+        for message in facts.disk.transcripts.get(&task.id).into_iter().flatten() {
+            if let Message::Tool(result) = &**message
+                && result.outcome != ToolOutcome::Unknown
+            {
+                assert_eq!(
+                    facts.has_run(task.id, result.call),
+                    result.outcome == ToolOutcome::Ok,
+                    "a result is untrue"
+                );
+            }
+        }
+    }
+    for event in facts.disk.events.values().flatten() {
+        assert!(event.task_id.is_none_or(|task| rows.tasks[&task].tenant_id == event.tenant_id));
+    }
+}

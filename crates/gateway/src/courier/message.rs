@@ -1,0 +1,100 @@
+//! What a webhook is sent, and its signature by the Standard Webhooks specification.
+
+use base64::Engine;
+use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD};
+use domain::input::head;
+use domain::names::Name;
+use domain::webhook::WebhookFormat;
+use hmac::{Hmac, KeyInit, Mac};
+use serde_json::{Value, json};
+use sha2::Sha256;
+
+/// Slack refuses a section of more than 3000 characters.
+const MAX_SLACK_BYTES: usize = 2000;
+
+pub struct SigningKey(Hmac<Sha256>);
+
+impl std::str::FromStr for SigningKey {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let encoded = text.trim().trim_start_matches("whsec_").trim_end_matches('=');
+        let bytes =
+            BASE64_STANDARD_NO_PAD.decode(encoded).ok().filter(|bytes| (24..=64).contains(&bytes.len()));
+        bytes.and_then(|bytes| Hmac::new_from_slice(&bytes).ok()).map(Self).ok_or(
+            "the secret must hold `whsec_` and 24 to 64 bytes in base64, as `echo whsec_$(openssl rand -base64 32)` makes",
+        )
+    }
+}
+
+impl SigningKey {
+    pub fn sign(self, id: &str, timestamp: i64, body: &str) -> String {
+        let signature = self.0.chain_update(format!("{id}.{timestamp}.")).chain_update(body).finalize();
+        format!("v1,{}", BASE64_STANDARD.encode(signature.into_bytes()))
+    }
+}
+
+pub fn body(
+    format: WebhookFormat,
+    event: &str,
+    tenant: &Name,
+    public_url: &str,
+) -> serde_json::Result<String> {
+    let mut event: Value = serde_json::from_str(event)?;
+    match format {
+        WebhookFormat::Json => {
+            (event["timestamp"], event["tenant"]) = (event["at"].clone(), tenant.as_str().into());
+            Ok(event.to_string())
+        }
+        WebhookFormat::Slack => Ok(slack(&event, public_url).to_string()),
+    }
+}
+
+/// Models and tickets wrote much of it, so none of it may mention a channel or pose as a link.
+fn slack(event: &Value, public_url: &str) -> Value {
+    let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let (data, kind) = (&event["data"], plain(&event["type"]));
+    let field = |name: &str| plain(&data[name]);
+    let headline = match kind.as_str() {
+        "approval.requested" => format!("Approval needed ({} risk): {}", field("risk"), field("summary")),
+        "approval.escalated" => {
+            format!("Approval still needed ({} risk): {}", field("risk"), field("summary"))
+        }
+        "approval.decided" => format!("Approval {}, by {}", field("status"), plain(&event["actor"]["name"])),
+        "budget.warning" => format!("{}% of a budget is used ({})", field("percent"), field("scope")),
+        "task.created" => format!("New task: {}", field("title")),
+        "task.status_changed" if data["error"].is_object() => {
+            format!("Task {}: {}", field("to"), plain(&data["error"]["message"]))
+        }
+        "task.status_changed" => format!("Task {}", field("to")),
+        "loop.status_changed" => format!("Run {}", field("to")),
+        _ => format!("{kind}: {data}"),
+    };
+    let mut lines = vec![head(&headline, MAX_SLACK_BYTES).to_owned()];
+    if let Some(approvers) = data["approvers"].as_array() {
+        let (id, names) = (field("approval_id"), approvers.iter().map(plain).collect::<Vec<_>>().join(", "));
+        lines.extend((!names.is_empty()).then(|| format!("For: {}", head(&names, MAX_SLACK_BYTES / 4))));
+        lines.push(format!(
+            "See it with `taskyard approvals {id}`, then `taskyard approve {id}` or `reject`."
+        ));
+    }
+    lines.extend(event["task_id"].as_str().map(|id| format!("{public_url}/v1/tasks/{id}")));
+    let text = lines.join("\n");
+    json!({
+        "text": text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"),
+        "mrkdwn": false,
+        "blocks": [{"type": "section", "text": {"type": "plain_text", "text": text, "emoji": false}}],
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_signature_is_the_specifications_own_example() {
+        let key: SigningKey = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw".parse().unwrap();
+        let signature = key.sign("msg_p5jXN8AQM9LWM0D4loKWxJek", 1_614_265_330, r#"{"test": 2432232314}"#);
+        assert_eq!(signature, "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=");
+    }
+}

@@ -1,0 +1,142 @@
+//! Carries events to outbound webhooks. The engine stores a delivery with each event that a webhook
+//! wants and rules on each attempt; this only sends. One task to a webhook, so a slow receiver delays no other.
+
+mod message;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use chrono::Utc;
+use domain::Command;
+use domain::command::SystemCommand;
+use domain::ids::TenantId;
+use domain::input::excerpt;
+use domain::names::Name;
+use domain::webhook::{Delivery, DeliveryAttempt, Webhook};
+use engine::Published;
+use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
+use tokio::sync::broadcast::Receiver;
+use tokio::time::{sleep, timeout};
+use tokio_util::task::AbortOnDropHandle;
+
+pub(crate) use self::message::SigningKey;
+use crate::{App, Gateway};
+
+/// The least that Standard Webhooks asks for.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(15);
+const RETRY_DATABASE_AFTER: Duration = Duration::from_secs(1);
+
+/// Keeps a courier at work for each webhook that is enabled. It never ends.
+pub async fn deliver_webhooks(app: Arc<Gateway>) {
+    let mut changes = app.engine.definitions();
+    let mut couriers: HashMap<(TenantId, Name), (Arc<Webhook>, AbortOnDropHandle<()>)> = HashMap::new();
+    loop {
+        app.engine.leading().await;
+        let mut before = std::mem::take(&mut couriers);
+        for board in app.engine.state().iter().flat_map(|state| state.boards()) {
+            for (name, webhook) in board.webhooks().filter(|(_, webhook)| webhook.enabled) {
+                let place = (board.tenant.id, name.clone());
+                let running = before.remove(&place).filter(|(of, _)| of == webhook).unwrap_or_else(|| {
+                    let (app, (tenant, name)) = (Arc::clone(&app), place.clone());
+                    let courier = Courier { app, tenant, name, webhook: Arc::clone(webhook) };
+                    (Arc::clone(webhook), AbortOnDropHandle::new(tokio::spawn(courier.run())))
+                });
+                couriers.insert(place, running);
+            }
+        }
+        drop(before);
+        _ = changes.changed().await;
+    }
+}
+
+struct Courier {
+    app: App,
+    tenant: TenantId,
+    name: Name,
+    webhook: Arc<Webhook>,
+}
+
+impl Courier {
+    async fn run(self) {
+        let engine = &self.app.engine;
+        // An attempt made during a drain could not be recorded.
+        while !engine.is_draining() {
+            engine.leading().await;
+            let events = engine.feed().subscribe(self.tenant, false).events;
+            let patience = match self.app.store.scope(self.tenant).next_delivery(&self.name).await {
+                Err(_) => RETRY_DATABASE_AFTER,
+                Ok(None) => Duration::MAX,
+                Ok(Some((delivery, event))) => {
+                    match (delivery.next_attempt_at.unwrap_or_default() - Utc::now()).to_std() {
+                        Ok(until_due) => until_due,
+                        Err(_) => {
+                            self.deliver(delivery, &event).await;
+                            continue;
+                        }
+                    }
+                }
+            };
+            _ = timeout(patience, self.news(events)).await;
+        }
+    }
+
+    /// Ends when there may be a new delivery.
+    async fn news(&self, mut events: Receiver<Arc<Published>>) {
+        while events.recv().await.is_ok_and(|event| !self.webhook.wants(event.kind)) {}
+    }
+
+    async fn deliver(&self, delivery: Delivery, event: &str) {
+        let at = Utc::now();
+        let outcome = self.send(&delivery, event).await;
+        let response = outcome.as_ref().ok();
+        let is_delivered = response.is_some_and(|response| response.status().is_success());
+        metrics::counter!("taskyard_webhook_attempts_total", "outcome" => if is_delivered { "delivered" } else { "failed" })
+            .increment(1);
+        let attempt = DeliveryAttempt {
+            at,
+            response_status: response.map(|response| response.status().as_u16()),
+            retry_after_seconds: response
+                .and_then(|it| it.headers().get(RETRY_AFTER)?.to_str().ok()?.parse().ok()),
+            error: outcome.err().map(|said| excerpt(&said)),
+        };
+        let command = SystemCommand::Delivered { delivery: Box::new(delivery), attempt };
+        let record = || {
+            self.app.engine.submit(Command::System { tenant: self.tenant, command: command.clone() }, 0, None)
+        };
+        // Until it is recorded it is still due, and the receiver would get it again.
+        while record().await.is_err() {
+            sleep(RETRY_DATABASE_AFTER).await;
+        }
+    }
+
+    /// The error never holds the URL, which for Slack is the credential.
+    async fn send(&self, delivery: &Delivery, event: &str) -> Result<reqwest::Response, String> {
+        let (app, Webhook { url, secret, format, .. }) = (&self.app, &*self.webhook);
+        let state = app.engine.state().map_err(|error| error.to_string())?;
+        let board = state.board(self.tenant).ok_or("the tenant is gone")?;
+        let key: SigningKey =
+            app.secret_for(board, "secret", secret, url).map_err(|it| it.to_string())?.parse()?;
+        let client = app
+            .guard
+            .client_for(url, &board.tenant.terms.value.private_ranges)
+            .map_err(|it| it.to_string())?;
+        let body = message::body(*format, event, &board.tenant.slug, &app.public_url)
+            .map_err(|it| it.to_string())?;
+        drop(state);
+
+        let (id, now) = (format!("msg_{}_{}", self.tenant.0.simple(), delivery.seq), Utc::now().timestamp());
+        let request = client
+            .post(url.clone())
+            .header(CONTENT_TYPE, "application/json")
+            .header("webhook-signature", key.sign(&id, now, &body))
+            .header("webhook-id", id)
+            .header("webhook-timestamp", now);
+        request
+            .body(body)
+            .timeout(ANSWER_TIMEOUT)
+            .send()
+            .await
+            .map_err(|error| egress::describe(&error.without_url()))
+    }
+}

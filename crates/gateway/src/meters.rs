@@ -1,0 +1,81 @@
+//! Prometheus metrics. Counters are kept as things happen; gauges are read off the engine's state at each scrape.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use domain::money::Microcents;
+use domain::{Board, Lane};
+use metrics::gauge;
+use metrics_exporter_prometheus::{BuildError, Matcher, PrometheusBuilder, PrometheusHandle};
+
+use crate::Gateway;
+use crate::views::spend_this_month;
+
+const SECONDS: [f64; 14] =
+    [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 5.0, 15.0, 60.0, 300.0];
+const COUNTS: [f64; 6] = [1.0, 4.0, 16.0, 64.0, 256.0, 1024.0];
+const FOLD_EVERY: Duration = Duration::from_secs(5);
+
+#[derive(Clone)]
+pub struct Meters(PrometheusHandle);
+
+impl Meters {
+    /// For the whole process, so only once.
+    pub fn install() -> Result<Self, BuildError> {
+        let builder = PrometheusBuilder::new().set_buckets(&COUNTS)?;
+        builder
+            .set_buckets_for_metric(Matcher::Suffix("_seconds".to_owned()), &SECONDS)?
+            .install_recorder()
+            .map(Self)
+    }
+
+    /// Folds samples into their buckets, or they would pile up while nobody scrapes. It never ends.
+    pub async fn keep(self) {
+        loop {
+            tokio::time::sleep(FOLD_EVERY).await;
+            self.0.run_upkeep();
+        }
+    }
+}
+
+impl Gateway {
+    pub(crate) fn scrape(&self) -> String {
+        // A recorder of their own, so that a deleted tenant's gauges go with it.
+        let gauges = PrometheusBuilder::new().build_recorder();
+        metrics::with_local_recorder(&gauges, || self.read_gauges());
+        self.meters.0.render() + &gauges.handle().render()
+    }
+
+    fn read_gauges(&self) {
+        gauge!("taskyard_ready").set(u8::from(self.engine.is_ready()));
+        gauge!("taskyard_workers_busy").set(self.engine.running() as f64);
+        let Ok(state) = self.engine.state() else { return };
+        gauge!("taskyard_stopped").set(u8::from(state.server_stop().is_some()));
+        for (lane, name) in [(Lane::Agents, "agents"), (Lane::Jobs, "jobs")] {
+            let served = state.boards_with_backlog().filter(|board| state.may_work(board));
+            gauge!("taskyard_queue_depth", "lane" => name)
+                .set(served.flat_map(|board| board.queued(lane)).count() as f64);
+        }
+        state.boards().for_each(|board| self.read_gauges_of(board));
+    }
+
+    fn read_gauges_of(&self, board: &Board) {
+        let tenant = || board.tenant.slug.to_string();
+        let mut statuses: BTreeMap<&'static str, u32> = BTreeMap::new();
+        board.live_tasks().for_each(|task| *statuses.entry(task.status.into()).or_default() += 1);
+        for (status, count) in statuses {
+            gauge!("taskyard_tasks", "tenant" => tenant(), "status" => status).set(count);
+        }
+        let (spend, dollars) = (spend_this_month(board), |amount: Microcents| amount.0 as f64 / 1e8);
+        for (name, value) in [
+            ("taskyard_approvals_pending", board.open_approvals().count() as f64),
+            ("taskyard_sockets", self.quotas.open_sockets(board.tenant.id) as f64),
+            ("taskyard_budget_limit_usd", dollars(board.tenant.monthly_limit())),
+            ("taskyard_budget_spent_usd", dollars(spend.spent)),
+            ("taskyard_budget_unconfirmed_usd", dollars(spend.unconfirmed)),
+            ("taskyard_budget_held_usd", dollars(spend.held)),
+        ] {
+            gauge!(name, "tenant" => tenant()).set(value);
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! The stop switch: a tenant's own, or with the operator key everyone's.
+
+use axum::extract::State;
+use domain::command::UserCommand;
+use domain::input::check_text;
+use domain::limits::MAX_TITLE_BYTES;
+use domain::stop::{Flip, StopSwitch};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::Routes;
+use crate::App;
+use crate::auth::Identity;
+use crate::problem::{Problem, Result};
+use crate::submit::{Rendered, Submission};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(engage_stop, get_stop, release_stop))
+}
+
+#[derive(Serialize, ToSchema)]
+struct StopView {
+    /// Whether either switch is on.
+    stopped: bool,
+    /// Always null for the operator.
+    tenant: Option<StopSwitch>,
+    server: Option<StopSwitch>,
+}
+
+fn show(app: &App, identity: &Identity) -> Result<StopView> {
+    let tenant = match identity {
+        Identity::Tenant(caller) => caller.board(app)?.tenant.stop.clone(),
+        Identity::Operator => None,
+    };
+    let server = app.engine.state()?.server_stop().cloned();
+    Ok(StopView { stopped: tenant.is_some() || server.is_some(), tenant, server })
+}
+
+async fn flip(request: &Submission, identity: &Identity, flip: Flip) -> Result<()> {
+    if request.if_version.is_some() {
+        return Err(Problem::invalid("If-Match", "the stop switch has no `ETag`"));
+    }
+    match identity {
+        Identity::Operator => Ok(request.app.engine.stop_server(flip).await?),
+        Identity::Tenant(caller) => {
+            request.as_user(caller, UserCommand::Stop(flip), |_| Some(Rendered::nothing())).await.map(drop)
+        }
+    }
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct StopRequest {
+    reason: Option<String>,
+}
+
+/// Halt all work at its next step. Tasks can still be filed, and wait.
+#[utoipa::path(
+    put, path = "/v1/stop", tag = "stop", security(("bearer" = ["admin"]), ("bearer" = ["operator"])),
+    request_body = Option<StopRequest>, responses((status = OK, body = StopView), (status = CREATED, body = StopView))
+)]
+async fn engage_stop(identity: Identity, request: Submission) -> Result<Rendered> {
+    let StopRequest { reason } = request.decode()?;
+    reason.iter().try_for_each(|reason| check_text("reason", reason, MAX_TITLE_BYTES))?;
+    let before = show(&request.app, &identity)?;
+    let own = if matches!(identity, Identity::Operator) { before.server } else { before.tenant };
+    flip(&request, &identity, Flip::On { reason }).await?;
+    Ok(Rendered::ok(show(&request.app, &identity)?).created_if(own.is_none()))
+}
+
+/// Show whether work is stopped, and by whom.
+#[utoipa::path(
+    get, path = "/v1/stop", tag = "stop", security(("bearer" = ["viewer"]), ("bearer" = ["operator"])),
+    responses((status = OK, body = StopView))
+)]
+async fn get_stop(State(app): State<App>, identity: Identity) -> Result<Rendered> {
+    Ok(Rendered::ok(show(&app, &identity)?))
+}
+
+/// Let work go on from where it stopped. A tenant cannot release the operator's switch.
+#[utoipa::path(
+    delete, path = "/v1/stop", tag = "stop", security(("bearer" = ["admin"]), ("bearer" = ["operator"])),
+    responses((status = NO_CONTENT))
+)]
+async fn release_stop(identity: Identity, request: Submission) -> Result<Rendered> {
+    request.expect_no_fields()?;
+    flip(&request, &identity, Flip::Off).await.map(|()| Rendered::nothing())
+}

@@ -1,0 +1,164 @@
+//! One file that holds a whole server: a gzipped tar of a manifest, the database, the keys, and the
+//! tenants' snapshots and mirrors.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use flate2::Compression;
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
+use gateway::Vault;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use store::Store;
+use store::cluster::Cluster;
+use tempfile::{NamedTempFile, TempDir};
+
+use crate::data_folder::{DataFolder, KeyFile};
+use crate::exit::bad_input;
+use crate::server::database::{self, Database};
+use crate::terminal::Terminal;
+
+const FORMAT: u32 = 1;
+const MANIFEST: &str = "manifest.json";
+const DUMP: &str = "database.dump";
+/// A private cluster's password is made anew.
+const KEYS: [KeyFile; 3] = [KeyFile::Master, KeyFile::Operator, KeyFile::Default];
+
+#[derive(Serialize, Deserialize)]
+struct Manifest {
+    format: u32,
+    master_key_fingerprint: String,
+}
+
+pub async fn backup(data: DataFolder, file: &Path, terminal: Terminal) -> Result<()> {
+    let file = std::path::absolute(file)?;
+    if file.exists() {
+        return Err(bad_input(format!("{} exists; name a new file", file.display())));
+    }
+    let beside = file.parent().unwrap_or(&file);
+    let draft =
+        || NamedTempFile::new_in(beside).map_err(|fault| bad_input(format!("{}: {fault}", file.display())));
+    let (dump, archive) = (draft()?, draft()?);
+    // The database first: every snapshot that it names was durable before, and so is there afterwards.
+    let manifest = dump_database(data.clone(), dump.reopen()?).await?;
+    pack(&data, &manifest, dump.path(), archive.as_file())
+        .with_context(|| format!("cannot write {}", file.display()))?;
+    archive.persist_noclobber(&file)?;
+    File::open(beside)?.sync_all()?;
+
+    let has_master_key = data.key_path(KeyFile::Master).exists();
+    terminal.result(&json!({"file": file, "has_master_key": has_master_key}), || {
+        let advice = match has_master_key {
+            true => "It holds the master key, and so every secret: keep it as safe.",
+            false => "Restoring it takes the same TASKYARD_MASTER_KEY.",
+        };
+        format!("Wrote {}. {advice}", file.display())
+    });
+    Ok(())
+}
+
+async fn dump_database(mut data: DataFolder, to: File) -> Result<Manifest> {
+    let (given, password) = (database::operators_address()?, data.key(KeyFile::Postgres));
+    if !data.tenants().is_dir() || (given.is_none() && password.is_none()) {
+        let problem =
+            "holds no server's data; give the --data-dir, and any DATABASE_URL, that `serve` is given";
+        return Err(bad_input(format!("{} {problem}", data.path().display())));
+    }
+    let running = match (given, password) {
+        (None, Some(password)) if data.server_url().is_some() => {
+            Some(Cluster::address_in(&data.postgres(), &password)?)
+        }
+        (given, _) => given,
+    };
+    let _lock = if running.is_none() { Some(data.claim().await?) } else { None };
+    let database = Database::open(running, &data).await?;
+    let dumped = async {
+        let master_key_fingerprint =
+            database.store.master_key_fingerprint().await.context("this is no Taskyard database")?;
+        database.store.dump(&database.address, to).await?;
+        Ok(Manifest { format: FORMAT, master_key_fingerprint })
+    };
+    let dumped = dumped.await;
+    database.close().await;
+    dumped
+}
+
+fn pack(data: &DataFolder, manifest: &Manifest, dump: &Path, to: &File) -> io::Result<()> {
+    let mut archive = tar::Builder::new(GzEncoder::new(to, Compression::fast()));
+    let (text, mut header) = (json!(manifest).to_string(), tar::Header::new_gnu());
+    header.set_size(text.len() as u64);
+    header.set_mode(0o600);
+    archive.append_data(&mut header, MANIFEST, text.as_bytes())?;
+    archive.append_path_with_name(dump, DUMP)?;
+    let mut add = |path: &Path| {
+        let file = File::open(path)?;
+        header.set_metadata(&file.metadata()?);
+        // No more than the header says, should it grow meanwhile.
+        let content = file.take(header.size()?);
+        archive.append_data(&mut header, path.strip_prefix(data.path()).unwrap_or(path), content)
+    };
+    KEYS.iter()
+        .map(|key| data.key_path(*key))
+        .filter(|path| path.exists())
+        .try_for_each(|path| add(&path))?;
+    workspace::visit_durable(&data.tenants(), &mut add)?;
+    archive.into_inner()?.finish()?.sync_all()
+}
+
+pub async fn restore(mut data: DataFolder, file: &Path, terminal: Terminal) -> Result<()> {
+    let in_file = |fault: String| bad_input(format!("{}: {fault}", file.display()));
+    let archive = File::open(file).map_err(|fault| in_file(fault.to_string()))?;
+    let _lock = data.claim().await?;
+    let is_used =
+        KEYS.iter().any(|key| data.key_path(*key).exists()) || data.tenants().read_dir()?.next().is_some();
+    if is_used {
+        bail!("{} holds a server's data; restore into a new --data-dir", data.path().display());
+    }
+    let staging = TempDir::new_in(data.path())?;
+    let manifest =
+        unpack(archive, staging.path()).map_err(|fault| in_file(format!("is no whole backup: {fault}")))?;
+    if manifest.format != FORMAT {
+        return Err(in_file("was made by a later version of Taskyard".to_owned()));
+    }
+    let staged = DataFolder::new(Some(staging.path().to_owned()))?;
+    let master_key = staged.key(KeyFile::Master).map(|key| Vault::new(&key.into()));
+    if master_key.is_none_or(|vault| vault.fingerprint() != manifest.master_key_fingerprint) {
+        return Err(store::Error::WrongMasterKey.into());
+    }
+
+    let database = Database::open(database::operators_address()?, &data).await?;
+    let restored = load(&database.store, &database.address, &staged, &data).await;
+    database.close().await;
+    restored?;
+    terminal.result(&json!({"data_dir": data.path()}), || {
+        format!(
+            "Restored into {}. Work that was under way goes on when the server starts.",
+            data.path().display()
+        )
+    });
+    Ok(())
+}
+
+fn unpack(archive: File, into: &Path) -> io::Result<Manifest> {
+    let mut archive = tar::Archive::new(GzDecoder::new(archive));
+    archive.unpack(into)?;
+    // The checksum is at the very end.
+    io::copy(&mut archive.into_inner(), &mut io::sink())?;
+    Ok(serde_json::from_slice(&fs::read(into.join(MANIFEST))?)?)
+}
+
+/// The database is what can be refused, so the files move in only after it.
+async fn load(store: &Store, address: &store::Address, staged: &DataFolder, data: &DataFolder) -> Result<()> {
+    store.restore(address, File::open(staged.path().join(DUMP))?).await?;
+    let keys = KEYS.map(|key| (staged.key_path(key), data.key_path(key)));
+    for (from, to) in
+        keys.into_iter().chain([(staged.tenants(), data.tenants())]).filter(|(from, _)| from.exists())
+    {
+        fs::rename(from, to)?;
+    }
+    nix::unistd::sync();
+    Ok(())
+}
