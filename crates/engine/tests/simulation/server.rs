@@ -132,6 +132,11 @@ impl Worker {
                     self.call(first, &calls, rulings).await;
                     None
                 }
+                (Verdict::Comments, _) => {
+                    self.record.comments_read =
+                        Some(self.world.lock().disk.rows.tasks[&self.attempt.task].progress.comments);
+                    None
+                }
                 _ => break,
             };
             intent =
