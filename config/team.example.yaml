@@ -1,5 +1,5 @@
 # What a team keeps in git, for `taskyard apply -f FILE`.
-# `settings` is a patch. Each agent and repository replaces the one of its name. Nothing is deleted.
+# `settings` is a patch. Every other entry replaces the one of its name. Nothing is deleted.
 
 settings:
   autonomy: {level: supervised}

@@ -1,4 +1,4 @@
-//! The API guide's examples are run as they are written.
+//! The docs say what is so.
 
 use std::process::Command;
 
@@ -27,4 +27,15 @@ async fn the_curl_examples_work() {
     assert!(promised.len() > 5);
     promised.iter().for_each(|line| assert_has(&said, &format!("{line}\n")));
     assert_eq!(origin.branches().len(), 1);
+}
+
+#[test]
+fn every_test_that_the_guarantees_name_exists() {
+    let page = std::fs::read_to_string(project_root().join("docs/guarantees.md")).unwrap();
+    let named: Vec<_> = page.split('`').filter_map(|code| code.split_once("::")).collect();
+    assert!(named.len() > 7);
+    for (module, test) in named {
+        let source = std::fs::read_to_string(project_root().join(format!("tests/src/{module}.rs"))).unwrap();
+        assert!(source.contains(&format!("fn {test}(")), "{module}::{test}");
+    }
 }
