@@ -99,7 +99,7 @@ async fn the_requester_may_be_kept_from_approving_and_the_audit_says_who_did() {
     for own in [&team.api, &yard.api(token["token"].text())] {
         own.post(&format!("/v1/approvals/{}/approve", approval.id()), json!({}))
             .await
-            .refused(403, "you filed");
+            .refused(403, "you asked for");
     }
     team.colleague("approver").await.decide(&approval, "approve", Some("fine")).await.ok();
 
@@ -114,4 +114,43 @@ async fn the_requester_may_be_kept_from_approving_and_the_audit_says_who_did() {
         audit.each("type").contains(&"settings.updated") && !audit.each("type").contains(&"task.created")
     );
     assert_has(cli(&yard, &["events", "--audit"]).await.exits(0), "approval.decided      approver");
+}
+
+#[tokio::test]
+async fn whoever_reopens_or_rewrites_a_task_has_asked_for_it_too() {
+    let yard = Yard::start().await;
+    let team = yard
+        .tenant()
+        .await
+        .supervised()
+        .await
+        .with(json!({"approvals": {"requester_may_approve": false}}))
+        .await;
+    let (reopener, editor) = (team.colleague("approver").await, team.colleague("approver").await);
+    yard.model.script([say("Done."), write_file("proof", "")]);
+    let task = team.have_done("Harmless").await;
+
+    reopener.steer(&task, "reopen").await.ok();
+    let approval = team.next_approval(&task).await;
+    editor.patch(&format!("/v1/tasks/{}", task.id()), json!({"description": "Do more"})).await.ok();
+
+    for requester in [reopener, editor] {
+        requester.decide(&approval, "approve", None).await.refused(403, "you asked for");
+    }
+}
+
+#[tokio::test]
+async fn a_ticket_that_turns_out_riskier_is_asked_about_again_at_that_risk() {
+    let yard = Yard::start().await;
+    let tiers =
+        json!({"policy": "tiered", "tiers": {"low": {"timeout_seconds": 600, "on_timeout": "approve"}}});
+    let team = asking(&yard, tiers).await.working_on(&yard.origin()).await;
+    let run = team.post_ticket(json!({"human_gates": ["before-dev"]})).await.is(201);
+    let low = team.next_approval(&run).await;
+
+    team.post_ticket(json!({"risk": "high"})).await.is(200);
+
+    let high = team.next_approval(&run).await;
+    assert_eq!((high["risk"].text(), &high["expires_at"]), ("high", &Value::Null));
+    team.decide(&low, "approve", None).await.refused(409, "cancelled");
 }

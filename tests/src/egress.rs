@@ -30,8 +30,13 @@ async fn a_models_url_needs_both_the_agents_leave_and_the_operators() {
     for host in ["localhost", "[::ffff:127.0.0.1]", "127.0.0.1@localhost"] {
         assert_has(get(host).await, "allowed_domains");
     }
-    let with_host = json!({"url": site.url, "headers": {"Host": "elsewhere"}});
-    assert_has(result_of(&yard, &team, with_host).await, "cannot be set");
+    for disguise in [
+        json!({"headers": {"Host": "elsewhere"}}),
+        json!({"headers": {"X-HTTP-Method-Override": "DELETE"}}),
+        json!({"body": "x"}),
+    ] {
+        assert_has(result_of(&yard, &team, disguise.and(json!({"url": site.url}))).await, "Denied");
+    }
     assert!(site.visits().is_empty());
 
     assert_has(get("127.0.0.1").await, "HTTP 200 OK\ncontent-type: text/plain; charset=utf-8\n\nhello");

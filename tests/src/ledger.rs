@@ -85,4 +85,6 @@ async fn spend_is_summed_by_day_agent_model_and_task_and_its_cells_stay_text() {
     assert!(lines[3].ends_with(&format!(",{other},0,0.{other:08},0.00000000")), "{}", lines[3]);
     assert_eq!(cli(&yard, &["spend", "--by", "task", "--csv"]).await.stdout, file);
     assert_has(cli(&yard, &["spend", "--by", "day,model"]).await.exits(0), "2026-01-31  anthropic  m");
+    yard.sql("UPDATE model_calls SET cost = 9e18");
+    assert_eq!(spent("").await, [9_000_000_000_000_000_000; 2]);
 }

@@ -48,6 +48,20 @@ async fn sockets_and_live_tasks_have_ceilings_that_free_up_again() {
 }
 
 #[tokio::test]
+async fn a_tenants_secrets_have_a_size_together() {
+    let yard = Yard::start().await;
+    let team = yard.tenant().await;
+    let store = async |n: usize| {
+        team.put(&format!("/v1/secrets/s{n}"), json!({"value": format!("{n:x}").repeat(65_000)})).await
+    };
+    for n in 0..12 {
+        store(n).await.is(201);
+    }
+    store(12).await.refused(409, "together");
+    assert_eq!(team.have_done("Work").await["status"], "completed");
+}
+
+#[tokio::test]
 async fn five_thousand_queued_tasks_delay_another_tenant_by_one_step() {
     let yard = Yard::start_with(json!({"workers": {"max_concurrent": 4}})).await;
     let (busy, other, gate) = (yard.tenant().await, yard.tenant().await, Gate::default());

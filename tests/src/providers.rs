@@ -113,3 +113,15 @@ async fn one_429_makes_every_caller_of_that_key_wait_and_all_finish() {
     assert_eq!(requests.len(), 31);
     assert!(requests[1..].iter().all(|seen| seen.at >= requests[0].at + Duration::from_secs(3)));
 }
+
+#[tokio::test]
+async fn a_fallback_that_the_budget_cannot_cover_leaves_the_task_to_its_own_model() {
+    let mut yard = Yard::prepare().await;
+    yard.config["providers"]["anthropic"]["models"]["m"]["output_usd_per_mtok"] = json!(100_000);
+    yard.boot().await;
+    let team = yard.tenant().await.with_agent(json!({"fallback_chain": [model("anthropic", "m")]})).await;
+    yard.model.first([fail_with(503, "down")]);
+
+    assert_eq!(team.have_done("Work").await["status"], "completed");
+    assert_eq!(team.all("/v1/ledger").await.each("provider"), ["chat"; 2]);
+}

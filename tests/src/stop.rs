@@ -58,3 +58,47 @@ async fn the_operators_switch_halts_everyone_and_only_the_operator_releases_it()
     assert_eq!(newcomer.finished(&task).await["status"], "completed");
     assert_eq!(team.run_at_rest(&run).await["status"], "done");
 }
+
+#[tokio::test]
+async fn what_waited_for_a_slot_does_not_start_after_the_stop() {
+    let mut yard = Yard::prepare().await;
+    yard.config["providers"]["chat"]["max_concurrent"] = json!(1);
+    yard.config["workers"] = json!({"max_commands": 1});
+    yard.boot().await;
+    let (team, gate) = (yard.tenant().await, Gate::default());
+    yard.model.script([run_command("touch begun; until [ -e go ]; do sleep 0.05; done"), say("Done.")]);
+    let mut tasks = vec![team.file_task("Has the command's slot").await];
+    let begun = yard.file_appears("begun").await;
+    tasks.push(team.file_task("Waits for it").await);
+    team.socket(&format!("after=0&types=agent.tool_call&task_id={}", tasks[1].id())).await.next().await;
+    yard.model.first([say("Done.").after(&gate)]);
+    team.file_task("Has the provider's slot").await;
+    yard.model.has_been_asked(3).await;
+    tasks.push(team.file_task("Waits for it").await);
+
+    team.put("/v1/stop", json!({})).await.ok();
+    gate.open();
+    std::fs::write(begun.with_file_name("go"), "").unwrap();
+
+    for task in &tasks {
+        assert_eq!(team.at_rest(task).await["waiting_on"]["reason"], "stopped");
+    }
+    assert_eq!((yard.model.requests().len(), yard.workspaces().len()), (3, 1));
+}
+
+#[tokio::test]
+async fn a_verification_stops_between_two_lines() {
+    let yard = Yard::start().await;
+    let origin = yard.origin();
+    let team = yard.tenant().await.working_on(&origin).await;
+    let verify = ["touch checking; until [ -e go ]; do sleep 0.05; done", "sleep 600"];
+    team.put("/v1/repos/acme/api", json!({"url": origin.path(), "verify": verify})).await.ok();
+    yard.model.script_a_good_run();
+    let run = team.post_ticket(json!({})).await.ok();
+    let checking = yard.file_appears("checking").await;
+
+    team.put("/v1/stop", json!({})).await.ok();
+    std::fs::write(checking.with_file_name("go"), "").unwrap();
+
+    assert_eq!(team.run_at_rest(&run).await["waiting_on"]["reason"], "stopped");
+}

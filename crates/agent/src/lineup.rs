@@ -37,6 +37,11 @@ impl Lineup {
         &self.current
     }
 
+    /// Why an earlier model was left.
+    pub fn setback(&self) -> Option<&CallError> {
+        self.most_hopeful.as_ref()
+    }
+
     /// Moves on if the fault is the provider's and a model is left. The error is the one to act on.
     pub fn fall_back(&mut self, error: CallError) -> Result<ModelSwitch, CallError> {
         use FailureCode::{ProviderAuth, ProviderQuota, ProviderRateLimit, ProviderUnavailable};

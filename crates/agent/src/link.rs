@@ -7,8 +7,10 @@ use backon::{ExponentialBuilder, Retryable};
 use domain::failure::{Failure, FailureCode};
 use domain::host::{Host, HostError, Intent, Job, Record, Report, Verdict};
 use domain::repo::Repo;
+use sandbox::{Bounds, Finished};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
-use workspace::{Origin, Workspaces};
+use workspace::{CHECK_TIME, Origin, Workspace, Workspaces};
 
 /// Why a job cannot go on.
 #[derive(Debug, thiserror::Error)]
@@ -18,6 +20,8 @@ pub enum Halt {
     /// The server refused a report or a read.
     #[error(transparent)]
     Host(#[from] HostError),
+    #[error("the engine has taken the task back")]
+    Dismissed,
 }
 
 impl From<workspace::Error> for Halt {
@@ -46,7 +50,11 @@ impl<'a> Link<'a> {
     pub async fn report(&mut self, mut intent: Intent) -> Result<Verdict, HostError> {
         // A failure after a stop is the stop's doing. A success is a result all the same.
         let is_moot = self.stop.is_cancelled() && !matches!(intent, Intent::Finish(Ok(_)));
-        if let Intent::Finish(Err(failure)) | Intent::Retry { failure, .. } = &mut intent {
+        let outcome = match &mut intent {
+            Intent::Ask { otherwise: Some(instead), .. } => instead,
+            intent => intent,
+        };
+        if let Intent::Finish(Err(failure)) | Intent::Retry { failure, .. } = outcome {
             failure.message = self.redact(&failure.message).await?;
         }
         self.step += 1;
@@ -57,6 +65,33 @@ impl<'a> Link<'a> {
             intent: if is_moot { Intent::Leave } else { intent },
         });
         patiently(|| self.host.report(Arc::clone(&report))).await
+    }
+
+    /// Comes before the leave for what needs the slot, so that nothing starts on a leave that has gone stale.
+    pub async fn slot(&mut self, slots: &Arc<Semaphore>) -> Result<OwnedSemaphorePermit, Halt> {
+        if let Ok(slot) = Arc::clone(slots).try_acquire_owned() {
+            return Ok(slot);
+        }
+        // The last step is recorded before what may be a long wait.
+        self.proceed().await?;
+        let slot = self.stop.run_until_cancelled(Arc::clone(slots).acquire_owned()).await;
+        slot.and_then(Result::ok).ok_or(Halt::Dismissed)
+    }
+
+    async fn proceed(&mut self) -> Result<(), Halt> {
+        if self.report(Intent::Proceed).await? == Verdict::Proceed { Ok(()) } else { Err(Halt::Dismissed) }
+    }
+
+    /// Runs one of the repository's `setup` or `verify` lines, which is a step like any other.
+    pub async fn run_line(
+        &mut self,
+        workspace: &Workspace<'_>,
+        line: &str,
+        output_bytes: usize,
+    ) -> Result<Finished, Halt> {
+        let _slot = self.slot(workspace.command_slots()).await?;
+        self.proceed().await?;
+        Ok(workspace.run(line, Bounds { time: CHECK_TIME, output_bytes }, self.stop).await?)
     }
 
     /// For all text that came from a file, a command, a person or the network.

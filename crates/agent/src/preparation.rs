@@ -1,9 +1,12 @@
 //! Gets a task's workspace ready for an attempt.
 
 use domain::failure::{Failure, FailureCode};
+use domain::input::excerpt;
 use workspace::{Workspace, Workspaces};
 
 use crate::{Halt, Link};
+
+const SETUP_OUTPUT_BYTES: usize = 4096;
 
 /// Checks out the repository on first use, and otherwise brings back the last recorded step.
 pub async fn workspace<'a>(link: &mut Link<'_>, workspaces: &'a Workspaces) -> Result<Workspace<'a>, Halt> {
@@ -25,8 +28,20 @@ pub async fn workspace<'a>(link: &mut Link<'_>, workspaces: &'a Workspaces) -> R
     }
     // What a command did before it was cut off is not undone: the model is told to go and look.
     workspace.restore(job.task.progress.started_call.is_some()).await?;
-    if let Some(repo) = &job.repo {
-        workspace.set_up(&repo.setup, stop).await?;
+    if let Some(repo) = job.repo.as_ref().filter(|repo| !repo.setup.is_empty() && !workspace.is_set_up()) {
+        set_up(link, &workspace, &repo.setup).await?;
     }
     Ok(workspace)
+}
+
+async fn set_up(link: &mut Link<'_>, workspace: &Workspace<'_>, lines: &[String]) -> Result<(), Halt> {
+    for line in lines {
+        let ran = link.run_line(workspace, line, SETUP_OUTPUT_BYTES).await?;
+        if !ran.succeeded() {
+            let said = excerpt(&link.redact(&ran.output.text()).await?);
+            let problem = format!("the setup command `{line}` failed ({}): {said}", ran.ending);
+            return Err(Failure::new(FailureCode::RepositoryError, problem).into());
+        }
+    }
+    Ok(workspace.finish_set_up().await?)
 }

@@ -9,8 +9,10 @@ use domain::ids::CallId;
 use domain::limits::MAX_CORRECTIONS;
 use domain::run::Stage;
 use domain::schema::Schema;
+use domain::tool::Tool;
 use domain::transcript::{CallName, Message, Source, ToolCall};
 use llm::{CallError, Prompt, Remedy, Request};
+use tokio::sync::Semaphore;
 use tracing::Instrument;
 use workspace::Workspace;
 
@@ -29,6 +31,10 @@ pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt>
     let mut session = Session::resume(link, equipment).await?;
     loop {
         let (intent, question) = session.next_step();
+        let _slot = match session.slots_for(&intent) {
+            Some(slots) => Some(session.link.slot(&slots).await?),
+            None => None,
+        };
         // One commit records the last step and rules on the next.
         match (session.link.report(intent).await?, question) {
             (Verdict::Ask(hold), Some(question)) => session.ask(hold, question).await,
@@ -131,7 +137,20 @@ impl<'a, 'job> Session<'a, 'job> {
             }
         }
         let question = self.question();
-        (Intent::Ask { model: self.lineup.current().name.clone(), ask: question.request.ask }, Some(question))
+        let (model, otherwise) =
+            (self.lineup.current().name.clone(), self.lineup.setback().and_then(waiting_out));
+        (Intent::Ask { model, ask: question.request.ask, otherwise: otherwise.map(Box::new) }, Some(question))
+    }
+
+    /// A change runs alone, so only the first call can be a command that is about to run.
+    fn slots_for(&self, intent: &Intent) -> Option<Arc<Semaphore>> {
+        match intent {
+            Intent::Ask { .. } => Some(Arc::clone(self.lineup.current().slots())),
+            Intent::Call { calls, .. } if calls[0].tool.parse() == Ok(Tool::RunCommand) => {
+                Some(Arc::clone(self.workspace.command_slots()))
+            }
+            _ => None,
+        }
     }
 
     /// `None` if the model is to be asked again.
@@ -169,19 +188,15 @@ impl<'a, 'job> Session<'a, 'job> {
     /// `None` if another request can be made at once.
     fn get_past(&mut self, error: CallError) -> Option<Intent> {
         let fallen_back = self.lineup.fall_back(error).map(|switch| self.link.record.switches.push(switch));
-        let CallError { failure, remedy } = fallen_back.err()?;
-        let ms = |wait: std::time::Duration| u64::try_from(wait.as_millis()).unwrap_or(u64::MAX);
-        match remedy {
-            Remedy::Retry(after) => Some(Intent::Retry { failure, after_ms: after.map(ms) }),
-            Remedy::Rest(left) => Some(Intent::Wait { detail: failure.message, ms: ms(left) + 1 }),
-            Remedy::DropReasoning if !std::mem::replace(&mut self.without_reasoning, true) => None,
-            _ if failure.code == FailureCode::ContextOverflow
-                && self.compactor().squeeze(&self.transcript.0, &mut self.squeeze) =>
-            {
-                None
+        let error = fallen_back.err()?;
+        let can_mend = match error.remedy {
+            Remedy::DropReasoning => !std::mem::replace(&mut self.without_reasoning, true),
+            _ if error.failure.code == FailureCode::ContextOverflow => {
+                self.compactor().squeeze(&self.transcript.0, &mut self.squeeze)
             }
-            Remedy::DropReasoning | Remedy::None => Some(Intent::Finish(Err(failure))),
-        }
+            _ => false,
+        };
+        (!can_mend).then(|| waiting_out(&error).unwrap_or(Intent::Finish(Err(error.failure))))
     }
 
     fn question(&self) -> Question {
@@ -216,7 +231,11 @@ impl<'a, 'job> Session<'a, 'job> {
         };
         let (model, is_reply) = (self.lineup.current(), fold.is_none());
         let span = tracing::info_span!("chat", gen_ai.request.model = %model.name, call_id = %hold);
-        let on_text = |text: &str| is_reply.then(|| host.token(job, hold, text)).unwrap_or_default();
+        let on_text = |text: &str| {
+            if is_reply {
+                host.token(job, hold, text);
+            }
+        };
         let exchange = model.send(request, cut_off, on_text).instrument(span).await;
         self.link.record.charge = Some((hold, exchange.charge));
         match exchange.outcome {
@@ -290,5 +309,15 @@ impl<'a, 'job> Session<'a, 'job> {
             Some(Stage::Review) => Wanted::Review,
             _ => self.output_schema().map_or(Wanted::Text, Wanted::Json),
         }
+    }
+}
+
+/// `None` for an error that time will not mend.
+fn waiting_out(CallError { failure, remedy }: &CallError) -> Option<Intent> {
+    let ms = |wait: std::time::Duration| u64::try_from(wait.as_millis()).unwrap_or(u64::MAX);
+    match *remedy {
+        Remedy::Retry(after) => Some(Intent::Retry { failure: failure.clone(), after_ms: after.map(ms) }),
+        Remedy::Rest(left) => Some(Intent::Wait { detail: failure.message.clone(), ms: ms(left) + 1 }),
+        Remedy::DropReasoning | Remedy::None => None,
     }
 }

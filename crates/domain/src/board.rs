@@ -175,6 +175,13 @@ impl Board {
         }
     }
 
+    pub fn secrets(&self) -> impl Iterator<Item = (&SecretName, &Arc<Secret>)> {
+        self.definitions.iter().filter_map(|(name, defined)| match (name, &defined.body) {
+            (DefinitionName::Secret(name), Definition::Secret(secret)) => Some((name, secret)),
+            _ => None,
+        })
+    }
+
     pub fn webhooks(&self) -> impl Iterator<Item = (&Name, &Arc<Webhook>)> {
         // They sort last, so a tenant that has none pays for one step.
         self.definitions.iter().rev().map_while(|(name, defined)| match (name, &defined.body) {

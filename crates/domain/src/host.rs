@@ -101,7 +101,11 @@ pub enum Intent {
     Ask {
         model: ModelRef,
         ask: Microcents,
+        /// For a fallback: what to do instead if it is past a limit, which the usual model may not be.
+        otherwise: Option<Box<Intent>>,
     },
+    /// Go on: to wait for a slot, or to run a repository's next command.
+    Proceed,
     /// Run the latest reply's calls that have no result, from `first` on.
     Call {
         first: CallName,
@@ -146,6 +150,7 @@ pub enum Verdict {
     /// For the first few of the calls. The others are ruled on once these have results.
     Call(Vec<Ruling>),
     Push,
+    Proceed,
     /// Read the comments first.
     Comments,
     /// The task has ended, is parked or is no longer this worker's.

@@ -217,6 +217,18 @@ mod tests {
     }
 
     #[test]
+    fn replacing_a_call_takes_out_what_it_counted_as() {
+        let spend = |amount| Spend {
+            spent: Microcents(amount),
+            unconfirmed: Microcents(amount),
+            held: Microcents(amount),
+        };
+        let mut total = spend(10);
+        total.replace(spend(3), spend(5));
+        assert_eq!(total, spend(12));
+    }
+
+    #[test]
     fn december_ends_in_the_next_year() {
         let month = Month::of("2026-12-31T23:59:59Z".parse().unwrap());
         assert_eq!(month.end().to_rfc3339(), "2027-01-01T00:00:00+00:00");

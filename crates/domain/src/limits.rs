@@ -13,6 +13,8 @@ pub const MAX_COMMENT_BYTES: usize = 64 << 10;
 pub const MAX_DEFINITION_BYTES: usize = 256 << 10;
 /// Of each kind, and of keys, for one tenant.
 pub const MAX_DEFINITIONS: usize = 1000;
+/// Of a tenant's secrets together. Every tool result is searched for each.
+pub const MAX_SEALED_BYTES: usize = 1 << 20;
 /// Every event is matched against each.
 pub const MAX_WEBHOOKS: usize = 20;
 /// Dependencies, criteria and a repository's commands.

@@ -70,6 +70,10 @@ impl Task {
         self.status.has_ended() || self.waiting_on.as_ref().is_some_and(|waiting| waiting.needs_person)
     }
 
+    pub fn was_requested_by(&self, actor: &Actor) -> bool {
+        self.progress.requesters.iter().chain([&self.created_by]).any(|requester| requester.is(actor))
+    }
+
     /// When its time is up, if it is at work.
     pub fn deadline(&self) -> Option<Timestamp> {
         let left = i64::from(self.limits.timeout_seconds) * 1000 - self.progress.worked_ms;
@@ -239,6 +243,9 @@ pub struct Progress {
     pub permits: BTreeMap<u32, Permit>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warned: Option<Warned>,
+    /// Besides its filer, the latest who have reopened it or changed what it asks for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub requesters: Vec<Actor>,
 }
 
 impl Progress {

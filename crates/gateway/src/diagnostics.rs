@@ -141,7 +141,7 @@ async fn tool_call(model: &Model) -> Finding {
         without_reasoning: false,
         continues: None,
     });
-    let name = &model.name;
+    let (name, _slot) = (&model.name, model.slots().acquire().await);
     match model.send(request, tokio::time::sleep(PROBE_TIMEOUT), |_| {}).await.outcome {
         Ok(reply) if reply.calls().all(|call| call.name != tool.name) => Finding::failed(
             CHECK,

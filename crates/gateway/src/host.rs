@@ -121,7 +121,7 @@ impl Host for Gateway {
         let state = self.engine.state().map_err(|_| HostError::Unavailable)?;
         // Nothing of a deleted tenant's is stored or sent on.
         let Some(board) = state.board(job.attempt.tenant) else { return Ok(self.redactor.redact(text)) };
-        Ok(self.redactor_for(board).map_err(refused)?.redact(text))
+        self.redact_for(board, text).await.map_err(refused)
     }
 }
 

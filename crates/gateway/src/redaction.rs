@@ -1,14 +1,15 @@
 //! Takes known secrets out of text, in the spellings that programs commonly print them in.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
 use domain::Board;
 use domain::ids::TenantId;
-use domain::tenant::{Definition, DefinitionName, Secret};
+use domain::tenant::Secret;
+use memchr::memmem::Finder;
+use tokio::task::JoinError;
 
 use crate::vault::secret_context;
 use crate::{Gateway, lock};
@@ -19,42 +20,31 @@ const LEAST_BYTES: usize = 6;
 /// For one line of a longer secret, such as a PEM key.
 const LEAST_LINE_BYTES: usize = 32;
 
-pub struct Redactor {
-    spellings: Vec<String>,
-    finder: AhoCorasick,
-}
+/// An automaton over all spellings would search faster, but takes a hundred times their size to build.
+pub struct Redactor(Vec<Finder<'static>>);
 
 impl Redactor {
-    pub fn new<'a>(secrets: impl IntoIterator<Item = &'a str>) -> Result<Self, BuildError> {
-        Self::of(secrets.into_iter().flat_map(spellings).collect())
-    }
-
-    fn of(mut spellings: Vec<String>) -> Result<Self, BuildError> {
-        spellings.sort();
-        spellings.dedup();
-        // A DFA would take a kilobyte for each byte of each secret.
-        let finder = AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(&spellings)?;
-        Ok(Self { spellings, finder })
-    }
-
-    fn and(&self, secrets: &[String]) -> Result<Self, BuildError> {
-        Self::of(secrets.iter().flat_map(|secret| spellings(secret)).chain(self.spellings.clone()).collect())
+    pub fn new<'a>(secrets: impl IntoIterator<Item = &'a str>) -> Self {
+        let spellings: BTreeSet<String> = secrets.into_iter().flat_map(spellings).collect();
+        Self(spellings.iter().map(|spelling| Finder::new(spelling).into_owned()).collect())
     }
 
     /// Secrets that overlap become one mark, so that no end of either shows.
     pub fn redact(&self, text: &str) -> String {
-        let mut spans: Vec<std::ops::Range<usize>> = Vec::new();
-        // Matches come in the order of their ends.
-        for mut span in self.finder.find_overlapping_iter(text).map(|found| found.range()) {
-            while let Some(earlier) = spans.pop_if(|earlier| earlier.end > span.start) {
-                span.start = span.start.min(earlier.start);
+        // By where each match starts, which keeps this no larger than the text.
+        let mut ends = BTreeMap::<usize, usize>::new();
+        for finder in &self.0 {
+            for start in finder.find_iter(text.as_bytes()) {
+                let end = ends.entry(start).or_default();
+                *end = (start + finder.needle().len()).max(*end);
             }
-            spans.push(span);
         }
         let (mut clean, mut copied) = (String::with_capacity(text.len()), 0);
-        for span in spans {
-            clean.extend([&text[copied..span.start], MARK]);
-            copied = span.end;
+        for (start, end) in ends {
+            if start >= copied {
+                clean.extend([&text[copied..start], MARK]);
+            }
+            copied = copied.max(end);
         }
         clean + &text[copied..]
     }
@@ -95,28 +85,31 @@ impl Redactors {
 }
 
 impl Gateway {
-    /// Knows the tenant's secrets and the operator's.
-    pub(crate) fn redactor_for(&self, board: &Board) -> Result<Arc<Redactor>, BuildError> {
+    /// Of the tenant's secrets and the operator's.
+    pub(crate) async fn redact_for(&self, board: &Board, text: &str) -> Result<String, JoinError> {
+        let Some(redactor) = self.redactor_of(board) else { return Ok(self.redactor.redact(text)) };
+        // A tenant may have a thousand secrets, and must hold up nobody with them.
+        let text = text.to_owned();
+        tokio::task::spawn_blocking(move || redactor.redact(&text)).await
+    }
+
+    fn redactor_of(&self, board: &Board) -> Option<Arc<Redactor>> {
         let tenant = board.tenant.id;
-        let secrets = || {
-            board.definitions.iter().filter_map(|(name, defined)| match (name, &defined.body) {
-                (DefinitionName::Secret(name), Definition::Secret(secret)) => Some((name, secret)),
-                _ => None,
-            })
-        };
-        let sources: Sources = secrets().map(|(_, secret)| Arc::clone(secret)).collect();
+        let sources: Sources = board.secrets().map(|(_, secret)| Arc::clone(secret)).collect();
         if sources.is_empty() {
-            return Ok(Arc::clone(&self.redactor));
+            return None;
         }
         if let Some((_, known)) = lock(&self.redactors.0).get(&tenant).filter(|(of, _)| *of == sources) {
-            return Ok(Arc::clone(known));
+            return Some(Arc::clone(known));
         }
-        let values: Vec<String> = secrets()
-            .filter_map(|(name, secret)| self.vault.open(&secret_context(tenant, name), &secret.sealed))
-            .collect();
-        let redactor = Arc::new(self.redactor.and(&values)?);
+        let open = |(name, secret): (_, &Arc<Secret>)| {
+            self.vault.open(&secret_context(tenant, name), &secret.sealed)
+        };
+        let values: Vec<String> = board.secrets().filter_map(open).collect();
+        let Redactor(own) = Redactor::new(values.iter().map(String::as_str));
+        let redactor = Arc::new(Redactor([own, self.redactor.0.clone()].concat()));
         lock(&self.redactors.0).insert(tenant, (sources, Arc::clone(&redactor)));
-        Ok(redactor)
+        Some(redactor)
     }
 }
 
@@ -127,7 +120,7 @@ mod tests {
     #[test]
     fn a_secret_is_found_as_programs_print_it() {
         let pem = "-----BEGIN-----\nMIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSj\n-----END-----";
-        let redactor = Redactor::new(["Bearer tok\"en/é1", "abcdefg", "efghijk", "short", pem]).unwrap();
+        let redactor = Redactor::new(["Bearer tok\"en/é1", "abcdefg", "efghijk", "short", pem]);
         for (text, clean) in [
             ("authorization: Bearer tok\"en/é1.", "authorization: [redacted]."),
             ("{\"token\": \"tok\\\"en/é1\"}", "{\"token\": \"[redacted]\"}"),

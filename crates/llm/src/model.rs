@@ -9,10 +9,12 @@ use domain::ledger::Charge;
 use domain::money::Microcents;
 use domain::settings::ModelRef;
 use domain::transcript::Reply;
+use futures_util::FutureExt;
 use metrics::{counter, histogram};
 use reqwest::header::CONTENT_TYPE;
 use secrecy::ExposeSecret;
 use serde_json::Value;
+use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use crate::prices::Price;
@@ -78,6 +80,11 @@ impl Model {
         self.provider.rest.left().map(|left| CallError::resting(&self.name.provider, left))
     }
 
+    /// The provider's `max_concurrent`. A caller holds one of them while it sends.
+    pub fn slots(&self) -> &Arc<Semaphore> {
+        &self.provider.calls
+    }
+
     /// Sends the request once. `stop` cuts it off, and `on_text` gets the reply's text as it comes.
     pub async fn send(
         &self,
@@ -87,19 +94,17 @@ impl Model {
     ) -> Exchange {
         let stopped =
             |charge| Exchange { charge, outcome: Err(CallError::unavailable("the request was cut off")) };
-        tokio::pin!(stop);
-        let _permit = tokio::select! {
-            biased;
-            () = &mut stop => return stopped(Charge::Nothing),
-            permit = self.provider.calls.acquire() => permit,
-        };
+        let mut stop = std::pin::pin!(stop);
+        if stop.as_mut().now_or_never().is_some() {
+            return stopped(Charge::Nothing);
+        }
         if let Some(error) = self.resting() {
             return Exchange { charge: Charge::Nothing, outcome: Err(error) };
         }
         let began = Instant::now();
         let mut exchange = tokio::select! {
             exchange = timeout(REPLY_TIMEOUT, self.exchange(request, on_text)) => exchange.unwrap_or_else(|_| stopped(Charge::Unknown)),
-            () = &mut stop => stopped(Charge::Unknown),
+            () = stop => stopped(Charge::Unknown),
         };
         if let Err(CallError { failure, remedy }) = &mut exchange.outcome {
             if let (FailureCode::ProviderRateLimit, Remedy::Retry(asked)) = (failure.code, *remedy) {

@@ -26,7 +26,7 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub struct Provider {
     pub config: ProviderConfig,
     pub key: Option<SecretString>,
-    pub calls: Semaphore,
+    pub calls: Arc<Semaphore>,
     pub client: reqwest::Client,
     pub rest: Arc<Rest>,
     /// Each with its window. Reading them off the bundled table is slow.
@@ -42,7 +42,7 @@ impl Provider {
     ) -> Self {
         let calls =
             Semaphore::new(config.max_concurrent.map_or(Semaphore::MAX_PERMITS, |most| most.get() as usize));
-        Self { config, key, calls, client, rest, prices: Mutex::default() }
+        Self { config, key, calls: calls.into(), client, rest, prices: Mutex::default() }
     }
 
     pub fn model(self: &Arc<Self>, name: ModelRef) -> Result<Model, Unusable> {

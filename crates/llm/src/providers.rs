@@ -50,12 +50,14 @@ pub enum Unusable {
     Unreachable(Name, String),
 }
 
+/// With what it was made from, so that a change takes effect.
+type Brought = (OwnProvider, Arc<Provider>);
+
 pub struct Providers {
     by_name: BTreeMap<Name, Arc<Provider>>,
     preset: Option<ModelRef>,
     guard: Arc<Guard>,
-    /// Each with what it was made from, so that a change takes effect.
-    brought: Mutex<HashMap<(TenantId, Name), (OwnProvider, Arc<Provider>)>>,
+    brought: Mutex<HashMap<(TenantId, Name), Brought>>,
     /// By a hash of the address and the key.
     rests: Mutex<HashMap<[u8; 32], Weak<Rest>>>,
 }

@@ -1,7 +1,6 @@
 //! A whole database as one file, by way of Postgres's own `pg_dump` and `pg_restore`.
 
 use std::fs::File;
-use std::io;
 use std::process::Stdio;
 
 use sqlx::ConnectOptions;
@@ -55,8 +54,7 @@ impl Store {
         // `pg_restore` connects only if it is given this flag, and then takes the rest from the environment.
         command.args(arguments).args(["--no-password", "--dbname="]).envs(environment(address));
         let running = command.stdin(stdin).stdout(stdout).stderr(Stdio::piped()).kill_on_drop(true).spawn();
-        let ran =
-            async { io::Result::Ok(running?.wait_with_output().await?) }.await.map_err(cluster::Error::Io)?;
+        let ran = async { running?.wait_with_output().await }.await.map_err(cluster::Error::Io)?;
         if ran.status.success() {
             return Ok(());
         }

@@ -59,7 +59,7 @@ async fn work(job: Box<Job>, host: Arc<dyn Host>, equipment: Equipment, stop: Ca
         TaskKind::LoopRun => Err(Failure::new(FailureCode::Internal, "a loop run has no worker").into()),
     };
     let reported = match worked {
-        Ok(()) => Ok(()),
+        Ok(()) | Err(Halt::Dismissed) => Ok(()),
         Err(Halt::Failed(failure)) => link.report(Intent::Finish(Err(failure))).await.map(drop),
         Err(Halt::Host(error)) => Err(error),
     };

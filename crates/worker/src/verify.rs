@@ -10,8 +10,8 @@ use domain::ids::WorkspaceId;
 use domain::input::without_nul;
 use domain::run::{Check, Ticket, Verification};
 use domain::task::Files;
-use sandbox::{Bounds, Ending};
-use workspace::{CHECK_TIME, CommitDetails, Workspace, Workspaces};
+use sandbox::Ending;
+use workspace::{CommitDetails, Workspace, Workspaces};
 
 /// Enough of a failing test's output for the developer to see why.
 const CHECK_OUTPUT_BYTES: usize = 8 << 10;
@@ -71,16 +71,18 @@ fn commit_message(ticket: &Ticket) -> String {
 }
 
 /// Stops at the first that fails.
-async fn run_checks(link: &Link<'_>, clean: &mut Workspace<'_>, commit: &str) -> Result<Vec<Check>, Halt> {
+async fn run_checks(
+    link: &mut Link<'_>,
+    clean: &mut Workspace<'_>,
+    commit: &str,
+) -> Result<Vec<Check>, Halt> {
     let repo = link.repo()?;
     clean.start_from(commit.to_owned(), &crate::run_of(link.job)?.branch).await?;
     clean.restore(false).await?;
     let mut checks = Vec::new();
     for command in repo.setup.iter().chain(&repo.verify) {
         let started = Instant::now();
-        let ran = clean
-            .run(command, Bounds { time: CHECK_TIME, output_bytes: CHECK_OUTPUT_BYTES }, link.stop)
-            .await?;
+        let ran = link.run_line(clean, command, CHECK_OUTPUT_BYTES).await?;
         let (passed, said) = (ran.succeeded(), link.redact(&ran.output.text()).await?);
         let (exit_code, output) = match ran.ending {
             Ending::Stopped => {

@@ -14,6 +14,7 @@ mod worktree;
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use domain::failure::{Failure, FailureCode};
 use domain::ids::TenantId;
@@ -57,12 +58,12 @@ pub struct Workspaces {
     root: PathBuf,
     sandbox: Sandbox,
     /// Builds use up a machine long before agent loops do, so they have a limit of their own.
-    commands: Semaphore,
+    commands: Arc<Semaphore>,
 }
 
 impl Workspaces {
     pub fn new(root: PathBuf, sandbox: Sandbox, max_commands: usize) -> Self {
-        Self { root, sandbox, commands: Semaphore::new(max_commands) }
+        Self { root, sandbox, commands: Arc::new(Semaphore::new(max_commands)) }
     }
 
     pub fn sandbox(&self) -> &Sandbox {

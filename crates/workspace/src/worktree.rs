@@ -1,12 +1,13 @@
 //! One workspace: its folders, how it comes to be on disk, and running a command in it.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use domain::ids::{TenantId, WorkspaceId};
-use domain::input::excerpt;
 use domain::task::Files;
-use sandbox::{Access, Bounds, Captured, Ending, Finished, Spec};
+use sandbox::{Access, Bounds, Finished, Spec};
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use crate::{Error, Mirror, Origin, Workspaces, remove_folder};
@@ -82,31 +83,24 @@ impl<'a> Workspace<'a> {
         self.check_out(snapshot).await
     }
 
-    /// Runs a repository's `setup` commands, once for each time that the folder is made.
-    pub async fn set_up(&self, lines: &[String], stop: &CancellationToken) -> Result<(), Error> {
-        if lines.is_empty() || self.scratch.join(SET_UP).symlink_metadata().is_ok() {
-            return Ok(());
-        }
-        for line in lines {
-            let ran = self.run(line, Bounds { time: CHECK_TIME, output_bytes: 4096 }, stop).await?;
-            if !ran.succeeded() {
-                let said = excerpt(&ran.output.text());
-                return Err(Error::Repository(format!(
-                    "the setup command `{line}` failed ({}): {said}",
-                    ran.ending
-                )));
-            }
-        }
+    /// Whether the repository's `setup` commands have run since the folder was made.
+    pub fn is_set_up(&self) -> bool {
+        self.scratch.join(SET_UP).symlink_metadata().is_ok()
+    }
+
+    pub async fn finish_set_up(&self) -> Result<(), Error> {
         // What setup made is not the agent's work, and must not end up in the diff.
         self.ignore_untracked().await?;
         Ok(tokio::fs::create_dir(self.scratch.join(SET_UP)).await?)
     }
 
-    /// Runs a shell line in the sandbox.
+    /// Shared by all workspaces.
+    pub fn command_slots(&self) -> &Arc<Semaphore> {
+        &self.all.commands
+    }
+
+    /// Runs a shell line in the sandbox. The caller holds one of the [`Self::command_slots`].
     pub async fn run(&self, line: &str, bounds: Bounds, stop: &CancellationToken) -> Result<Finished, Error> {
-        let Some(_permit) = stop.run_until_cancelled(self.all.commands.acquire()).await else {
-            return Ok(Finished { ending: Ending::Stopped, output: Captured::default() });
-        };
         self.ensure_git_folder().await?;
         tokio::fs::create_dir_all(&self.scratch).await?;
         // Models write for bash.

@@ -145,3 +145,9 @@ fn a_long_piece_is_shortened_before_a_short_one_is_touched() {
     assert_eq!(["a", "c", "d"].map(|letter| record.matches(letter).count()), [100, 100, 250]);
     assert!(fit(&vec!["a".repeat(100); 100], 1000).len() <= 1000 + MARKER_BYTES);
 }
+
+#[test]
+fn no_piece_is_cut_down_to_its_marker() {
+    let pieces = vec!["a".repeat(100); 4];
+    assert_eq!(fit(&pieces, 4 * MARKER_BYTES), abridge(&pieces.join("\n\n"), 4 * MARKER_BYTES));
+}

@@ -16,8 +16,12 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_REDIRECTS: usize = 5;
 /// More than the model is shown, so that the end of a long answer is among it.
 const MAX_BODY_BYTES: usize = 1 << 20;
-/// These could send the request elsewhere, or get an answer in pieces or a form in which a secret is not recognised.
-const RESERVED: [HeaderName; 7] = [
+/// These could make it another request than the one that was ruled on, or get an answer in pieces or
+/// in a form in which a secret is not recognised.
+const RESERVED: [HeaderName; 10] = [
+    HeaderName::from_static("x-http-method-override"),
+    HeaderName::from_static("x-http-method"),
+    HeaderName::from_static("x-method-override"),
     header::HOST,
     header::CONNECTION,
     header::CONTENT_LENGTH,
@@ -87,10 +91,13 @@ impl HttpRequest {
     async fn exchange(&self, context: &Context<'_>) -> Result<String, Mishap> {
         let (first, method): (Url, reqwest::Method) =
             (self.url.parse()?, self.method.unwrap_or(Method::Get).into());
+        if method.is_safe() && self.body.as_ref().is_some_and(|body| !body.is_empty()) {
+            return Err(Mishap::denied("a GET or HEAD request has no body"));
+        }
         let mut url = first.clone();
         for _ in 0..=MAX_REDIRECTS {
             let mut request = prepare(context, method.clone(), &url, self.headers_for(&url, &first)?).await?;
-            if let Some(body) = self.body.as_ref().filter(|_| url.origin() == first.origin()) {
+            if let Some(body) = self.body.as_ref().filter(|_| !method.is_safe()) {
                 request = request.body(body.clone());
             }
             let response = request.send().await.map_err(failed)?;

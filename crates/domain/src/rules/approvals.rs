@@ -84,10 +84,10 @@ fn check_standing(draft: &Draft, by: &Principal, approval: &Approval, choice: Ch
     }
     if choice == Choice::Approve
         && !draft.settings().approvals.requester_may_approve
-        && draft.board.lineage(approval.task_id).any(|task| task.created_by.is(actor))
+        && draft.board.lineage(approval.task_id).any(|task| task.was_requested_by(actor))
     {
         return Err(Refusal::Forbidden(
-            "you filed this work, and `approvals.requester_may_approve` is false; ask another approver"
+            "you asked for this work, and `approvals.requester_may_approve` is false; ask another approver"
                 .to_owned(),
         ));
     }

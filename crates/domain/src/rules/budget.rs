@@ -53,6 +53,10 @@ fn admission(draft: &Draft, task: &Task, ask: Microcents, promised: &Promised) -
     behind.map_or(Admission::Fits, Admission::BehindHolds)
 }
 
+pub fn is_past_a_limit(draft: &Draft, task: &Task, ask: Microcents) -> bool {
+    matches!(admission(draft, task, ask, &Promised::new()), Admission::Exceeds(_))
+}
+
 /// Holds `ask` inside every limit above the task, or stops the task.
 pub fn hold(draft: &mut Draft, task: &Task, model: &ModelRef, ask: Microcents) -> Ruled<Verdict> {
     match admission(draft, task, ask, &Promised::new()) {

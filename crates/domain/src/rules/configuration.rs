@@ -8,7 +8,7 @@ use crate::decision::Draft;
 use crate::event::Happening;
 use crate::ids::KeyId;
 use crate::input::check_text;
-use crate::limits::{MAX_DEFINITIONS, MAX_NAME_BYTES, MAX_WEBHOOKS};
+use crate::limits::{MAX_DEFINITIONS, MAX_NAME_BYTES, MAX_SEALED_BYTES, MAX_WEBHOOKS};
 use crate::names::Name;
 use crate::settings::Settings;
 use crate::task::Task;
@@ -81,7 +81,14 @@ pub fn define(
         None,
         Happening::DefinitionSaved { kind: name.kind(), name: name.as_str().to_owned(), version },
     );
-    Ok(Answer::Defined(store(draft, name.clone(), body.clone(), version)))
+    let defined = store(draft, name.clone(), body.clone(), version);
+    if draft.board.secrets().map(|(_, secret)| secret.sealed.len()).sum::<usize>() > MAX_SEALED_BYTES {
+        let problem = format!(
+            "a tenant's secrets may take {MAX_SEALED_BYTES} bytes together, encrypted; delete one first"
+        );
+        return Err(Refusal::WrongState(problem));
+    }
+    Ok(Answer::Defined(defined))
 }
 
 pub fn store(draft: &mut Draft, name: DefinitionName, body: Definition, version: u32) -> Defined {

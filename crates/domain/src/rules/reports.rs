@@ -141,13 +141,18 @@ fn short_arguments(arguments: &str) -> Value {
 
 fn rule(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<Pressure>) -> Ruled<Verdict> {
     let has_unread = task.kind == TaskKind::Agent && task.progress.comments > task.progress.comments_read;
-    let starts_something = matches!(intent, Intent::Ask { .. } | Intent::Call { .. } | Intent::Push);
+    let starts_something =
+        matches!(intent, Intent::Ask { .. } | Intent::Call { .. } | Intent::Push | Intent::Proceed);
     if starts_something && step_aside(draft, task, intent, pressure)? {
         return Ok(Verdict::Stop);
     }
     match intent {
         Intent::Ask { .. } | Intent::Finish(Ok(_)) if has_unread => return Ok(Verdict::Comments),
-        Intent::Ask { model, ask } => return budget::hold(draft, task, model, *ask),
+        Intent::Ask { ask, otherwise: Some(instead), .. } if budget::is_past_a_limit(draft, task, *ask) => {
+            return rule(draft, task, instead, pressure);
+        }
+        Intent::Ask { model, ask, .. } => return budget::hold(draft, task, model, *ask),
+        Intent::Proceed => return Ok(Verdict::Proceed),
         Intent::Call { first, calls } => return calls::rule(draft, task, *first, calls),
         Intent::Push => return publishing::clear_push(draft, task),
         Intent::Retry { failure, after_ms } => retries::back_off(draft, task, failure, *after_ms)?,
@@ -166,7 +171,7 @@ fn step_aside(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<
     let is_held = lifecycle::is_paused(draft, task.id) || lifecycle::gate_above(draft, task).is_some();
     let yields = pressure == Some(Pressure::AnotherTenantWaits)
         && has_had_a_turn
-        && matches!(intent, Intent::Ask { .. });
+        && matches!(intent, Intent::Ask { .. } | Intent::Proceed);
     let is_stopped = draft.stop_switch().is_some() || draft.board.tenant.terms.value.suspended;
     if is_held || is_stopped || yields {
         lifecycle::place(draft, task.id)?;

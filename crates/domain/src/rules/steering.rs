@@ -11,7 +11,7 @@ use crate::decision::Draft;
 use crate::event::Happening;
 use crate::ids::TaskId;
 use crate::input::{check_text, excerpt};
-use crate::limits::{MAX_BODY_BYTES, MAX_COMMENT_BYTES, MAX_TITLE_BYTES};
+use crate::limits::{MAX_BODY_BYTES, MAX_COMMENT_BYTES, MAX_LIST_ENTRIES, MAX_TITLE_BYTES};
 use crate::money::Microcents;
 use crate::names::Name;
 use crate::status::Status;
@@ -128,6 +128,7 @@ fn reopen(draft: &mut Draft, task: &Task, handover: &Handover) -> Ruled {
     progress.permits.clear();
     let has_begun = progress.messages > 0;
     draft.put_task(reopened);
+    note_requester(draft, task.id)?;
 
     hand_over(draft, task, handover)?;
     if has_begun && handover.comment.is_none() {
@@ -227,6 +228,9 @@ fn edit(draft: &mut Draft, by: &Principal, task: &Task, edit: &TaskEdit) -> Rule
         });
 
     draft.put_task(edited);
+    if title.is_some() || description.is_some() {
+        note_requester(draft, id)?;
+    }
     if description.is_some() || metadata.is_some() {
         draft.put_brief(id, brief);
     }
@@ -254,4 +258,14 @@ pub fn merged(metadata: &Map<String, Value>, patch: &Map<String, Value>) -> Rule
         return Err(Refusal::invalid("metadata", format!("would be longer than {MAX_BODY_BYTES} bytes")));
     }
     serde_json::from_value(merged).map_err(|fault| Refusal::invalid("metadata", fault))
+}
+
+pub fn note_requester(draft: &mut Draft, id: TaskId) -> Ruled {
+    let actor = draft.actor.clone();
+    draft.update(id, |task| {
+        if !task.was_requested_by(&actor) {
+            task.progress.requesters.insert(0, actor);
+            task.progress.requesters.truncate(MAX_LIST_ENTRIES);
+        }
+    })
 }

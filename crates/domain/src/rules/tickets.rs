@@ -127,14 +127,21 @@ fn update(draft: &mut Draft, id: TaskId, new: &NewRun, gates: BTreeSet<Gate>) ->
     if let Some(budget) = new.budget_usd.filter(|_| new.budget_usd != run.asked_budget) {
         steering::set_budget(draft, id, budget.microcents())?;
     }
-    let gains_start_gate = gates.contains(&Gate::BeforeDev) && !run.gates.contains(&Gate::BeforeDev);
+    // A go-ahead, and a timeout that may give one, hold only for the risk that was asked about.
+    let needs_go_ahead = match run.gates.contains(&Gate::BeforeDev) {
+        true => new.risk > run.risk,
+        false => gates.contains(&Gate::BeforeDev),
+    };
     stages::update_run(draft, id, |run| {
         run.gates.extend(gates);
         run.risk = run.risk.max(new.risk);
         run.asked_budget = new.budget_usd.or(run.asked_budget);
         run.developer = new.agent_profile.clone().unwrap_or_else(|| run.developer.clone());
     })?;
-    if is_same_text && !gains_start_gate {
+    if !is_same_text {
+        steering::note_requester(draft, id)?;
+    }
+    if is_same_text && !needs_go_ahead {
         return Ok(());
     }
     draft.update(id, |task| (task.title, task.version) = (new.ticket.title.clone(), task.version + 1))?;
@@ -163,6 +170,7 @@ pub fn retry(draft: &mut Draft, task: &Task, comment: Option<&str>) -> Ruled {
         return Err(Refusal::WrongState(format!("the ticket has a newer run, {other}")));
     }
     draft.update(id, |task| task.error = None)?;
+    steering::note_requester(draft, id)?;
     stages::update_run(draft, id, |run| run.rework_rounds = 0)?;
     lifecycle::transition(draft, id, Status::Blocked, None)?;
     if let Some(body) = comment {

@@ -3,7 +3,7 @@
 //!
 //! `TASKYARD_SEEDS=0..100000 cargo test --release -p taskyard-engine --test simulation`
 
-#![expect(clippy::unwrap_used, reason = "all of this is test code")]
+#![expect(clippy::unwrap_used, clippy::expect_used, reason = "all of this is test code")]
 
 mod clients;
 mod disk;

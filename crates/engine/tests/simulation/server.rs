@@ -146,8 +146,11 @@ impl Worker {
     }
 
     fn next_step(&self) -> Intent {
-        let ask =
-            Intent::Ask { model: "p/m".parse().unwrap(), ask: Microcents(self.world.pick(&[10, 40, 100])) };
+        let ask = Intent::Ask {
+            model: "p/m".parse().unwrap(),
+            ask: Microcents(self.world.pick(&[10, 40, 100])),
+            otherwise: None,
+        };
         let latest = self.transcript.iter().enumerate().rev().find_map(|(step, message)| match &**message {
             Message::Assistant(reply) => Some((step, reply)),
             _ => None,

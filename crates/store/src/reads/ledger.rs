@@ -60,13 +60,14 @@ pub struct SpendRow {
     pub unconfirmed: Microcents,
 }
 
+/// Money saturates, as it does in the engine: a tenant's own provider reports the counts.
 const SUMS: &str = "
     'calls', count(*),
     'input_tokens', coalesce(sum((item.usage ->> 'input_tokens')::bigint), 0),
     'cached_input_tokens', coalesce(sum((item.usage ->> 'cached_input_tokens')::bigint), 0),
     'output_tokens', coalesce(sum((item.usage ->> 'output_tokens')::bigint), 0),
-    'spent', sum(item.cost),
-    'unconfirmed', coalesce(sum(item.ask) FILTER (WHERE item.state = 'unconfirmed'), 0)";
+    'spent', least(sum(item.cost), 9e18::bigint),
+    'unconfirmed', least(coalesce(sum(item.ask) FILTER (WHERE item.state = 'unconfirmed'), 0), 9e18::bigint)";
 
 impl Listing<'_> {
     fn of_calls(self, filter: CallFilter) -> Self {

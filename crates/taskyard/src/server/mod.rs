@@ -84,7 +84,7 @@ impl Server {
             return Err(error.into());
         }
 
-        let redactor = Arc::new(redactor(&providers, &data)?);
+        let redactor = Arc::new(redactor(&providers, &data));
         telemetry::conceal(Arc::clone(&redactor));
 
         let capacity = Capacity {
@@ -164,14 +164,14 @@ impl Server {
 }
 
 /// Of the operator's secrets, which no tenant's text may hold either.
-fn redactor(providers: &Providers, data: &DataFolder) -> Result<Redactor> {
+fn redactor(providers: &Providers, data: &DataFolder) -> Redactor {
     let keys = [KeyFile::Operator, KeyFile::Master, KeyFile::Postgres].map(|file| data.key(file));
     let database = variable("DATABASE_URL");
     // A short password is often a word such as `postgres`, which has other uses.
     let password = database.as_ref().and_then(|url| Some(Url::parse(url).ok()?.password()?.to_owned()));
     let secrets: Vec<String> =
         keys.into_iter().chain([database, password.filter(|it| it.len() >= 12)]).flatten().collect();
-    Ok(Redactor::new(providers.keys().chain(secrets.iter().map(String::as_str)))?)
+    Redactor::new(providers.keys().chain(secrets.iter().map(String::as_str)))
 }
 
 fn local_url(mut address: SocketAddr) -> String {

@@ -124,7 +124,7 @@ impl World {
 }
 
 fn ask(microcents: i64) -> Intent {
-    Intent::Ask { model: "p/m".parse().unwrap(), ask: Microcents(microcents) }
+    Intent::Ask { model: "p/m".parse().unwrap(), ask: Microcents(microcents), otherwise: None }
 }
 
 fn hold_of(verdict: &Verdict) -> CallId {

@@ -266,3 +266,22 @@ fn thrift_begins_at_85_percent() {
         assert_eq!(budget::is_thrifty(&draft), expected);
     }
 }
+
+#[test]
+fn a_fallback_that_is_past_a_limit_gives_way() {
+    for (price, is_held) in [(100, true), (101, false)] {
+        let mut world = World::limited(&[("total_monthly", 100)]);
+        let task = world.file(json!({"title": "t"})).unwrap();
+        let (attempt, wait) = (world.start(task), Intent::Wait { detail: String::new(), ms: 1 });
+        let ask = Intent::Ask {
+            model: "p/m".parse().unwrap(),
+            ask: Microcents(price),
+            otherwise: Some(wait.into()),
+        };
+        world.report(attempt, 1, None, ask);
+        assert_eq!(
+            world.need(attempt).map(|need| matches!(need, Need::Provider { .. })),
+            (!is_held).then_some(true)
+        );
+    }
+}
