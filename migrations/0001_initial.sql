@@ -1,6 +1,8 @@
 -- Documents are `json`, not `jsonb`: it is cheaper to write, keeps what a model wrote byte for byte,
 -- and accepts the escape \u0000. Amounts of money are micro-cents.
 --
+-- Postgres parses a table's constraints for each statement, and an array is quicker to parse than `IN`.
+--
 -- The engine is the only writer and checks references itself, so the busy tables have no foreign keys.
 
 -- One row: which engine may write, and which master key the secrets are sealed with.
@@ -45,7 +47,7 @@ CREATE TABLE keys (
     id uuid PRIMARY KEY,
     tenant_id uuid NOT NULL REFERENCES tenants,
     name text NOT NULL,
-    role text NOT NULL CONSTRAINT role_is_known CHECK (role IN ('intake', 'viewer', 'member', 'approver', 'admin')),
+    role text NOT NULL CONSTRAINT role_is_known CHECK (role = ANY ('{intake,viewer,member,approver,admin}')),
     hash text NOT NULL CONSTRAINT one_key_per_hash UNIQUE,
     created_at timestamptz NOT NULL,
     revoked_at timestamptz
@@ -98,24 +100,31 @@ CREATE TABLE tasks (
     workspace_removed boolean NOT NULL DEFAULT false,
     -- This settles a race between retention and a reopening.
     CONSTRAINT only_ended_work_expires CHECK (
-        status IN ('completed', 'failed', 'cancelled') OR NOT (transcript_expired OR workspace_expired)
+        status = ANY ('{completed,failed,cancelled}') OR NOT (transcript_expired OR workspace_expired)
     ),
-    CONSTRAINT status_is_known CHECK (status IN (
-        'created', 'assigned', 'in_progress', 'blocked', 'awaiting_approval', 'needs_input', 'in_review',
-        'suspended', 'interrupted', 'completed', 'failed', 'cancelled'
-    )),
+    CONSTRAINT status_is_known CHECK (
+        status = ANY ('{created,assigned,in_progress,blocked,awaiting_approval,needs_input,in_review,
+                        suspended,interrupted,completed,failed,cancelled}')
+    ),
     CONSTRAINT only_a_failure_has_an_error CHECK ((status = 'failed') = (error IS NOT NULL)),
     CONSTRAINT a_wait_has_a_reason CHECK (
-        (status IN ('assigned', 'in_progress', 'completed', 'failed', 'cancelled')) = (waiting_on IS NULL)
+        (status = ANY ('{assigned,in_progress,completed,failed,cancelled}')) = (waiting_on IS NULL)
     ),
     CONSTRAINT task_money_is_not_negative CHECK (spent >= 0 AND unconfirmed >= 0 AND held >= 0)
 ) WITH (fillfactor = 80);
 CREATE INDEX tasks_by_tenant ON tasks (tenant_id, id);
 CREATE INDEX tasks_by_status ON tasks (tenant_id, status, id);
 CREATE INDEX tasks_by_parent ON tasks (parent_id, id) WHERE parent_id IS NOT NULL;
-CREATE INDEX loop_runs_by_tenant ON tasks (tenant_id, id) WHERE type = 'loop_run';
+CREATE INDEX tasks_by_agent ON tasks (tenant_id, assigned_to, id);
+CREATE INDEX tasks_by_type ON tasks (tenant_id, type, id) WHERE type <> 'agent';
+-- Retention goes by `updated_at`, but an index on that would be written at every step.
+CREATE INDEX transcripts_to_expire ON tasks (created_at)
+    WHERE NOT transcript_expired AND status = ANY ('{completed,failed,cancelled}') AND parent_id IS NULL;
+CREATE INDEX workspaces_to_expire ON tasks (created_at)
+    WHERE NOT workspace_expired AND status = ANY ('{completed,failed,cancelled}') AND parent_id IS NULL;
+CREATE INDEX workspaces_to_remove ON tasks (id) WHERE workspace_expired AND NOT workspace_removed;
 CREATE UNIQUE INDEX one_live_run_per_ticket ON tasks (tenant_id, (run ->> 'repo'), (run ->> 'ticket_id'))
-    WHERE type = 'loop_run' AND status NOT IN ('completed', 'failed', 'cancelled');
+    WHERE type = 'loop_run' AND status <> ALL ('{completed,failed,cancelled}');
 
 -- A task's long texts, apart from the header so that steps do not rewrite them.
 CREATE TABLE briefs (
@@ -129,6 +138,7 @@ CREATE TABLE briefs (
     acceptance_criteria json NOT NULL,
     PRIMARY KEY (tenant_id, task_id)
 );
+CREATE INDEX briefs_by_metadata ON briefs USING gin ((metadata::jsonb) jsonb_path_ops) WHERE metadata::text <> '{}';
 
 CREATE TABLE messages (
     tenant_id uuid NOT NULL,
@@ -190,7 +200,7 @@ CREATE TABLE model_calls (
     provider text NOT NULL,
     model text NOT NULL,
     reported_model text,
-    state text NOT NULL CONSTRAINT state_is_known CHECK (state IN ('held', 'settled', 'released', 'unconfirmed')),
+    state text NOT NULL CONSTRAINT state_is_known CHECK (state = ANY ('{held,settled,released,unconfirmed}')),
     ask bigint NOT NULL,
     cost bigint NOT NULL,
     usage json,
@@ -199,7 +209,7 @@ CREATE TABLE model_calls (
 );
 CREATE INDEX calls_by_tenant ON model_calls (tenant_id, id);
 CREATE INDEX calls_by_task ON model_calls (task_id);
-CREATE INDEX open_calls ON model_calls (state, tenant_id, id) WHERE state IN ('held', 'unconfirmed');
+CREATE INDEX open_calls ON model_calls (state, tenant_id, id) WHERE state = ANY ('{held,unconfirmed}');
 
 -- The ledger's sums, against which the monthly limit is checked.
 CREATE TABLE monthly_spend (
@@ -249,7 +259,7 @@ CREATE TABLE deliveries (
     webhook text NOT NULL,
     seq bigint NOT NULL,
     type text NOT NULL,
-    status text NOT NULL CONSTRAINT status_is_known CHECK (status IN ('pending', 'delivered', 'failed')),
+    status text NOT NULL CONSTRAINT status_is_known CHECK (status = ANY ('{pending,delivered,failed}')),
     attempts bigint NOT NULL,
     next_attempt_at timestamptz,
     last_attempt json,

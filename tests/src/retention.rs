@@ -14,6 +14,7 @@ async fn old_events_transcripts_and_workspaces_are_removed_and_answer_410() {
     let approval = team.next_approval(&live).await;
     let audit = team.all("/v1/audit").await;
     let last_old = team.get("/v1/events").await.ok()["as_of_seq"].number();
+    yard.sql("UPDATE tasks SET created_at = now() - interval '30 days'");
     yard.sql("UPDATE events SET at = at - interval '11 days'");
     yard.sql(
         "UPDATE tasks SET updated_at = now() - interval '1 day' * CASE title WHEN 'Old' THEN 6 ELSE 21 END",
@@ -52,7 +53,7 @@ async fn null_keeps_for_ever_and_the_feed_goes_on_from_its_last_number() {
     yard.model.script([write_file("proof", ""), say("Done.")]);
     let task = team.have_done("Work").await;
     let latest = team.get("/v1/events").await.ok()["as_of_seq"].number();
-    yard.sql("UPDATE tasks SET updated_at = now() - interval '10 years'");
+    yard.sql("UPDATE tasks SET created_at = '2001-01-01', updated_at = '2001-01-02'");
 
     yard.crash_and_restart().await;
     eventually("the folder to go", async || yard.workspaces().is_empty()).await;

@@ -7,8 +7,8 @@ use futures_util::future::join_all;
 
 use crate::harness::*;
 
-/// In micro-cents, the worst case of about two calls.
-const FIRST_CAP: u64 = 800_000;
+/// In micro-cents, the worst case of about one call.
+const FIRST_CAP: u64 = 400_000;
 /// Less than a task costs.
 const CAP_PER_TASK: u64 = 150_000;
 

@@ -58,7 +58,7 @@ impl Caller<'_, '_, '_> {
     }
 
     async fn run(&self, invocation: Invocation) -> (ToolOutcome, String) {
-        let span = tracing::info_span!("execute_tool", gen_ai.tool.name = %invocation.tool());
+        let span = tracing::debug_span!("execute_tool", gen_ai.tool.name = %invocation.tool());
         let Self { link, workspace, equipment, paths, criteria } = self;
         let context = Context { link, workspace, guard: &equipment.guard, paths: *paths, criteria };
         tools::run(invocation, &context).instrument(span).await

@@ -230,7 +230,7 @@ impl<'a, 'job> Session<'a, 'job> {
             stop.cancel();
         };
         let (model, is_reply) = (self.lineup.current(), fold.is_none());
-        let span = tracing::info_span!("chat", gen_ai.request.model = %model.name, call_id = %hold);
+        let span = tracing::debug_span!("chat", gen_ai.request.model = %model.name, call_id = %hold);
         let on_text = |text: &str| {
             if is_reply {
                 host.token(job, hold, text);

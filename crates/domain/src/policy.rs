@@ -110,6 +110,15 @@ mod tests {
     }
 
     #[test]
+    fn an_allowed_command_is_allowed() {
+        let agent = agent(json!({"allowed_commands": ["ls"]}));
+        assert_eq!(
+            rule_on("run_command", &json!({"command": "ls"}), &agent, Semi),
+            Policy::Allow(Tool::RunCommand)
+        );
+    }
+
+    #[test]
     fn the_stricter_level_decides_what_is_asked() {
         for (tenant, own, asks_read, asks_write) in [
             (Full, None, false, false),

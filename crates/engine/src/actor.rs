@@ -127,7 +127,9 @@ impl<J: Journal> Actor<J> {
                 mail = mailbox.next_batch() => mail,
                 () = sleep(until_timer.unwrap_or_default()), if until_timer.is_some() => Vec::new(),
             };
+            let began = Instant::now();
             mailbox.put_back(self.process(mail).await?);
+            histogram!("taskyard_engine_batch_seconds").record(began.elapsed());
         }
     }
 

@@ -8,7 +8,7 @@ use engine::{Commit, Journal, JournalError, Receipt};
 use sqlx::{AssertSqlSafe, ConnectOptions, PgConnection};
 use uuid::Uuid;
 
-use crate::{Address, Error, load, write};
+use crate::{Address, BY_INDEX, Error, load, write};
 
 /// Far longer than any batch takes. It is for a network that has gone silent.
 const STATEMENT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -19,7 +19,7 @@ const FENCED: &str = "TY001";
 
 const SESSION: &str = "
     SET idle_in_transaction_session_timeout = '5s'; -- A frozen engine must not block its successor.
-    SET jit = off;
+    SET plan_cache_mode = force_generic_plan; -- Or each batch is planned anew, for the length of its arrays.
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 
 /// The lease is free once its holder's connection is gone, or after 5 s unrenewed.
@@ -55,6 +55,7 @@ impl PgJournal {
                 Some(connection) => connection,
                 closed => {
                     let connection = closed.insert(self.address.connect().await?);
+                    sqlx::Executor::execute(&mut *connection, BY_INDEX).await?;
                     sqlx::Executor::execute(&mut *connection, SESSION).await?;
                     connection
                 }

@@ -16,8 +16,8 @@ use std::time::Duration;
 
 use domain::ids::TenantId;
 use serde::de::DeserializeOwned;
-use sqlx::PgPool;
 use sqlx::postgres::PgPoolOptions;
+use sqlx::{Connection, Executor, PgPool};
 
 pub use journal::PgJournal;
 pub use reads::{
@@ -30,6 +30,10 @@ pub use sqlx::postgres::PgConnectOptions as Address;
 /// Reads are short, and a small machine's Postgres gains nothing from more at once.
 const READ_CONNECTIONS: u32 = 16;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// A connection that has just answered needs no round trip to show that it is alive.
+const TRUSTED_FOR: Duration = Duration::from_millis(50);
+/// A plan that was cached while a table was small must not scan it once a burst has filled it.
+const BY_INDEX: &str = "SET enable_seqscan = off; SET jit = off";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -77,8 +81,21 @@ impl Store {
     pub async fn connect(address: &Address) -> Result<Self, Error> {
         // A pool retries until its time is up and then says only that; one connection says why.
         let first = tokio::time::timeout(CONNECT_TIMEOUT, sqlx::ConnectOptions::connect(address)).await;
-        sqlx::Connection::close(first.unwrap_or(Err(sqlx::Error::PoolTimedOut))?).await?;
-        let options = PgPoolOptions::new().max_connections(READ_CONNECTIONS).acquire_timeout(CONNECT_TIMEOUT);
+        first.unwrap_or(Err(sqlx::Error::PoolTimedOut))?.close().await?;
+        let options = PgPoolOptions::new()
+            .max_connections(READ_CONNECTIONS)
+            .acquire_timeout(CONNECT_TIMEOUT)
+            .after_connect(|connection, _| Box::pin(async { connection.execute(BY_INDEX).await.map(drop) }))
+            .test_before_acquire(false)
+            .before_acquire(|connection, facts| {
+                Box::pin(async move {
+                    if facts.idle_for > TRUSTED_FOR {
+                        connection.ping().await.map(|()| true)
+                    } else {
+                        Ok(true)
+                    }
+                })
+            });
         Ok(Self { pool: options.connect_lazy_with(address.clone()) })
     }
 

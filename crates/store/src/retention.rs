@@ -40,24 +40,24 @@ const FORGET_EVENTS: &str = "
     )
     DELETE FROM events WHERE tenant_id = $1 AND seq < (SELECT seq FROM kept)";
 
-/// Marks whole families, whose roots come after `$1` and ended `$2` days ago. Only the root's mark is
+/// Marks some whole families whose roots ended `$1` days ago, and counts them. Only the root's mark is
 /// decided under its row lock, which is enough: no child of an ended root can be reopened.
 fn expire(mark: &str, then: &str) -> AssertSqlSafe<String> {
     let is_due = format!(
         "parent_id IS NULL AND NOT {mark} AND status IN ('completed', 'failed', 'cancelled')
-         AND updated_at < now() - make_interval(days => $2)"
+         AND created_at < now() - make_interval(days => $1) AND updated_at < now() - make_interval(days => $1)"
     );
     AssertSqlSafe(format!(
         "WITH RECURSIVE roots AS (
             UPDATE tasks SET {mark} = true
-            WHERE {is_due} AND id = ANY(ARRAY(SELECT id FROM tasks WHERE id > $1 AND {is_due} ORDER BY id LIMIT $3))
+            WHERE {is_due} AND id = ANY(ARRAY(SELECT id FROM tasks WHERE {is_due} ORDER BY created_at LIMIT $2))
             RETURNING id
         ), family AS (
             SELECT id FROM roots UNION SELECT child.id FROM family JOIN tasks child ON child.parent_id = family.id
         ), descendants AS (
             UPDATE tasks SET {mark} = true WHERE parent_id IS NOT NULL AND id = ANY(ARRAY(SELECT id FROM family))
         ){then}
-        SELECT id FROM roots ORDER BY id DESC LIMIT 1"
+        SELECT count(*) FROM roots"
     ))
 }
 
@@ -91,11 +91,9 @@ impl Store {
     }
 
     async fn expire_families(&self, mark: &str, then: &str, days: u16) -> Result<(), Error> {
-        let mut after = Some(Uuid::nil());
-        while let Some(root) = after {
-            let step = sqlx::query_scalar(expire(mark, then)).bind(root).bind(i32::from(days));
-            after = step.bind(FAMILIES_AT_ONCE).fetch_optional(&self.pool).await?;
-        }
+        let step =
+            || sqlx::query_scalar::<_, i64>(expire(mark, then)).bind(i32::from(days)).bind(FAMILIES_AT_ONCE);
+        while step().fetch_one(&self.pool).await? > 0 {}
         Ok(())
     }
 

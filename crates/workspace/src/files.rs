@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, File, OpenOptions, OpenOptionsExt};
-use domain::paths::PathPolicy;
+use domain::paths::{self, PathPolicy};
 use regex::Regex;
 
 use crate::{Error, Workspace};
@@ -53,6 +53,10 @@ impl Workspace<'_> {
 
     /// Sorted names, with a slash after those of folders.
     pub async fn list(&self, path: &str, policy: PathPolicy) -> Result<Vec<String>, Error> {
+        // A task that only ever looks leaves no folder behind.
+        if paths::plain(path) == Some(PathBuf::new()) && !self.folder.exists() {
+            return Ok(Vec::new());
+        }
         self.beneath(path, move |root, path| {
             let (folder, mut names) = (real(root, path)?, Vec::new());
             for entry in root

@@ -1,6 +1,7 @@
 //! The rig: a server, its users, a scripted model and repositories.
 
 mod api;
+mod cluster;
 mod model;
 mod repo;
 mod site;

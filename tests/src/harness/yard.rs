@@ -50,11 +50,12 @@ impl Yard {
     pub async fn start_with(sections: Value) -> Self {
         let mut yard = Self::prepare().await;
         yard.config = yard.config.and(sections);
+        super::cluster::copy_into(&yard.data).await;
         yard.boot().await;
         yard
     }
 
-    /// Not yet started, for a test to change.
+    /// Not yet started, for a test to change. Its data folder does not exist.
     pub async fn prepare() -> Self {
         let (model, folder) = (Model::start().await, TempDir::with_prefix("yard-").unwrap());
         let provider = |protocol: &str| {

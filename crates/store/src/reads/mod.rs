@@ -46,6 +46,7 @@ pub struct Page<T> {
 struct Listing<'a> {
     pool: &'a PgPool,
     sql: QueryBuilder<Postgres>,
+    is_lookup: bool,
 }
 
 impl<'a> Scope<'a> {
@@ -58,7 +59,7 @@ impl<'a> Scope<'a> {
         let mut sql =
             QueryBuilder::new("SELECT (SELECT coalesce(max(seq), 0) FROM events WHERE tenant_id = ");
         sql.push_bind(self.tenant.0).push("), ARRAY(").push(select).push(" WHERE item.tenant_id = $1");
-        Listing { pool: self.pool, sql }
+        Listing { pool: self.pool, sql, is_lookup: false }
     }
 }
 
@@ -89,8 +90,9 @@ impl Listing<'_> {
 
     async fn texts(mut self, order: &str, limit: u32) -> Result<Page<String>, Error> {
         self.sql.push(" ORDER BY ").push(order).push(" LIMIT ").push_bind(i64::from(limit) + 1).push(")");
-        let (as_of_seq, mut items): (i64, Vec<String>) =
-            self.sql.build_query_as().fetch_one(self.pool).await?;
+        // The best index for a filter depends on how rare its values are, so only a lookup keeps its plan.
+        let query = self.sql.build_query_as().persistent(self.is_lookup);
+        let (as_of_seq, mut items): (i64, Vec<String>) = query.fetch_one(self.pool).await?;
         let has_more = items.len() > limit as usize;
         items.truncate(limit as usize);
         Ok(Page { items, has_more, as_of_seq: as_of_seq.cast_unsigned() })
@@ -102,6 +104,6 @@ impl Listing<'_> {
     }
 
     async fn one<T: DeserializeOwned>(self) -> Result<Option<T>, Error> {
-        Ok(self.page("item.id", 1).await?.items.pop())
+        Ok(Self { is_lookup: true, ..self }.page("item.id", 1).await?.items.pop())
     }
 }

@@ -1,9 +1,11 @@
 use domain::host::PriorResult;
 use domain::ids::TaskId;
+use domain::input::check_storable;
 use domain::names::{Name, RepoName};
 use domain::run::RunStatus;
 use domain::status::Status;
 use domain::task::{Brief, Task, TaskKind};
+use serde_json::{Value, json};
 
 use super::{Page, Paging, Scope};
 use crate::{Error, parse_rows};
@@ -44,8 +46,17 @@ impl Scope<'_> {
             .and("item.parent_id =", filter.parent_id.map(|id| id.0))
             .and_any("item.run ->> 'status' =", filter.run_statuses.into_iter().map(<&str>::from).collect())
             .and("item.run ->> 'repo' =", filter.run_repo.map(|repo| repo.to_string()));
-        for (key, value) in filter.metadata {
-            listing.sql.push(" AND brief.metadata ->> ").push_bind(key).push(" = ").push_bind(value);
+        for (key, text) in filter.metadata {
+            // The index holds values as JSON, where the text may have been a string or not.
+            let parsed = serde_json::from_str(&text).ok().filter(|it| check_storable(it).is_ok());
+            let parsed = parsed.unwrap_or(Value::from(text.as_str()));
+            let [string, other] = [json!({&key: text}), json!({&key: parsed})].map(|it| it.to_string());
+            let sql = listing.sql.push(" AND brief.metadata::text <> '{}' AND (brief.metadata::jsonb @> ");
+            sql.push_bind(string)
+                .push("::jsonb OR brief.metadata::jsonb @> ")
+                .push_bind(other)
+                .push("::jsonb)");
+            sql.push(" AND brief.metadata ->> ").push_bind(key).push(" = ").push_bind(text);
         }
         listing.page("item.id DESC", paging.limit).await
     }
