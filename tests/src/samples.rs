@@ -75,8 +75,9 @@ fn task_failed_at_once(change: &Value, messages: &Value) -> bool {
 #[tokio::test]
 #[ignore = "needs recorded errors in TASKYARD_SAMPLES"]
 async fn every_recorded_error_gets_its_remedy() {
-    let yard = Yard::start().await;
     for path in samples("errors", ".json") {
+        // A server for each, since a 429 holds back every later caller of its provider.
+        let yard = Yard::start().await;
         let name = path.file_stem().unwrap().to_str().unwrap();
         let step = Step::Raw {
             status: name.rsplit('.').next().unwrap().parse().unwrap(),
@@ -86,6 +87,7 @@ async fn every_recorded_error_gets_its_remedy() {
 
         let (.., change) = first_events(&yard, "chat", step).await;
 
+        assert!(!yard.model.requests().is_empty(), "{name} was never replayed");
         match name.contains("context") {
             true => assert_eq!(change["error"]["code"], "context_overflow", "{name}"),
             false => assert_eq!(change["waiting_on"]["reason"], "provider", "{name}"),

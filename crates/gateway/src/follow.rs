@@ -56,6 +56,8 @@ impl Follower {
     pub fn new(app: App, caller: Caller, filter: EventFilter, with_tokens: bool, after: u64) -> Result<Self> {
         let seat = app.quotas.admit_socket(&caller.board(&app)?.tenant)?;
         let subscription = app.engine.feed().subscribe(caller.tenant(), with_tokens);
+        // The state is published before its events, so all that comes later reaches the subscription.
+        let is_caught_up = caller.board(&app)?.seq == after;
         Ok(Self {
             app,
             caller,
@@ -64,7 +66,7 @@ impl Follower {
             cursor: after,
             backlog: VecDeque::new(),
             subscription,
-            is_caught_up: false,
+            is_caught_up,
             _seat: seat,
         })
     }

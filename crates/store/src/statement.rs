@@ -1,7 +1,7 @@
 //! Builds the one SQL statement that commits a batch.
 //!
-//! Each table that has rows becomes `INSERT … SELECT FROM unnest(…)` in a `WITH` clause, with one
-//! array per column. So a batch of any size is one round trip and one prepared statement.
+//! Each table that has rows becomes `INSERT … SELECT unnest($1), unnest($2), …` in a `WITH` clause, with
+//! one array per column. So a batch of any size is one round trip and one prepared statement.
 
 use serde::Serialize;
 use sqlx::error::BoxDynError;
@@ -19,13 +19,20 @@ pub struct Table<'a, R> {
     statement: &'a mut Statement,
     name: &'static str,
     rows: Vec<R>,
-    /// Each column's name, the cast that its array needs, and its parameter.
-    columns: Vec<(&'static str, &'static str, String)>,
+    names: Vec<&'static str>,
+    /// What to select for each name.
+    values: Vec<String>,
 }
 
 impl Statement {
     pub fn table<R>(&mut self, name: &'static str, rows: impl IntoIterator<Item = R>) -> Table<'_, R> {
-        Table { statement: self, name, rows: rows.into_iter().collect(), columns: Vec::new() }
+        Table {
+            statement: self,
+            name,
+            rows: rows.into_iter().collect(),
+            names: Vec::new(),
+            values: Vec::new(),
+        }
     }
 
     /// The statement fails as a whole unless `epoch` is still the lease's.
@@ -68,35 +75,24 @@ impl<R: Copy> Table<'_, R> {
     }
 
     pub fn insert(self) {
-        let insert = self.insert_sql();
-        self.finish("into", insert);
+        self.finish("into", Self::insert_sql);
     }
 
     /// Replaces the rows that agree in the first `key_columns` columns.
     pub fn upsert(self, key_columns: usize) {
-        if self.rows.is_empty() {
-            return;
-        }
-        let names = self.names();
-        let (key, others) = names.split_at(key_columns);
-        let updates: Vec<String> = others.iter().map(|name| format!("{name} = excluded.{name}")).collect();
-        let upsert = format!(
-            "{} ON CONFLICT ({}) DO UPDATE SET {}",
-            self.insert_sql(),
-            key.join(", "),
-            updates.join(", ")
-        );
-        self.finish("into", upsert);
+        self.finish("into", |table| {
+            let (key, others) = table.names.split_at(key_columns);
+            let updates: Vec<String> =
+                others.iter().map(|name| [name, " = excluded.", name].concat()).collect();
+            let (insert, key, updates) = (table.insert_sql(), key.join(", "), updates.join(", "));
+            format!("{insert} ON CONFLICT ({key}) DO UPDATE SET {updates}")
+        });
     }
 
     pub fn delete(self) {
-        let delete = format!(
-            "DELETE FROM {} WHERE ({}) IN (SELECT * FROM {})",
-            self.name,
-            self.names().join(", "),
-            self.source()
-        );
-        self.finish("out_of", delete);
+        self.finish("out_of", |Self { name, names, values, .. }| {
+            format!("DELETE FROM {name} WHERE ({}) IN (SELECT {})", names.join(", "), values.join(", "))
+        });
     }
 
     fn push<'q, T>(mut self, name: &'static str, cast: &'static str, values: Vec<T>) -> Self
@@ -104,35 +100,21 @@ impl<R: Copy> Table<'_, R> {
         T: Encode<'q, Postgres> + Type<Postgres> + PgHasArrayType,
     {
         if !values.is_empty() {
-            self.columns.push((name, cast, self.statement.bind(values)));
+            self.names.push(name);
+            // In `FROM`, Postgres would first copy each array into a store of its own.
+            self.values.push(format!("unnest({}){cast}", self.statement.bind(values)));
         }
         self
     }
 
-    fn names(&self) -> Vec<&'static str> {
-        self.columns.iter().map(|(name, ..)| *name).collect()
-    }
-
-    fn source(&self) -> String {
-        let parameters: Vec<&str> = self.columns.iter().map(|(.., parameter)| parameter.as_str()).collect();
-        format!("unnest({}) AS given ({})", parameters.join(", "), self.names().join(", "))
-    }
-
     fn insert_sql(&self) -> String {
-        let values: Vec<String> =
-            self.columns.iter().map(|(name, cast, _)| format!("given.{name}{cast}")).collect();
-        format!(
-            "INSERT INTO {} ({}) SELECT {} FROM {}",
-            self.name,
-            self.names().join(", "),
-            values.join(", "),
-            self.source()
-        )
+        format!("INSERT INTO {} ({}) SELECT {}", self.name, self.names.join(", "), self.values.join(", "))
     }
 
-    fn finish(self, label: &str, sql: String) {
+    fn finish(self, label: &str, sql: impl FnOnce(&Self) -> String) {
         if !self.rows.is_empty() {
-            self.statement.clauses.push(format!("{label}_{} AS ({sql})", self.name));
+            let clause = format!("{label}_{} AS ({})", self.name, sql(&self));
+            self.statement.clauses.push(clause);
         }
     }
 }

@@ -12,7 +12,7 @@ use axum::response::{IntoResponse, Response};
 use domain::Refusal;
 use domain::event::{Event, TypePattern};
 use domain::ids::TaskId;
-use futures_util::{StreamExt, future};
+use futures_util::{SinkExt, StreamExt, future};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use store::{EventFilter, Paging, StoredEvent};
@@ -34,6 +34,8 @@ const PING_EVERY: Duration = Duration::from_secs(15);
 const SEND_TIMEOUT: Duration = Duration::from_secs(60);
 /// Clients send nothing but control frames.
 const INCOMING_BYTES: usize = 1024;
+/// Frames that are at hand together share writes of about this size.
+const OUTGOING_BYTES: usize = 16 << 10;
 /// HTTP's 410, in the range that is left to applications.
 const CLOSE_EXPIRED: u16 = 4410;
 
@@ -177,6 +179,7 @@ async fn open_socket(
     let upgrade =
         upgrade.map_err(|fault| Problem::unreadable(format!("this route is a WebSocket: {fault}")))?;
     let upgrade = upgrade
+        .write_buffer_size(OUTGOING_BYTES)
         .read_buffer_size(INCOMING_BYTES)
         .max_message_size(INCOMING_BYTES)
         .max_frame_size(INCOMING_BYTES);
@@ -184,30 +187,42 @@ async fn open_socket(
 }
 
 async fn pump(mut socket: WebSocket, follower: Follower) {
-    let mut frames = std::pin::pin!(follower.frames());
+    let mut frames = std::pin::pin!(follower.frames().fuse());
     let mut pings = interval_at(Instant::now() + PING_EVERY, PING_EVERY);
+    let mut has_unsent = false;
     loop {
         let message = tokio::select! {
+            biased;
             frame = frames.next() => match frame {
-                Some(Frame::Text { json, .. }) => Message::text(json),
-                Some(Frame::End(Farewell::ShuttingDown)) => close(close_code::AWAY, "the server is shutting down"),
-                Some(Frame::End(Farewell::CredentialEnded)) => close(close_code::POLICY, "the credential has ended"),
-                Some(Frame::End(Farewell::Overtaken)) => close(CLOSE_EXPIRED, "the position is past retention"),
+                Some(Frame::Text { json, .. }) => Some(Message::text(json)),
+                Some(Frame::End(farewell)) => Some(close(farewell)),
+                None if has_unsent => None,
                 None => return,
             },
-            _ = pings.tick() => Message::Ping(Vec::new().into()),
+            () = future::ready(()), if has_unsent => None,
+            _ = pings.tick() => Some(Message::Ping(Vec::new().into())),
             incoming = socket.recv() => match incoming {
                 Some(Ok(_)) => continue,
                 None | Some(Err(_)) => return,
             },
         };
-        if !matches!(timeout(SEND_TIMEOUT, socket.send(message)).await, Ok(Ok(()))) {
+        has_unsent = message.is_some();
+        let sent = match message {
+            Some(message) => timeout(SEND_TIMEOUT, socket.feed(message)).await,
+            None => timeout(SEND_TIMEOUT, socket.flush()).await,
+        };
+        if !matches!(sent, Ok(Ok(()))) {
             return;
         }
     }
 }
 
-fn close(code: u16, reason: &'static str) -> Message {
+fn close(farewell: Farewell) -> Message {
+    let (code, reason) = match farewell {
+        Farewell::ShuttingDown => (close_code::AWAY, "the server is shutting down"),
+        Farewell::CredentialEnded => (close_code::POLICY, "the credential has ended"),
+        Farewell::Overtaken => (CLOSE_EXPIRED, "the position is past retention"),
+    };
     Message::Close(Some(CloseFrame { code, reason: reason.into() }))
 }
 
