@@ -107,8 +107,6 @@ fn is_public(address: IpAddr) -> bool {
     match v6.segments() {
         // NAT64 leads to the IPv4 address in its last bits.
         [0x64, 0xff9b, 0, 0, 0, 0, ..] => is_public(Ipv4Addr::from_bits(v6.to_bits() as u32).into()),
-        // 6to4 is a tunnel to any IPv4 address.
-        [0x2002, ..] => false,
         [0x2000..0x4000, ..] => is_global(),
         _ => false,
     }
