@@ -15,6 +15,8 @@ const CLIENT_MAIL: usize = 4096;
 const WORKER_MAIL: usize = 1024;
 /// These keep one commit short, and so the wait of everything behind it.
 const BATCH_COMMANDS: usize = 256;
+/// Below this, splitting a batch costs more in commits than it gains.
+const WHOLE_BATCH: usize = 16;
 pub const BATCH_BYTES: usize = 8 << 20;
 
 pub enum Request {
@@ -40,6 +42,8 @@ pub struct Senders {
 pub struct Mailbox {
     /// Taken for a batch that then had no room for it. It goes first.
     left_over: Vec<Mail>,
+    /// The size of the latest batch, whose senders will soon be back.
+    just_answered: usize,
     clients: mpsc::Receiver<Mail>,
     workers: mpsc::Receiver<Mail>,
 }
@@ -49,7 +53,7 @@ pub fn open() -> (Senders, Mailbox) {
     let (workers, from_workers) = mpsc::channel(WORKER_MAIL);
     (
         Senders { clients, workers },
-        Mailbox { left_over: Vec::new(), clients: from_clients, workers: from_workers },
+        Mailbox { left_over: Vec::new(), just_answered: 0, clients: from_clients, workers: from_workers },
     )
 }
 
@@ -63,7 +67,10 @@ impl Mailbox {
         let first = self.next().await;
         let mut weight = first.weight;
         let mut batch = vec![first];
-        while batch.len() < BATCH_COMMANDS && weight < BATCH_BYTES {
+        // With half of the senders in a batch, the server works for the others while Postgres commits it.
+        let senders = self.just_answered + 1 + self.workers.len() + self.clients.len();
+        let share = senders.div_ceil(2).clamp(WHOLE_BATCH, BATCH_COMMANDS);
+        while batch.len() < share && weight < BATCH_BYTES {
             let before = batch.len();
             batch.extend(self.workers.try_recv().into_iter().chain(self.clients.try_recv()));
             if batch.len() == before {
@@ -71,6 +78,7 @@ impl Mailbox {
             }
             weight += batch[before..].iter().map(|mail| mail.weight).sum::<usize>();
         }
+        self.just_answered = batch.len();
         batch
     }
 
