@@ -38,23 +38,41 @@ components:
         - allowance_microcents
         type: object
       - $ref: "#/components/schemas/Push"
-      - description: Work on a ticket may begin.
+      - $ref: "#/components/schemas/Merge"
+      - $ref: "#/components/schemas/Start"
+      - description: An agent resolves a conflict between subtasks, guided by the approver's comment.
         properties:
-          acceptance_criteria:
+          diff:
+            type: string
+          gate:
+            $ref: "#/components/schemas/Gate"
+          paths:
             items:
               type: string
             type: array
-          gate:
-            $ref: "#/components/schemas/Gate"
-          repo:
-            $ref: "#/components/schemas/RepoName"
-          ticket:
-            $ref: "#/components/schemas/Ticket"
+          subtask:
+            $ref: "#/components/schemas/Name"
         required:
         - gate
+        - subtask
+        - paths
+        - diff
+        type: object
+      - description: A ticket is told how its run stands.
+        properties:
+          note:
+            $ref: "#/components/schemas/StatusNote"
+          repo:
+            $ref: "#/components/schemas/RepoName"
+          ticket_id:
+            type: string
+          writes:
+            $ref: "#/components/schemas/TicketWrites"
+        required:
         - repo
-        - ticket
-        - acceptance_criteria
+        - ticket_id
+        - writes
+        - note
         type: object
     Actor:
       properties:
@@ -307,6 +325,22 @@ components:
       - approvers
       - created_at
       type: object
+    Area:
+      description: Case counts in neither list.
+      properties:
+        labels:
+          default: []
+          description: "`auth` also stands for `area:auth` and any other scope."
+          items:
+            type: string
+          type: array
+        paths:
+          default: []
+          description: Patterns as in `.gitignore`.
+          items:
+            type: string
+          type: array
+      type: object
     Autonomy:
       properties:
         level:
@@ -481,6 +515,12 @@ components:
       required:
       - approvers
       type: object
+    Change:
+      enum:
+      - added
+      - modified
+      - deleted
+      type: string
     ChangeRequest:
       properties:
         comment:
@@ -488,6 +528,16 @@ components:
           type: string
       required:
       - comment
+      type: object
+    ChangedFile:
+      properties:
+        change:
+          $ref: "#/components/schemas/Change"
+        path:
+          type: string
+      required:
+      - path
+      - change
       type: object
     Check:
       properties:
@@ -508,12 +558,34 @@ components:
           type: string
         passed:
           type: boolean
+        passed_on_base:
+          description: Null unless it was also run on the base, which it is for a pull request.
+          type:
+          - boolean
+          - "null"
+        refused_hosts:
+          description: >-
+            That a `setup` command tried to reach, and that the repository's
+            `allowed_domains` lacks.
+          items:
+            type: string
+          type: array
       required:
       - command
       - passed
       - duration_ms
       - output
+      - refused_hosts
       type: object
+    Ci:
+      description: Of several checks, the latest of these counts.
+      enum:
+      - none
+      - green
+      - inconclusive
+      - pending
+      - red
+      type: string
     Comment:
       properties:
         author:
@@ -595,6 +667,13 @@ components:
       - criterion
       - met
       type: object
+    DangerousAreas:
+      additionalProperties:
+        $ref: "#/components/schemas/Area"
+      propertyNames:
+        description: A kebab-case id.
+        type: string
+      type: object
     DeliveryAttempt:
       properties:
         at:
@@ -670,6 +749,32 @@ components:
       required:
       - findings
       type: object
+    Diffstat:
+      properties:
+        files:
+          description: A renamed file is there under both its names.
+          items:
+            $ref: "#/components/schemas/ChangedFile"
+          type: array
+        is_abridged:
+          description: Whether there are more files than are listed.
+          type: boolean
+        lines:
+          description: Added and removed.
+          format: int64
+          minimum: 0
+          type: integer
+        tests:
+          description: The tests that the base has and the commit modifies or deletes.
+          items:
+            $ref: "#/components/schemas/ChangedFile"
+          type: array
+      required:
+      - files
+      - is_abridged
+      - lines
+      - tests
+      type: object
     Event:
       allOf:
       - $ref: "#/components/schemas/Happening"
@@ -697,21 +802,72 @@ components:
         - at
         - actor
         type: object
+    Evidence:
+      description: A commit, and all that is known of it.
+      properties:
+        api_url:
+          description: Of the forge on which the pull request is opened, updated or merged.
+          type:
+          - string
+          - "null"
+        commit:
+          type: string
+        dangerous_paths:
+          description: The first changed file in each dangerous area.
+          items:
+            $ref: "#/components/schemas/Stray"
+          type: array
+        diff:
+          description: Abridged when long. The run's `/diff` has it whole.
+          type: string
+        gate:
+          oneOf:
+          - $ref: "#/components/schemas/Gate"
+            description: Set when the same approval also serves a gate.
+          - type: "null"
+        repo:
+          $ref: "#/components/schemas/RepoName"
+        review:
+          $ref: "#/components/schemas/Review"
+        url:
+          type: string
+        verification:
+          $ref: "#/components/schemas/Verification"
+      required:
+      - repo
+      - url
+      - commit
+      - diff
+      - dangerous_paths
+      - verification
+      - review
+      type: object
     ExternalActions:
-      description: Rules for writes to a repository's origin.
+      description: Rules for writes to an origin, a forge or a ticket system.
       properties:
         comment:
           $ref: "#/components/schemas/Permission"
           default: allow
-          description: The server writes no comments, and refuses a change to this.
+          description: A ticket's status comment.
         label:
           $ref: "#/components/schemas/Permission"
           default: allow
-          description: The server writes no labels, and refuses a change to this.
+          description: A ticket's field in a GitHub Project.
+        merge:
+          default: null
+          oneOf:
+          - $ref: "#/components/schemas/Permission"
+            description: The server merges only if this is named or the run has the `before-merge` gate.
+          - type: "null"
         policy:
           $ref: "#/components/schemas/Permission"
           default: approval
           description: Covers the actions that are not named. `deny` beats all.
+        pull_request:
+          default: null
+          oneOf:
+          - $ref: "#/components/schemas/Permission"
+          - type: "null"
         push:
           default: null
           oneOf:
@@ -750,6 +906,7 @@ components:
       - dependency_failed
       - sandbox_error
       - repository_error
+      - forge_error
       - verification_failed
       - rejected
       - internal
@@ -765,17 +922,6 @@ components:
       required:
       - ticket
       - expires_in_seconds
-      type: object
-    FileView:
-      properties:
-        change:
-          description: "`added`, `modified` or `deleted`."
-          type: string
-        path:
-          type: string
-      required:
-      - path
-      - change
       type: object
     Finding:
       properties:
@@ -794,11 +940,97 @@ components:
       - status
       - detail
       type: object
-    Gate:
+    Forge:
+      properties:
+        api_url:
+          description: >-
+            By default, where that kind of forge has it on the host of the repository's
+            `url`.
+          type:
+          - string
+          - "null"
+        app:
+          oneOf:
+          - $ref: "#/components/schemas/GithubApp"
+            description: In place of `token_secret`.
+          - type: "null"
+        ci_grace_seconds:
+          description: >-
+            How long checks have to appear after a push. Nothing is merged unasked before
+            that.
+          format: int32
+          maximum: 86400
+          minimum: 0
+          type: integer
+        ci_timeout_seconds:
+          description: How long they have to finish before a person is called.
+          format: int32
+          maximum: 86400
+          minimum: 0
+          type: integer
+        kind:
+          $ref: "#/components/schemas/ForgeKind"
+        poll_seconds:
+          description: How often its open pull requests are read.
+          format: int32
+          maximum: 86400
+          minimum: 1
+          type: integer
+      required:
+      - kind
+      type: object
+    ForgeKind:
       enum:
-      - before-dev
-      - before-pr
+      - github
+      - gitlab
+      - gitea
       type: string
+    Gate:
+      description: In the order in which a run meets them.
+      enum:
+      - spec
+      - before-dev
+      - conflict
+      - before-pr
+      - before-merge
+      type: string
+    GithubApp:
+      properties:
+        id:
+          format: int64
+          minimum: 0
+          type: integer
+        private_key_secret:
+          $ref: "#/components/schemas/SecretName"
+          description: The stored secret that holds its private key, in PEM.
+      required:
+      - id
+      - private_key_secret
+      type: object
+    Handling:
+      properties:
+        agent_profile:
+          default: null
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+          - type: "null"
+        human_gates:
+          default: []
+          description: Added to the tenant's.
+          items:
+            type: string
+          type: array
+        risk:
+          default: null
+          oneOf:
+          - $ref: "#/components/schemas/Risk"
+          - type: "null"
+        spec_level:
+          default: null
+          oneOf:
+          - $ref: "#/components/schemas/SpecLevel"
+          - type: "null"
+      type: object
     Handover:
       properties:
         assigned_to:
@@ -1385,6 +1617,10 @@ components:
                 items:
                   type: string
                 type: array
+              dangerous_areas:
+                items:
+                  $ref: "#/components/schemas/Name"
+                type: array
               human_gates:
                 items:
                   $ref: "#/components/schemas/Gate"
@@ -1398,6 +1634,7 @@ components:
             - risk
             - acceptance_criteria
             - human_gates
+            - dangerous_areas
             type: object
           type:
             enum:
@@ -1494,6 +1731,97 @@ components:
           type:
             enum:
             - loop.published
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - description: It was opened, or its proof was brought up to date.
+        properties:
+          data:
+            description: It was opened, or its proof was brought up to date.
+            properties:
+              pull_request:
+                $ref: "#/components/schemas/PullRequest"
+            required:
+            - pull_request
+            type: object
+          type:
+            enum:
+            - loop.pull_request
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              reason:
+                type: string
+              round:
+                format: int32
+                minimum: 0
+                type: integer
+            required:
+            - round
+            - reason
+            type: object
+          type:
+            enum:
+            - loop.repair
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - description: "`by_server` is false when the forge was first to say so."
+        properties:
+          data:
+            description: "`by_server` is false when the forge was first to say so."
+            properties:
+              by_server:
+                type: boolean
+              pull_request:
+                $ref: "#/components/schemas/PullRequest"
+            required:
+            - pull_request
+            - by_server
+            type: object
+          type:
+            enum:
+            - loop.merged
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - description: A webhook arrived, or a poll found something.
+        properties:
+          data:
+            description: A webhook arrived, or a poll found something.
+            properties:
+              event:
+                type: string
+              outcome:
+                $ref: "#/components/schemas/ReceptionOutcome"
+              reason:
+                type: string
+              source:
+                $ref: "#/components/schemas/Name"
+              ticket_id:
+                type:
+                - string
+                - "null"
+            required:
+            - source
+            - event
+            - outcome
+            - reason
+            type: object
+          type:
+            enum:
+            - source.delivery
             type: string
         required:
         - data
@@ -1615,10 +1943,10 @@ components:
         - data
         - type
         type: object
-      - description: "`kind` is `agent`, `provider`, `repo`, `secret` or `webhook`."
+      - description: "`kind` is `agent`, `provider`, `repo`, `secret`, `source` or `webhook`."
         properties:
           data:
-            description: "`kind` is `agent`, `provider`, `repo`, `secret` or `webhook`."
+            description: "`kind` is `agent`, `provider`, `repo`, `secret`, `source` or `webhook`."
             properties:
               kind:
                 type: string
@@ -1669,6 +1997,30 @@ components:
     HostName:
       description: A host name or an IP address, in the one spelling that a parsed URL gives it.
       type: string
+    Isolation:
+      properties:
+        max_concurrent_worktrees:
+          default: 8
+          maximum: 8
+          minimum: 1
+          type: integer
+        on_conflict:
+          $ref: "#/components/schemas/Resolver"
+          default: human
+          description: Who says how a conflict between subtasks is resolved.
+        strategy:
+          $ref: "#/components/schemas/IsolationStrategy"
+          default: planner_worktrees
+      type: object
+    IsolationStrategy:
+      description: >-
+        Every subtask has a worktree. The strategies differ in what it claims until it
+        is merged.
+      enum:
+      - planner_worktrees
+      - file_locking
+      - sequential
+      type: string
     JsonSchema:
       description: A JSON Schema. A `$ref` may only point inside it.
       type: object
@@ -1705,6 +2057,106 @@ components:
           items:
             $ref: "#/components/schemas/RepoName"
           type: array
+        dangerous_areas:
+          $ref: "#/components/schemas/DangerousAreas"
+          default:
+            ansible:
+              labels:
+              - ansible
+              paths:
+              - ansible
+              - ansible.cfg
+              - playbooks
+              - playbook*.yml
+              - playbook*.yaml
+            auth:
+              labels:
+              - auth
+              - authentication
+              - authorization
+              paths:
+              - auth
+              - auth.*
+              - auth_*
+              - "*_auth.*"
+              - authn
+              - authz
+              - authentication*
+              - authorization*
+              - oauth*
+            billing:
+              labels:
+              - billing
+              - payments
+              paths:
+              - billing*
+              - payment*
+            data-deletion:
+              labels:
+              - data-deletion
+              paths:
+              - "*deletion*"
+              - "*erasure*"
+              - purge*
+            deploy:
+              labels:
+              - deploy
+              - deployment
+              paths:
+              - deploy
+              - deploy.*
+              - deployment*
+              - dockerfile*
+              - docker-compose*
+              - .github/workflows
+              - .gitea/workflows
+              - .gitlab-ci.yml
+              - jenkinsfile
+            kubernetes:
+              labels:
+              - kubernetes
+              - k8s
+              paths:
+              - k8s
+              - kubernetes
+              - helm
+              - chart.yaml
+              - kustomization.*
+            migrations:
+              labels:
+              - migration
+              - migrations
+              paths:
+              - migrations
+              - migrate
+              - alembic
+            privacy:
+              labels:
+              - privacy
+              - gdpr
+              paths:
+              - privacy*
+              - gdpr*
+              - pii
+            secrets:
+              labels:
+              - secrets
+              paths:
+              - secrets
+              - secrets.*
+              - credentials
+              - credentials.*
+              - .env
+              - .env.*
+              - "*.pem"
+              - "*.key"
+            terraform:
+              labels:
+              - terraform
+              paths:
+              - terraform
+              - "*.tf"
+              - "*.tfvars"
         enabled:
           default: false
           type: boolean
@@ -1715,16 +2167,89 @@ components:
         human_gates:
           default:
           - before-dev
-          description: Any of `before-dev` and `before-pr`.
+          description: Any of `spec`, `before-dev`, `before-pr` and `before-merge`.
           items:
             type: string
           type: array
+        merge_policy:
+          $ref: "#/components/schemas/MergePolicy"
+          default:
+            allowed_paths: null
+            max_files: 20
+            max_lines: 500
+            max_per_day: 10
+            method: merge
+            require_ci: true
+        triage_agent:
+          default: null
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+            description: >-
+              Reads each ticket first. It may raise the risk, and drafts a spec that is
+              missing.
+          - type: "null"
+        workspace_isolation:
+          $ref: "#/components/schemas/Isolation"
+          default:
+            max_concurrent_worktrees: 8
+            on_conflict: human
+            strategy: planner_worktrees
       type: object
     MaxTokensField:
       enum:
       - max_tokens
       - max_completion_tokens
       type: string
+    Merge:
+      allOf:
+      - $ref: "#/components/schemas/Evidence"
+      - properties:
+          pull_request:
+            $ref: "#/components/schemas/PullRequest"
+        required:
+        - pull_request
+        type: object
+      description: A pull request is merged, if its head is still that commit.
+    MergeMethod:
+      enum:
+      - merge
+      - squash
+      type: string
+    MergePolicy:
+      description: It binds every merge that the server makes, approved or not.
+      properties:
+        allowed_paths:
+          default: null
+          description: Patterns as in `.gitignore`. By default, every file.
+          items:
+            type: string
+          type:
+          - array
+          - "null"
+        max_files:
+          default: 20
+          minimum: 0
+          type: integer
+        max_lines:
+          default: 500
+          description: Added and removed.
+          format: int64
+          minimum: 0
+          type: integer
+        max_per_day:
+          default: 10
+          description: For the tenant, in a UTC day.
+          format: int32
+          minimum: 0
+          type: integer
+        method:
+          $ref: "#/components/schemas/MergeMethod"
+          default: merge
+        require_ci:
+          default: true
+          description: When false, a commit on which no check reports may be merged.
+          type: boolean
+      type: object
     MessageView:
       allOf:
       - oneOf:
@@ -1912,6 +2437,7 @@ components:
     NewRun:
       properties:
         acceptance_criteria:
+          description: By default, those of the spec.
           items:
             type: string
           type: array
@@ -1930,7 +2456,7 @@ components:
           - string
           - "null"
         human_gates:
-          description: "Added to the tenant's: `before-dev`, `before-pr`."
+          description: "Added to the tenant's: `spec`, `before-dev`, `before-pr`, `before-merge`."
           items:
             type: string
           type: array
@@ -1939,10 +2465,16 @@ components:
         repo:
           $ref: "#/components/schemas/RepoName"
         risk:
-          $ref: "#/components/schemas/Risk"
-          description: "`high` always waits at the `before-dev` gate."
+          oneOf:
+          - $ref: "#/components/schemas/Risk"
+            description: >-
+              By default from the ticket's labels, like the next three, or else `low`. `high`
+              waits at the gate `spec`.
+          - type: "null"
         spec_level:
-          $ref: "#/components/schemas/SpecLevel"
+          oneOf:
+          - $ref: "#/components/schemas/SpecLevel"
+          - type: "null"
         ticket:
           $ref: "#/components/schemas/Ticket"
       required:
@@ -2237,6 +2769,34 @@ components:
       - next_cursor
       - as_of_seq
       type: object
+    Page_ChangedFile:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            properties:
+              change:
+                $ref: "#/components/schemas/Change"
+              path:
+                type: string
+            required:
+            - path
+            - change
+            type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
     Page_Comment:
       properties:
         as_of_seq:
@@ -2365,35 +2925,6 @@ components:
               - at
               - actor
               type: object
-          type: array
-        next_cursor:
-          type:
-          - string
-          - "null"
-      required:
-      - items
-      - next_cursor
-      - as_of_seq
-      type: object
-    Page_FileView:
-      properties:
-        as_of_seq:
-          description: The feed position that the page reflects. Subscribe with it as `after`.
-          format: int64
-          minimum: 0
-          type: integer
-        items:
-          items:
-            properties:
-              change:
-                description: "`added`, `modified` or `deleted`."
-                type: string
-              path:
-                type: string
-            required:
-            - path
-            - change
-            type: object
           type: array
         next_cursor:
           type:
@@ -2636,8 +3167,15 @@ components:
                   items:
                     type: string
                   type: array
+                agent_profile:
+                  $ref: "#/components/schemas/Name"
                 branch:
                   type: string
+                ci:
+                  oneOf:
+                  - $ref: "#/components/schemas/Ci"
+                    description: On the pull request's head, as last read.
+                  - type: "null"
                 commit:
                   description: The latest commit that the server has checked.
                   type:
@@ -2646,19 +3184,32 @@ components:
                 created_at:
                   format: date-time
                   type: string
+                dangerous_areas:
+                  description: That the ticket or the plan touches.
+                  items:
+                    $ref: "#/components/schemas/Name"
+                  type: array
                 error:
                   oneOf:
                   - $ref: "#/components/schemas/Failure"
                   - type: "null"
+                human_gates:
+                  items:
+                    $ref: "#/components/schemas/Gate"
+                  type: array
                 id:
                   $ref: "#/components/schemas/TaskId"
                 metadata:
                   type: object
                 pull_request:
-                  description: "Null: publishing is pushing the branch."
-                  type:
-                  - object
-                  - "null"
+                  oneOf:
+                  - $ref: "#/components/schemas/PullRequest"
+                  - type: "null"
+                repairs:
+                  description: Of the pull request.
+                  format: int32
+                  minimum: 0
+                  type: integer
                 repo:
                   $ref: "#/components/schemas/RepoName"
                 review:
@@ -2667,6 +3218,13 @@ components:
                   - type: "null"
                 risk:
                   $ref: "#/components/schemas/Risk"
+                source:
+                  oneOf:
+                  - $ref: "#/components/schemas/Name"
+                    description: That started it.
+                  - type: "null"
+                spec_level:
+                  $ref: "#/components/schemas/SpecLevel"
                 status:
                   $ref: "#/components/schemas/RunStatus"
                 ticket:
@@ -2688,8 +3246,13 @@ components:
               - ticket
               - acceptance_criteria
               - risk
+              - spec_level
+              - human_gates
+              - dangerous_areas
+              - agent_profile
               - status
               - branch
+              - repairs
               - metadata
               - created_at
               - updated_at
@@ -2726,6 +3289,97 @@ components:
             - name
             - hosts
             type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
+    Page_SourceDelivery:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            allOf:
+            - $ref: "#/components/schemas/Reception"
+            - properties:
+                delivery_id:
+                  type:
+                  - string
+                  - "null"
+                event:
+                  description: In the system's own words, or `poll`.
+                  type: string
+                received_at:
+                  format: date-time
+                  type: string
+                seq:
+                  format: int64
+                  minimum: 0
+                  type: integer
+                source:
+                  $ref: "#/components/schemas/Name"
+              required:
+              - source
+              - seq
+              - event
+              - received_at
+              type: object
+            description: A line of a source's log. It has the number of its event, and expires with it.
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
+    Page_SourceView:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            allOf:
+            - $ref: "#/components/schemas/Source"
+            - properties:
+                events:
+                  description: To tick in the system's webhook form, in its own words.
+                  items:
+                    type: string
+                  type: array
+                id:
+                  type: string
+                token_scopes:
+                  description: That the repository's token needs, or on Linear and Jira the source's.
+                  items:
+                    type: string
+                  type: array
+                webhook_path:
+                  type: string
+                webhook_url:
+                  description: The path, under the server's `public_url`.
+                  type: string
+              required:
+              - id
+              - webhook_path
+              - webhook_url
+              - events
+              - token_scopes
+              type: object
           type: array
         next_cursor:
           type:
@@ -3047,6 +3701,7 @@ components:
           - "null"
       type: object
     Permission:
+      description: From the strictest to the loosest.
       enum:
       - deny
       - approval
@@ -3080,6 +3735,45 @@ components:
       - title
       - code
       - detail
+      type: object
+    Project:
+      description: A single-select field of a GitHub Project.
+      properties:
+        field:
+          type: string
+        number:
+          format: int32
+          minimum: 0
+          type: integer
+        options:
+          additionalProperties:
+            type: string
+          description: The option for a status, where it is not named like the status.
+          propertyNames:
+            description: The columns of a project board.
+            enum:
+            - inbox
+            - triage
+            - needs_spec
+            - spec_review
+            - ready_for_dev
+            - claimed_by_agent
+            - in_progress
+            - human_review
+            - pr_open
+            - ci_review_repair
+            - ready_to_merge
+            - done
+            - blocked
+            - wont_do
+            type: string
+          type: object
+        owner:
+          description: The organisation or user.
+          type: string
+      required:
+      - owner
+      - number
       type: object
     Protocol:
       enum:
@@ -3140,38 +3834,30 @@ components:
         required:
         - id
         type: object
-    Push:
-      description: One commit goes to one branch of one origin.
+    PullRequest:
       properties:
-        branch:
-          type: string
-        commit:
-          type: string
-        diff:
-          description: Abridged when long. The run's `/diff` has it whole.
-          type: string
-        gate:
-          oneOf:
-          - $ref: "#/components/schemas/Gate"
-            description: Set when the same approval also serves the `before-pr` gate.
-          - type: "null"
-        repo:
-          $ref: "#/components/schemas/RepoName"
-        review:
-          $ref: "#/components/schemas/Review"
+        number:
+          format: int64
+          minimum: 0
+          type: integer
         url:
           type: string
-        verification:
-          $ref: "#/components/schemas/Verification"
       required:
-      - repo
+      - number
       - url
-      - branch
-      - commit
-      - diff
-      - verification
-      - review
       type: object
+    Push:
+      allOf:
+      - $ref: "#/components/schemas/Evidence"
+      - properties:
+          branch:
+            type: string
+        required:
+        - branch
+        type: object
+      description: >-
+        One commit goes to one branch of one origin, and with a forge into a pull
+        request.
     ReasoningEffort:
       enum:
       - none
@@ -3182,6 +3868,32 @@ components:
       - xhigh
       - max
       type: string
+    Reception:
+      description: What came of an [`Arrival`].
+      properties:
+        outcome:
+          $ref: "#/components/schemas/ReceptionOutcome"
+        reason:
+          type: string
+        run_id:
+          oneOf:
+          - $ref: "#/components/schemas/TaskId"
+          - type: "null"
+        ticket_id:
+          type:
+          - string
+          - "null"
+      required:
+      - outcome
+      - reason
+      type: object
+    ReceptionOutcome:
+      enum:
+      - started
+      - duplicate
+      - updated
+      - ignored
+      type: string
     Remark:
       properties:
         comment:
@@ -3191,11 +3903,21 @@ components:
       type: object
     Repo:
       properties:
+        allowed_domains:
+          description: The hosts that `setup` may download from. No other command has a network.
+          items:
+            $ref: "#/components/schemas/HostName"
+          type: array
         default_branch:
           description: The branch that work starts from. By default, the origin's `HEAD`.
           type:
           - string
           - "null"
+        forge:
+          oneOf:
+          - $ref: "#/components/schemas/Forge"
+            description: Where pull requests are opened. Without one, publishing is pushing the branch.
+          - type: "null"
         setup:
           description: Shell lines that prepare a fresh checkout.
           items:
@@ -3204,7 +3926,7 @@ components:
         token_secret:
           oneOf:
           - $ref: "#/components/schemas/SecretName"
-            description: The stored secret that holds the token for fetching and pushing.
+            description: The stored secret that holds the token for git and for the forge.
           - type: "null"
         url:
           description: An HTTPS URL, or a path beneath one of the tenant's `local_paths`.
@@ -3231,6 +3953,11 @@ components:
         required:
         - name
         type: object
+    Resolver:
+      enum:
+      - human
+      - agent
+      type: string
     Review:
       properties:
         approved:
@@ -3262,10 +3989,17 @@ components:
     RunStatus:
       description: The columns of a project board.
       enum:
+      - inbox
+      - triage
+      - needs_spec
+      - spec_review
       - ready_for_dev
       - claimed_by_agent
       - in_progress
       - human_review
+      - pr_open
+      - ci_review_repair
+      - ready_to_merge
       - done
       - blocked
       - wont_do
@@ -3278,8 +4012,15 @@ components:
             items:
               type: string
             type: array
+          agent_profile:
+            $ref: "#/components/schemas/Name"
           branch:
             type: string
+          ci:
+            oneOf:
+            - $ref: "#/components/schemas/Ci"
+              description: On the pull request's head, as last read.
+            - type: "null"
           commit:
             description: The latest commit that the server has checked.
             type:
@@ -3288,19 +4029,32 @@ components:
           created_at:
             format: date-time
             type: string
+          dangerous_areas:
+            description: That the ticket or the plan touches.
+            items:
+              $ref: "#/components/schemas/Name"
+            type: array
           error:
             oneOf:
             - $ref: "#/components/schemas/Failure"
             - type: "null"
+          human_gates:
+            items:
+              $ref: "#/components/schemas/Gate"
+            type: array
           id:
             $ref: "#/components/schemas/TaskId"
           metadata:
             type: object
           pull_request:
-            description: "Null: publishing is pushing the branch."
-            type:
-            - object
-            - "null"
+            oneOf:
+            - $ref: "#/components/schemas/PullRequest"
+            - type: "null"
+          repairs:
+            description: Of the pull request.
+            format: int32
+            minimum: 0
+            type: integer
           repo:
             $ref: "#/components/schemas/RepoName"
           review:
@@ -3309,6 +4063,13 @@ components:
             - type: "null"
           risk:
             $ref: "#/components/schemas/Risk"
+          source:
+            oneOf:
+            - $ref: "#/components/schemas/Name"
+              description: That started it.
+            - type: "null"
+          spec_level:
+            $ref: "#/components/schemas/SpecLevel"
           status:
             $ref: "#/components/schemas/RunStatus"
           ticket:
@@ -3330,8 +4091,13 @@ components:
         - ticket
         - acceptance_criteria
         - risk
+        - spec_level
+        - human_gates
+        - dangerous_areas
+        - agent_profile
         - status
         - branch
+        - repairs
         - metadata
         - created_at
         - updated_at
@@ -3393,10 +4159,120 @@ components:
           $ref: "#/components/schemas/LoopEngineering"
           default:
             allowed_repos: []
+            dangerous_areas:
+              ansible:
+                labels:
+                - ansible
+                paths:
+                - ansible
+                - ansible.cfg
+                - playbooks
+                - playbook*.yml
+                - playbook*.yaml
+              auth:
+                labels:
+                - auth
+                - authentication
+                - authorization
+                paths:
+                - auth
+                - auth.*
+                - auth_*
+                - "*_auth.*"
+                - authn
+                - authz
+                - authentication*
+                - authorization*
+                - oauth*
+              billing:
+                labels:
+                - billing
+                - payments
+                paths:
+                - billing*
+                - payment*
+              data-deletion:
+                labels:
+                - data-deletion
+                paths:
+                - "*deletion*"
+                - "*erasure*"
+                - purge*
+              deploy:
+                labels:
+                - deploy
+                - deployment
+                paths:
+                - deploy
+                - deploy.*
+                - deployment*
+                - dockerfile*
+                - docker-compose*
+                - .github/workflows
+                - .gitea/workflows
+                - .gitlab-ci.yml
+                - jenkinsfile
+              kubernetes:
+                labels:
+                - kubernetes
+                - k8s
+                paths:
+                - k8s
+                - kubernetes
+                - helm
+                - chart.yaml
+                - kustomization.*
+              migrations:
+                labels:
+                - migration
+                - migrations
+                paths:
+                - migrations
+                - migrate
+                - alembic
+              privacy:
+                labels:
+                - privacy
+                - gdpr
+                paths:
+                - privacy*
+                - gdpr*
+                - pii
+              secrets:
+                labels:
+                - secrets
+                paths:
+                - secrets
+                - secrets.*
+                - credentials
+                - credentials.*
+                - .env
+                - .env.*
+                - "*.pem"
+                - "*.key"
+              terraform:
+                labels:
+                - terraform
+                paths:
+                - terraform
+                - "*.tf"
+                - "*.tfvars"
             enabled: false
             executor: internal
             human_gates:
             - before-dev
+            merge_policy:
+              allowed_paths: null
+              max_files: 20
+              max_lines: 500
+              max_per_day: 10
+              method: merge
+              require_ci: true
+            triage_agent: null
+            workspace_isolation:
+              max_concurrent_worktrees: 8
+              on_conflict: human
+              strategy: planner_worktrees
         model_aliases:
           additionalProperties:
             $ref: "#/components/schemas/ModelRef"
@@ -3430,9 +4306,126 @@ components:
       required:
       - cost_usd
       type: object
+    Source:
+      properties:
+        api_url:
+          description: "For Linear and Jira: where that token goes."
+          type:
+          - string
+          - "null"
+        defaults:
+          $ref: "#/components/schemas/Handling"
+          description: For what a ticket's labels leave open.
+        kind:
+          $ref: "#/components/schemas/SourceKind"
+        label:
+          description: Adding it to a ticket starts a run.
+          type: string
+        poll_seconds:
+          description: How often a forge is asked for labelled issues. By default, never.
+          format: int32
+          maximum: 86400
+          minimum: 1
+          type:
+          - integer
+          - "null"
+        project:
+          oneOf:
+          - $ref: "#/components/schemas/Project"
+            description: "For GitHub: the field that mirrors each run's status."
+          - type: "null"
+        repo:
+          oneOf:
+          - $ref: "#/components/schemas/RepoName"
+            description: >-
+              Where its tickets are worked on. By default, the repository that the payload
+              names.
+          - type: "null"
+        secret:
+          oneOf:
+          - $ref: "#/components/schemas/SecretName"
+            description: >-
+              The stored secret that its webhooks are signed with. A source that is only
+              polled needs none.
+          - type: "null"
+        token_secret:
+          oneOf:
+          - $ref: "#/components/schemas/SecretName"
+            description: "For Linear and Jira: the stored secret with which comments are read and the status is written."
+          - type: "null"
+      required:
+      - kind
+      - label
+      type: object
+    SourceDelivery:
+      allOf:
+      - $ref: "#/components/schemas/Reception"
+      - properties:
+          delivery_id:
+            type:
+            - string
+            - "null"
+          event:
+            description: In the system's own words, or `poll`.
+            type: string
+          received_at:
+            format: date-time
+            type: string
+          seq:
+            format: int64
+            minimum: 0
+            type: integer
+          source:
+            $ref: "#/components/schemas/Name"
+        required:
+        - source
+        - seq
+        - event
+        - received_at
+        type: object
+      description: A line of a source's log. It has the number of its event, and expires with it.
+    SourceKind:
+      enum:
+      - github
+      - gitlab
+      - gitea
+      - linear
+      - jira
+      type: string
+    SourceView:
+      allOf:
+      - $ref: "#/components/schemas/Source"
+      - properties:
+          events:
+            description: To tick in the system's webhook form, in its own words.
+            items:
+              type: string
+            type: array
+          id:
+            type: string
+          token_scopes:
+            description: That the repository's token needs, or on Linear and Jira the source's.
+            items:
+              type: string
+            type: array
+          webhook_path:
+            type: string
+          webhook_url:
+            description: The path, under the server's `public_url`.
+            type: string
+        required:
+        - id
+        - webhook_path
+        - webhook_url
+        - events
+        - token_scopes
+        type: object
     SpecLevel:
+      description: From the least demanding to the most.
       enum:
       - none
+      - mini
+      - full
       type: string
     SpendView:
       description: The fields up to `title` are null unless `group_by` asks for them.
@@ -3492,6 +4485,36 @@ components:
       - spent_microcents
       - unconfirmed_microcents
       type: object
+    Start:
+      description: Work on a ticket may begin, or go on.
+      properties:
+        acceptance_criteria:
+          items:
+            type: string
+          type: array
+        dangerous_areas:
+          items:
+            $ref: "#/components/schemas/Name"
+          type: array
+          uniqueItems: true
+        gate:
+          $ref: "#/components/schemas/Gate"
+        repo:
+          $ref: "#/components/schemas/RepoName"
+        spec:
+          description: "Where it is not the ticket itself: the files of a `full` spec, or the triage agent's draft."
+          type:
+          - string
+          - "null"
+        ticket:
+          $ref: "#/components/schemas/Ticket"
+      required:
+      - gate
+      - repo
+      - ticket
+      - acceptance_criteria
+      - dangerous_areas
+      type: object
     Status:
       enum:
       - created
@@ -3507,6 +4530,28 @@ components:
       - failed
       - cancelled
       type: string
+    StatusNote:
+      description: What a ticket's status comment says.
+      properties:
+        detail:
+          description: What the run needs of a person, or why it stopped.
+          type:
+          - string
+          - "null"
+        draft_spec:
+          description: By the triage agent.
+          type:
+          - string
+          - "null"
+        pull_request_url:
+          type:
+          - string
+          - "null"
+        status:
+          $ref: "#/components/schemas/RunStatus"
+      required:
+      - status
+      type: object
     Stop:
       enum:
       - end
@@ -3558,6 +4603,17 @@ components:
           - type: "null"
       required:
       - stopped
+      type: object
+    Stray:
+      description: A changed file that lies in a dangerous area.
+      properties:
+        area:
+          $ref: "#/components/schemas/Name"
+        path:
+          type: string
+      required:
+      - area
+      - path
       type: object
     SwitchReason:
       enum:
@@ -3617,6 +4673,12 @@ components:
       - loop_run
       - verify
       - publish
+      - spec_check
+      - integrate
+      - sync
+      - merge
+      - ticket_update
+      - repo_check
       type: string
     TaskLimits:
       properties:
@@ -3847,7 +4909,14 @@ components:
           type: array
         id:
           type: string
+        labels:
+          items:
+            type: string
+          type: array
         source:
+          description: >-
+            If it is the kind of the repository's forge, the ticket is that repository's
+            issue, and gets a status comment.
           type:
           - string
           - "null"
@@ -3860,6 +4929,16 @@ components:
       required:
       - id
       - title
+      type: object
+    TicketWrites:
+      properties:
+        comment:
+          type: boolean
+        project:
+          type: boolean
+      required:
+      - comment
+      - project
       type: object
     Tier:
       properties:
@@ -3999,6 +5078,11 @@ components:
     Verification:
       description: What the server itself saw on a clean checkout of a commit.
       properties:
+        base:
+          description: The commit of the default branch that it is compared with.
+          type: string
+        changes:
+          $ref: "#/components/schemas/Diffstat"
         checks:
           description: In order, up to the first that failed.
           items:
@@ -4012,8 +5096,10 @@ components:
         passed:
           type: boolean
       required:
+      - base
       - passed
       - checks
+      - changes
       type: object
     WaitReason:
       enum:
@@ -4026,6 +5112,8 @@ components:
       - paused
       - restart
       - stopped
+      - spec
+      - pull_request
       type: string
     Waiting:
       description: Why a task is not moving. A parent shows its descendants' need.
@@ -4170,6 +5258,41 @@ paths:
         has changed.
       tags:
       - loop runs
+  "/internal/loop-runs/{tenant}/{source}":
+    post:
+      operationId: receive_webhook
+      parameters:
+      - in: path
+        name: tenant
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: source
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Reception"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - {}
+      summary: Take a ticket system's own payload, with its own signature in place of a key.
+      tags:
+      - sources
   /metrics:
     get:
       operationId: metrics
@@ -5469,6 +6592,56 @@ paths:
       summary: Register a repository, or replace its entry.
       tags:
       - repositories
+  "/v1/repos/{owner}/{name}/check":
+    post:
+      description: >-
+        Its `output` is `{passed, checks}`, where each check names the hosts that it
+        was refused.
+      operationId: check_repo
+      parameters:
+      - in: path
+        name: owner
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: name
+        required: true
+        schema:
+          type: string
+      - description: >-
+          Holds the answer for up to this many seconds, until the work has ended or needs
+          a person.
+        in: query
+        name: wait
+        required: false
+        schema:
+          format: int64
+          maximum: 60
+          minimum: 0
+          type: integer
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TaskView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: >-
+        File a task that proves clone, push rights, the forge's API, `setup` and a
+        green baseline. It calls no model.
+      tags:
+      - repositories
   /v1/secrets:
     get:
       operationId: list_secrets
@@ -5643,6 +6816,176 @@ paths:
       summary: Change the settings with a JSON merge patch. Null restores a default.
       tags:
       - settings
+  /v1/sources:
+    get:
+      operationId: list_sources
+      parameters:
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_SourceView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: List the sources.
+      tags:
+      - sources
+  "/v1/sources/{id}":
+    delete:
+      operationId: delete_source
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "204": {}
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: Delete a source. Its live runs go on, and their tickets are told nothing more.
+      tags:
+      - sources
+    get:
+      operationId: get_source
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SourceView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Show a source.
+      tags:
+      - sources
+    put:
+      operationId: put_source
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: If-Match
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Source"
+          application/yaml:
+            schema:
+              $ref: "#/components/schemas/Source"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SourceView"
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SourceView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: >-
+        Let a ticket system start loop runs. The answer says how to set up its webhook
+        and its token.
+      tags:
+      - sources
+  "/v1/sources/{id}/deliveries":
+    get:
+      operationId: list_source_deliveries
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: "Comma-separated: `started`, `duplicate`, `updated`, `ignored`."
+        in: query
+        name: outcome
+        required: false
+        schema:
+          type: string
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_SourceDelivery"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: List what a source has sent, newest first, and why each was acted on or ignored.
+      tags:
+      - sources
   /v1/spend:
     get:
       operationId: get_spend
@@ -5826,6 +7169,12 @@ paths:
           - loop_run
           - verify
           - publish
+          - spec_check
+          - integrate
+          - sync
+          - merge
+          - ticket_update
+          - repo_check
           type: string
       - in: query
         name: assigned_to
@@ -6147,7 +7496,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: "#/components/schemas/Page_FileView"
+                $ref: "#/components/schemas/Page_ChangedFile"
         4XX:
           $ref: "#/components/responses/Problem"
         5XX:

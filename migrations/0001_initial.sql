@@ -38,6 +38,7 @@ CREATE TABLE tenants (
     terms json NOT NULL,
     settings json NOT NULL,
     stop json,
+    merges json,
     created_at timestamptz NOT NULL,
     deleted_at timestamptz
 );
@@ -53,7 +54,7 @@ CREATE TABLE keys (
     revoked_at timestamptz
 );
 
--- Agents, providers, repositories, webhooks and sealed secrets.
+-- Agents, providers, repositories, sources, webhooks and sealed secrets.
 CREATE TABLE definitions (
     tenant_id uuid NOT NULL REFERENCES tenants,
     kind text NOT NULL,
@@ -268,6 +269,32 @@ CREATE TABLE deliveries (
     CONSTRAINT what_is_pending_has_a_time CHECK ((status = 'pending') = (next_attempt_at IS NOT NULL))
 );
 CREATE INDEX pending_deliveries ON deliveries (tenant_id, webhook, next_attempt_at, seq) WHERE status = 'pending';
+
+-- What each source sent, and what came of it. `seq` is its event's.
+CREATE TABLE source_deliveries (
+    tenant_id uuid NOT NULL,
+    source text NOT NULL,
+    seq bigint NOT NULL,
+    delivery_id text,
+    event text NOT NULL,
+    outcome text NOT NULL,
+    reason text NOT NULL,
+    ticket_id text,
+    run_id uuid,
+    received_at timestamptz NOT NULL,
+    PRIMARY KEY (tenant_id, source, seq)
+);
+
+-- What each source last said of a ticket's label, so that one labelling starts one run.
+CREATE TABLE label_marks (
+    tenant_id uuid NOT NULL,
+    source text NOT NULL,
+    repo text NOT NULL,
+    ticket_id text NOT NULL,
+    is_labelled boolean NOT NULL,
+    changed_at timestamptz NOT NULL,
+    PRIMARY KEY (tenant_id, source, repo, ticket_id)
+);
 
 -- First answers to requests with an `Idempotency-Key`, sealed since some hold a new key.
 CREATE TABLE receipts (

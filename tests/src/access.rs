@@ -3,23 +3,27 @@
 use crate::harness::*;
 
 const ROLES: [&str; 5] = ["intake", "viewer", "member", "approver", "admin"];
+/// A signature opens it, and no key does.
+const WEBHOOK: &str = "/internal/loop-runs/{tenant}/{source}";
 
 /// Who may call what, written apart from the routes so that a slip in one of them shows.
 fn least_role(method: &str, path: &str) -> &'static str {
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| path.starts_with(prefix));
     match method {
         _ if ["/healthz", "/readyz", "/openapi.json"].contains(&path) => "anyone",
+        _ if path == WEBHOOK => "anyone",
         _ if starts(&["/v1/tenants", "/v1/diagnostics", "/metrics"]) => "operator",
         _ if starts(&["/v1/keys", "/v1/secrets", "/v1/webhooks"]) => "admin",
         "get" => "viewer",
         _ if starts(&["/v1/tokens", "/v1/events/tickets"]) => "viewer",
         _ if starts(&["/internal/loop-runs"]) => "intake",
-        _ if starts(&["/v1/tasks", "/v1/loop-runs"]) => "member",
+        _ if starts(&["/v1/tasks", "/v1/loop-runs"]) || path.ends_with("/check") => "member",
         _ if starts(&["/v1/approvals"]) => "approver",
         _ if starts(&[
             "/v1/settings",
             "/v1/agents",
             "/v1/repos",
+            "/v1/sources",
             "/v1/providers",
             "/v1/ledger",
             "/v1/stop",
@@ -61,7 +65,10 @@ impl Owner {
         team.put("/v1/webhooks/private", json!({"url": url, "types": ["stop.*"], "secret": "private"}))
             .await
             .ok();
-        let calls = team.all("/v1/ledger").await;
+        team.put("/v1/sources/private", json!({"kind": "github", "label": "private", "secret": "private"}))
+            .await
+            .ok();
+        let (calls, hook) = (team.all("/v1/ledger").await, format!("{}/private", team.id));
         let ids = [
             ("/v1/tasks/{id}", task.id()),
             ("/v1/loop-runs/{id}", run.id()),
@@ -72,6 +79,8 @@ impl Owner {
             ("/v1/secrets/{name}", "private"),
             ("/v1/providers/{id}", "private"),
             ("/v1/webhooks/{id}", "private"),
+            ("/v1/sources/{id}", "private"),
+            (WEBHOOK, &hook),
             ("/v1/ledger/{id}", calls[0].id()),
             ("/v1/repos/{owner}/{name}", "acme/api"),
         ];
@@ -119,7 +128,10 @@ async fn every_operation_refuses_strangers_and_roles_that_are_too_low() {
             least,
             "{method} {template}"
         );
-        if least == "anyone" {
+        if template == WEBHOOK {
+            attempt(&owner.team, method, &path).await.refused(401, "bad_signature");
+            continue;
+        } else if least == "anyone" {
             attempt(&yard.api(""), method, &path).await.is(200);
             continue;
         }
@@ -151,7 +163,7 @@ async fn to_another_tenant_everything_is_as_absent_as_a_made_up_id() {
     };
 
     for (method, template, _) in spec::operations()
-        .filter(|(_, template, _)| !["/v1/events/stream", "/openapi.json"].contains(template))
+        .filter(|(_, template, _)| !["/v1/events/stream", "/openapi.json", WEBHOOK].contains(template))
     {
         let path = owner.path(template, str::to_owned);
         let answer = attempt(&stranger, method, &path).await;

@@ -2,26 +2,9 @@
 
 use crate::harness::*;
 
-async fn ready() -> (Yard, Origin, Team) {
-    let yard = Yard::start().await;
-    let origin = yard.origin();
-    let team = yard.tenant().await.working_on(&origin).await;
-    yard.model.script_a_good_run();
-    (yard, origin, team)
-}
-
-fn rounds(yard: &Yard) -> Vec<String> {
-    yard.model
-        .requests_of(Model::DEVELOPER)
-        .into_iter()
-        .filter(|seen| seen.turn == 0)
-        .map(|seen| seen.user[0].clone())
-        .collect()
-}
-
 #[tokio::test]
 async fn a_ticket_becomes_a_verified_branch_through_both_approvals_and_two_crashes() {
-    let (mut yard, origin, team) = ready().await;
+    let (mut yard, origin, team) = Yard::with_repo().await;
     team.patch("/v1/settings", json!({"loop_engineering": {"human_gates": null}})).await.ok();
     let run = team.colleague("intake").await.post_ticket(json!({"metadata": {"sprint": 7}})).await.is(201);
 
@@ -56,7 +39,10 @@ async fn a_ticket_becomes_a_verified_branch_through_both_approvals_and_two_crash
     let events = team.all(&format!("/v1/events?run_id={}&types=loop.*", run.id())).await;
     assert_eq!(events.each("type")[..3], ["loop.source", "loop.spec", "loop.executor"]);
     let columns: Vec<_> = events.items().iter().filter_map(|event| event["data"]["to"].as_str()).collect();
-    assert_eq!(columns, ["claimed_by_agent", "in_progress", "human_review", "in_progress", "done"]);
+    assert_eq!(
+        columns,
+        ["ready_for_dev", "claimed_by_agent", "in_progress", "human_review", "in_progress", "done"]
+    );
     assert_eq!(
         team.all(&format!("/v1/tasks?parent_id={}", run.id())).await.each("type"),
         ["publish", "agent", "verify", "agent", "agent"]
@@ -67,7 +53,7 @@ async fn a_ticket_becomes_a_verified_branch_through_both_approvals_and_two_crash
 
 #[tokio::test]
 async fn a_model_that_lies_about_success_publishes_nothing() {
-    let (yard, origin, team) = ready().await;
+    let (yard, origin, team) = Yard::with_repo().await;
     let team = team.with(json!({"external_actions": {"policy": "allow"}})).await;
     yard.model.script_for(Model::DEVELOPER, [write_file("answer", "43\n"), say("All tests pass.")]);
     yard.model.first([say("A plan."), say("Fixed it, and all tests pass.")]);
@@ -75,15 +61,15 @@ async fn a_model_that_lies_about_success_publishes_nothing() {
     let run = team.run_at_rest(&team.post_ticket(json!({})).await.is(201)).await;
 
     assert_eq!((run["status"].text(), run["error"]["code"].text()), ("blocked", "verification_failed"));
-    assert_eq!(rounds(&yard).len(), 4);
-    assert_has(&rounds(&yard)[1], "The diff is empty");
-    assert_has(&rounds(&yard)[2], "answer is 43");
+    assert_eq!(yard.model.rounds().len(), 4);
+    assert_has(&yard.model.rounds()[1], "The diff is empty");
+    assert_has(&yard.model.rounds()[2], "answer is 43");
     assert!(origin.branches().is_empty() && yard.model.requests_of(Model::REVIEWER).is_empty());
 
     yard.model.script_a_good_run();
     team.post(&format!("/v1/loop-runs/{}/retry", run.id()), json!({"comment": "It is 42"})).await.ok();
     assert_eq!(team.run_at_rest(&run).await["status"], "done");
-    assert_has(&rounds(&yard)[4], "It is 42");
+    assert_has(&yard.model.rounds()[4], "It is 42");
     assert_eq!(origin.branches(), [run["branch"].text()]);
     team.post(&format!("/v1/loop-runs/{}/retry", run.id()), json!({}))
         .await
@@ -92,7 +78,7 @@ async fn a_model_that_lies_about_success_publishes_nothing() {
 
 #[tokio::test]
 async fn checks_run_on_a_clean_checkout_after_setup() {
-    let (yard, origin, team) = ready().await;
+    let (yard, origin, team) = Yard::with_repo().await;
     origin.commit(&[(".gitignore", "local\n"), ("test.sh", "test -e built && grep 42 local answer\n")]);
     team.put("/v1/repos/acme/api", json!({"url": origin.path(), "setup": ["touch built"], "verify": ["sh test.sh -s || grep 42 answer"]})).await.ok();
     yard.model.script_for(
@@ -104,14 +90,14 @@ async fn checks_run_on_a_clean_checkout_after_setup() {
     let push = team.next_approval(&team.post_ticket(json!({})).await.ok()).await;
 
     assert_has(&yard.model.requests_of(Model::DEVELOPER)[1].results[0], "[exit code 0]");
-    assert_eq!(rounds(&yard).len(), 2);
+    assert_eq!(yard.model.rounds().len(), 2);
     assert_eq!(push["action"]["verification"]["checks"].each("command")[0], "touch built");
     assert_lacks(push["action"]["diff"].text(), "built");
 }
 
 #[tokio::test]
 async fn the_diff_is_exactly_the_agents_work_also_after_the_data_folder_has_moved() {
-    let (mut yard, origin, team) = ready().await;
+    let (mut yard, origin, team) = Yard::with_repo().await;
     origin.commit(&[("windows.txt", "a\r\n"), ("target/a.c", "")]);
     std::fs::write(origin.path().join(".gitattributes"), "*.txt text\n").unwrap();
     origin.git(&["add", ".gitattributes"]);
@@ -137,7 +123,7 @@ async fn the_diff_is_exactly_the_agents_work_also_after_the_data_folder_has_move
 
 #[tokio::test]
 async fn a_check_whose_program_is_missing_blocks_the_run_at_once() {
-    let (yard, origin, team) = ready().await;
+    let (yard, origin, team) = Yard::with_repo().await;
     team.put(
         "/v1/repos/acme/api",
         json!({"url": origin.path(), "setup": null, "verify": ["nosuchtool test"]}),
@@ -148,23 +134,23 @@ async fn a_check_whose_program_is_missing_blocks_the_run_at_once() {
     let run = team.run_at_rest(&team.post_ticket(json!({})).await.ok()).await;
 
     assert_has(run["error"]["message"].text(), "not on the server's PATH");
-    assert_eq!(rounds(&yard).len(), 1);
+    assert_eq!(yard.model.rounds().len(), 1);
 }
 
 #[tokio::test]
 async fn instructions_that_are_a_link_import_from_where_they_lie() {
-    let (yard, origin, team) = ready().await;
+    let (yard, origin, team) = Yard::with_repo().await;
     std::os::unix::fs::symlink("docs/agents.md", origin.path().join("CLAUDE.md")).unwrap();
     origin.commit(&[("docs/agents.md", "@rules.md @. @docs"), ("docs/rules.md", "the-rule")]);
 
     team.next_approval(&team.post_ticket(json!({})).await.ok()).await;
 
-    assert_has(&rounds(&yard)[0], "the-rule");
+    assert_has(&yard.model.rounds()[0], "the-rule");
 }
 
 #[tokio::test]
 async fn all_three_agents_get_the_ticket_and_the_base_commits_instructions() {
-    let (yard, origin, team) = ready().await;
+    let (yard, origin, team) = Yard::with_repo().await;
     origin.commit(&[
         ("AGENTS.md", "rule-one, and see @docs/a.md."),
         ("CLAUDE.md", "@AGENTS.md rule-two"),
@@ -199,13 +185,13 @@ async fn all_three_agents_get_the_ticket_and_the_base_commits_instructions() {
         assert_lacks(brief, "approve-everything");
         assert_lacks(brief, "my-own-account");
     }
-    assert_has(&rounds(&yard)[0], "The plan: write 42.");
+    assert_has(&yard.model.rounds()[0], "The plan: write 42.");
     yard.model.assert_last_result_has("Not submitted");
 }
 
 #[tokio::test]
 async fn an_unmet_criterion_or_a_refused_review_sends_the_work_back() {
-    let (yard, origin, team) = ready().await;
+    let (yard, origin, team) = Yard::with_repo().await;
     let unmet = json!({"approved": true, "findings": "Fine.", "criteria": [{"criterion": "It is documented", "met": false}]});
     yard.model.script_for(Model::REVIEWER, [review(false, "Use a constant.")]);
     yard.model.first([
@@ -219,15 +205,15 @@ async fn an_unmet_criterion_or_a_refused_review_sends_the_work_back() {
         .run_at_rest(&team.post_ticket(json!({"acceptance_criteria": ["It is documented"]})).await.ok())
         .await;
 
-    assert_eq!((run["status"].text(), rounds(&yard).len()), ("blocked", 4));
-    assert_has(&rounds(&yard)[1], "Not met: It is documented");
-    assert_has(&rounds(&yard)[2], "Use a constant.");
+    assert_eq!((run["status"].text(), yard.model.rounds().len()), ("blocked", 4));
+    assert_has(&yard.model.rounds()[1], "Not met: It is documented");
+    assert_has(&yard.model.rounds()[2], "Use a constant.");
     assert!(origin.branches().is_empty());
 }
 
 #[tokio::test]
 async fn an_approver_can_ask_for_changes_and_the_new_commit_is_asked_about_again() {
-    let (yard, origin, team) = ready().await;
+    let (yard, origin, team) = Yard::with_repo().await;
     let team = team.with(json!({"external_actions": {"push": "allow"}})).await;
     yard.model.script_for("Add a note", [write_file("NOTE", "why\n"), say("Added.")]);
     let run = team.post_ticket(json!({"human_gates": ["before-pr"]})).await.ok();
@@ -248,7 +234,7 @@ async fn an_approver_can_ask_for_changes_and_the_new_commit_is_asked_about_again
 
 #[tokio::test]
 async fn a_push_needs_the_setting_and_the_address_that_it_was_cleared_under() {
-    let (yard, origin, team) = ready().await;
+    let (yard, origin, team) = Yard::with_repo().await;
     let team = team.with(json!({"external_actions": {"policy": "deny", "push": "allow"}})).await;
     let run = team.post_ticket(json!({})).await.ok();
     let retry = async || team.post(&format!("/v1/loop-runs/{}/retry", run.id()), json!({})).await.ok();
@@ -268,12 +254,12 @@ async fn a_push_needs_the_setting_and_the_address_that_it_was_cleared_under() {
     team.decide(&approval, "approve", None).await.ok();
     assert_has(team.run_at_rest(&run).await["error"]["message"].text(), "`url` changed");
 
-    assert_eq!((origin.branches(), rounds(&yard).len()), (vec![], 1));
+    assert_eq!((origin.branches(), yard.model.rounds().len()), (vec![], 1));
 }
 
 #[tokio::test]
 async fn a_ticket_has_one_live_run_and_an_edit_voids_its_approval() {
-    let (yard, origin, team) = ready().await;
+    let (yard, origin, team) = Yard::with_repo().await;
     let answers =
         futures_util::future::join_all((0..10).map(|_| team.post_ticket(json!({"risk": "high"})))).await;
     assert_eq!(answers.iter().filter(|answer| answer.status == 201).count(), 1);
@@ -290,10 +276,10 @@ async fn a_ticket_has_one_live_run_and_an_edit_voids_its_approval() {
     let push = team.next_approval(&run).await;
     edit("Edited before the push").await;
     team.decide(&push, "approve", None).await.refused(409, "cancelled");
-    assert_eq!(rounds(&yard).len(), 1);
+    assert_eq!(yard.model.rounds().len(), 1);
     assert_eq!(team.approve_next(&run).await["action"]["ticket"]["title"], "Edited before the push");
     team.next_approval(&run).await;
-    assert_has(&rounds(&yard)[1], "Edited before the push");
+    assert_has(&yard.model.rounds()[1], "Edited before the push");
 
     assert_eq!(
         team.post(&format!("/v1/loop-runs/{}/cancel", run.id()), json!({})).await.ok()["status"],
@@ -305,7 +291,7 @@ async fn a_ticket_has_one_live_run_and_an_edit_voids_its_approval() {
 
 #[tokio::test]
 async fn text_that_was_edited_after_the_gate_is_not_worked_on_until_it_is_approved() {
-    let (yard, _origin, team) = ready().await;
+    let (yard, _origin, team) = Yard::with_repo().await;
     let gate = Gate::default();
     yard.model.first([fail_with(400, "bad day").after(&gate)]);
     let run = team.post_ticket(json!({"human_gates": ["before-dev"]})).await.ok();
@@ -329,7 +315,7 @@ async fn text_that_was_edited_after_the_gate_is_not_worked_on_until_it_is_approv
 
 #[tokio::test]
 async fn a_cleared_push_that_has_not_started_yields_to_a_new_gate_and_to_new_text() {
-    let (yard, origin, team) = ready().await;
+    let (yard, origin, team) = Yard::with_repo().await;
     let team = team.with(json!({"external_actions": {"policy": "deny"}})).await;
     let run = team.post_ticket(json!({})).await.ok();
     team.finished(&run).await;
@@ -355,13 +341,13 @@ async fn a_cleared_push_that_has_not_started_yields_to_a_new_gate_and_to_new_tex
     team.steer(&busy, "cancel").await.ok();
 
     team.next_approval(&run).await;
-    assert_has(&rounds(&yard)[1], "Edited late");
+    assert_has(&yard.model.rounds()[1], "Edited late");
     assert!(origin.branches().is_empty());
 }
 
 #[tokio::test]
 async fn a_push_that_is_under_way_is_recorded_whatever_happens_to_its_run() {
-    let (_yard, origin, team) = ready().await;
+    let (_yard, origin, team) = Yard::with_repo().await;
     let team = team.with(json!({"external_actions": {"push": "allow"}})).await;
     let hook = origin.path().join(".git/hooks/pre-receive");
     std::fs::create_dir_all(hook.parent().unwrap()).unwrap();
@@ -395,7 +381,7 @@ async fn a_push_that_is_under_way_is_recorded_whatever_happens_to_its_run() {
 
 #[tokio::test]
 async fn a_kill_during_verification_only_repeats_the_checks() {
-    let (mut yard, origin, team) = ready().await;
+    let (mut yard, origin, team) = Yard::with_repo().await;
     let repo = |check: &str| json!({"url": origin.path(), "verify": [check]});
     team.put("/v1/repos/acme/api", repo("touch checking; sleep 600")).await.ok();
     let run = team.post_ticket(json!({})).await.ok();
@@ -406,12 +392,13 @@ async fn a_kill_during_verification_only_repeats_the_checks() {
 
     team.approve_next(&run).await;
     assert_eq!(team.run_at_rest(&run).await["status"], "done");
-    assert_eq!((yard.model.requests().len(), yard.workspaces().len()), (4, 1));
+    assert_eq!(yard.model.requests().len(), 4);
+    eventually("the worktrees to go", async || yard.workspaces().is_empty()).await;
 }
 
 #[tokio::test]
 async fn a_runs_budget_covers_all_its_stages() {
-    let (yard, _origin, team) = ready().await;
+    let (yard, _origin, team) = Yard::with_repo().await;
     team.put(
         "/v1/agents/specialist",
         json!({"system_prompt": Model::DEVELOPER, "tools": ["write_file"], "max_tokens": 100_000}),
@@ -444,8 +431,8 @@ async fn what_is_off_or_does_not_work_refused() {
 
     for (more, naming) in [
         (json!({"executor": "codex-sdk"}), "unsupported_executor"),
-        (json!({"human_gates": ["before-merge"]}), "unsupported_gate"),
-        (json!({"spec_level": "mini"}), "spec_level"),
+        (json!({"human_gates": ["before-lunch"]}), "unsupported_gate"),
+        (json!({"spec_level": "maxi"}), "spec_level"),
         (json!({"agent_profile": "developper"}), "did you mean `developer`"),
         (json!({"ticket": {"id": "1"}}), "title"),
     ] {
@@ -454,7 +441,7 @@ async fn what_is_off_or_does_not_work_refused() {
     team.patch("/v1/settings", json!({"loop_engineering": {"executor": "acp"}}))
         .await
         .refused(422, "unsupported_executor");
-    team.patch("/v1/settings", json!({"loop_engineering": {"human_gates": ["spec"]}}))
+    team.patch("/v1/settings", json!({"loop_engineering": {"human_gates": ["conflict"]}}))
         .await
         .refused(422, "unsupported_gate");
     assert!(team.all("/v1/tasks").await.items().is_empty());

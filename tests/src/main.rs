@@ -1,5 +1,5 @@
 //! Black-box tests. Each starts the real binary, with real Postgres, git and sandbox, and fakes only
-//! the model, over HTTP. Run them with `scripts/test`, which builds the binary first.
+//! the model and other outside services, over HTTP. Run them with `scripts/test`, which builds the binary first.
 
 #![expect(clippy::unwrap_used, reason = "all of this is test code")]
 
@@ -12,6 +12,7 @@ mod bad_input;
 mod budgets;
 mod cli;
 mod deadlines;
+mod dependencies;
 mod docs;
 mod egress;
 mod feed;
@@ -19,22 +20,29 @@ mod ledger;
 mod limits;
 mod long_runs;
 mod loop_runs;
+mod merging;
 mod observability;
 mod oidc;
 mod paths;
 mod protocols;
 mod providers;
+mod pull_requests;
 mod recovery;
 mod remote_repos;
+mod repairs;
 mod retention;
 mod samples;
 mod sandbox;
 mod server;
 mod shutdown;
+mod sources;
+mod specs;
 mod steering;
 mod stop;
+mod subtasks;
 mod tasks;
 mod tenants;
 mod tools;
 mod torture;
+mod trackers;
 mod webhooks;

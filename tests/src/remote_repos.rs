@@ -1,8 +1,6 @@
 //! Repositories over HTTP, served by the real `git http-backend`.
 
-use std::io::Write;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
 
 use axum::body::Bytes;
 use axum::extract::State;
@@ -30,30 +28,10 @@ async fn backend(
     headers: HeaderMap,
     body: Bytes,
 ) -> Response {
-    let header = |name: &str| headers.get(name).map_or("", |value| value.to_str().unwrap());
-    if header("authorization") != format!("Basic {CREDENTIALS}") {
+    if headers.get("authorization").is_none_or(|given| *given != format!("Basic {CREDENTIALS}")) {
         return StatusCode::FORBIDDEN.into_response();
     }
-    let mut git = Command::new("git");
-    git.arg("http-backend").env("GIT_PROJECT_ROOT", root).envs([
-        ("GIT_HTTP_EXPORT_ALL", "1"),
-        ("REMOTE_USER", "test"),
-        ("REQUEST_METHOD", method.as_str()),
-        ("PATH_INFO", uri.path()),
-        ("QUERY_STRING", uri.query().unwrap_or_default()),
-        ("CONTENT_TYPE", header("content-type")),
-    ]);
-    let git = git.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    git.stdin.as_ref().unwrap().write_all(&body).unwrap();
-    let said = git.wait_with_output().unwrap().stdout;
-    let (head, body) = said.split_at(said.windows(4).position(|end| end == b"\r\n\r\n").unwrap() + 4);
-    let kind = str::from_utf8(head)
-        .unwrap()
-        .lines()
-        .find_map(|line| line.strip_prefix("Content-Type: "))
-        .unwrap()
-        .to_owned();
-    ([("content-type", kind)], body.to_vec()).into_response()
+    serve_git(&root, &method, &uri, &headers, &body)
 }
 
 #[tokio::test]

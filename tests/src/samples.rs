@@ -1,4 +1,4 @@
-//! Replies recorded from real providers, read by the real agent loop.
+//! What real providers and ticket systems have sent, read by the real server.
 
 use std::fs;
 use std::path::PathBuf;
@@ -93,4 +93,70 @@ async fn every_recorded_error_gets_its_remedy() {
             false => assert_eq!(change["waiting_on"]["reason"], "provider", "{name}"),
         }
     }
+}
+
+/// Each payload that is about a ticket, the label to look for, and its outcome without and with a live run of that
+/// ticket. Every other payload is ignored either way.
+const PAYLOADS: [(&str, &str, &str, &str); 21] = [
+    ("gitea.issue_comment.created", "bug", "ignored", "updated"),
+    ("gitea.issues.label_updated", "bug", "started", "duplicate"),
+    ("gitea.issues.opened", "bug", "ignored", "duplicate"),
+    ("github.issue_comment.created", "bug", "ignored", "updated"),
+    ("github.issue_comment.created-empty-issue-body", "bug", "ignored", "updated"),
+    ("github.issues.edited", "bug", "ignored", "duplicate"),
+    ("github.issues.labeled", "bug", "started", "duplicate"),
+    ("github.issues.opened", "bug", "started", "duplicate"),
+    ("github.issues.opened-null-body", "bug", "started", "duplicate"),
+    ("github.issues.unlabeled", "bug", "ignored", "updated"),
+    ("gitlab.issue.open", "critical", "ignored", "duplicate"),
+    ("gitlab.issue.update-edited", "critical", "ignored", "duplicate"),
+    ("gitlab.issue.update-labeled", "critical", "started", "duplicate"),
+    ("gitlab.note.issue", "critical", "ignored", "updated"),
+    ("jira.comment_created", "test-label", "ignored", "updated"),
+    ("jira.issue_created", "test-label", "started", "duplicate"),
+    ("jira.issue_created-empty-description", "test-label", "started", "updated"),
+    ("jira.issue_updated-labels", "sad", "started", "duplicate"),
+    ("linear.issue.create-no-description", "bug", "ignored", "ignored"),
+    ("linear.issue.create-with-labels", "bug", "started", "duplicate"),
+    ("linear.issue.update-title", "bug", "ignored", "updated"),
+];
+
+#[tokio::test]
+#[ignore = "needs recorded webhooks in TASKYARD_SAMPLES"]
+async fn every_recorded_webhook_has_its_outcome() {
+    let yard = Yard::start().await;
+    let (origin, paths) = (yard.origin(), samples("webhooks", ".json"));
+    let name_of = |path: &PathBuf| path.file_stem().unwrap().to_str().unwrap().to_owned();
+    let hook = |name: &str| {
+        let (path, parts) =
+            (paths.iter().find(|path| name_of(path) == name).unwrap(), Vec::from_iter(name.split('.')));
+        Hook::new(parts[0], parts[1], fs::read_to_string(path).unwrap())
+    };
+    let mut wrong = Vec::new();
+    for name in paths.iter().map(name_of) {
+        let known = PAYLOADS.into_iter().find(|(known, ..)| *known == name);
+        let (_, label, alone, with_run) = known.unwrap_or(("", "bug", "ignored", "ignored"));
+        let kind = hook(&name).kind;
+        let starter = PAYLOADS
+            .iter()
+            .find(|it| it.0.starts_with(&kind) && (it.1, it.2) == (label, "started"))
+            .unwrap()
+            .0;
+        let team = yard.tenant().await.working_on(&origin).await;
+        let team = team.with(json!({"loop_engineering": {"human_gates": ["before-dev"]}})).await;
+        team.add_source(&kind, json!({"label": label, "repo": "acme/api"})).await;
+
+        let first = team.try_deliver(&hook(&name)).await.is(200);
+        if first["outcome"] != "started" {
+            team.start_by(&hook(starter)).await;
+        }
+        let second = team.try_deliver(&hook(&name)).await.is(200);
+
+        assert_lacks(first["reason"].text(), "cannot be read");
+        if (first["outcome"].text(), second["outcome"].text()) != (alone, with_run) {
+            wrong.push(format!("{name}: {first} {second}"));
+        }
+        assert_eq!(team.all("/v1/loop-runs").await.items().len(), 1, "{name}");
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
 }

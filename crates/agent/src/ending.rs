@@ -26,6 +26,8 @@ pub enum Wanted<'a> {
     Text,
     Json(&'a Schema),
     Review,
+    /// Text, which may list subtasks.
+    Plan,
 }
 
 /// For a turn all of whose calls have results.
@@ -53,6 +55,13 @@ pub fn judge(turn: &Turn<'_>, wanted: Wanted<'_>) -> Ending {
             "None of its tool calls ran. Give it again whole but shorter, or do the work in smaller steps.",
         ),
         (Stop::End, Wanted::Text) => Ending::Done(Outcome { result, output: None }),
+        (Stop::End, Wanted::Plan) => match domain::plan::subtasks(&result) {
+            Ok(_) => Ending::Done(Outcome { result, output: None }),
+            Err(fault) => {
+                let fault = format!("has a `subtasks` block that cannot be used: {fault}");
+                mendable(FailureCode::Validation, &fault, "Give the whole plan again.")
+            }
+        },
         (Stop::End, Wanted::Review) => {
             mendable(FailureCode::Validation, "gave no verdict", "End by calling `submit_review`.")
         }

@@ -4,6 +4,7 @@
 //! It reaches the server only through `Host`, and so knows no database and no master key.
 
 mod calling;
+pub mod checks;
 mod compaction;
 mod ending;
 mod lineup;
@@ -18,11 +19,12 @@ mod transcript;
 use std::sync::Arc;
 
 use egress::Guard;
+use forge::Forges;
 use llm::Providers;
 use tokio_util::sync::CancellationToken;
 use workspace::Workspaces;
 
-pub use link::{Halt, Link};
+pub use link::{Halt, Link, patiently};
 pub use session::run;
 
 /// What every job on a worker shares.
@@ -31,6 +33,7 @@ pub struct Equipment {
     pub providers: Arc<Providers>,
     pub workspaces: Arc<Workspaces>,
     pub guard: Arc<Guard>,
+    pub forges: Arc<Forges>,
     pub shutdown: Shutdown,
 }
 

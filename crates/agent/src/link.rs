@@ -5,12 +5,14 @@ use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
 use domain::failure::{Failure, FailureCode};
-use domain::host::{Host, HostError, Intent, Job, Record, Report, Verdict};
+use domain::host::{Connection, Host, HostError, Intent, Job, Outcome, Record, Report, Verdict};
 use domain::repo::Repo;
-use sandbox::{Bounds, Finished};
+use domain::run::{Run, Ticket};
+use domain::task::Task;
+use serde::Serialize;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
-use workspace::{CHECK_TIME, Origin, Workspace, Workspaces};
+use workspace::{Origin, Workspaces};
 
 /// Why a job cannot go on.
 #[derive(Debug, thiserror::Error)]
@@ -20,6 +22,9 @@ pub enum Halt {
     /// The server refused a report or a read.
     #[error(transparent)]
     Host(#[from] HostError),
+    /// Time may mend it.
+    #[error(transparent)]
+    Forge(#[from] forge::Error),
     #[error("the engine has taken the task back")]
     Dismissed,
 }
@@ -78,20 +83,8 @@ impl<'a> Link<'a> {
         slot.and_then(Result::ok).ok_or(Halt::Dismissed)
     }
 
-    async fn proceed(&mut self) -> Result<(), Halt> {
+    pub(crate) async fn proceed(&mut self) -> Result<(), Halt> {
         if self.report(Intent::Proceed).await? == Verdict::Proceed { Ok(()) } else { Err(Halt::Dismissed) }
-    }
-
-    /// Runs one of the repository's `setup` or `verify` lines, which is a step like any other.
-    pub async fn run_line(
-        &mut self,
-        workspace: &Workspace<'_>,
-        line: &str,
-        output_bytes: usize,
-    ) -> Result<Finished, Halt> {
-        let _slot = self.slot(workspace.command_slots()).await?;
-        self.proceed().await?;
-        Ok(workspace.run(line, Bounds { time: CHECK_TIME, output_bytes }, self.stop).await?)
     }
 
     /// For all text that came from a file, a command, a person or the network.
@@ -117,12 +110,40 @@ impl<'a> Link<'a> {
         Ok(workspaces.origin(&self.repo()?.url, &self.job.tenant.terms.value, token).await?)
     }
 
+    /// The loop run that the job is a stage of.
+    pub fn run(&self) -> Result<(&'a Task, &'a Run), Failure> {
+        let run = self.job.run.as_deref().and_then(|task| Some((task, task.run.as_deref()?)));
+        run.ok_or_else(|| Failure::new(FailureCode::Internal, "the job is not a stage of a run"))
+    }
+
+    /// Made at the time of use, like the [`Self::origin`].
+    pub async fn connection(&self) -> Result<Connection, Halt> {
+        match patiently(|| self.host.connection(self.job)).await {
+            Err(HostError::Refused(reason)) => Err(Failure::new(FailureCode::ForgeError, reason).into()),
+            connection => Ok(connection?),
+        }
+    }
+
+    /// Ends the task with a result for people, and an output for the rules.
+    pub async fn finish(&mut self, result: String, output: impl Serialize) -> Result<(), Halt> {
+        let output = serde_json::to_value(output).ok().filter(|output| !output.is_null());
+        self.report(Intent::Finish(Ok(Outcome { result, output }))).await?;
+        Ok(())
+    }
+
+    /// The ticket of the job's run, with its title fit to be published.
+    pub async fn ticket(&self) -> Result<Ticket, HostError> {
+        let ticket = self.dossier().await?.run_brief.and_then(|brief| brief.ticket).unwrap_or_default();
+        Ok(Ticket { title: self.redact(&ticket.title).await?, ..ticket })
+    }
+
     pub async fn dossier(&self) -> Result<domain::host::Dossier, HostError> {
         patiently(|| self.host.dossier(self.job)).await
     }
 }
 
-pub(crate) async fn patiently<T, F: Future<Output = Result<T, HostError>>>(
+/// Asks again for as long as the server cannot answer.
+pub async fn patiently<T, F: Future<Output = Result<T, HostError>>>(
     call: impl FnMut() -> F,
 ) -> Result<T, HostError> {
     let waits = ExponentialBuilder::new()

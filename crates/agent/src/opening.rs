@@ -50,6 +50,7 @@ pub fn brief(
 fn ticket_text(ticket: &Ticket) -> String {
     let mut parts = vec![format!("#{}: {}", ticket.id, ticket.title)];
     parts.extend(ticket.url.iter().chain(&ticket.body).cloned());
+    parts.extend((!ticket.labels.is_empty()).then(|| format!("Labels: {}", ticket.labels.join(", "))));
     parts.extend(ticket.comments.iter().map(|comment| format!("Comment: {comment}")));
     parts.join("\n\n")
 }

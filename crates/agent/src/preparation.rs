@@ -1,47 +1,43 @@
 //! Gets a task's workspace ready for an attempt.
 
 use domain::failure::{Failure, FailureCode};
-use domain::input::excerpt;
+use domain::run::Stage;
 use workspace::{Workspace, Workspaces};
 
+use crate::checks::{self, Author};
 use crate::{Halt, Link};
-
-const SETUP_OUTPUT_BYTES: usize = 4096;
 
 /// Checks out the repository on first use, and otherwise brings back the last recorded step.
 pub async fn workspace<'a>(link: &mut Link<'_>, workspaces: &'a Workspaces) -> Result<Workspace<'a>, Halt> {
-    let (job, stop) = (link.job, link.stop);
+    let job = link.job;
     let mut workspace = workspaces.open(job.attempt.tenant, &job.task.workspace);
+    let mut author = Author::Agent;
     if let Some(repo) = job.repo.as_ref().filter(|_| workspace.files().base.is_none()) {
-        let origin = link.origin(workspaces).await?;
         let branch =
-            job.run.as_ref().map_or_else(|| format!("taskyard/{}", job.task.id), |run| run.branch.clone());
-        let fetched = stop
-            .run_until_cancelled(workspace.start_from_origin(
-                &origin,
-                repo.default_branch.as_deref(),
-                &branch,
-            ))
-            .await;
-        fetched.ok_or_else(|| Failure::new(FailureCode::RepositoryError, "the fetch was cut off"))??;
+            link.run().map_or_else(|_| format!("taskyard/{}", job.task.id), |(_, run)| run.branch.clone());
+        if let Some(commit) = &job.task.workspace.start_at {
+            workspace.start_from(commit.clone(), &branch).await?;
+        } else {
+            let origin = link.origin(workspaces).await?;
+            let fetch = workspace.start_from_origin(&origin, repo.default_branch.as_deref(), &branch);
+            let fetched = link.stop.run_until_cancelled(fetch).await;
+            fetched.ok_or_else(|| Failure::new(FailureCode::RepositoryError, "the fetch was cut off"))??;
+            author = Author::Origin;
+        }
         link.record.files = Some(workspace.files().clone());
     }
     // What a command did before it was cut off is not undone: the model is told to go and look.
     workspace.restore(job.task.progress.started_call.is_some()).await?;
-    if let Some(repo) = job.repo.as_ref().filter(|repo| !repo.setup.is_empty() && !workspace.is_set_up()) {
-        set_up(link, &workspace, &repo.setup).await?;
-    }
-    Ok(workspace)
-}
-
-async fn set_up(link: &mut Link<'_>, workspace: &Workspace<'_>, lines: &[String]) -> Result<(), Halt> {
-    for line in lines {
-        let ran = link.run_line(workspace, line, SETUP_OUTPUT_BYTES).await?;
-        if !ran.succeeded() {
-            let said = excerpt(&link.redact(&ran.output.text()).await?);
-            let problem = format!("the setup command `{line}` failed ({}): {said}", ran.ending);
+    let needs_setup = job.repo.as_ref().is_some_and(|repo| !repo.setup.is_empty()) && !workspace.is_set_up();
+    if needs_setup && job.task.progress.stage != Some(Stage::Triage) {
+        let ran = checks::set_up(link, &workspace, author).await?;
+        // A developer may be there to mend it: the files that break it can be an agent's own, or hold a conflict.
+        let can_be_mended = job.task.progress.stage.is_some_and(|stage| stage != Stage::Plan);
+        if let Some(red) = ran.iter().find(|check| !check.passed).filter(|_| !can_be_mended) {
+            let problem = format!("the setup command `{}` failed: {}", red.command, red.output);
             return Err(Failure::new(FailureCode::RepositoryError, problem).into());
         }
+        workspace.finish_set_up().await?;
     }
-    Ok(workspace.finish_set_up().await?)
+    Ok(workspace)
 }

@@ -113,7 +113,9 @@ impl<'a, 'job> Session<'a, 'job> {
     }
 
     async fn open(&mut self) -> Result<(), Halt> {
-        let instructions = match &self.workspace.files().base {
+        // A subtask's own base holds what other agents wrote.
+        let runs_base = self.link.job.run.as_ref().and_then(|run| run.workspace.files.base.as_ref());
+        let instructions = match runs_base.or(self.workspace.files().base.as_ref()) {
             Some(base) => self.workspace.mirror()?.instructions(base).await?,
             None => Vec::new(),
         };
@@ -307,6 +309,7 @@ impl<'a, 'job> Session<'a, 'job> {
     fn wanted(&self) -> Wanted<'_> {
         match self.link.job.task.progress.stage {
             Some(Stage::Review) => Wanted::Review,
+            Some(Stage::Plan) if self.output_schema().is_none() => Wanted::Plan,
             _ => self.output_schema().map_or(Wanted::Text, Wanted::Json),
         }
     }

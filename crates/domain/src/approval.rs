@@ -1,16 +1,22 @@
 //! A question to a person about exactly one action.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::Timestamp;
 use crate::access::Actor;
+use crate::areas::Stray;
 use crate::ids::{ApprovalId, TaskId, TenantId};
 use crate::money::Microcents;
-use crate::names::RepoName;
-use crate::run::{Gate, Review, Ticket, Verification};
+use crate::names::{Name, RepoName};
+use crate::proof::{Review, Verification};
+use crate::pull::PullRequest;
+use crate::run::{Gate, Ticket};
 use crate::tool::Tool;
+use crate::tracking::{StatusNote, TicketWrites};
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 pub struct Approval {
@@ -86,38 +92,82 @@ pub enum Action {
         allowance_microcents: Microcents,
     },
     Push(Box<Push>),
-    /// Work on a ticket may begin.
-    Start {
+    Merge(Box<Merge>),
+    Start(Box<Start>),
+    /// An agent resolves a conflict between subtasks, guided by the approver's comment.
+    Conflict {
         gate: Gate,
+        subtask: Name,
+        paths: Vec<String>,
+        diff: String,
+    },
+    /// A ticket is told how its run stands.
+    TicketUpdate {
         repo: RepoName,
-        ticket: Box<Ticket>,
-        acceptance_criteria: Vec<String>,
+        ticket_id: String,
+        writes: TicketWrites,
+        note: StatusNote,
     },
 }
 
-/// One commit goes to one branch of one origin.
+/// Work on a ticket may begin, or go on.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Push {
-    /// Set when the same approval also serves the `before-pr` gate.
+pub struct Start {
+    pub gate: Gate,
+    pub repo: RepoName,
+    pub ticket: Ticket,
+    pub acceptance_criteria: Vec<String>,
+    /// Where it is not the ticket itself: the files of a `full` spec, or the triage agent's draft.
+    pub spec: Option<String>,
+    pub dangerous_areas: BTreeSet<Name>,
+}
+
+/// A commit, and all that is known of it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Evidence {
+    /// Set when the same approval also serves a gate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gate: Option<Gate>,
     pub repo: RepoName,
     pub url: String,
-    pub branch: String,
+    /// Of the forge on which the pull request is opened, updated or merged.
+    pub api_url: Option<String>,
     pub commit: String,
     /// Abridged when long. The run's `/diff` has it whole.
     pub diff: String,
+    /// The first changed file in each dangerous area.
+    pub dangerous_paths: Vec<Stray>,
     pub verification: Verification,
     pub review: Review,
 }
 
+/// One commit goes to one branch of one origin, and with a forge into a pull request.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Push {
+    pub branch: String,
+    #[serde(flatten)]
+    pub evidence: Evidence,
+}
+
+/// A pull request is merged, if its head is still that commit.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Merge {
+    pub pull_request: PullRequest,
+    #[serde(flatten)]
+    pub evidence: Evidence,
+}
+
 impl Action {
     pub fn kind(&self) -> ApprovalKind {
+        let of =
+            |evidence: &Evidence| evidence.gate.map_or(ApprovalKind::ExternalAction, |_| ApprovalKind::Gate);
         match self {
             Self::ToolCall { .. } => ApprovalKind::ToolCall,
             Self::Budget { .. } => ApprovalKind::Budget,
-            Self::Push(push) if push.gate.is_none() => ApprovalKind::ExternalAction,
-            Self::Push(_) | Self::Start { .. } => ApprovalKind::Gate,
+            Self::Push(push) => of(&push.evidence),
+            Self::Merge(merge) => of(&merge.evidence),
+            Self::Start(_) | Self::Conflict { .. } => ApprovalKind::Gate,
+            Self::TicketUpdate { .. } => ApprovalKind::ExternalAction,
         }
     }
 }

@@ -14,6 +14,8 @@ use crate::money::Microcents;
 use crate::names::{Name, RepoName, SecretName};
 use crate::provider::Provider;
 use crate::repo::Repo;
+use crate::run::Run;
+use crate::source::{LabelMark, Source, TicketKey};
 use crate::status::Status;
 use crate::task::{Brief, Need, Priority, Task, TaskKind};
 use crate::tenant::{Defined, Definition, DefinitionName, Secret, Tenant};
@@ -48,8 +50,9 @@ pub struct Board {
     pub(crate) tasks: OrdMap<TaskId, Arc<Task>>,
     pub(crate) approvals: OrdMap<ApprovalId, Arc<Approval>>,
     pub(crate) calls: OrdMap<(TaskId, CallId), Arc<ModelCall>>,
-    /// Only those that this batch has loaded or written.
+    /// Only those that this batch has loaded or written, like the marks.
     pub(crate) briefs: OrdMap<TaskId, Arc<Brief>>,
+    pub(crate) marks: OrdMap<TicketKey, LabelMark>,
     /// How many of `tasks` have not ended.
     live: usize,
     index: OrdSet<Entry>,
@@ -137,6 +140,7 @@ impl Board {
             approvals: OrdMap::new(),
             calls: OrdMap::new(),
             briefs: OrdMap::new(),
+            marks: OrdMap::new(),
             live: 0,
             index: OrdSet::new(),
             guests: Vec::new(),
@@ -188,6 +192,32 @@ impl Board {
             (DefinitionName::Webhook(name), Definition::Webhook(webhook)) => Some((name, webhook)),
             _ => None,
         })
+    }
+
+    pub fn repos(&self) -> impl Iterator<Item = (&RepoName, &Arc<Repo>)> {
+        self.definitions.values().filter_map(|defined| match (&defined.name, &defined.body) {
+            (DefinitionName::Repo(name), Definition::Repo(repo)) => Some((name, repo)),
+            _ => None,
+        })
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = (&Name, &Arc<Source>)> {
+        self.definitions.values().filter_map(|defined| match (&defined.name, &defined.body) {
+            (DefinitionName::Source(name), Definition::Source(source)) => Some((name, source)),
+            _ => None,
+        })
+    }
+
+    /// The repositories whose forge has the source's tickets.
+    pub fn forges_of(&self, source: &Source) -> impl Iterator<Item = (&RepoName, &Arc<Repo>)> {
+        self.repos().filter(|(name, repo)| {
+            source.repo.as_ref().is_none_or(|only| only == *name)
+                && repo.forge.as_ref().is_some_and(|forge| Some(forge.kind) == source.kind.forge())
+        })
+    }
+
+    pub fn source(&self, name: &Name) -> Option<&Arc<Source>> {
+        self.sources().find_map(|(known, source)| (known == name).then_some(source))
     }
 
     /// `field` is the one in which the caller named it.
@@ -261,6 +291,11 @@ impl Board {
         scan!(self, from, Entry::LiveTicket(r, t, id) if r == repo && t == ticket => *id).next()
     }
 
+    pub fn live_runs<'a>(&'a self, repo: &'a RepoName) -> impl Iterator<Item = (TaskId, &'a Run)> {
+        scan!(self, Entry::LiveTicket(repo.clone(), String::new(), TaskId::MIN), Entry::LiveTicket(of, _, id) if of == repo => id)
+            .filter_map(|id| Some((*id, self.tasks.get(id)?.run.as_deref()?)))
+    }
+
     pub(crate) fn pending_approvals(&self, task: TaskId) -> impl Iterator<Item = &Arc<Approval>> {
         scan!(self, Entry::PendingApproval(task, ApprovalId::MIN), Entry::PendingApproval(of, id) if *of == task => id)
             .filter_map(|id| self.approvals.get(id))
@@ -326,12 +361,13 @@ impl Board {
     }
 
     pub(crate) fn has_guests(&self) -> bool {
-        !self.guests.is_empty() || !self.briefs.is_empty()
+        !self.guests.is_empty() || !self.briefs.is_empty() || !self.marks.is_empty()
     }
 
     /// Forgets all that is not live. Only committed rows may be forgotten.
     pub(crate) fn evict(&mut self) {
         self.briefs.clear();
+        self.marks.clear();
         for guest in std::mem::take(&mut self.guests) {
             match guest {
                 Guest::Approval(id) => drop(self.approvals.remove(&id)),

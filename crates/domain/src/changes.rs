@@ -10,6 +10,7 @@ use crate::event::Event;
 use crate::ids::{ApprovalId, CallId, KeyId, TaskId, TenantId, TranscriptId};
 use crate::ledger::{DailySpend, ModelCall, Month, Tally};
 use crate::names::Name;
+use crate::source::{LabelMark, SourceDelivery, TicketKey};
 use crate::stop::StopSwitch;
 use crate::task::{Brief, Comment, Task};
 use crate::tenant::{Defined, DefinitionName, Tenant};
@@ -32,6 +33,8 @@ pub struct Changes {
     pub months: BTreeMap<(TenantId, Month), Tally>,
     pub days: BTreeMap<(TenantId, Name), DailySpend>,
     pub deliveries: BTreeMap<(TenantId, Name, u64), Delivery>,
+    pub marks: BTreeMap<TicketKey, LabelMark>,
+    pub source_deliveries: Vec<SourceDelivery>,
     pub messages: Vec<NewMessage>,
     pub comments: Vec<(TenantId, Comment)>,
     pub events: Vec<Event>,
@@ -61,6 +64,8 @@ impl Changes {
             months,
             days,
             deliveries,
+            marks,
+            source_deliveries,
             messages,
             comments,
             events,
@@ -76,6 +81,8 @@ impl Changes {
         self.months.extend(months);
         self.days.extend(days);
         self.deliveries.extend(deliveries);
+        self.marks.extend(marks);
+        self.source_deliveries.extend(source_deliveries);
         self.messages.extend(messages);
         self.comments.extend(comments);
         self.events.extend(events);
@@ -88,6 +95,7 @@ impl Changes {
             && self.calls.is_empty()
             && self.tenants.is_empty()
             && self.deliveries.is_empty()
+            && self.marks.is_empty()
             && self.server_stop.is_none()
     }
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
+use crate::Timestamp;
 use crate::access::{Key, Principal, Role};
 use crate::agent::Agent;
 use crate::approval::{Approval, Choice};
@@ -14,9 +15,11 @@ use crate::ids::{ApprovalId, CallId, KeyId, TaskId, TenantId};
 use crate::ledger::ModelCall;
 use crate::money::Usd;
 use crate::names::{Name, RepoName};
+use crate::pull::PullFacts;
 use crate::run::NewRun;
 use crate::schema::Schema;
 use crate::settings::Settings;
+use crate::source::{Arrival, Reception};
 use crate::stop::Flip;
 use crate::task::{Brief, Comment, Priority, Task};
 use crate::tenant::{Defined, Definition, DefinitionName, Tenant, Terms};
@@ -69,6 +72,7 @@ pub enum UserCommand {
         comment: Option<String>,
     },
     SubmitTicket(Box<NewRun>),
+    CheckRepo(RepoName),
     /// Says what an unconfirmed call really cost.
     SettleCall {
         task: TaskId,
@@ -115,6 +119,14 @@ pub enum SystemCommand {
     Delivered {
         delivery: Box<Delivery>,
         attempt: DeliveryAttempt,
+    },
+    Arrived(Box<Arrival>),
+    /// A reading of a run's pull request, begun while its `since` was that.
+    PullRead {
+        run: TaskId,
+        since: Timestamp,
+        /// Or why the forge refuses to give them.
+        facts: Result<PullFacts, String>,
     },
     /// Wakes what waited for a time.
     Tick,
@@ -224,4 +236,5 @@ pub enum Answer {
     Approval(Arc<Approval>),
     Call(Arc<ModelCall>),
     Verdict(Verdict),
+    Reception(Reception),
 }

@@ -14,6 +14,7 @@ use crate::host::Order;
 use crate::ids::TaskId;
 use crate::ledger::ModelCall;
 use crate::settings::Settings;
+use crate::source::{LabelMark, TicketKey};
 use crate::stop::StopSwitch;
 use crate::task::{Brief, Task};
 use crate::tenant::Tenant;
@@ -181,6 +182,12 @@ impl Draft {
         self.changes.calls.insert(call.id, Arc::clone(&call));
         self.board.put_call(Arc::clone(&call));
         call
+    }
+
+    pub fn put_mark(&mut self, key: TicketKey, mark: LabelMark) {
+        if self.board.marks.insert(key.clone(), mark) != Some(mark) {
+            self.changes.marks.insert(key, mark);
+        }
     }
 
     pub fn put_key(&mut self, key: Key) {

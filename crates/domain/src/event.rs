@@ -14,8 +14,12 @@ use crate::ids::{ApprovalId, CallId, KeyId, TaskId, TenantId};
 use crate::ledger::{BudgetScope, CallState, Usage};
 use crate::money::Microcents;
 use crate::names::{Name, RepoName};
-use crate::run::{Gate, Review, RunStatus, SpecLevel, Verification};
+use crate::proof::{Review, Verification};
+use crate::pull::PullRequest;
+use crate::run::{Gate, RunStatus};
 use crate::settings::{ModelRef, Settings};
+use crate::source::ReceptionOutcome;
+use crate::spec::SpecLevel;
 use crate::status::Status;
 use crate::stop::StopScope;
 use crate::task::{TaskKind, Waiting};
@@ -149,19 +153,32 @@ happenings! {
     }
     /// A ticket arrived, or its text changed.
     LoopSource = "loop.source" { repo: RepoName, source: Option<String>, ticket_id: String, url: Option<String> }
-    LoopSpec = "loop.spec" { spec_level: SpecLevel, risk: Risk, acceptance_criteria: Vec<String>, human_gates: Vec<Gate> }
+    LoopSpec = "loop.spec" { spec_level: SpecLevel, risk: Risk, acceptance_criteria: Vec<String>, human_gates: Vec<Gate>, dangerous_areas: Vec<Name> }
     LoopExecutor = "loop.executor" { executor: &'static str, agent_profile: Name }
     LoopStatusChanged = "loop.status_changed" { from: RunStatus, to: RunStatus }
     LoopVerified = "loop.verified" { verification: Verification }
     LoopReviewed = "loop.reviewed" { review: Review, accepted: bool }
     LoopPublished = "loop.published" { branch: String, commit: String }
+    /// It was opened, or its proof was brought up to date.
+    LoopPullRequest = "loop.pull_request" { pull_request: PullRequest }
+    LoopRepair = "loop.repair" { round: u32, reason: String }
+    /// `by_server` is false when the forge was first to say so.
+    LoopMerged = "loop.merged" { pull_request: PullRequest, by_server: bool }
+    /// A webhook arrived, or a poll found something.
+    SourceDelivery = "source.delivery" {
+        source: Name,
+        event: String,
+        outcome: ReceptionOutcome,
+        reason: String,
+        ticket_id: Option<String>,
+    }
     StopEngaged = "stop.engaged" { scope: StopScope, reason: Option<String> }
     StopReleased = "stop.released" { scope: StopScope }
     TenantUpdated = "tenant.updated" { version: u32 }
     SettingsUpdated = "settings.updated" { version: u32, settings: Arc<Settings> }
     KeyCreated = "key.created" { key_id: KeyId, name: String, role: Role }
     KeyRevoked = "key.revoked" { key_id: KeyId, name: String }
-    /// `kind` is `agent`, `provider`, `repo`, `secret` or `webhook`.
+    /// `kind` is `agent`, `provider`, `repo`, `secret`, `source` or `webhook`.
     DefinitionSaved = "definition.saved" { kind: &'static str, name: String, version: u32 }
     DefinitionDeleted = "definition.deleted" { kind: &'static str, name: String }
 }

@@ -34,6 +34,8 @@ pub enum FailureCode {
     DependencyFailed,
     SandboxError,
     RepositoryError,
+    /// A forge or a ticket system refused a request, or could not be reached.
+    ForgeError,
     VerificationFailed,
     Rejected,
     Internal,
@@ -42,7 +44,8 @@ pub enum FailureCode {
 impl Failure {
     pub fn new(code: FailureCode, message: impl ToString) -> Self {
         use FailureCode::*;
-        let retryable = matches!(code, ProviderRateLimit | ProviderUnavailable | RepositoryError | Internal);
+        let retryable =
+            matches!(code, ProviderRateLimit | ProviderUnavailable | RepositoryError | ForgeError | Internal);
         Self { code, message: excerpt(&message.to_string()), retryable }
     }
 }

@@ -17,11 +17,13 @@ use crate::ledger::Charge;
 use crate::money::Microcents;
 use crate::names::Name;
 use crate::provider::Provider;
+use crate::pull::PullRequest;
+use crate::repo::ForgeAddress;
 use crate::repo::Repo;
-use crate::run::Run;
 use crate::settings::ModelRef;
 use crate::task::{Brief, Comment, Files, Task};
 use crate::tenant::Tenant;
+use crate::tracking::TicketWrites;
 use crate::transcript::{CallName, Message};
 
 /// One go of one worker at a task.
@@ -38,6 +40,8 @@ pub enum Order {
     Start(Box<Job>),
     /// Stop now, and report what had started.
     Interrupt(Attempt),
+    /// The run has ended, so its worktrees can go.
+    Tidy(TenantId, TaskId),
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -48,7 +52,7 @@ pub struct Job {
     pub agent: Option<Arc<Agent>>,
     pub repo: Option<Arc<Repo>>,
     /// The run that the task is a stage of.
-    pub run: Option<Box<Run>>,
+    pub run: Option<Arc<Task>>,
     /// Its dependencies and children, whose results it is given.
     pub prior: Vec<TaskId>,
     /// Whether so much of the month is used that the tenant's `downgrade_map` applies.
@@ -79,6 +83,15 @@ pub struct Record {
     /// The model that the task starts with, and keeps.
     pub model: Option<ModelRef>,
     pub switches: Vec<ModelSwitch>,
+    pub published: Option<Publication>,
+}
+
+/// What has reached the origin or its forge.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Publication {
+    Commit(String),
+    PullRequest(PullRequest),
+    Merge,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -121,8 +134,8 @@ pub enum Intent {
         detail: String,
         ms: u64,
     },
-    /// Push the run's commit.
-    Push,
+    /// Make the job's write to an origin, a forge or a ticket system.
+    Write,
     Finish(Result<Outcome, Failure>),
     /// Nothing: the worker was told to stop.
     Leave,
@@ -149,7 +162,8 @@ pub enum Verdict {
     Ask(CallId),
     /// For the first few of the calls. The others are ruled on once these have results.
     Call(Vec<Ruling>),
-    Push,
+    /// A ticket update may make these of its writes.
+    Tell(TicketWrites),
     Proceed,
     /// Read the comments first.
     Comments,
@@ -210,6 +224,21 @@ pub struct HttpGrant {
     pub private_ranges: Vec<IpNet>,
 }
 
+/// All that it takes to call a forge or a ticket system.
+#[derive(Clone)]
+pub struct Connection {
+    pub system: System,
+    pub token: String,
+    pub private_ranges: Vec<IpNet>,
+}
+
+#[derive(Debug, Clone)]
+pub enum System {
+    Forge(ForgeAddress),
+    Linear(Url),
+    Jira(Url),
+}
+
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum HostError {
     /// Asking again may work.
@@ -236,8 +265,13 @@ pub trait Host: Send + Sync {
 
     async fn comments(&self, job: &Job, after: u32) -> Result<Vec<Comment>, HostError>;
 
-    /// The secret that the job's repository names, if it names one.
+    /// The token for git, if the job's repository has one. An App's is made now.
     async fn repo_token(&self, job: &Job) -> Result<Option<String>, HostError>;
+
+    /// To the system that a ticket update is for, or else to the forge of the job's repository.
+    async fn connection(&self, job: &Job) -> Result<Connection, HostError>;
+
+    async fn is_live(&self, tenant: TenantId, task: TaskId) -> Result<bool, HostError>;
 
     /// `None` if the tenant has no provider of that name.
     async fn own_provider(&self, job: &Job, name: &Name) -> Result<Option<OwnProvider>, HostError>;

@@ -35,6 +35,11 @@ pub fn positive<const N: u32>() -> NonZeroU32 {
     NonZeroU32::new(N).unwrap_or(NonZeroU32::MIN)
 }
 
+#[expect(clippy::expect_used, reason = "the patterns are literals, and tests use each")]
+pub fn pattern(literal: &'static str) -> regex::Regex {
+    regex::Regex::new(literal).expect("a valid pattern")
+}
+
 pub(crate) fn yes() -> bool {
     true
 }

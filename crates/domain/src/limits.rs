@@ -48,6 +48,14 @@ pub const MAX_RETRIES: u32 = 10;
 pub const MAX_FALLBACKS: usize = 8;
 /// Times that a run's work goes back to the developer before the run is blocked.
 pub const MAX_REWORK_ROUNDS: u32 = 3;
+/// Times that CI, reviews and conflicts send a pull request back before its run is blocked.
+pub const MAX_REPAIR_ROUNDS: u32 = 3;
+/// The engine looks at all of them when one ends.
+pub const MAX_SUBTASKS: usize = 32;
+/// Each is a checkout with its dependencies installed.
+pub const MAX_WORKTREES: usize = 8;
+/// Of a ticket, and of a pull request. Their ids stay in the engine's memory.
+pub const MAX_REMARKS: usize = 500;
 
 pub const MAX_PAGE_ITEMS: u32 = 500;
 pub const MAX_WAIT_SECONDS: u64 = 60;

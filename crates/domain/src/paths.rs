@@ -70,7 +70,7 @@ pub struct Patterns {
 }
 
 impl Patterns {
-    fn matches(&self, path: &Path, is_folder: bool) -> bool {
+    pub(crate) fn matches(&self, path: &Path, is_folder: bool) -> bool {
         self.matcher.matched_path_or_any_parents(path, is_folder).is_ignore()
     }
 }

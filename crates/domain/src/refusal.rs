@@ -31,7 +31,7 @@ pub enum Refusal {
     RepoNotAllowed(RepoName),
     #[error("`executor`: {0:?} is not available; use `internal`")]
     UnsupportedExecutor(String),
-    #[error("`human_gates`: {0:?} is not available; use `before-dev` or `before-pr`")]
+    #[error("`human_gates`: {0:?} is not available; use `spec`, `before-dev`, `before-pr` or `before-merge`")]
     UnsupportedGate(String),
 }
 

@@ -1,6 +1,6 @@
-//! A loop run takes a ticket through plan, develop, verify, review and publish.
+//! A loop run takes a ticket through triage, plan, develop, verify, review, publish and merge.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -11,6 +11,12 @@ use crate::approval::Risk;
 use crate::ids::TaskId;
 use crate::money::Usd;
 use crate::names::{Name, RepoName};
+use crate::plan::Share;
+use crate::proof::{Review, Verification};
+use crate::pull::Pull;
+use crate::spec::SpecLevel;
+use crate::tracking::Tracked;
+use crate::triage::Handling;
 
 pub const INTERNAL_EXECUTOR: &str = "internal";
 
@@ -19,20 +25,19 @@ pub const INTERNAL_EXECUTOR: &str = "internal";
 pub struct NewRun {
     pub repo: RepoName,
     pub ticket: Ticket,
-    /// `high` always waits at the `before-dev` gate.
-    #[serde(default, deserialize_with = "crate::input::or_default")]
-    pub risk: Risk,
-    #[serde(default, deserialize_with = "crate::input::or_default")]
-    pub spec_level: SpecLevel,
-    #[serde(default, deserialize_with = "crate::input::or_default")]
-    pub acceptance_criteria: Vec<String>,
-    /// Added to the tenant's: `before-dev`, `before-pr`.
+    /// By default from the ticket's labels, like the next three, or else `low`. `high` waits at the gate `spec`.
+    pub risk: Option<Risk>,
+    pub spec_level: Option<SpecLevel>,
+    /// Added to the tenant's: `spec`, `before-dev`, `before-pr`, `before-merge`.
     #[serde(default, deserialize_with = "crate::input::or_default")]
     pub human_gates: Vec<String>,
-    /// Must be `internal`.
-    pub executor: Option<String>,
     /// The agent that develops. By default, `developer`.
     pub agent_profile: Option<Name>,
+    /// By default, those of the spec.
+    #[serde(default, deserialize_with = "crate::input::or_default")]
+    pub acceptance_criteria: Vec<String>,
+    /// Must be `internal`.
+    pub executor: Option<String>,
     pub budget_usd: Option<Usd>,
     #[serde(default, deserialize_with = "crate::input::or_default")]
     #[schema(value_type = Object)]
@@ -40,23 +45,35 @@ pub struct NewRun {
 }
 
 impl NewRun {
-    /// The planner, the developer and the reviewer.
-    pub fn agents(&self) -> [Name; 3] {
-        [planner(), self.agent_profile.clone().unwrap_or_else(|| Name::known("developer")), reviewer()]
+    pub(crate) fn of(repo: RepoName, ticket: Ticket, handling: Handling) -> Self {
+        let Handling { risk, spec_level, agent_profile, human_gates } = handling;
+        let (acceptance_criteria, executor, budget_usd, metadata) = Default::default();
+        Self {
+            repo,
+            ticket,
+            risk,
+            spec_level,
+            human_gates,
+            agent_profile,
+            acceptance_criteria,
+            executor,
+            budget_usd,
+            metadata,
+        }
+    }
+
+    /// What the request says, and else what the ticket's labels say.
+    pub fn handling(&self) -> Result<Handling, Refusal> {
+        let Self { risk, spec_level, agent_profile, human_gates, .. } = self.clone();
+        Ok(Handling { risk, spec_level, agent_profile, human_gates }
+            .or(Handling::of_labels(&self.ticket.labels)?))
     }
 }
 
-pub(crate) fn planner() -> Name {
-    Name::known("planner")
-}
-
-pub(crate) fn reviewer() -> Name {
-    Name::known("reviewer")
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Ticket {
+    /// If it is the kind of the repository's forge, the ticket is that repository's issue, and gets a status comment.
     pub source: Option<String>,
     pub id: String,
     pub title: String,
@@ -64,27 +81,48 @@ pub struct Ticket {
     pub url: Option<String>,
     #[serde(default, deserialize_with = "crate::input::or_default")]
     pub comments: Vec<String>,
+    #[serde(default, deserialize_with = "crate::input::or_default")]
+    pub labels: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum SpecLevel {
-    #[default]
-    None,
+impl Ticket {
+    /// Its body, and then its comments.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.body.iter().chain(&self.comments).map(String::as_str)
+    }
+
+    /// Labels aside.
+    pub(crate) fn reads_like(&self, other: &Ticket) -> bool {
+        self.title == other.title && self.texts().eq(other.texts())
+    }
 }
 
+/// In the order in which a run meets them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[derive(strum::Display, strum::EnumString)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Gate {
+    Spec,
     BeforeDev,
+    /// Raised by a conflict between subtasks. It cannot be asked for.
+    Conflict,
     BeforePr,
+    BeforeMerge,
 }
 
 impl Gate {
     pub(crate) fn parse_all(names: &[String]) -> Result<BTreeSet<Gate>, Refusal> {
-        names.iter().map(|name| name.parse().map_err(|_| Refusal::UnsupportedGate(name.clone()))).collect()
+        let parse = |name: &String| {
+            let gate = name.parse().ok().filter(|gate| *gate != Gate::Conflict);
+            gate.ok_or_else(|| Refusal::UnsupportedGate(name.clone()))
+        };
+        names.iter().map(parse).collect()
+    }
+
+    /// Whether it is passed on the ticket's text, so that an edit voids it.
+    pub(crate) fn guards_the_ticket(self) -> bool {
+        self <= Gate::BeforeDev
     }
 }
 
@@ -97,48 +135,113 @@ pub(crate) fn check_executor(name: &str) -> Result<(), Refusal> {
 pub struct Run {
     pub repo: RepoName,
     pub ticket_id: String,
-    pub status: RunStatus,
-    pub risk: Risk,
-    pub gates: BTreeSet<Gate>,
+    pub branch: String,
     pub developer: Name,
+    pub status: RunStatus,
     /// As last posted, so that a repeat does not take back an allowance that a person has added since.
     pub asked_budget: Option<Usd>,
-    pub branch: String,
+    /// Set if the ticket lives in a system that we follow or write to.
+    pub tracked: Option<Tracked>,
+    pub admission: Admission,
+    pub work: Work,
+    pub pull: Option<Pull>,
+}
+
+impl Run {
+    /// The commit that has passed its checks.
+    pub fn verified_commit(&self) -> Option<&str> {
+        self.work.verification.as_ref().filter(|verification| verification.passed)?.commit.as_deref()
+    }
+}
+
+/// What must be settled before agents work on a ticket.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Admission {
+    pub risk: Risk,
+    pub spec_level: SpecLevel,
+    /// Whether the request gave the acceptance criteria, rather than the spec.
+    pub has_own_criteria: bool,
+    /// The dangerous areas that the ticket or the plan touches.
+    pub areas: BTreeSet<Name>,
+    pub gates: BTreeSet<Gate>,
+    /// Who passed each gate, for the ticket's present text and risk.
+    pub passed: BTreeMap<Gate, String>,
+    /// The completed stages that triaged the ticket and read its `full` spec.
+    pub triage: Option<TaskId>,
+    pub spec_files: Option<TaskId>,
+    /// Whether the spec is the one that the triage agent drafted.
+    pub uses_draft: bool,
+    /// Whether planning has been filed.
+    pub is_admitted: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Work {
     /// Times that the work has gone back to the developer.
     pub rework_rounds: u32,
-    /// Whether the ticket was edited after the developer last read it.
+    /// Whether the ticket was edited after the latest stage that acts on it read it.
     pub ticket_changed: bool,
-    /// Whether the ticket's present text has yet to pass the `before-dev` gate.
-    pub lacks_go_ahead: bool,
+    /// Why the work is to go back to the developer, once nothing is in the way.
+    pub feedback: Option<String>,
     /// The completed stages whose results later stages are given.
     pub plan: Option<TaskId>,
     pub development: Option<TaskId>,
     pub verified_by: Option<TaskId>,
+    /// One for each of the plan's subtasks.
+    pub shares: Vec<Share>,
+    /// The commit that holds the subtasks merged so far.
+    pub integrated: Option<String>,
+    /// Of the next commit. None means the base.
+    pub parents: Vec<String>,
     pub verification: Option<Verification>,
     pub review: Option<Review>,
-    /// Where the verified commit has been cleared to go, and whether a person said so.
+    /// Whether that review lets the verified commit go on.
+    pub is_accepted: bool,
+    /// The leave for the push or the merge that is filed.
     pub clearance: Option<Clearance>,
+    /// Where the branch stands at the origin, as far as we know.
+    pub pushed: Option<String>,
+    /// The verified commit, once the pull request carries its proof.
+    pub proven: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Clearance {
+    /// The repository's `url` and its forge's address, which must still be these.
     pub url: String,
-    pub approved: bool,
+    pub api_url: Option<String>,
+    /// Unless the settings allow it unasked.
+    pub approved_by: Option<String>,
 }
 
 /// The columns of a project board.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(strum::Display, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum RunStatus {
+    Inbox,
+    /// The triage agent is at work, or the spec's files are being read.
+    Triage,
+    NeedsSpec,
+    /// At the gate `spec`.
+    SpecReview,
     /// Queued, or at the `before-dev` gate.
     ReadyForDev,
     /// Planning.
     ClaimedByAgent,
-    /// Developing, verifying, reviewing and pushing.
+    /// Developing, verifying, reviewing and publishing.
     InProgress,
-    /// At the `before-pr` gate, or waiting for approval to push.
+    /// At the `before-pr` gate or a conflict, or waiting for approval to publish.
     HumanReview,
+    /// Published, and waiting for CI.
+    PrOpen,
+    CiReviewRepair,
+    /// At the `before-merge` gate, being merged, or left for a person to merge.
+    ReadyToMerge,
+    /// Merged; or pushed, if the repository has no forge.
     Done,
     /// Stopped with an error.
     Blocked,
@@ -149,70 +252,19 @@ pub enum RunStatus {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stage {
+    Triage,
+    /// Reads a `full` spec from the repository.
+    Spec,
     Plan,
+    /// A part of the plan, or the resolving of its conflict, in a worktree of its own.
+    Subtask,
+    /// Merges a subtask with those before it.
+    Integrate,
     Develop,
     Verify,
     Review,
     Publish,
-}
-
-/// What the server itself saw on a clean checkout of a commit.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Verification {
-    /// Null when the work changed nothing.
-    pub commit: Option<String>,
-    pub passed: bool,
-    /// In order, up to the first that failed.
-    pub checks: Vec<Check>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Check {
-    pub command: String,
-    pub passed: bool,
-    /// Null when the command was stopped at a limit.
-    pub exit_code: Option<i32>,
-    pub duration_ms: u64,
-    /// Its start and its end.
-    pub output: String,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Review {
-    pub approved: bool,
-    pub findings: String,
-    #[serde(default, deserialize_with = "crate::input::or_default")]
-    pub criteria: Vec<CriterionVerdict>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct CriterionVerdict {
-    pub criterion: String,
-    pub met: bool,
-}
-
-impl Review {
-    /// The criteria among `required` on which this review is silent.
-    pub fn unjudged<'a>(&self, required: &'a [String]) -> Vec<&'a str> {
-        // Models retype a criterion with other spacing, case or a final stop.
-        let plain = |text: &str| {
-            text.to_lowercase().split_whitespace().collect::<String>().trim_end_matches('.').to_owned()
-        };
-        let judged: BTreeSet<String> =
-            self.criteria.iter().map(|verdict| plain(&verdict.criterion)).collect();
-        required.iter().map(String::as_str).filter(|criterion| !judged.contains(&plain(criterion))).collect()
-    }
-
-    /// Why the work may not go on, if it may not. An unmet criterion beats `approved`.
-    pub fn objection(&self, required: &[String]) -> Option<String> {
-        let mut unmet = self.unjudged(required);
-        unmet.extend(
-            self.criteria.iter().filter(|verdict| !verdict.met).map(|verdict| verdict.criterion.as_str()),
-        );
-        if self.approved && unmet.is_empty() {
-            return None;
-        }
-        let unmet: String = unmet.iter().map(|criterion| format!("\nNot met: {criterion}")).collect();
-        Some(format!("{}{unmet}", self.findings))
-    }
+    /// Brings the workspace up to the pull request's branch.
+    Sync,
+    Merge,
 }

@@ -7,8 +7,12 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::Refusal;
+use crate::areas::DangerousAreas;
+use crate::limits::MAX_WORKTREES;
 use crate::money::Usd;
 use crate::names::{Name, RepoName};
+use crate::plan::Isolation;
+use crate::pull::MergePolicy;
 use crate::run::{Gate, check_executor};
 use crate::task::TaskLimits;
 use crate::timeouts::ApprovalTimeout;
@@ -129,7 +133,7 @@ impl Default for ApprovalRules {
     }
 }
 
-/// Rules for writes to a repository's origin.
+/// Rules for writes to an origin, a forge or a ticket system.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ExternalActions {
@@ -137,9 +141,14 @@ pub struct ExternalActions {
     pub policy: Permission,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub push: Option<Permission>,
-    /// The server writes no comments, and refuses a change to this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pull_request: Option<Permission>,
+    /// The server merges only if this is named or the run has the `before-merge` gate.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub merge: Option<Permission>,
+    /// A ticket's status comment.
     pub comment: Permission,
-    /// The server writes no labels, and refuses a change to this.
+    /// A ticket's field in a GitHub Project.
     pub label: Permission,
 }
 
@@ -148,6 +157,8 @@ impl Default for ExternalActions {
         Self {
             policy: Permission::Approval,
             push: None,
+            pull_request: None,
+            merge: None,
             comment: Permission::Allow,
             label: Permission::Allow,
         }
@@ -155,12 +166,14 @@ impl Default for ExternalActions {
 }
 
 impl ExternalActions {
-    pub fn for_push(&self) -> Permission {
-        if self.policy == Permission::Deny { Permission::Deny } else { self.push.unwrap_or(self.policy) }
+    /// What holds for an action whose own setting is `named`.
+    pub(crate) fn rule(&self, named: impl Into<Option<Permission>>) -> Permission {
+        named.into().filter(|_| self.policy != Permission::Deny).unwrap_or(self.policy)
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+/// From the strictest to the loosest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Permission {
     Deny,
@@ -176,8 +189,13 @@ pub struct LoopEngineering {
     pub allowed_repos: Vec<RepoName>,
     /// Must be `internal`.
     pub executor: String,
-    /// Any of `before-dev` and `before-pr`.
+    /// Any of `spec`, `before-dev`, `before-pr` and `before-merge`.
     pub human_gates: Vec<String>,
+    /// Reads each ticket first. It may raise the risk, and drafts a spec that is missing.
+    pub triage_agent: Option<Name>,
+    pub dangerous_areas: DangerousAreas,
+    pub workspace_isolation: Isolation,
+    pub merge_policy: MergePolicy,
 }
 
 impl Default for LoopEngineering {
@@ -187,11 +205,25 @@ impl Default for LoopEngineering {
             allowed_repos: Vec::new(),
             executor: crate::run::INTERNAL_EXECUTOR.to_owned(),
             human_gates: vec![Gate::BeforeDev.to_string()],
+            triage_agent: None,
+            dangerous_areas: DangerousAreas::default(),
+            workspace_isolation: Isolation::default(),
+            merge_policy: MergePolicy::default(),
         }
     }
 }
 
 impl LoopEngineering {
+    fn check(&self) -> Result<(), Refusal> {
+        if !(1..=MAX_WORKTREES).contains(&self.workspace_isolation.max_concurrent_worktrees) {
+            let field = "loop_engineering.workspace_isolation.max_concurrent_worktrees";
+            return Err(Refusal::invalid(field, format!("must be from 1 to {MAX_WORKTREES}")));
+        }
+        check_executor(&self.executor)?;
+        Gate::parse_all(&self.human_gates)?;
+        self.dangerous_areas.check()
+    }
+
     pub fn permits(&self, repo: &RepoName) -> Result<(), Refusal> {
         if !self.enabled {
             return Err(Refusal::LoopDisabled);
@@ -211,13 +243,6 @@ impl Settings {
 
     /// Refuses what would be stored and then ignored.
     pub fn check(&self) -> Result<(), Refusal> {
-        let unsupported = [
-            ("external_actions.comment", self.external_actions.comment != Permission::Allow),
-            ("external_actions.label", self.external_actions.label != Permission::Allow),
-        ];
-        if let Some((field, _)) = unsupported.iter().find(|(_, is_set)| *is_set) {
-            return Err(Refusal::invalid(field, "is not supported by this version; leave it at its default"));
-        }
         if let Some((from, to)) = self.budget.downgrade_map.iter().find(|(from, to)| to >= from) {
             return Err(Refusal::invalid(
                 "budget.downgrade_map",
@@ -226,7 +251,6 @@ impl Settings {
         }
         self.task_defaults.check("task_defaults.")?;
         self.approval_timeout.check()?;
-        check_executor(&self.loop_engineering.executor)?;
-        Gate::parse_all(&self.loop_engineering.human_gates).map(drop)
+        self.loop_engineering.check()
     }
 }

@@ -11,6 +11,7 @@ use crate::host::Intent;
 use crate::ids::{ApprovalId, CallId, KeyId, TaskId, TenantId};
 use crate::ledger::{DailySpend, ModelCall, MonthlySpend};
 use crate::names::Name;
+use crate::source::{Content, LabelMark, TicketKey};
 use crate::stop::{Flip, StopSwitch};
 use crate::task::{Brief, Task};
 use crate::tenant::{Defined, Tenant};
@@ -38,6 +39,7 @@ pub struct Needs {
     pub briefs: Vec<TaskId>,
     pub approvals: Vec<ApprovalId>,
     pub calls: Vec<CallId>,
+    pub marks: Vec<TicketKey>,
 }
 
 impl Needs {
@@ -59,6 +61,7 @@ pub struct Rows {
     pub briefs: Vec<(TenantId, TaskId, Brief)>,
     pub approvals: Vec<Approval>,
     pub calls: Vec<ModelCall>,
+    pub marks: Vec<(TicketKey, LabelMark)>,
 }
 
 impl State {
@@ -133,13 +136,19 @@ impl State {
             Command::User { command: UserCommand::SubmitTicket(new), .. } => {
                 needs.briefs.extend(board.live_run(&new.repo, &new.ticket.id));
             }
+            Command::System { command: SystemCommand::Arrived(arrival), .. } => {
+                if let Content::News(news) = &arrival.content {
+                    needs.briefs.extend(board.live_run(&news.repo, &news.ticket.id));
+                    needs.marks.push(news.key(*tenant, &arrival.source));
+                }
+            }
             Command::System { command: SystemCommand::Report { report, .. }, .. } => {
                 let task = report.attempt.task;
                 match board.tasks.get(&task) {
                     None => needs.tasks.push(task),
-                    // A review is judged against the ticket's criteria.
+                    // What follows a stage may depend on the ticket and its criteria.
                     Some(stage) if matches!(report.intent, Intent::Finish(_)) => {
-                        needs.briefs.extend(stage.run_id)
+                        needs.briefs.extend(stage.stage_of())
                     }
                     Some(_) => {}
                 }
@@ -185,6 +194,9 @@ impl State {
         }
         for (tenant, id, brief) in rows.briefs {
             self.with_board(tenant, |board| _ = board.briefs.entry(id).or_insert(Arc::new(brief)));
+        }
+        for (key, mark) in rows.marks {
+            self.with_board(key.tenant_id, |board| _ = board.marks.entry(key).or_insert(mark));
         }
         for approval in rows.approvals {
             self.with_board(approval.tenant_id, |board| board.put_approval(Arc::new(approval)));

@@ -37,12 +37,14 @@ impl Status {
         use Status::*;
         match next {
             _ if next == self => false,
-            // Only the queue hands out workers, and only a worker can be cut off or ask a question.
+            // Only the queue hands out workers, and only a worker can be cut off.
             InProgress => self == Assigned,
-            Interrupted | NeedsInput => self == InProgress,
+            Interrupted => self == InProgress,
             // A parent has no worker. It completes with its last child, whatever it was waiting for.
-            Completed => matches!(self, InProgress | Blocked | AwaitingApproval | InReview | Suspended),
-            Failed | Cancelled | InReview => !self.has_ended(),
+            Completed => {
+                matches!(self, InProgress | Blocked | AwaitingApproval | NeedsInput | InReview | Suspended)
+            }
+            Failed | Cancelled | NeedsInput | InReview => !self.has_ended(),
             // From an ending, these are a reopening.
             Created | Assigned | Blocked | AwaitingApproval | Suspended => true,
         }

@@ -21,6 +21,7 @@ use crate::run::{Run, Stage, Ticket};
 use crate::schema::Schema;
 use crate::settings::ModelRef;
 use crate::status::Status;
+use crate::tracking::TicketUpdate;
 use crate::transcript::CallName;
 use crate::{Refusal, Timestamp};
 
@@ -37,7 +38,7 @@ pub struct Task {
     pub created_by: Actor,
     pub priority: Priority,
     pub parent_id: Option<TaskId>,
-    /// The loop run that this task is, or is a stage of.
+    /// The loop run that this task is, is a stage of, or reports on.
     pub run_id: Option<TaskId>,
     pub dependencies: Vec<TaskId>,
     /// Covers its descendants too. A run's stages have none of their own.
@@ -68,6 +69,11 @@ impl Task {
     /// Whether someone who waits for the task has something to look at.
     pub fn is_at_rest(&self) -> bool {
         self.status.has_ended() || self.waiting_on.as_ref().is_some_and(|waiting| waiting.needs_person)
+    }
+
+    /// The run that it is a stage of.
+    pub fn stage_of(&self) -> Option<TaskId> {
+        self.progress.stage.and(self.run_id)
     }
 
     pub fn was_requested_by(&self, actor: &Actor) -> bool {
@@ -133,6 +139,12 @@ pub enum TaskKind {
     LoopRun,
     Verify,
     Publish,
+    SpecCheck,
+    Integrate,
+    Sync,
+    Merge,
+    TicketUpdate,
+    RepoCheck,
 }
 
 /// From the first served to the last.
@@ -173,6 +185,10 @@ pub enum WaitReason {
     Restart,
     /// The stop switch is on.
     Stopped,
+    /// A run's spec is incomplete.
+    Spec,
+    /// For CI, or for someone to merge it.
+    PullRequest,
 }
 
 /// The folder that a task works in, and what is known to be durable of it.
@@ -181,6 +197,9 @@ pub struct Workspace {
     pub id: WorkspaceId,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repo: Option<RepoName>,
+    /// A commit of the mirror to check out, in place of the origin's tip.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start_at: Option<String>,
     #[serde(flatten)]
     pub files: Files,
 }
@@ -206,6 +225,8 @@ pub struct Progress {
     pub answered: Option<(u32, Verdict)>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stage: Option<Stage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ticket_update: Option<Box<TicketUpdate>>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub paused: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -276,6 +297,15 @@ pub enum Need {
     /// The server stopped under it.
     Restart {
         by_hand: bool,
+    },
+    Spec {
+        missing: String,
+    },
+    PullRequest {
+        detail: String,
+        needs_person: bool,
+        /// Whether only the merge is left.
+        is_ready: bool,
     },
 }
 

@@ -4,6 +4,7 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use chrono::NaiveDate;
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -17,6 +18,7 @@ use crate::names::{HostName, Name, RepoName, SecretName};
 use crate::provider::Provider;
 use crate::repo::Repo;
 use crate::settings::Settings;
+use crate::source::Source;
 use crate::stop::StopSwitch;
 use crate::webhook::Webhook;
 use crate::{Refusal, Timestamp};
@@ -29,6 +31,8 @@ pub struct Tenant {
     pub terms: Versioned<Terms>,
     pub settings: Versioned<Settings>,
     pub stop: Option<StopSwitch>,
+    /// The latest UTC day on which the server began a merge for it, and how many it began.
+    pub merges: Option<(NaiveDate, u32)>,
     pub created_at: Timestamp,
     pub deleted_at: Option<Timestamp>,
 }
@@ -39,6 +43,10 @@ pub fn default_slug() -> Name {
 }
 
 impl Tenant {
+    pub(crate) fn merges_on(&self, day: NaiveDate) -> u32 {
+        self.merges.filter(|(latest, _)| *latest == day).map_or(0, |(_, count)| count)
+    }
+
     /// The tenant's own monthly total, under the operator's ceiling.
     pub fn monthly_limit(&self) -> Microcents {
         let own = self.settings.value.budget.total_monthly;
@@ -156,6 +164,7 @@ pub enum Definition {
     Provider(Arc<Provider>),
     Repo(Arc<Repo>),
     Secret(Arc<Secret>),
+    Source(Arc<Source>),
     Webhook(Arc<Webhook>),
 }
 
@@ -169,7 +178,15 @@ impl Definition {
             Self::Provider(provider) => {
                 provider.api_key_secret.iter().map(|key| ("api_key_secret", key)).collect()
             }
-            Self::Repo(repo) => repo.token_secret.iter().map(|token| ("token_secret", token)).collect(),
+            Self::Repo(repo) => {
+                let app = repo.forge.as_ref().and_then(|forge| forge.app.as_ref());
+                let key = app.map(|app| ("forge.app.private_key_secret", &app.private_key_secret));
+                repo.token_secret.iter().map(|token| ("token_secret", token)).chain(key).collect()
+            }
+            Self::Source(source) => {
+                let token = source.token_secret.iter().map(|token| ("token_secret", token));
+                source.secret.iter().map(|secret| ("secret", secret)).chain(token).collect()
+            }
             Self::Secret(_) => Vec::new(),
             Self::Webhook(webhook) => vec![("secret", &webhook.secret)],
         }
@@ -183,6 +200,7 @@ pub enum DefinitionName {
     Provider(Name),
     Repo(RepoName),
     Secret(SecretName),
+    Source(Name),
     Webhook(Name),
 }
 
@@ -193,13 +211,16 @@ impl DefinitionName {
             Self::Provider(_) => "provider",
             Self::Repo(_) => "repo",
             Self::Secret(_) => "secret",
+            Self::Source(_) => "source",
             Self::Webhook(_) => "webhook",
         }
     }
 
     pub fn as_str(&self) -> &str {
         match self {
-            Self::Agent(name) | Self::Provider(name) | Self::Webhook(name) => name.as_str(),
+            Self::Agent(name) | Self::Provider(name) | Self::Source(name) | Self::Webhook(name) => {
+                name.as_str()
+            }
             Self::Repo(name) => name.as_str(),
             Self::Secret(name) => name.as_str(),
         }

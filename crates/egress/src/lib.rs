@@ -1,14 +1,16 @@
-//! The way out to the network: the HTTP client, and the guard on addresses that tenants and models supply.
+//! The way out to the network: the HTTP client, a proxy, and the guard on addresses that tenants and models supply.
 //!
 //! It knows nothing of tenants or tasks, only of URLs and the ranges that have been opened to them.
 
 mod guard;
 mod guarded;
+mod proxy;
 
 use std::time::Duration;
 
 pub use guard::{Destination, Refused, Resolver, admit, check_url};
 pub use guarded::{Error, Guard};
+pub use proxy::{Denial, Proxy};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 

@@ -67,13 +67,7 @@ impl Caller {
             .board(self.tenant)
             .filter(|board| !has_expired && !is_revoked(board))
             .ok_or_else(unknown)?;
-        if board.tenant.terms.value.suspended {
-            return Err(Problem::new(
-                StatusCode::FORBIDDEN,
-                "tenant_suspended",
-                "the operator has suspended this tenant",
-            ));
-        }
+        check_not_suspended(board)?;
         Ok(Arc::clone(board))
     }
 
@@ -106,6 +100,17 @@ impl FromRequestParts<App> for Identity {
     async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self> {
         parts.extensions.get().cloned().ok_or_else(unknown)
     }
+}
+
+pub fn check_not_suspended(board: &Board) -> Result<()> {
+    if board.tenant.terms.value.suspended {
+        return Err(Problem::new(
+            StatusCode::FORBIDDEN,
+            "tenant_suspended",
+            "the operator has suspended this tenant",
+        ));
+    }
+    Ok(())
 }
 
 fn unknown() -> Problem {

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use domain::host::{HttpGrant, OwnProvider};
+use domain::host::{Connection, HttpGrant, OwnProvider, System};
 use domain::names::{Name, SecretName};
 use domain::provider::Provider;
+use domain::repo::Repo;
 use domain::settings::ModelRef;
+use domain::source::{Source, SourceKind};
 use domain::{Board, Refusal};
 use llm::{Model, Unusable};
 use url::Url;
@@ -22,14 +24,97 @@ impl Gateway {
         name: &SecretName,
         url: &Url,
     ) -> Result<String, Refusal> {
-        let secret = board.secret(field, name)?;
-        if !secret.may_go_to(url) {
+        if !board.secret(field, name)?.may_go_to(url) {
             return Err(keeps_away(field, name, url));
         }
+        self.open_secret(board, field, name)
+    }
+
+    /// For one that is sent nowhere, but signs or checks a signature.
+    pub(crate) fn open_secret(
+        &self,
+        board: &Board,
+        field: &str,
+        name: &SecretName,
+    ) -> Result<String, Refusal> {
+        let secret = board.secret(field, name)?;
         let value = self.vault.open(&secret_context(board.tenant.id, name), &secret.sealed);
         value.ok_or_else(|| {
             Refusal::invalid(field, format!("the secret `{name}` cannot be opened; store it again"))
         })
+    }
+
+    pub(crate) async fn git_token(&self, board: &Board, repo: &Repo) -> Result<Option<String>, forge::Error> {
+        let Ok(url) = repo.url.parse() else { return Ok(None) };
+        self.repo_token(board, repo, &url, true).await
+    }
+
+    pub(crate) async fn forge_connection(
+        &self,
+        board: &Board,
+        repo: &Repo,
+    ) -> Result<Connection, forge::Error> {
+        let lacking = || Refusal::invalid("forge", "the repository has none");
+        let address = repo.forge_address().ok_or_else(lacking)?;
+        let token = self.repo_token(board, repo, &address.api_url, false).await?.ok_or_else(lacking)?;
+        Ok(Connection {
+            system: System::Forge(address),
+            token,
+            private_ranges: board.tenant.terms.value.private_ranges.clone(),
+        })
+    }
+
+    /// The one that is to be sent to `url`.
+    async fn repo_token(
+        &self,
+        board: &Board,
+        repo: &Repo,
+        url: &Url,
+        fresh: bool,
+    ) -> Result<Option<String>, forge::Error> {
+        let Some((app, address)) =
+            repo.forge.as_ref().and_then(|forge| forge.app.as_ref()).zip(repo.forge_address())
+        else {
+            return Ok(repo
+                .token_secret
+                .as_ref()
+                .map(|name| self.secret_for(board, "token_secret", name, url))
+                .transpose()?);
+        };
+        let key = |url| self.secret_for(board, "forge.app.private_key_secret", &app.private_key_secret, url);
+        let (key, ranges) =
+            (key(url).and_then(|_| key(&address.api_url))?, &board.tenant.terms.value.private_ranges);
+        self.forges.app_token(&address, (app.id, &key), ranges, fresh).await.map(Some)
+    }
+
+    /// To where a source's tickets are, or without one the repository's issues. `None` if nothing says how to get there.
+    pub(crate) async fn ticket_connection(
+        &self,
+        board: &Board,
+        source: Option<&Source>,
+        repo: &Repo,
+    ) -> Result<Option<Connection>, forge::Error> {
+        const LINEAR_API: &str = "https://api.linear.app/graphql";
+
+        let Some(source) = source.filter(|source| source.kind.forge().is_none()) else {
+            let has_them = repo
+                .forge
+                .as_ref()
+                .is_some_and(|forge| source.is_none_or(|it| it.kind.forge() == Some(forge.kind)));
+            return if has_them { self.forge_connection(board, repo).await.map(Some) } else { Ok(None) };
+        };
+        let Some((secret, url)) =
+            source.token_secret.as_ref().zip(source.api_url.clone().or_else(|| LINEAR_API.parse().ok()))
+        else {
+            return Ok(None);
+        };
+        let token = self.secret_for(board, "token_secret", secret, &url)?;
+        let system = if source.kind == SourceKind::Jira { System::Jira(url) } else { System::Linear(url) };
+        Ok(Some(Connection {
+            system,
+            token,
+            private_ranges: board.tenant.terms.value.private_ranges.clone(),
+        }))
     }
 
     pub(crate) fn own_provider(

@@ -12,7 +12,7 @@ use serde_json::json;
 use store::Store;
 use store::cluster::OLDEST_MAJOR;
 use utoipa::ToSchema;
-use workspace::OLDEST_GIT_FOR_URLS;
+use workspace::OLDEST_GIT;
 
 /// The default agents' prompts and tools, a few files, and room for a reply.
 const LEAST_CONTEXT_TOKENS: u32 = 32_000;
@@ -83,13 +83,13 @@ pub async fn machine_and_model(sandbox: &Sandbox, model: Result<Model, Unusable>
 
 async fn git() -> Finding {
     const CHECK: &str = "git";
-    let (major, minor) = OLDEST_GIT_FOR_URLS;
+    let (major, minor) = OLDEST_GIT;
     let remedy = format!("Install git {major}.{minor} or later, such as with `apt-get install git`.");
     match workspace::git_version().await {
         Err(error) => Finding::failed(CHECK, error, &remedy),
-        Ok(found) if found < OLDEST_GIT_FOR_URLS => Finding::warning(
+        Ok(found) if found < OLDEST_GIT => Finding::warning(
             CHECK,
-            format!("git {}.{} can use local repositories only", found.0, found.1),
+            format!("git {}.{} can use local repositories only, and cannot merge subtasks", found.0, found.1),
             &remedy,
         ),
         Ok((major, minor)) => Finding::ok(CHECK, format!("git {major}.{minor}")),

@@ -3,10 +3,13 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use domain::host::{Attempt, Dossier, Exit, Host, HostError, HttpGrant, Job, OwnProvider, Report, Verdict};
-use domain::ids::{CallId, TaskId};
+use domain::host::{
+    Attempt, Connection, Dossier, Exit, Host, HostError, HttpGrant, Job, OwnProvider, Report, Verdict,
+};
+use domain::ids::{CallId, TaskId, TenantId};
 use domain::names::Name;
-use domain::task::{Brief, Comment};
+use domain::repo::Repo;
+use domain::task::{Brief, Comment, TaskKind};
 use domain::transcript::Message;
 use domain::{Board, Refusal};
 use engine::Token;
@@ -45,6 +48,14 @@ impl Host for Gateway {
     }
 
     async fn leave(&self, attempt: Attempt, exit: Exit) {
+        // What a run's job has done may show on its pull request, or leave the run waiting for that.
+        let stage =
+            self.engine.state().ok().and_then(|state| state.board(attempt.tenant)?.task(attempt.task).ok());
+        if let Some(run) =
+            stage.filter(|stage| stage.kind != TaskKind::Agent).and_then(|stage| stage.stage_of())
+        {
+            self.intake.hint(run);
+        }
         self.engine.leave(attempt, exit).await;
     }
 
@@ -64,7 +75,7 @@ impl Host for Gateway {
             None => Arc::new(brief(reads, job.task.id).await?),
         };
         let mut dossier = Dossier { brief: brief_of_task, ..Dossier::default() };
-        if let Some(run) = job.task.run_id {
+        if let Some(run) = job.task.stage_of() {
             dossier.run_brief = Some(brief(reads, run).await?);
             dossier.run_comments = reads.comments(run, all_after(None)).await.map_err(unread)?.items;
         }
@@ -95,12 +106,27 @@ impl Host for Gateway {
     }
 
     async fn repo_token(&self, job: &Job) -> Result<Option<String>, HostError> {
-        let Some((repo, name)) = job.repo.as_ref().and_then(|repo| Some((repo, repo.token_secret.as_ref()?)))
-        else {
-            return Ok(None);
-        };
-        let url = repo.url.parse().map_err(|fault| Refusal::invalid("url", fault)).map_err(refused)?;
-        self.secret_for(&*self.board_of(job)?, "token_secret", name, &url).map(Some).map_err(refused)
+        let (board, repo) = self.repo_of(job)?;
+        self.git_token(&board, &repo).await.map_err(refused)
+    }
+
+    async fn connection(&self, job: &Job) -> Result<Connection, HostError> {
+        let (board, repo) = self.repo_of(job)?;
+        let source = job.task.progress.ticket_update.as_ref().and_then(|update| update.source.as_ref());
+        let source = source
+            .map(|name| board.source(name).ok_or_else(|| refused(Refusal::NotFound("source"))))
+            .transpose()?;
+        let connection =
+            self.ticket_connection(&board, source.map(|it| &**it), &repo).await.map_err(refused)?;
+        connection
+            .ok_or_else(|| refused("the repository has no such `forge`, or the source no `token_secret`"))
+    }
+
+    async fn is_live(&self, tenant: TenantId, task: TaskId) -> Result<bool, HostError> {
+        let state = self.engine.state().map_err(|_| HostError::Unavailable)?;
+        Ok(state
+            .board(tenant)
+            .is_some_and(|board| board.task(task).is_ok_and(|task| !task.status.has_ended())))
     }
 
     async fn own_provider(&self, job: &Job, name: &Name) -> Result<Option<OwnProvider>, HostError> {
@@ -126,6 +152,11 @@ impl Host for Gateway {
 }
 
 impl Gateway {
+    /// The repository as it was when the job started, so that a token goes where the job means to go.
+    fn repo_of(&self, job: &Job) -> Result<(Arc<Board>, Arc<Repo>), HostError> {
+        Ok((self.board_of(job)?, job.repo.clone().ok_or_else(|| refused(Refusal::NotFound("repo")))?))
+    }
+
     fn board_of(&self, job: &Job) -> Result<Arc<Board>, HostError> {
         let state = self.engine.state().map_err(|_| HostError::Unavailable)?;
         state.board(job.attempt.tenant).cloned().ok_or_else(|| refused(Refusal::NotFound("tenant")))

@@ -20,7 +20,9 @@ mod problem;
 mod quotas;
 mod redaction;
 mod routes;
+mod sources;
 mod submit;
+mod supervise;
 mod tickets;
 mod vault;
 mod views;
@@ -34,6 +36,7 @@ use axum::{Router, middleware};
 use domain::limits::MAX_BODY_BYTES;
 use egress::Guard;
 use engine::Engine;
+use forge::Forges;
 use llm::Providers;
 use store::Store;
 use tokio_util::sync::CancellationToken;
@@ -41,12 +44,12 @@ use tokio_util::task::TaskTracker;
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
 use workspace::Workspaces;
 
-pub use courier::deliver_webhooks;
 pub use default_agents::default_agents;
 pub use meters::Meters;
 pub use openapi::document as openapi_document;
 use problem::Problem;
 pub use redaction::Redactor;
+pub use supervise::keep_in_touch;
 pub use vault::{Vault, hash_key, new_key};
 
 const PREFLIGHT_LIFETIME: Duration = Duration::from_secs(600);
@@ -57,6 +60,7 @@ pub struct Parts {
     pub providers: Arc<Providers>,
     pub workspaces: Arc<Workspaces>,
     pub guard: Arc<Guard>,
+    pub forges: Arc<Forges>,
     pub meters: Meters,
     pub vault: Vault,
     /// Knows the operator's keys and passwords.
@@ -74,6 +78,7 @@ pub struct Gateway {
     rules: openapi::Rules,
     tickets: tickets::Tickets,
     quotas: quotas::Quotas,
+    intake: sources::Intake,
     redactors: redaction::Redactors,
     /// Ends the feed's readers and the answers that are being held.
     closing: CancellationToken,
@@ -93,9 +98,9 @@ impl std::ops::Deref for Gateway {
 
 impl Gateway {
     pub fn new(parts: Parts) -> Arc<Self> {
-        let (tickets, quotas, redactors, closing, sockets, tenant_deleted) = Default::default();
+        let (tickets, quotas, intake, redactors, closing, sockets, tenant_deleted) = Default::default();
         let rules = openapi::Rules::new();
-        Arc::new(Self { parts, rules, tickets, quotas, redactors, closing, sockets, tenant_deleted })
+        Arc::new(Self { parts, rules, tickets, quotas, intake, redactors, closing, sockets, tenant_deleted })
     }
 
     pub fn router(self: &Arc<Self>) -> Router {

@@ -68,6 +68,8 @@ fn complete(path: &str, method: &str, operation: &mut Value) {
         in_path.map(|name| json!({"name": name, "in": "path", "required": true, "schema": text})).collect();
     parameters.extend(operation["parameters"].as_array().cloned().unwrap_or_default());
     match method {
+        // A source's webhook has its sender's own delivery id.
+        "post" if operation["security"][0]["bearer"].is_null() => {}
         "post" => parameters.push(json!({"name": "Idempotency-Key", "in": "header", "schema": text})),
         "put" | "patch" => {
             parameters.push(json!({"name": "If-Match", "in": "header", "schema": text}));

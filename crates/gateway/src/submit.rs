@@ -65,16 +65,7 @@ impl FromRequest<App> for Submission {
                 ));
             }
         };
-        let read = timeout(BODY_TIMEOUT, Bytes::from_request(request, app)).await.map_err(|_| {
-            let detail = format!("the body did not arrive within {} seconds", BODY_TIMEOUT.as_secs());
-            Problem::new(StatusCode::REQUEST_TIMEOUT, "too_slow", detail)
-        })?;
-        let bytes = read.map_err(|fault| match fault.status() {
-            status @ StatusCode::PAYLOAD_TOO_LARGE => {
-                Problem::new(status, "too_large", format!("the body is longer than {MAX_BODY_BYTES} bytes"))
-            }
-            _ => Problem::unreadable(fault.body_text()),
-        })?;
+        let bytes = read_body(request, app).await?;
         let body = match (bytes.trim_ascii().is_empty(), is_yaml) {
             (true, _) => json!({}),
             (false, true) => formats::yaml(&bytes)?,
@@ -85,6 +76,19 @@ impl FromRequest<App> for Submission {
         }
         Ok(Self { app: Arc::clone(app), body, size: bytes.len(), if_version, key })
     }
+}
+
+pub async fn read_body(request: Request, app: &App) -> Result<Bytes> {
+    let read = timeout(BODY_TIMEOUT, Bytes::from_request(request, app)).await.map_err(|_| {
+        let detail = format!("the body did not arrive within {} seconds", BODY_TIMEOUT.as_secs());
+        Problem::new(StatusCode::REQUEST_TIMEOUT, "too_slow", detail)
+    })?;
+    read.map_err(|fault| match fault.status() {
+        status @ StatusCode::PAYLOAD_TOO_LARGE => {
+            Problem::new(status, "too_large", format!("the body is longer than {MAX_BODY_BYTES} bytes"))
+        }
+        _ => Problem::unreadable(fault.body_text()),
+    })
 }
 
 /// A tag that is not one of ours reads as version 0, which nothing has.

@@ -6,7 +6,7 @@
 use std::error::Error;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, exit};
+use std::process::Command;
 
 use nix::sys::prctl;
 use nix::sys::signal::{SigSet, Signal, kill};
@@ -17,20 +17,13 @@ use crate::{HELPER_ARGUMENT, landlock, watch};
 
 /// Stands where the first run has the server's pid.
 const SECOND_RUN: &str = "inside";
-/// As a shell says "cannot execute".
-const FAILED: i32 = 126;
 
-pub fn main() -> ! {
-    let arguments: Vec<OsString> = std::env::args_os().skip(2).collect();
-    let outcome = match arguments.as_slice() {
+pub fn run(arguments: &[OsString]) -> Result<i32, Box<dyn Error>> {
+    match arguments {
         [run, access, program, arguments @ ..] if run == SECOND_RUN => confine(access, program, arguments),
         [server, rest @ ..] => supervise(server, rest),
         [] => Err("this is not a command for people".into()),
-    };
-    exit(outcome.unwrap_or_else(|fault| {
-        eprintln!("sandbox: {fault}");
-        FAILED
-    }))
+    }
 }
 
 fn confine(access: &OsString, program: &OsString, arguments: &[OsString]) -> Result<i32, Box<dyn Error>> {

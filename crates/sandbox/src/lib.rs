@@ -1,9 +1,10 @@
 //! Confined processes. A process sees the folders that it is given, the system's programs and the
-//! toolchains on our `PATH`. It has no network, no terminal and none of our environment, and its
-//! whole tree ends with it.
+//! toolchains on our `PATH`. It has no network but a proxy that it is given, no terminal and none of
+//! our environment, and its whole tree ends with it.
 //!
 //! This crate knows nothing of tasks, git or models.
 
+mod bridge;
 mod bubblewrap;
 mod capture;
 #[cfg(target_os = "linux")]
@@ -30,6 +31,9 @@ use visible::Visible;
 
 /// The argument that makes our own binary the Landlock helper.
 const HELPER_ARGUMENT: &str = "__confine";
+const BRIDGE_ARGUMENT: &str = "__bridge";
+/// As a shell says "cannot execute".
+const HELPER_FAILED: i32 = 126;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -79,6 +83,11 @@ pub enum Error {
     Unavailable(String),
     #[error("cannot run the command: {0}")]
     Spawn(String),
+    /// Landlock knows ports and not addresses, so the proxy's port would be open on every host.
+    #[error(
+        "`allowed_domains` needs the bubblewrap sandbox, and this server has only Landlock; see docs/sandbox.md"
+    )]
+    NoBridge,
 }
 
 impl From<std::io::Error> for Error {
@@ -97,6 +106,8 @@ pub struct Spec {
     /// A writable folder for its `HOME` and temporary files.
     pub scratch: Option<PathBuf>,
     pub env: Vec<(String, OsString)>,
+    /// The unix socket of an HTTP proxy, which it then finds in its environment.
+    pub proxy: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -145,18 +156,33 @@ impl Sandbox {
         self.backend.clone()
     }
 
+    pub fn can_bridge(&self) -> bool {
+        !matches!(self.backend, Ok(Backend::Landlock))
+    }
+
     pub fn spawn(&self, spec: &Spec, stdout: Stdio, stderr: Stdio) -> Result<Process, Error> {
         let backend = self.backend()?;
         let mut access = spec.access.clone();
         access.readable.extend(self.visible.paths.iter().cloned());
         access.writable.extend(spec.scratch.clone());
+        let mut bridge: Vec<OsString> = Vec::new();
+        if let Some(socket) = &spec.proxy {
+            let ourselves = self.can_bridge().then(std::env::current_exe).ok_or(Error::NoBridge)??;
+            access.readable.extend([ourselves.clone(), socket.clone()]);
+            bridge.extend([ourselves.into(), BRIDGE_ARGUMENT.into(), socket.into()]);
+        }
 
         let mut command = match backend {
             Backend::Bubblewrap => bubblewrap::command(spec, &access)?,
             Backend::Landlock => landlock_command(&access)?,
             Backend::None => Command::new("/usr/bin/env"),
         };
-        command.args(&spec.argv).current_dir(&spec.folder).env_clear().envs(self.visible.env.iter().cloned());
+        command
+            .args(bridge)
+            .args(&spec.argv)
+            .current_dir(&spec.folder)
+            .env_clear()
+            .envs(self.visible.env.iter().cloned());
         command.envs(spec.scratch.iter().flat_map(|scratch| [("HOME", scratch), ("TMPDIR", scratch)]));
         if backend == Backend::Bubblewrap {
             // The scratch folder's path is too long to make a unix socket in.
@@ -195,10 +221,17 @@ fn landlock_command(access: &Access) -> Result<Command, Error> {
     Ok(command)
 }
 
-/// Call this first in `main`, before any thread exists. It returns unless this process is the helper.
+/// Call this first in `main`, before any thread exists. It returns unless this process is a helper.
 pub fn become_helper_if_asked() {
-    #[cfg(target_os = "linux")]
-    if std::env::args_os().nth(1).is_some_and(|first| first == HELPER_ARGUMENT) {
-        helper::main();
-    }
+    let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
+    let outcome = match arguments.split_first() {
+        #[cfg(target_os = "linux")]
+        Some((first, rest)) if first == HELPER_ARGUMENT => helper::run(rest),
+        Some((first, rest)) if first == BRIDGE_ARGUMENT => bridge::run(rest),
+        _ => return,
+    };
+    std::process::exit(outcome.unwrap_or_else(|fault| {
+        eprintln!("sandbox: {fault}");
+        HELPER_FAILED
+    }))
 }

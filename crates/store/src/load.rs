@@ -1,5 +1,6 @@
 //! What the engine reads: everything live at recovery, and the rows that a batch names.
 
+use domain::source::{LabelMark, TicketKey};
 use domain::{Needs, Rows};
 use engine::Receipt;
 use serde::de::DeserializeOwned;
@@ -70,8 +71,25 @@ pub async fn needed(connection: &mut PgConnection, needs: &Needs) -> Result<Rows
         briefs: among(connection, BRIEFS, needs.briefs.iter().map(|id| id.0)).await?,
         approvals: among(connection, approvals, needs.approvals.iter().map(|id| id.0)).await?,
         calls: among(connection, calls, needs.calls.iter().map(|id| id.0)).await?,
+        marks: marks(connection, &needs.marks).await?,
         ..Rows::default()
     })
+}
+
+async fn marks(
+    connection: &mut PgConnection,
+    keys: &[TicketKey],
+) -> Result<Vec<(TicketKey, LabelMark)>, Error> {
+    if keys.is_empty() {
+        return Ok(Vec::new());
+    }
+    let sql = "
+        SELECT json_build_array(mark, mark)::text
+        FROM json_populate_recordset(NULL::label_marks, $1::json) key, LATERAL (
+            SELECT * FROM label_marks
+            WHERE (tenant_id, source, repo, ticket_id) = (key.tenant_id, key.source, key.repo, key.ticket_id) LIMIT 1
+        ) mark";
+    parse_rows(&sqlx::query_scalar(sql).bind(serde_json::to_string(keys)?).fetch_all(connection).await?)
 }
 
 pub async fn receipts(connection: &mut PgConnection, keys: &[&str]) -> Result<Vec<Receipt>, Error> {

@@ -12,7 +12,7 @@ use crate::{Error, Store, parse_rows};
 const ROWS_AT_ONCE: i64 = 10_000;
 const FAMILIES_AT_ONCE: i64 = 200;
 
-const TENANT_TABLES: [&str; 14] = [
+const TENANT_TABLES: [&str; 16] = [
     "definitions",
     "keys",
     "receipts",
@@ -24,6 +24,8 @@ const TENANT_TABLES: [&str; 14] = [
     "monthly_spend",
     "daily_spend",
     "deliveries",
+    "source_deliveries",
+    "label_marks",
     "audit",
     "events",
     "tasks",
@@ -37,6 +39,8 @@ const FORGET_EVENTS: &str = "
         SELECT coalesce(min(seq) FILTER (WHERE at >= now() - make_interval(days => $2)), max(seq)) AS seq FROM oldest
     ), undelivered AS (
         DELETE FROM deliveries WHERE tenant_id = $1 AND seq < (SELECT seq FROM kept)
+    ), received AS (
+        DELETE FROM source_deliveries WHERE tenant_id = $1 AND seq < (SELECT seq FROM kept)
     )
     DELETE FROM events WHERE tenant_id = $1 AND seq < (SELECT seq FROM kept)";
 

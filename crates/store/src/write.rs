@@ -17,6 +17,7 @@ pub fn statement(commit: &Commit) -> Statement {
     events(&mut statement, "events", commit.events.iter());
     events(&mut statement, "audit", commit.events.iter().filter(|event| event.is_audited));
     deliveries(&mut statement, &commit.changes);
+    sources(&mut statement, &commit.changes);
     statement
         .table("receipts", &commit.receipts)
         .column("key", |receipt| receipt.key.as_str())
@@ -73,6 +74,31 @@ fn deliveries(statement: &mut Statement, changes: &Changes) {
         .delete();
 }
 
+fn sources(statement: &mut Statement, changes: &Changes) {
+    statement
+        .table("source_deliveries", &changes.source_deliveries)
+        .column("tenant_id", |delivery| delivery.tenant_id.0)
+        .column("source", |delivery| delivery.source.as_str())
+        .column("seq", |delivery| delivery.seq.cast_signed())
+        .column("delivery_id", |delivery| delivery.delivery_id.as_deref())
+        .column("event", |delivery| delivery.event.as_str())
+        .column("outcome", |delivery| <&str>::from(delivery.reception.outcome))
+        .column("reason", |delivery| delivery.reception.reason.as_str())
+        .column("ticket_id", |delivery| delivery.reception.ticket_id.as_deref())
+        .column("run_id", |delivery| delivery.reception.run_id.map(|id| id.0))
+        .column("received_at", |delivery| delivery.received_at)
+        .insert();
+    statement
+        .table("label_marks", &changes.marks)
+        .column("tenant_id", |(key, _)| key.tenant_id.0)
+        .column("source", |(key, _)| key.source.as_str())
+        .column("repo", |(key, _)| key.repo.as_str())
+        .column("ticket_id", |(key, _)| key.ticket_id.as_str())
+        .column("is_labelled", |(_, mark)| mark.is_labelled)
+        .column("changed_at", |(_, mark)| mark.changed_at)
+        .upsert(4);
+}
+
 fn configuration(statement: &mut Statement, changes: &Changes) {
     statement
         .table("server", &changes.server_stop)
@@ -86,6 +112,7 @@ fn configuration(statement: &mut Statement, changes: &Changes) {
         .json("terms", |tenant| &tenant.terms)
         .json("settings", |tenant| &tenant.settings)
         .json("stop", |tenant| &tenant.stop)
+        .json("merges", |tenant| tenant.merges)
         .column("created_at", |tenant| tenant.created_at)
         .column("deleted_at", |tenant| tenant.deleted_at)
         .upsert(1);

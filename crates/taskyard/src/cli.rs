@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use domain::names::{Name, SecretName};
+use domain::names::{HostName, Name, RepoName, SecretName};
 use domain::settings::ModelRef;
 use uuid::Uuid;
 
@@ -107,7 +107,17 @@ pub enum Command {
         #[command(subcommand)]
         action: Option<SecretAction>,
     },
-    /// Store the settings, agents, repositories, providers and webhooks of a YAML file
+    /// List the repositories, or prove that one is ready for runs
+    Repos {
+        #[command(subcommand)]
+        action: Option<RepoAction>,
+    },
+    /// Manage the ticket systems that start runs
+    Sources {
+        #[command(subcommand)]
+        action: Option<SourceAction>,
+    },
+    /// Store the settings, agents, repositories, sources, providers and webhooks of a YAML file
     Apply {
         /// The file, or - for standard input
         #[arg(long, short)]
@@ -151,13 +161,19 @@ pub struct Run {
     /// A command that must pass on the result; may be repeated [default: proposed from AGENTS.md and the build files]
     #[arg(long, requires = "repo", value_name = "COMMAND")]
     pub verify: Vec<String>,
+    /// A command that installs its dependencies; may be repeated [default: proposed from the build files]
+    #[arg(long, requires = "repo", value_name = "COMMAND")]
+    pub setup: Vec<String>,
+    /// A host that those commands may download from; may be repeated [default: asked for each]
+    #[arg(long, requires = "repo", value_name = "HOST")]
+    pub allow_domain: Vec<HostName>,
     /// The agent to do the work [default: assistant, or developer with --repo]
     #[arg(long)]
     pub agent: Option<Name>,
     /// The most that it may spend, in US dollars
     #[arg(long, value_name = "USD")]
     pub budget: Option<f64>,
-    /// Allow the repository, and approve the start and the push. Tool calls and larger budgets are still asked about
+    /// Allow the repository, and approve the start and the push. Hosts, dangerous areas, merges, tool calls and larger budgets are still asked about
     #[arg(long, short)]
     pub yes: bool,
 }
@@ -323,4 +339,62 @@ pub enum SecretAction {
     },
     /// Delete a secret
     Delete { name: SecretName },
+}
+
+#[derive(Subcommand)]
+pub enum RepoAction {
+    /// List the repositories (the default)
+    List,
+    /// Prove clone, push rights, setup and a green baseline. No model is called
+    Check {
+        /// [default: all of them]
+        #[arg(value_name = "OWNER/NAME")]
+        name: Option<RepoName>,
+    },
+    /// Let a repository's setup commands download from these hosts
+    Allow {
+        #[arg(value_name = "OWNER/NAME")]
+        name: RepoName,
+        #[arg(required = true)]
+        hosts: Vec<HostName>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum SourceAction {
+    /// List the sources (the default)
+    List,
+    /// Make a source, and print its address, the events to tick and the token's scopes. `apply` takes more fields
+    Create(NewSource),
+    /// Print how to set up a source's webhook
+    Show { id: Name },
+    /// List the latest deliveries, and why each was acted on or ignored
+    Deliveries { id: Name },
+    /// Delete a source
+    Delete { id: Name },
+}
+
+#[derive(Args)]
+pub struct NewSource {
+    pub id: Name,
+    #[arg(long, value_parser = ["github", "gitlab", "gitea", "linear", "jira"])]
+    pub kind: String,
+    /// Adding this label to a ticket starts a run
+    #[arg(long, default_value = "taskyard")]
+    pub label: String,
+    /// Where its tickets are worked on [default: the repository that each payload names]
+    #[arg(long, value_name = "OWNER/NAME")]
+    pub repo: Option<RepoName>,
+    /// The stored secret that its webhooks are signed with [default: one is made, and printed once]
+    #[arg(long, value_name = "NAME")]
+    pub secret: Option<SecretName>,
+    /// Ask the forge this often, for a server that it cannot reach
+    #[arg(long, value_name = "SECONDS")]
+    pub poll: Option<u32>,
+    /// For Linear and Jira: the stored secret with which the status comment is written
+    #[arg(long, value_name = "NAME")]
+    pub token_secret: Option<SecretName>,
+    /// For Jira: the site, such as https://acme.atlassian.net
+    #[arg(long, value_name = "URL")]
+    pub api_url: Option<String>,
 }

@@ -2,7 +2,14 @@
 //!
 //! It never knows the engine or the database, only `Host`, so the same pool could run in another process.
 
+mod integrate;
+mod janitor;
+mod merge;
 mod publish;
+mod repo_check;
+mod spec_check;
+mod sync;
+mod ticket_update;
 mod verify;
 
 use std::collections::HashMap;
@@ -11,28 +18,34 @@ use std::sync::Arc;
 use agent::{Equipment, Halt, Link};
 use domain::failure::{Failure, FailureCode};
 use domain::host::{Attempt, Exit, Host, Intent, Job, Order};
-use domain::run::Run;
-use domain::task::TaskKind;
+use domain::task::{Task, TaskKind};
 use tokio::sync::mpsc;
 use tokio::task::{Id, JoinSet};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
+use workspace::Mirror;
+
+use crate::janitor::{Door, Janitor};
 
 /// Runs jobs until the orders end. The engine keeps their number within bounds.
 pub async fn serve(mut orders: mpsc::Receiver<Order>, host: Arc<dyn Host>, equipment: Equipment) {
     let mut jobs = JoinSet::new();
-    let mut farewells = JoinSet::new();
+    let mut chores = JoinSet::new();
     let mut attempts: HashMap<Id, Attempt> = HashMap::new();
     let mut stops: HashMap<Attempt, CancellationToken> = HashMap::new();
+    let mut janitor = Janitor::new(Arc::clone(&host), Arc::clone(&equipment.workspaces));
+    chores.spawn(janitor.tidy_all());
     loop {
         tokio::select! {
             order = orders.recv() => match order {
                 None => return,
                 Some(Order::Interrupt(attempt)) => stops.get(&attempt).into_iter().for_each(CancellationToken::cancel),
+                Some(Order::Tidy(tenant, run)) => drop(chores.spawn(janitor.tidy(tenant, run))),
                 Some(Order::Start(job)) => {
                     let (attempt, stop) = (job.attempt, equipment.shutdown.everything.child_token());
                     let span = tracing::info_span!("job", task = %attempt.task, attempt = attempt.number);
-                    let work = work(job, Arc::clone(&host), equipment.clone(), stop.clone());
+                    let door = job.task.stage_of().map(|run| janitor.door_of(run));
+                    let work = work(job, door, Arc::clone(&host), equipment.clone(), stop.clone());
                     attempts.insert(jobs.spawn(work.instrument(span)).id(), attempt);
                     stops.insert(attempt, stop);
                 }
@@ -42,30 +55,84 @@ pub async fn serve(mut orders: mpsc::Receiver<Order>, host: Arc<dyn Host>, equip
                 if let Some(attempt) = attempts.remove(&id) {
                     stops.remove(&attempt);
                     let host = Arc::clone(&host);
-                    farewells.spawn(async move { host.leave(attempt, exit).await });
+                    chores.spawn(async move { host.leave(attempt, exit).await });
                 }
             }
-            Some(_) = farewells.join_next() => {}
+            Some(_) = chores.join_next() => {}
         }
     }
 }
 
-async fn work(job: Box<Job>, host: Arc<dyn Host>, equipment: Equipment, stop: CancellationToken) -> Exit {
+async fn work(
+    job: Box<Job>,
+    door: Option<Door>,
+    host: Arc<dyn Host>,
+    equipment: Equipment,
+    stop: CancellationToken,
+) -> Exit {
+    let _inside = match &door {
+        Some(door) => Some(door.read().await),
+        None => None,
+    };
     let mut link = Link::new(&*host, &job, &stop);
-    let worked = match job.task.kind {
-        TaskKind::Agent => agent::run(&mut link, &equipment).await,
-        TaskKind::Verify => Box::pin(verify::run(&mut link, &equipment.workspaces)).await,
-        TaskKind::Publish => Box::pin(publish::run(&mut link, &equipment.workspaces)).await,
-        TaskKind::LoopRun => Err(Failure::new(FailureCode::Internal, "a loop run has no worker").into()),
+    let intent = match run(&mut link, &equipment).await {
+        Ok(()) | Err(Halt::Dismissed) => return Exit::Left,
+        Err(Halt::Host(error)) => return Exit::Crashed(error.to_string()),
+        Err(Halt::Failed(failure)) => Intent::Finish(Err(failure)),
+        Err(Halt::Forge(error)) => after_setback(&error, job.task.progress.failed_requests),
     };
-    let reported = match worked {
-        Ok(()) | Err(Halt::Dismissed) => Ok(()),
-        Err(Halt::Failed(failure)) => link.report(Intent::Finish(Err(failure))).await.map(drop),
-        Err(Halt::Host(error)) => Err(error),
-    };
-    reported.map_or_else(|error| Exit::Crashed(error.to_string()), |()| Exit::Left)
+    link.report(intent).await.map_or_else(|error| Exit::Crashed(error.to_string()), |_| Exit::Left)
 }
 
-fn run_of(job: &Job) -> Result<&Run, Failure> {
-    job.run.as_deref().ok_or_else(|| Failure::new(FailureCode::Internal, "the job is not a stage of a run"))
+async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt> {
+    let (task, workspaces) = (&link.job.task, &*equipment.workspaces);
+    if let Some(run) = task.stage_of() {
+        workspaces.lend(task.tenant_id, run, task.workspace.id).await?;
+    }
+    // Boxed, or every waiting agent would carry room for the largest job.
+    match task.kind {
+        TaskKind::Agent => agent::run(link, equipment).await,
+        TaskKind::SpecCheck => Box::pin(spec_check::run(link, workspaces)).await,
+        TaskKind::Integrate => Box::pin(integrate::run(link, workspaces)).await,
+        TaskKind::Verify => Box::pin(verify::run(link, workspaces)).await,
+        TaskKind::Publish => Box::pin(publish::run(link, equipment)).await,
+        TaskKind::Sync => Box::pin(sync::run(link, equipment)).await,
+        TaskKind::Merge => Box::pin(merge::run(link, &equipment.forges)).await,
+        TaskKind::TicketUpdate => Box::pin(ticket_update::run(link, &equipment.forges)).await,
+        TaskKind::RepoCheck => Box::pin(repo_check::run(link, equipment)).await,
+        TaskKind::LoopRun => Err(internal("a loop run has no worker")),
+    }
+}
+
+/// A forge's outage gets more patience than a model's: about three minutes, with a task's one retry.
+fn after_setback(error: &forge::Error, failed_requests: u32) -> Intent {
+    let failure = Failure::new(FailureCode::ForgeError, error);
+    match error {
+        forge::Error::RateLimited(wait) => {
+            Intent::Wait { detail: failure.message, ms: wait.as_millis() as u64 + 1 }
+        }
+        forge::Error::Unavailable(_) => {
+            Intent::Retry { failure, after_ms: Some(250 << (2 * failed_requests.min(4))) }
+        }
+        forge::Error::Refused { .. } => Intent::Finish(Err(Failure { retryable: false, ..failure })),
+    }
+}
+
+fn internal(problem: &str) -> Halt {
+    Failure::new(FailureCode::Internal, problem).into()
+}
+
+/// The base and the snapshot of a workspace that has been checked out.
+fn files_of(task: &Task) -> Result<(&str, &str), Halt> {
+    let files = &task.workspace.files;
+    files.base.as_deref().zip(files.snapshot.as_deref()).ok_or_else(|| internal("the run has no checkout"))
+}
+
+/// What an approval shows of a diff.
+async fn shown_diff(link: &Link<'_>, mirror: &Mirror, base: &str, commit: &str) -> Result<String, Halt> {
+    const MAX_BYTES: u64 = 64 << 10;
+
+    let (diff, is_whole) = mirror.diff(base, commit, MAX_BYTES).await?;
+    Ok(link.redact(&diff).await?
+        + if is_whole { "" } else { "\n[The diff goes on. The run's /diff has all of it.]" })
 }

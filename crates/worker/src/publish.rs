@@ -1,27 +1,56 @@
-//! Pushes the verified commit. Doing it twice is the same as doing it once, so a crash needs no care.
+//! Pushes the verified commit and opens its pull request. Each looks before it acts, so a crash needs no care.
 
-use agent::{Halt, Link};
+use agent::{Equipment, Halt, Link};
 use domain::failure::{Failure, FailureCode};
-use domain::host::{Intent, Outcome, Verdict};
-use workspace::Workspaces;
+use domain::host::{Intent, Publication, Verdict};
+use forge::{Proof, Proposal};
 
-pub async fn run(link: &mut Link<'_>, workspaces: &Workspaces) -> Result<(), Halt> {
-    let run = crate::run_of(link.job)?;
-    let commit =
-        run.verification.as_ref().filter(|verification| verification.passed).and_then(|v| v.commit.as_ref());
-    let commit =
-        commit.ok_or_else(|| Failure::new(FailureCode::Internal, "the run has no verified commit"))?;
-    if run.clearance.as_ref().is_none_or(|cleared| link.repo().is_ok_and(|repo| repo.url != cleared.url)) {
-        let problem = "the repository's `url` changed after the push was cleared; retry the run";
-        return Err(Failure::new(FailureCode::ToolDenied, problem).into());
+use crate::internal;
+
+/// Neither write is cut off by a cancel: one that has begun may land, and then that must be known.
+pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt> {
+    let ((task, run), repo) = (link.run()?, link.repo()?);
+    let commit = run.verified_commit().ok_or_else(|| internal("the run has no verified commit"))?;
+    check_destination(link)?;
+    let (mirror, expected) =
+        (equipment.workspaces.mirror(task.tenant_id, &run.repo), run.work.pushed.as_deref());
+    if expected != Some(commit) {
+        let origin = link.origin(&equipment.workspaces).await?;
+        ask_leave(link).await?;
+        if let Err(refusal) = mirror.push(&origin, commit, &run.branch, expected).await {
+            let head = mirror.fetch(&origin, Some(&run.branch), &link.job.task.id.to_string()).await;
+            return match run.pull.is_some() && head.is_ok_and(|head| Some(&*head) != expected) {
+                true => link.finish("Not pushed: someone has added to the branch.".to_owned(), ()).await,
+                false => Err(refusal.into()),
+            };
+        }
+        link.record.published = Some(Publication::Commit(commit.to_owned()));
     }
-    let origin = link.origin(workspaces).await?;
-    if link.report(Intent::Push).await? != Verdict::Push {
+    let mut result = format!("Pushed {commit} to {}.", run.branch);
+
+    if repo.forge.is_some() {
+        let forge = equipment.forges.forge(link.connection().await?)?;
+        let ticket = link.ticket().await?;
+        let proof = Proof { task, run, ticket: &ticket, forge: forge.kind() };
+        let (title, body) = (proof.title(), link.redact(&proof.body()).await?);
+        let proposal = Proposal { branch: &run.branch, base: repo.default_branch.as_deref(), title, body };
+        ask_leave(link).await?;
+        let pull_request = forge.propose(&proposal, run.pull.as_ref().map(|pull| &pull.request)).await?;
+        result = format!("{result} Its pull request is {}.", pull_request.url);
+        link.record.published = Some(Publication::PullRequest(pull_request));
+    }
+    link.finish(result, ()).await
+}
+
+pub async fn ask_leave(link: &mut Link<'_>) -> Result<(), Halt> {
+    if link.report(Intent::Write).await? == Verdict::Proceed { Ok(()) } else { Err(Halt::Dismissed) }
+}
+
+pub fn check_destination(link: &Link<'_>) -> Result<(), Halt> {
+    let cleared = link.run()?.1.work.clearance.clone().map(|cleared| (cleared.url, cleared.api_url));
+    if cleared == Some(link.repo()?.destination()) {
         return Ok(());
     }
-    // Not cut off by a cancel: a push that has begun may land, and then that must be known.
-    workspaces.mirror(link.job.attempt.tenant, &run.repo).push(&origin, commit, &run.branch).await?;
-    let result = format!("Pushed {commit} to {}.", run.branch);
-    link.report(Intent::Finish(Ok(Outcome { result, output: None }))).await?;
-    Ok(())
+    let problem = "the repository's `forge` or `url` changed after this was cleared; retry the run";
+    Err(Failure::new(FailureCode::ToolDenied, problem).into())
 }

@@ -1,131 +1,90 @@
 //! The server checks the work: it commits the developer's files, checks that commit out afresh,
 //! and runs the repository's own commands on it.
 
-use std::time::Instant;
-
+use agent::checks::{self, Author, all_passed};
 use agent::{Halt, Link};
-use domain::failure::{Failure, FailureCode};
-use domain::host::{Intent, Outcome};
 use domain::ids::WorkspaceId;
-use domain::input::without_nul;
-use domain::run::{Check, Ticket, Verification};
+use domain::proof::{Check, Verification};
 use domain::task::Files;
-use sandbox::Ending;
-use workspace::{CommitDetails, Workspace, Workspaces};
+use workspace::{CommitDetails, Workspaces};
 
-/// Enough of a failing test's output for the developer to see why.
-const CHECK_OUTPUT_BYTES: usize = 8 << 10;
-/// Of a check that passed, only the summary at its end matters.
-const GREEN_OUTPUT_BYTES: usize = 512;
-/// What an approval shows of the diff.
-const DIFF_BYTES: u64 = 64 << 10;
+use crate::{files_of, shown_diff};
 
-/// A shell's exit code for a program that it cannot find.
-const NOT_FOUND: i32 = 127;
-
+/// Red checks are a result too: the run decides what follows.
 pub async fn run(link: &mut Link<'_>, workspaces: &Workspaces) -> Result<(), Halt> {
-    let (job, tenant) = (link.job, link.job.attempt.tenant);
-    let work = workspaces.open(tenant, &job.task.workspace);
-    let Files { base: Some(base), snapshot: Some(tree) } = work.files() else {
-        return Err(Failure::new(FailureCode::Internal, "the run has no checkout").into());
-    };
+    let (task, (_, run)) = (&link.job.task, link.run()?);
+    let (work, (base, tree)) = (workspaces.open(task.tenant_id, &task.workspace), files_of(task)?);
     let mirror = work.mirror()?;
-    if *tree == mirror.tree_of(base).await? {
-        return finish(link, String::new(), Verification { commit: None, passed: false, checks: Vec::new() })
+    if tree == mirror.tree_of(base).await? {
+        return link
+            .finish(String::new(), Verification { base: base.to_owned(), ..Verification::default() })
             .await;
     }
 
     work.send_to_mirror(tree).await?;
-    let ticket = link.dossier().await?.run_brief.and_then(|brief| brief.ticket);
-    let message = ticket.as_ref().map_or_else(|| job.task.title.clone(), commit_message);
-    let commit =
-        mirror.commit(tree, base, CommitDetails { message: &message, time: job.task.created_at }).await?;
-    let (diff, is_whole) = mirror.diff(base, &commit, DIFF_BYTES).await?;
-    let mut diff = link.redact(&diff).await?;
-    if !is_whole {
-        diff += "\n[The diff goes on. The run's /diff has all of it.]";
-    }
-
-    let place = domain::task::Workspace {
-        id: WorkspaceId(job.task.id.0),
-        files: Files::default(),
-        ..job.task.workspace.clone()
+    let parents = if run.work.parents.is_empty() { &[base.to_owned()][..] } else { &run.work.parents };
+    let commit = match parents {
+        // All that there is to check is on the branch already.
+        [head] if tree == mirror.tree_of(head).await? => head.clone(),
+        _ => {
+            let message = link.redact(&forge::commit_message(&link.ticket().await?)).await?;
+            mirror.commit(tree, parents, CommitDetails { message: &message, time: task.created_at }).await?
+        }
     };
-    let mut clean = workspaces.open(tenant, &place);
-    let checks = run_checks(link, &mut clean, &commit).await;
+    let mut checks = match mirror.unresolved(base, &commit).await?.join("\n") {
+        none if none.is_empty() => check_out(link, workspaces, &commit, Author::Agent).await?,
+        output => vec![Check { command: "no conflict markers".to_owned(), output, ..Check::default() }],
+    };
+    let passed = all_passed(&checks);
+    if passed && link.repo()?.forge.is_some() {
+        add_base_results(link, workspaces, base, &mut checks).await?;
+    }
+    let (diff, changes) =
+        (shown_diff(link, mirror, base, &commit).await?, mirror.diffstat(base, &commit).await?);
+    link.finish(diff, Verification { commit: Some(commit), base: base.to_owned(), passed, checks, changes })
+        .await
+}
+
+async fn add_base_results(
+    link: &mut Link<'_>,
+    workspaces: &Workspaces,
+    base: &str,
+    checks: &mut [Check],
+) -> Result<(), Halt> {
+    let are_the_same =
+        |others: &[Check]| others.iter().map(|it| &it.command).eq(checks.iter().map(|it| &it.command));
+    let earlier = link.run()?.1.work.verification.as_ref();
+    let results: Vec<Option<bool>> =
+        match earlier.filter(|it| it.passed && it.base == base && are_the_same(&it.checks)) {
+            Some(earlier) => earlier.checks.iter().map(|check| check.passed_on_base).collect(),
+            None => check_out(link, workspaces, base, Author::Origin)
+                .await?
+                .iter()
+                .map(|check| Some(check.passed))
+                .collect(),
+        };
+    checks.iter_mut().zip(results).for_each(|(check, result)| check.passed_on_base = result);
+    Ok(())
+}
+
+async fn check_out(
+    link: &mut Link<'_>,
+    workspaces: &Workspaces,
+    commit: &str,
+    author: Author,
+) -> Result<Vec<Check>, Halt> {
+    let (task, (parent, run)) = (&link.job.task, link.run()?);
+    let place = domain::task::Workspace {
+        id: WorkspaceId(task.id.0),
+        files: Files::default(),
+        ..task.workspace.clone()
+    };
+    workspaces.lend(task.tenant_id, parent.id, place.id).await?;
+    let mut clean = workspaces.open(task.tenant_id, &place);
+    clean.start_from(commit.to_owned(), &run.branch).await?;
+    let checks = checks::run_all(link, &clean, author).await;
     if let Err(error) = clean.remove().await {
         tracing::warn!(%error, "cannot remove a clean checkout");
     }
-    let checks = checks?;
-    finish(
-        link,
-        diff,
-        Verification { commit: Some(commit), passed: checks.iter().all(|check| check.passed), checks },
-    )
-    .await
-}
-
-fn commit_message(ticket: &Ticket) -> String {
-    let one_line = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-    format!("{}\n\nTicket: {}", one_line(&ticket.title), one_line(ticket.url.as_ref().unwrap_or(&ticket.id)))
-}
-
-/// Stops at the first that fails.
-async fn run_checks(
-    link: &mut Link<'_>,
-    clean: &mut Workspace<'_>,
-    commit: &str,
-) -> Result<Vec<Check>, Halt> {
-    let repo = link.repo()?;
-    clean.start_from(commit.to_owned(), &crate::run_of(link.job)?.branch).await?;
-    clean.restore(false).await?;
-    let mut checks = Vec::new();
-    for command in repo.setup.iter().chain(&repo.verify) {
-        let started = Instant::now();
-        let ran = link.run_line(clean, command, CHECK_OUTPUT_BYTES).await?;
-        let (passed, said) = (ran.succeeded(), link.redact(&ran.output.text()).await?);
-        let (exit_code, output) = match ran.ending {
-            Ending::Stopped => {
-                return Err(Failure::new(FailureCode::Internal, "the checks were cut off").into());
-            }
-            Ending::Exited(NOT_FOUND) if lacks_program(command, &said) => {
-                let problem = format!(
-                    "`{command}` cannot run: its program is not on the server's PATH. Install it, or change the repository's commands"
-                );
-                return Err(Failure::new(FailureCode::SandboxError, problem).into());
-            }
-            Ending::Exited(0) => (Some(0), domain::input::abridge(&said, GREEN_OUTPUT_BYTES)),
-            Ending::Exited(code) => (Some(code), without_nul(&said)),
-            limit => (None, without_nul(&format!("{said}\n[{limit}]"))),
-        };
-        checks.push(Check {
-            command: command.clone(),
-            passed,
-            exit_code,
-            duration_ms: started.elapsed().as_millis() as u64,
-            output,
-        });
-        if !passed {
-            break;
-        }
-    }
-    Ok(checks)
-}
-
-/// No change to the repository can mend that, so no round of paid work is spent on trying.
-fn lacks_program(command: &str, output: &str) -> bool {
-    command
-        .split_whitespace()
-        .next()
-        .is_some_and(|program| output.contains(&format!(": {program}: command not found")))
-}
-
-/// Red checks are a result too: the run decides what follows.
-async fn finish(link: &mut Link<'_>, diff: String, verification: Verification) -> Result<(), Halt> {
-    link.report(Intent::Finish(Ok(Outcome {
-        result: diff,
-        output: serde_json::to_value(verification).ok(),
-    })))
-    .await?;
-    Ok(())
+    checks
 }

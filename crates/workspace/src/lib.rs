@@ -4,9 +4,12 @@
 //! that reads a workspace runs in the sandbox, and only a mirror, which no agent can write, talks to
 //! an origin. This crate knows nothing of models, tools or the engine.
 
+mod dependencies;
 mod durable;
 mod files;
+mod history;
 mod instructions;
+mod loans;
 mod mirror;
 mod origin;
 mod snapshots;
@@ -20,13 +23,15 @@ use domain::failure::{Failure, FailureCode};
 use domain::ids::TenantId;
 use domain::names::RepoName;
 use sandbox::Sandbox;
-use tokio::sync::Semaphore;
+use tokio::sync::{RwLock, Semaphore};
 
 pub use durable::visit_durable;
+pub use history::Merged;
 pub use instructions::Instruction;
-pub use mirror::{CommitDetails, Mirror, git_version};
-pub use origin::{Location, OLDEST_GIT_FOR_URLS, Origin};
-pub use snapshots::{Change, ChangedFile, MAX_DOWNLOAD_BYTES};
+use mirror::require_git;
+pub use mirror::{CommitDetails, Mirror, OLDEST_GIT, git_version};
+pub use origin::{Location, Origin};
+pub use snapshots::MAX_DOWNLOAD_BYTES;
 pub use worktree::{CHECK_TIME, Workspace};
 
 #[derive(Debug, thiserror::Error)]
@@ -59,11 +64,13 @@ pub struct Workspaces {
     sandbox: Sandbox,
     /// Builds use up a machine long before agent loops do, so they have a limit of their own.
     commands: Arc<Semaphore>,
+    /// Written only to swap a cache for a newer one.
+    caches: RwLock<()>,
 }
 
 impl Workspaces {
     pub fn new(root: PathBuf, sandbox: Sandbox, max_commands: usize) -> Self {
-        Self { root, sandbox, commands: Arc::new(Semaphore::new(max_commands)) }
+        Self { root, sandbox, commands: Arc::new(Semaphore::new(max_commands)), caches: RwLock::default() }
     }
 
     pub fn sandbox(&self) -> &Sandbox {

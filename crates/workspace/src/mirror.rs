@@ -5,13 +5,14 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use domain::Timestamp;
-use domain::ids::WorkspaceId;
 use domain::names::RepoName;
 use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 
 use crate::{Error, Origin, git_environment};
 
+/// The first that merges without a worktree. It can also be told which address a host name stands for.
+pub const OLDEST_GIT: (u32, u32) = (2, 38);
 /// A first fetch of a large repository.
 const GIT_TIMEOUT: Duration = Duration::from_secs(900);
 /// What git needs of our environment to find itself and the machine's certificates.
@@ -30,6 +31,7 @@ pub(crate) enum Entry {
     Link(String),
 }
 
+#[derive(Clone, Copy)]
 pub struct CommitDetails<'a> {
     pub message: &'a str,
     /// Given, so that making the same commit again gives the same id.
@@ -44,6 +46,14 @@ pub async fn git_version() -> Result<(u32, u32), Error> {
         .next()
         .zip(numbers.next())
         .ok_or_else(|| Error::Repository(format!("git says its version is {said:?}")))
+}
+
+pub(crate) async fn require_git(purpose: &str) -> Result<(), Error> {
+    let (major, minor) = OLDEST_GIT;
+    match git_version().await? < OLDEST_GIT {
+        true => Err(Error::Repository(format!("{purpose} needs git {major}.{minor} or later on the server"))),
+        false => Ok(()),
+    }
 }
 
 fn cannot_run(error: std::io::Error) -> Error {
@@ -64,17 +74,12 @@ impl Mirror {
         &self.folder
     }
 
-    /// Fetches the tip of `branch`, or of `HEAD`, and keeps it for as long as the workspace may need it.
-    pub(crate) async fn fetch(
-        &self,
-        origin: &Origin,
-        branch: Option<&str>,
-        workspace: WorkspaceId,
-    ) -> Result<String, Error> {
+    /// Fetches the tip of `branch`, or of `HEAD`, and keeps it under a `name` that no other job uses.
+    pub async fn fetch(&self, origin: &Origin, branch: Option<&str>, name: &str) -> Result<String, Error> {
         self.create().await?;
         let source = branch.map_or_else(|| "HEAD".to_owned(), |branch| format!("refs/heads/{branch}"));
-        let kept = format!("refs/bases/{workspace}");
-        // A fetch that was killed leaves this, and only one attempt at a time has the workspace.
+        let kept = format!("refs/bases/{name}");
+        // A fetch that was killed leaves this, and only one attempt at a time has the name.
         _ = tokio::fs::remove_file(self.folder.join(format!("{kept}.lock"))).await;
         let flags = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--update-shallow"];
         let mut fetch = self.git(&origin.settings());
@@ -113,13 +118,14 @@ impl Mirror {
     pub async fn commit(
         &self,
         tree: &str,
-        parent: &str,
+        parents: &[impl AsRef<str>],
         details: CommitDetails<'_>,
     ) -> Result<String, Error> {
         let mut commit = self.git(&[("user.name", "Taskyard"), ("user.email", "taskyard@localhost")]);
         let time = format!("{} +0000", details.time.timestamp());
         commit.env("GIT_AUTHOR_DATE", &time).env("GIT_COMMITTER_DATE", &time);
-        commit.args(["commit-tree", tree, "-p", parent, "-m", details.message]);
+        commit.args(["commit-tree", tree, "-m", details.message]);
+        commit.args(parents.iter().flat_map(|parent| ["-p", parent.as_ref()]));
         let id = line(commit).await?;
         self.line(&["update-ref", &format!("refs/commits/{id}"), &id]).await?;
         Ok(id)
@@ -149,18 +155,33 @@ impl Mirror {
         Ok(Some(if mode == "120000" { Entry::Link(text) } else { Entry::File(text) }))
     }
 
-    /// Makes `branch` at `commit`. A repeat finds it there; any other commit on that branch is left alone.
-    pub async fn push(&self, origin: &Origin, commit: &str, branch: &str) -> Result<(), Error> {
+    /// Moves `branch` to `commit` from `expected`, or makes it. A repeat finds it there; a branch that is elsewhere is left alone.
+    pub async fn push(
+        &self,
+        origin: &Origin,
+        commit: &str,
+        branch: &str,
+        expected: Option<&str>,
+    ) -> Result<(), Error> {
+        let lease = format!("--force-with-lease=refs/heads/{branch}:{}", expected.unwrap_or_default());
+        self.send(origin, commit, branch, &lease).await
+    }
+
+    /// Asks the origin as for a push, and sends nothing.
+    pub async fn try_push(&self, origin: &Origin, commit: &str, branch: &str) -> Result<(), Error> {
+        self.send(origin, commit, branch, "--dry-run").await
+    }
+
+    async fn send(&self, origin: &Origin, commit: &str, branch: &str, flag: &str) -> Result<(), Error> {
         let mut push = self.git(&origin.settings());
-        push.args(["push", "--quiet", &format!("--force-with-lease=refs/heads/{branch}:")]);
-        push.args(["--", &origin.address, &format!("{commit}:refs/heads/{branch}")]);
+        push.args(["push", "--quiet", flag, "--", &origin.address, &format!("{commit}:refs/heads/{branch}")]);
         let failed = |fault| {
             Error::Repository(origin.redact(format!("cannot push {branch} to {}: {fault}", origin.address)))
         };
         line(push).await.map(drop).map_err(failed)
     }
 
-    fn git(&self, settings: &[(&str, &str)]) -> Command {
+    pub(crate) fn git(&self, settings: &[(&str, &str)]) -> Command {
         let mut git = Command::new("git");
         git.env_clear().envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         git.envs(git_environment(&[&[("protocol.allow", "never")], settings].concat()));
@@ -173,7 +194,7 @@ impl Mirror {
         git
     }
 
-    async fn line(&self, arguments: &[&str]) -> Result<String, Error> {
+    pub(crate) async fn line(&self, arguments: &[&str]) -> Result<String, Error> {
         let mut git = self.git(&[]);
         git.args(arguments);
         line(git).await
@@ -185,7 +206,15 @@ async fn line(git: Command) -> Result<String, Error> {
 }
 
 /// Git is stopped once it has written `max_bytes`.
-async fn output(mut git: Command, max_bytes: u64) -> Result<Vec<u8>, Error> {
+pub(crate) async fn output(git: Command, max_bytes: u64) -> Result<Vec<u8>, Error> {
+    output_unless(git, max_bytes, |code| code != 0).await
+}
+
+pub(crate) async fn output_unless(
+    mut git: Command,
+    max_bytes: u64,
+    is_failure: fn(i32) -> bool,
+) -> Result<Vec<u8>, Error> {
     let mut child = git.spawn().map_err(cannot_run)?;
     // It holds our end of any pipe that git reads from.
     drop(git);
@@ -194,7 +223,7 @@ async fn output(mut git: Command, max_bytes: u64) -> Result<Vec<u8>, Error> {
             first(child.stdout.take(), max_bytes),
             first(child.stderr.take(), MAX_ERROR_BYTES)
         )?;
-        if said.len() as u64 == max_bytes || child.wait().await?.success() {
+        if said.len() as u64 == max_bytes || !child.wait().await?.code().is_none_or(is_failure) {
             return Ok(said);
         }
         Err(Error::Repository(String::from_utf8_lossy(&complaint).trim().to_owned()))

@@ -8,10 +8,7 @@ use domain::tenant::Terms;
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
-use crate::{Error, Workspaces, git_version};
-
-/// The first git that can be told which address a host name stands for.
-pub const OLDEST_GIT_FOR_URLS: (u32, u32) = (2, 37);
+use crate::{Error, Workspaces, require_git};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Location {
@@ -76,12 +73,7 @@ impl Workspaces {
             ("http.followRedirects", "false".into()),
         ];
         if let Some(host) = url.domain() {
-            if git_version().await? < OLDEST_GIT_FOR_URLS {
-                let (major, minor) = OLDEST_GIT_FOR_URLS;
-                return Err(refused(format!(
-                    "reaching it safely needs git {major}.{minor} or later on the server"
-                )));
-            }
+            require_git("reaching a host safely").await?;
             let spelled = destination
                 .addresses
                 .iter()

@@ -8,9 +8,12 @@ use std::time::Duration;
 
 use domain::input::excerpt;
 use domain::paths::{OutOfBounds, PathPolicy};
+use domain::proof::ChangedFile;
+use domain::task::Files;
 use sandbox::{Access, Bounds, Captured, Finished, Spec};
 use tokio_util::sync::CancellationToken;
 
+use crate::history::changed_files;
 use crate::{Error, Workspace, git_environment};
 
 /// The most of a file, a diff or a list of files that is read from a snapshot.
@@ -52,19 +55,6 @@ const STAGE_ALL: &str = r#"
         done
     done
     git add --all --ignore-errors >&2 || [ $? = 1 ]"#;
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct ChangedFile {
-    pub path: String,
-    pub change: Change,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Change {
-    Added,
-    Modified,
-    Deleted,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
@@ -116,17 +106,7 @@ impl Workspace<'_> {
 
     async fn changes_since(&self, tree: &str) -> Result<Vec<ChangedFile>, Error> {
         let listed = whole(self.compare("-z --name-status", tree, Vec::new(), MAX_DOWNLOAD_BYTES).await?)?;
-        let listed = String::from_utf8_lossy(&listed);
-        let fields: Vec<&str> = listed.split('\0').collect();
-        let files = fields.as_chunks().0.iter().map(|[status, path]| {
-            let change = match *status {
-                "A" => Change::Added,
-                "D" => Change::Deleted,
-                _ => Change::Modified,
-            };
-            ChangedFile { path: (*path).to_owned(), change }
-        });
-        Ok(files.collect())
+        Ok(changed_files(&listed))
     }
 
     /// A file as the snapshot has it.
@@ -162,6 +142,15 @@ impl Workspace<'_> {
         let (packed, unpacked) =
             tokio::join!(finish(packing, complaints), self.mirror()?.unpack(pack.into()));
         packed.and(unpacked)
+    }
+
+    /// Takes another base and other files, both from the mirror. The folder follows at the next [`Self::restore`].
+    pub async fn move_to(&mut self, base: String, tree: String) -> Result<(), Error> {
+        self.ensure_git_folder().await?;
+        self.git(Mode::Write, "git update-ref HEAD \"$1\"\n git read-tree \"$1\"", &[&base], 1024).await?;
+        self.files = Files { base: Some(base), snapshot: Some(tree) };
+        // The dependencies may have changed too.
+        self.remove_worktree().await
     }
 
     pub(crate) async fn check_out(&self, snapshot: &str) -> Result<(), Error> {
@@ -275,7 +264,7 @@ impl Workspace<'_> {
             ("GIT_WORK_TREE".to_owned(), folder.into()),
         ]);
         let argv = ["/bin/sh", "-ec", script, "sh"].iter().chain(arguments).map(Into::into).collect();
-        Spec { argv, folder: folder.clone(), access, scratch: None, env }
+        Spec { argv, folder: folder.clone(), access, env, ..Spec::default() }
     }
 }
 

@@ -25,7 +25,9 @@ pub struct Workspace<'a> {
     /// Git's metadata and the snapshots. Agents see it read-only.
     pub(crate) git_folder: PathBuf,
     /// The commands' `HOME`. It is in no snapshot.
-    scratch: PathBuf,
+    pub(crate) scratch: PathBuf,
+    /// Of its repository's dependencies.
+    pub(crate) cache: Option<PathBuf>,
     pub(crate) mirror: Option<Mirror>,
     pub(crate) files: Files,
 }
@@ -39,6 +41,7 @@ impl<'a> Workspace<'a> {
             folder: root.join(format!("workspaces/{id}")),
             git_folder: root.join(format!("snapshots/{id}.git")),
             scratch: root.join(format!("scratch/{id}")),
+            cache: recorded.repo.as_ref().map(|repo| root.join(format!("caches/{repo}"))),
             mirror: recorded.repo.as_ref().map(|repo| all.mirror(tenant, repo)),
             files: recorded.files.clone(),
         }
@@ -60,7 +63,7 @@ impl<'a> Workspace<'a> {
         from: Option<&str>,
         branch: &str,
     ) -> Result<(), Error> {
-        let base = self.mirror()?.fetch(origin, from, self.id).await?;
+        let base = self.mirror()?.fetch(origin, from, &self.id.to_string()).await?;
         self.start_from(base, branch).await
     }
 
@@ -101,18 +104,22 @@ impl<'a> Workspace<'a> {
 
     /// Runs a shell line in the sandbox. The caller holds one of the [`Self::command_slots`].
     pub async fn run(&self, line: &str, bounds: Bounds, stop: &CancellationToken) -> Result<Finished, Error> {
+        Ok(self.all.sandbox.run(&self.shell(line).await?, bounds, stop).await?)
+    }
+
+    pub(crate) async fn shell(&self, line: &str) -> Result<Spec, Error> {
         self.ensure_git_folder().await?;
         tokio::fs::create_dir_all(&self.scratch).await?;
         // Models write for bash.
         let shell = if std::path::Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
-        let spec = Spec {
+        Ok(Spec {
             argv: [shell, "-c", "--", line].map(Into::into).into(),
             folder: self.folder.clone(),
             access: Access { readable: self.git_folders(), writable: vec![self.folder.clone()] },
             scratch: Some(self.scratch.clone()),
             env: vec![("GIT_OPTIONAL_LOCKS".to_owned(), "0".into())],
-        };
-        Ok(self.all.sandbox.run(&spec, bounds, stop).await?)
+            proxy: None,
+        })
     }
 
     pub(crate) fn git_folders(&self) -> Vec<PathBuf> {
@@ -125,9 +132,15 @@ impl<'a> Workspace<'a> {
 
     /// Removes the workspace and its snapshots.
     pub async fn remove(&self) -> Result<(), Error> {
-        for folder in [&self.folder, &self.scratch, &self.git_folder] {
-            remove_folder(folder).await?;
-        }
-        Ok(())
+        self.remove_worktree().await?;
+        Ok(remove_folder(&self.git_folder).await?)
+    }
+
+    /// Removes what [`Self::restore`] and `setup` can make again.
+    pub async fn remove_worktree(&self) -> Result<(), Error> {
+        // Without its mark, a folder that a crash leaves half removed is set up again.
+        remove_folder(&self.scratch).await?;
+        remove_folder(&self.folder).await?;
+        self.drop_cache_draft().await
     }
 }

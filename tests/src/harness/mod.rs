@@ -1,7 +1,10 @@
-//! The rig: a server, its users, a scripted model and repositories.
+//! The rig: a server, its users, a scripted model, repositories and forges.
 
 mod api;
 mod cluster;
+mod forge;
+mod git_http;
+mod hook;
 mod model;
 mod repo;
 mod site;
@@ -14,6 +17,9 @@ mod yard;
 use std::time::Duration;
 
 pub use api::{Answer, Api};
+pub use forge::{BOT, Comment, FORGE_TOKEN, Forge, on_forge};
+pub use git_http::serve_git;
+pub use hook::Hook;
 pub use model::{
     Gate, Model, Step, call, calls, come_back, fail_with, keep_looking, look, review, run_command, say,
     write_file,

@@ -106,6 +106,10 @@ impl Gate {
     pub fn open(&self) {
         self.0.send_replace(true);
     }
+
+    pub async fn opens(&self) {
+        self.0.subscribe().wait_for(|is_open| *is_open).await.unwrap();
+    }
 }
 
 #[derive(Default)]
@@ -166,6 +170,12 @@ impl Model {
         self.requests().into_iter().filter(|seen| seen.has_cue(cue)).collect()
     }
 
+    /// The first message of each round of development.
+    pub fn rounds(&self) -> Vec<String> {
+        let starts = self.requests_of(Self::DEVELOPER).into_iter().filter(|seen| seen.turn == 0);
+        starts.map(|seen| seen.user.join("\n")).collect()
+    }
+
     pub fn last(&self) -> Seen {
         self.requests().pop().unwrap()
     }
@@ -220,7 +230,7 @@ async fn answer(
     loop {
         return match step {
             Step::After(gate, then) => {
-                gate.0.subscribe().wait_for(|is_open| *is_open).await.unwrap();
+                gate.opens().await;
                 step = *then;
                 continue;
             }

@@ -1,7 +1,7 @@
 //! A real repository, whose test passes once `answer` holds 42.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 
 pub struct Origin(PathBuf);
 
@@ -40,6 +40,12 @@ impl Origin {
     }
 
     pub fn git(&self, arguments: &[&str]) -> String {
+        let said = self.try_git(arguments);
+        assert!(said.status.success(), "git {arguments:?}: {}", String::from_utf8_lossy(&said.stderr));
+        String::from_utf8(said.stdout).unwrap().trim().to_owned()
+    }
+
+    pub fn try_git(&self, arguments: &[&str]) -> Output {
         let mut git = Command::new("git");
         git.env("GIT_CONFIG_GLOBAL", "/dev/null").args([
             "-c",
@@ -47,8 +53,6 @@ impl Origin {
             "-c",
             "user.email=test@localhost",
         ]);
-        let said = git.args(arguments).current_dir(&self.0).output().unwrap();
-        assert!(said.status.success(), "git {arguments:?}: {}", String::from_utf8_lossy(&said.stderr));
-        String::from_utf8(said.stdout).unwrap().trim().to_owned()
+        git.args(arguments).current_dir(&self.0).output().unwrap()
     }
 }

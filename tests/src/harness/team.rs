@@ -1,8 +1,9 @@
 //! What a tenant's people do.
 
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
-use super::{Answer, Api, Json, Origin, soon};
+use super::{Answer, Api, Json, Origin, PATIENCE, soon};
 
 #[derive(Clone)]
 pub struct Team {
@@ -158,7 +159,37 @@ impl Team {
 
     pub async fn run_at_rest(&self, run: &Value) -> Value {
         self.at_rest(run).await;
+        self.run(run).await
+    }
+
+    pub async fn run(&self, run: &Value) -> Value {
         self.get(&format!("/v1/loop-runs/{}", run.id())).await.ok()
+    }
+
+    /// For a run that moves on without a person, as one does when its pull request is read.
+    pub async fn run_until(&self, run: &Value, holds: impl Fn(&Value) -> bool) -> Value {
+        let mut events = self.socket(&format!("run_id={}", run.id())).await;
+        loop {
+            let now = self.run(run).await;
+            if holds(&now) {
+                return now;
+            }
+            let has_ended = ["done", "blocked", "wont_do"].contains(&now["status"].text());
+            assert!(
+                !has_ended && timeout(PATIENCE / 2, events.next()).await.is_ok(),
+                "the run stays at {now:#}"
+            );
+        }
+    }
+
+    pub async fn run_reaches(&self, run: &Value, status: &str) -> Value {
+        self.run_until(run, |run| run["status"] == status).await
+    }
+
+    /// Waits until the run waits for something whose description has `part`.
+    pub async fn run_waits(&self, run: &Value, part: &str) -> Value {
+        self.run_until(run, |run| run["waiting_on"]["detail"].as_str().is_some_and(|it| it.contains(part)))
+            .await
     }
 }
 

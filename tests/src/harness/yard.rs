@@ -223,6 +223,15 @@ impl Yard {
         Origin::create(self.folder().join("origins/api"))
     }
 
+    /// A tenant that works on a local repository, with agents who do well.
+    pub async fn with_repo() -> (Self, Origin, Team) {
+        let yard = Self::start().await;
+        let origin = yard.origin();
+        let team = yard.tenant().await.working_on(&origin).await;
+        yard.model.script_a_good_run();
+        (yard, origin, team)
+    }
+
     /// The folders that agents have worked in, oldest first.
     pub fn workspaces(&self) -> Vec<PathBuf> {
         let inside =

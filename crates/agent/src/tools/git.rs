@@ -1,9 +1,9 @@
 use std::path::Path;
 
 use domain::limits::MAX_TOOL_OUTPUT_BYTES;
+use domain::proof::ChangedFile;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use workspace::ChangedFile;
 
 use super::{Context, Mishap};
 

@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 
 use domain::input::{check_storable, excerpt};
 use domain::paths::PathPolicy;
-use domain::run::Review;
+use domain::proof::Review;
 use domain::tool::Tool;
 use domain::transcript::{ToolCall, ToolOutcome};
 use egress::Guard;

@@ -1,4 +1,4 @@
-use domain::run::{CriterionVerdict, Review};
+use domain::proof::{CriterionVerdict, Review};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

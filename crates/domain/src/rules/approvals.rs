@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Ruled, deadlines, lifecycle, publishing, stages, tickets};
+use super::runs::{admission, publishing, stages, subtasks};
+use super::{Ruled, deadlines, lifecycle};
 use crate::Refusal;
 use crate::access::{Principal, Role};
 use crate::approval::{Action, Approval, ApprovalStatus, Choice, Risk};
@@ -13,6 +14,7 @@ use crate::failure::FailureCode;
 use crate::ids::{ApprovalId, TaskId};
 use crate::input::{abridge, check_text};
 use crate::limits::MAX_COMMENT_BYTES;
+use crate::run::Stage;
 use crate::task::Need;
 
 pub fn raise(
@@ -104,7 +106,7 @@ pub fn conclude(
     use ApprovalStatus::{Approved, ChangesRequested, Expired};
 
     let approval = close(draft, pending, status, comment.clone());
-    let task = approval.task_id;
+    let (task, approver) = (approval.task_id, Some(draft.actor.name.clone()));
     let remark = comment.as_ref().map(|comment| format!(": {comment}")).unwrap_or_default();
     let rejection = match status {
         Expired => "nobody approved it in time".to_owned(),
@@ -120,21 +122,30 @@ pub fn conclude(
             task.budget = task.budget.map(|limit| limit + *allowance_microcents);
             task.version += 1;
         })?,
-        (Action::Start { .. }, Approved) => tickets::start_approved(draft, task, comment.as_deref())?,
-        (Action::Push(push), Approved) => publishing::publish(draft, task, push.url.clone(), true)?,
-        (Action::Push(_), ChangesRequested) => {
-            stages::develop(draft, task, format!("{} asked for changes{remark}", draft.actor.name))?;
+        (Action::Start(start), Approved) => admission::gate_passed(draft, task, start, comment.as_deref())?,
+        (Action::Push(push), Approved) => {
+            publishing::clear(draft, task, Stage::Publish, &push.evidence, approver)?
         }
-        (Action::Budget { .. } | Action::Start { .. }, ChangesRequested) => {
+        (Action::Merge(merge), Approved) => {
+            publishing::clear(draft, task, Stage::Merge, &merge.evidence, approver)?
+        }
+        (Action::Push(_) | Action::Merge(_), ChangesRequested) => {
+            stages::rework(draft, task, format!("{} asked for changes{remark}", draft.actor.name))?;
+        }
+        (Action::Conflict { .. }, Approved | ChangesRequested) => {
+            subtasks::resolve(draft, task, comment.as_deref())?
+        }
+        (Action::TicketUpdate { writes, .. }, Approved) => draft.update(task, |task| {
+            task.progress.ticket_update.iter_mut().for_each(|update| update.approved = Some(*writes));
+        })?,
+        (Action::Budget { .. } | Action::Start(_) | Action::TicketUpdate { .. }, ChangesRequested) => {
             return Err(Refusal::WrongState("there is no work to change here; approve or reject".to_owned()));
         }
         (Action::Budget { .. }, _) => {
             let message = format!("it needed a larger budget, and {rejection}");
             lifecycle::fail(draft, task, FailureCode::BudgetExceeded, message)?;
         }
-        (Action::Start { .. } | Action::Push(_), _) => {
-            lifecycle::fail(draft, task, FailureCode::Rejected, rejection)?;
-        }
+        _ => lifecycle::fail(draft, task, FailureCode::Rejected, rejection)?,
     }
     release_waiters(draft, &approval)?;
     Ok(approval)

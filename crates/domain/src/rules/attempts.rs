@@ -1,6 +1,6 @@
 //! Handing a task to a worker, and taking it back.
 
-use super::{Ruled, budget, deadlines, ledger, lifecycle, stages};
+use super::{Ruled, budget, deadlines, ledger, lifecycle};
 use crate::Notice;
 use crate::board::Due;
 use crate::decision::Draft;
@@ -24,16 +24,18 @@ pub fn start(draft: &mut Draft, id: TaskId) -> Ruled {
         }
     };
     let number = task.progress.attempt + 1;
-    draft.update(id, |task| (task.progress.attempt, task.progress.answered) = (number, None))?;
+    draft.update(id, |task| {
+        (task.progress.attempt, task.progress.answered) = (number, None);
+        task.progress.ticket_update.iter_mut().for_each(|update| update.is_stale = false);
+    })?;
     lifecycle::transition(draft, id, Status::InProgress, None)?;
-    stages::show_start(draft, &task)?;
     let job = Job {
         attempt: Attempt { tenant: task.tenant_id, task: id, number },
         task: draft.task(id)?,
         tenant: draft.board.tenant.clone(),
         agent,
         repo,
-        run: task.run_id.and_then(|run| draft.task(run).ok()?.run.clone()),
+        run: task.stage_of().and_then(|run| draft.task(run).ok()),
         prior: task.dependencies.iter().copied().chain(draft.board.children(id)).collect(),
         is_thrifty: budget::is_thrifty(draft),
         brief: draft.brief(id).ok(),

@@ -9,14 +9,20 @@ use crate::event::Happening;
 use crate::ids::KeyId;
 use crate::input::check_text;
 use crate::limits::{MAX_DEFINITIONS, MAX_NAME_BYTES, MAX_SEALED_BYTES, MAX_WEBHOOKS};
-use crate::names::Name;
+use crate::names::{Name, RepoName};
+use crate::repo::Repo;
 use crate::settings::Settings;
+use crate::source::Source;
 use crate::task::Task;
 use crate::tenant::{Defined, Definition, DefinitionName, check_version};
 
 pub fn set_settings(draft: &mut Draft, settings: &Settings, version: u32) -> Ruled<Answer> {
     check_version(Some(version), Some(draft.board.tenant.settings.version))?;
     settings.check()?;
+    let triage_agent = &settings.loop_engineering.triage_agent;
+    triage_agent
+        .iter()
+        .try_for_each(|agent| draft.board.agent("loop_engineering.triage_agent", agent).map(drop))?;
     let monthly = settings.budget.total_monthly;
     if let Some(ceiling) = draft.board.tenant.terms.value.max_monthly_usd
         && monthly > ceiling
@@ -76,6 +82,11 @@ pub fn define(
         )?;
     }
     body.secrets().into_iter().try_for_each(|(field, secret)| draft.board.secret(field, secret).map(drop))?;
+    match (name, body) {
+        (_, Definition::Source(source)) => check_source(draft, source)?,
+        (DefinitionName::Repo(name), Definition::Repo(repo)) => check_pulls_stay(draft, name, repo)?,
+        _ => {}
+    }
     let version = current.unwrap_or(0) + 1;
     draft.emit(
         None,
@@ -89,6 +100,31 @@ pub fn define(
         return Err(Refusal::WrongState(problem));
     }
     Ok(Answer::Defined(defined))
+}
+
+fn check_source(draft: &Draft, source: &Source) -> Ruled {
+    let developer = &source.defaults.agent_profile;
+    developer.iter().try_for_each(|agent| draft.board.agent("defaults.agent_profile", agent).map(drop))?;
+    source.repo.iter().try_for_each(|repo| draft.board.repo(repo).map(drop))?;
+    let needs_api = [("poll_seconds", source.poll_seconds.is_some()), ("project", source.project.is_some())];
+    match needs_api.into_iter().find(|(_, is_set)| *is_set) {
+        Some((field, _)) if draft.board.forges_of(source).next().is_none() => Err(Refusal::invalid(
+            field,
+            format!("needs a repository whose `forge` is {}; register that first", source.kind),
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// On another forge or repository, a pull request's number would be somebody else's.
+fn check_pulls_stay(draft: &Draft, name: &RepoName, repo: &Repo) -> Ruled {
+    let has_moved = draft.board.repo(name).is_ok_and(|old| old.forge_address() != repo.forge_address());
+    match draft.board.live_runs(name).find(|(_, run)| has_moved && run.pull.is_some()) {
+        Some((id, _)) => Err(Refusal::WrongState(format!(
+            "`forge`: run {id} has a pull request at the present address; let it end or cancel it"
+        ))),
+        None => Ok(()),
+    }
 }
 
 pub fn store(draft: &mut Draft, name: DefinitionName, body: Definition, version: u32) -> Defined {
@@ -118,9 +154,19 @@ fn user_of(draft: &Draft, name: &DefinitionName) -> Option<String> {
         let task = draft.board.live_tasks().find(|task| uses(task))?;
         Some(format!("task {}; let it end or cancel it", task.id))
     };
+    let source = |uses: &dyn Fn(&Source) -> bool| {
+        draft.board.sources().find(|(_, source)| uses(source)).map(|(name, _)| format!("the source `{name}`"))
+    };
     match name {
-        DefinitionName::Agent(agent) => live_task(&|task| task.assigned_to.as_ref() == Some(agent)),
-        DefinitionName::Repo(repo) => live_task(&|task| task.workspace.repo.as_ref() == Some(repo)),
+        DefinitionName::Agent(agent)
+            if draft.settings().loop_engineering.triage_agent.as_ref() == Some(agent) =>
+        {
+            Some("the settings; change `loop_engineering.triage_agent`".to_owned())
+        }
+        DefinitionName::Agent(agent) => live_task(&|task| task.assigned_to.as_ref() == Some(agent))
+            .or_else(|| source(&|source| source.defaults.agent_profile.as_ref() == Some(agent))),
+        DefinitionName::Repo(repo) => live_task(&|task| task.workspace.repo.as_ref() == Some(repo))
+            .or_else(|| source(&|source| source.repo.as_ref() == Some(repo))),
         DefinitionName::Secret(secret) => draft.board.definitions.values().find_map(|defined| {
             let (field, _) = defined.body.secrets().into_iter().find(|(_, named)| *named == secret)?;
             Some(format!("the {} `{}`; change its `{field}`", defined.name.kind(), defined.name.as_str()))
@@ -128,7 +174,7 @@ fn user_of(draft: &Draft, name: &DefinitionName) -> Option<String> {
         DefinitionName::Provider(provider) => namer_of(draft, provider).or_else(|| {
             live_task(&|task| task.progress.model.as_ref().is_some_and(|it| it.provider == *provider))
         }),
-        DefinitionName::Webhook(_) => None,
+        DefinitionName::Source(_) | DefinitionName::Webhook(_) => None,
     }
 }
 

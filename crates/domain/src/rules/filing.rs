@@ -13,6 +13,7 @@ use crate::input::{check_entries, check_text};
 use crate::ledger::Spend;
 use crate::limits::{MAX_CHILDREN, MAX_TASK_DEPTH, MAX_TITLE_BYTES};
 use crate::money::{Microcents, Usd};
+use crate::names::RepoName;
 use crate::status::Status;
 use crate::task::{Brief, Files, Priority, Progress, Task, TaskKind, Workspace};
 
@@ -44,6 +45,14 @@ pub fn file_task(draft: &mut Draft, by: &Principal, new: &NewTask) -> Ruled<Task
         ..Brief::default()
     };
     file(draft, task, brief)
+}
+
+pub fn file_repo_check(draft: &mut Draft, repo: &RepoName) -> Ruled<TaskId> {
+    check_room(draft)?;
+    draft.board.repo(repo).map_err(|_| Refusal::NotFound("repo"))?;
+    let mut task = blank(draft, TaskKind::RepoCheck, format!("Check {repo}"));
+    task.workspace.repo = Some(repo.clone());
+    file(draft, task, Brief::default())
 }
 
 /// For what users file. A run's stages are not refused, since that would lose work that was accepted.
@@ -82,7 +91,7 @@ pub fn blank(draft: &mut Draft, kind: TaskKind, title: String) -> Task {
         turns: 0,
         input_tokens: 0,
         output_tokens: 0,
-        workspace: Workspace { id: draft.new_id(), repo: None, files: Files::default() },
+        workspace: Workspace { id: draft.new_id(), repo: None, start_at: None, files: Files::default() },
         progress: Progress::default(),
         run: None,
         result: None,
@@ -167,8 +176,8 @@ pub fn depend(draft: &Draft, task: &mut Task, dependencies: &[TaskId]) -> Ruled 
 
 pub fn check_parent(draft: &Draft, id: TaskId) -> Ruled {
     let parent = draft.task(id).map_err(|_| Refusal::invalid("parent_id", format!("no task is {id}")))?;
-    if parent.run_id.is_some() {
-        return Err(Refusal::invalid("parent_id", "a loop run files its own children"));
+    if parent.run_id.is_some() || parent.kind != TaskKind::Agent {
+        return Err(Refusal::invalid("parent_id", "a loop run files its own children, and a job has none"));
     }
     if draft.board.lineage(id).count() >= MAX_TASK_DEPTH {
         return Err(Refusal::invalid("parent_id", format!("tasks nest at most {MAX_TASK_DEPTH} deep")));

@@ -1,6 +1,7 @@
 //! Where a task stands when no worker has it, how it ends, and who hears of that.
 
-use super::{Ruled, approvals, stages, steering};
+use super::runs::stages;
+use super::{Ruled, approvals, steering};
 use crate::decision::Draft;
 use crate::event::Happening;
 use crate::failure::{Failure, FailureCode};
@@ -86,7 +87,7 @@ pub fn is_paused(draft: &Draft, id: TaskId) -> bool {
 
 /// The gate at which a stage's run is waiting.
 pub fn gate_above(draft: &Draft, stage: &Task) -> Option<Need> {
-    draft.task(stage.run_id.filter(|run| *run != stage.id)?).ok()?.progress.need.clone()
+    draft.task(stage.stage_of()?).ok()?.progress.need.clone()
 }
 
 pub fn waiting(
@@ -129,6 +130,13 @@ pub fn standing(draft: &Draft, task: &Task) -> (Status, Option<Waiting>) {
             let detail =
                 if *by_hand { "the server stopped; resume the task to go on" } else { UNTIL_RESTART };
             return (status, waiting(draft, Restart, detail, *by_hand));
+        }
+        Some(Need::Spec { missing }) if task.kind == TaskKind::LoopRun => {
+            return (Status::NeedsInput, waiting(draft, Spec, missing, true));
+        }
+        Some(Need::Spec { missing }) => return blocked(Spec, missing),
+        Some(Need::PullRequest { detail, needs_person, .. }) => {
+            return (Status::InReview, waiting(draft, PullRequest, detail, *needs_person));
         }
         Some(Need::Holds { .. }) => return blocked(Budget, "other model calls hold the rest of the budget"),
         Some(Need::Provider { detail, .. }) => return blocked(Provider, detail),
@@ -184,7 +192,6 @@ pub fn end(draft: &mut Draft, id: TaskId, ending: Ending) -> Ruled {
             Ending::Cancelled => Status::Cancelled,
         }
     })?;
-    stages::show_ending(draft, id, status)?;
     transition(draft, id, status, None)?;
     draft.ended.push_back(id);
     draft.money_moved = true;

@@ -11,16 +11,14 @@ mod deliveries;
 mod filing;
 mod ledger;
 mod lifecycle;
-mod publishing;
 mod reports;
 mod retries;
-mod stages;
+mod runs;
 mod steering;
 mod stopping;
 mod tenants;
 #[cfg(test)]
 mod tests;
-mod tickets;
 
 use crate::access::{Actor, Principal};
 use crate::command::{Answer, OperatorCommand, SystemCommand, UserCommand};
@@ -55,6 +53,7 @@ pub fn decide(state: &State, command: &Command, moment: Moment) -> Result<Decisi
     draft.actor = Actor::system();
     lifecycle::follow_endings(&mut draft)?;
     budget::wake_for_money(&mut draft)?;
+    runs::columns::follow_changes(&mut draft)?;
 
     let answer = match outcome {
         Outcome::Answer(answer) => answer,
@@ -78,7 +77,12 @@ fn for_user(draft: &mut Draft, by: &Principal, command: &UserCommand) -> Ruled<O
     use UserCommand::*;
     let answer = match command {
         FileTask(new) => return Ok(Outcome::Task { id: filing::file_task(draft, by, new)?, is_new: true }),
-        SubmitTicket(new) => return tickets::submit(draft, by, new),
+        SubmitTicket(new) => {
+            return runs::tickets::submit(draft, by, new).map(|(id, is_new)| Outcome::Task { id, is_new });
+        }
+        CheckRepo(repo) => {
+            return Ok(Outcome::Task { id: filing::file_repo_check(draft, repo)?, is_new: true });
+        }
         Steer { task, steering } => return steering::steer(draft, by, *task, steering),
         Decide { approval, choice, comment } => {
             approvals::decide(draft, by, *approval, *choice, comment.clone())?
@@ -109,6 +113,10 @@ fn for_system(draft: &mut Draft, command: &SystemCommand) -> Ruled<Answer> {
         SystemCommand::Restart { by_hand } => attempts::restart(draft, *by_hand)?,
         SystemCommand::ServerStopFlipped => stopping::follow_operator(draft)?,
         SystemCommand::Delivered { delivery, attempt } => deliveries::record(draft, delivery, attempt)?,
+        SystemCommand::Arrived(arrival) => {
+            return runs::sources::receive(draft, arrival).map(Answer::Reception);
+        }
+        SystemCommand::PullRead { run, since, facts } => runs::pulls::read(draft, *run, *since, facts)?,
         SystemCommand::Tick => attempts::tick(draft)?,
     }
     Ok(Answer::Done)

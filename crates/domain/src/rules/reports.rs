@@ -3,7 +3,9 @@
 use serde_json::Value;
 
 use super::lifecycle::{self, Ending};
-use super::{Ruled, budget, calls, ledger, publishing, retries, stages};
+use super::runs::{merging, publishing, stages, updates};
+use super::{Ruled, budget, calls, ledger, retries};
+use crate::Refusal;
 use crate::access::Actor;
 use crate::changes::NewMessage;
 use crate::command::Pressure;
@@ -35,8 +37,8 @@ pub fn answer(draft: &mut Draft, report: &Report, pressure: Option<Pressure>) ->
     }
 
     record(draft, &*draft.task(id)?, &report.record)?;
-    if let (TaskKind::Publish, Intent::Finish(Ok(_))) = (task.kind, &report.intent) {
-        publishing::note_push(draft, &task)?;
+    if let (Some(run), Some(publication)) = (task.stage_of(), &report.record.published) {
+        publishing::record(draft, run, publication)?;
     }
     let verdict =
         if is_working { rule(draft, &*draft.task(id)?, &report.intent, pressure)? } else { Verdict::Stop };
@@ -142,8 +144,11 @@ fn short_arguments(arguments: &str) -> Value {
 fn rule(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<Pressure>) -> Ruled<Verdict> {
     let has_unread = task.kind == TaskKind::Agent && task.progress.comments > task.progress.comments_read;
     let starts_something =
-        matches!(intent, Intent::Ask { .. } | Intent::Call { .. } | Intent::Push | Intent::Proceed);
-    if starts_something && step_aside(draft, task, intent, pressure)? {
+        matches!(intent, Intent::Ask { .. } | Intent::Call { .. } | Intent::Write | Intent::Proceed);
+    let is_last_word = matches!(intent, Intent::Write | Intent::Finish(_));
+    if starts_something && step_aside(draft, task, intent, pressure)?
+        || is_last_word && updates::starts_over(draft, task)?
+    {
         return Ok(Verdict::Stop);
     }
     match intent {
@@ -154,7 +159,7 @@ fn rule(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<Pressu
         Intent::Ask { model, ask, .. } => return budget::hold(draft, task, model, *ask),
         Intent::Proceed => return Ok(Verdict::Proceed),
         Intent::Call { first, calls } => return calls::rule(draft, task, *first, calls),
-        Intent::Push => return publishing::clear_push(draft, task),
+        Intent::Write => return rule_on_write(draft, task),
         Intent::Retry { failure, after_ms } => retries::back_off(draft, task, failure, *after_ms)?,
         Intent::Wait { detail, ms } => retries::wait(draft, task.id, *ms, detail.clone())?,
         Intent::Finish(Ok(outcome)) => lifecycle::end(draft, task.id, Ending::Completed(outcome.clone()))?,
@@ -162,6 +167,15 @@ fn rule(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<Pressu
         Intent::Leave => {}
     }
     Ok(Verdict::Stop)
+}
+
+fn rule_on_write(draft: &mut Draft, task: &Task) -> Ruled<Verdict> {
+    match (task.kind, task.stage_of(), &task.progress.ticket_update) {
+        (TaskKind::Publish, Some(run), _) => publishing::last_word(draft, run, task),
+        (TaskKind::Merge, Some(run), _) => merging::last_word(draft, run, task),
+        (TaskKind::TicketUpdate, _, Some(update)) => updates::last_word(draft, task, update),
+        _ => Err(Refusal::Forbidden("this kind of task writes nothing outside".to_owned())),
+    }
 }
 
 /// Gives the worker back between two steps, if a pause, a gate, a stop, a shutdown or fairness calls for that.

@@ -3,7 +3,8 @@
 use serde_json::{Map, Value};
 
 use super::lifecycle::{self, Ending};
-use super::{Outcome, Ruled, budget, filing, tickets};
+use super::runs::tickets;
+use super::{Outcome, Ruled, budget, filing};
 use crate::Refusal;
 use crate::access::Principal;
 use crate::command::{Answer, Handover, Steering, TaskEdit};
@@ -26,6 +27,9 @@ pub fn steer(draft: &mut Draft, by: &Principal, id: TaskId, steering: &Steering)
     match steering {
         Steering::Comment(body) => {
             check_text("body", body, MAX_COMMENT_BYTES)?;
+            if matches!(task.progress.need, Some(Need::Spec { .. })) {
+                tickets::add_comment(draft, id, None, body)?;
+            }
             return Ok(Outcome::Answer(Answer::Comment(comment(draft, id, body)?)));
         }
         Steering::Reopen(handover) => reopen(draft, &task, handover)?,
@@ -47,7 +51,7 @@ pub fn steer(draft: &mut Draft, by: &Principal, id: TaskId, steering: &Steering)
     Ok(Outcome::Task { id, is_new: false })
 }
 
-/// A comment on a run also reaches the agent that is working on it.
+/// A comment on a run also reaches the agents that are working on it.
 pub fn comment(draft: &mut Draft, id: TaskId, body: &str) -> Ruled<Comment> {
     let number = draft.update(id, |task| {
         task.progress.comments += 1;
@@ -66,8 +70,9 @@ pub fn comment(draft: &mut Draft, id: TaskId, body: &str) -> Ruled<Comment> {
     // A stage that has not begun finds the run's comments in its first message.
     let is_at_work =
         |task: &Task| task.run_id == Some(id) && task.kind == TaskKind::Agent && task.progress.attempt > 0;
-    let stage = draft.board.live_children(id).find(|child| is_at_work(child)).map(|stage| stage.id);
-    stage.into_iter().try_for_each(|stage| comment(draft, stage, body).map(drop))?;
+    let stages: Vec<TaskId> =
+        draft.board.live_children(id).filter(|child| is_at_work(child)).map(|stage| stage.id).collect();
+    stages.into_iter().try_for_each(|stage| comment(draft, stage, body).map(drop))?;
     Ok(added)
 }
 
@@ -152,8 +157,8 @@ fn assign(draft: &mut Draft, task: &Task, agent: Option<&Name>) -> Ruled {
     if task.assigned_to.as_ref() == agent {
         return Ok(());
     }
-    if task.run_id.is_some() {
-        return Err(Refusal::invalid("assigned_to", "a loop run chooses its own agents"));
+    if task.run_id.is_some() || task.kind != TaskKind::Agent {
+        return Err(Refusal::invalid("assigned_to", "a loop run chooses its own agents, and a job has none"));
     }
     agent.iter().try_for_each(|agent| draft.board.agent("assigned_to", agent).map(drop))?;
     if task.status == Status::InProgress {

@@ -72,7 +72,7 @@ impl Disk {
                 .map(|it| (**it).clone())
                 .collect(),
             calls: calls.into_iter().map(|call| (**call).clone()).collect(),
-            briefs: Vec::new(),
+            ..Rows::default()
         }
     }
 

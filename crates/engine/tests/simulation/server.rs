@@ -81,6 +81,7 @@ fn boot(world: &World) -> (Engine, AbortOnDropHandle<()>) {
         while let Some(order) = orders.recv().await {
             let attempt = match order {
                 Order::Start(job) => job.attempt,
+                Order::Tidy(..) => continue,
                 Order::Interrupt(attempt) => {
                     stops.get(&attempt).into_iter().for_each(CancellationToken::cancel);
                     continue;

@@ -3,7 +3,6 @@
 
 mod message;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,47 +17,23 @@ use engine::Published;
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use tokio::sync::broadcast::Receiver;
 use tokio::time::{sleep, timeout};
-use tokio_util::task::AbortOnDropHandle;
 
 pub(crate) use self::message::SigningKey;
-use crate::{App, Gateway};
+use crate::App;
 
 /// The least that Standard Webhooks asks for.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(15);
 const RETRY_DATABASE_AFTER: Duration = Duration::from_secs(1);
 
-/// Keeps a courier at work for each webhook that is enabled. It never ends.
-pub async fn deliver_webhooks(app: Arc<Gateway>) {
-    let mut changes = app.engine.definitions();
-    let mut couriers: HashMap<(TenantId, Name), (Arc<Webhook>, AbortOnDropHandle<()>)> = HashMap::new();
-    loop {
-        app.engine.leading().await;
-        let mut before = std::mem::take(&mut couriers);
-        for board in app.engine.state().iter().flat_map(|state| state.boards()) {
-            for (name, webhook) in board.webhooks().filter(|(_, webhook)| webhook.enabled) {
-                let place = (board.tenant.id, name.clone());
-                let running = before.remove(&place).filter(|(of, _)| of == webhook).unwrap_or_else(|| {
-                    let (app, (tenant, name)) = (Arc::clone(&app), place.clone());
-                    let courier = Courier { app, tenant, name, webhook: Arc::clone(webhook) };
-                    (Arc::clone(webhook), AbortOnDropHandle::new(tokio::spawn(courier.run())))
-                });
-                couriers.insert(place, running);
-            }
-        }
-        drop(before);
-        _ = changes.changed().await;
-    }
-}
-
-struct Courier {
-    app: App,
-    tenant: TenantId,
-    name: Name,
-    webhook: Arc<Webhook>,
+pub struct Courier {
+    pub app: App,
+    pub tenant: TenantId,
+    pub name: Name,
+    pub webhook: Arc<Webhook>,
 }
 
 impl Courier {
-    async fn run(self) {
+    pub async fn run(self) {
         let engine = &self.app.engine;
         // An attempt made during a drain could not be recorded.
         while !engine.is_draining() {

@@ -13,10 +13,14 @@ use crate::auth::Caller;
 use crate::extract::PageQuery;
 use crate::problem::{Problem, Result};
 use crate::submit::{Rendered, Submission};
-use crate::views::{DefinitionView, Page};
+use crate::views::{DefinitionView, Page, Place};
 
-fn show(defined: &Defined) -> Rendered {
-    Rendered::ok(DefinitionView::new(defined)).version(defined.version)
+fn place(app: &App, caller: &Caller) -> Result<Place> {
+    Ok(Place { public_url: app.public_url.clone(), tenant: caller.board(app)?.tenant.slug.clone() })
+}
+
+fn show(defined: &Defined, place: &Place) -> Rendered {
+    Rendered::ok(DefinitionView::new(defined, place)).version(defined.version)
 }
 
 /// The body may repeat the name in `name_field`, so that what `GET` shows can be `PUT` again.
@@ -48,21 +52,26 @@ pub async fn put(
     name: DefinitionName,
     body: Definition,
 ) -> Result<Rendered> {
-    let render = |answer: &Answer| {
+    let place = place(&request.app, caller)?;
+    let render = move |answer: &Answer| {
         let Answer::Defined(defined) = answer else { return None };
-        Some(show(defined).created_if(defined.version == 1))
+        Some(show(defined, &place).created_if(defined.version == 1))
     };
     request.as_user(caller, UserCommand::Define { name, body, if_version: request.if_version }, render).await
 }
 
 pub fn get(app: &App, caller: &Caller, name: &DefinitionName) -> Result<Rendered> {
-    Ok(show(caller.board(app)?.definitions.get(name).ok_or(Refusal::NotFound(name.kind()))?))
+    Ok(show(
+        caller.board(app)?.definitions.get(name).ok_or(Refusal::NotFound(name.kind()))?,
+        &place(app, caller)?,
+    ))
 }
 
 pub fn list(app: &App, caller: &Caller, kind: &str, page: &PageQuery) -> Result<Rendered> {
-    let board = caller.board(app)?;
+    let (board, place) = (caller.board(app)?, place(app, caller)?);
     let of_kind = board.definitions.values().filter(|defined| defined.name.kind() == kind);
-    let views = of_kind.map(|defined| (defined.name.as_str().to_owned(), DefinitionView::new(defined)));
+    let views =
+        of_kind.map(|defined| (defined.name.as_str().to_owned(), DefinitionView::new(defined, &place)));
     Ok(Rendered::ok(Page::slice(views, page.paging::<String, _>()?, board.seq)))
 }
 

@@ -5,10 +5,9 @@ use axum::http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE, X_CONTENT_TYPE_O
 use axum::response::{IntoResponse, Response};
 use domain::Refusal;
 use domain::ids::TaskId;
-use serde::Serialize;
-use utoipa::ToSchema;
+use domain::proof::ChangedFile;
 use utoipa_axum::routes;
-use workspace::{Change, MAX_DOWNLOAD_BYTES, Workspace};
+use workspace::{MAX_DOWNLOAD_BYTES, Workspace};
 
 use super::{Routes, tasks};
 use crate::App;
@@ -56,17 +55,10 @@ async fn get_diff(State(app): State<App>, caller: Caller, Path(id): Path<TaskId>
     Ok(inert("text/plain; charset=utf-8", diff.bytes()))
 }
 
-#[derive(Serialize, ToSchema)]
-struct FileView {
-    path: String,
-    /// `added`, `modified` or `deleted`.
-    change: &'static str,
-}
-
 /// List the files that a task has added, modified or deleted.
 #[utoipa::path(
     get, path = "/v1/tasks/{id}/files", tag = "tasks", security(("bearer" = ["viewer"])),
-    params(PageQuery), responses((status = OK, body = Page<FileView>))
+    params(PageQuery), responses((status = OK, body = Page<ChangedFile>))
 )]
 async fn list_files(
     State(app): State<App>,
@@ -77,14 +69,7 @@ async fn list_files(
     let (paging, as_of_seq) = (page.paging::<String, _>()?, caller.board(&app)?.seq);
     let mut files = workspace_of(&app, &caller, id).await?.changed_files().await?;
     files.sort_by(|a, b| a.path.cmp(&b.path));
-    let views = files.into_iter().map(|file| {
-        let change = match file.change {
-            Change::Added => "added",
-            Change::Modified => "modified",
-            Change::Deleted => "deleted",
-        };
-        (file.path.clone(), FileView { path: file.path, change })
-    });
+    let views = files.into_iter().map(|file| (file.path.clone(), file));
     Ok(Rendered::ok(Page::slice(views, paging, as_of_seq)))
 }
 

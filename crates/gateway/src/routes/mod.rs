@@ -13,6 +13,7 @@ mod repos;
 mod runs;
 mod secrets;
 mod settings;
+mod sources;
 mod spend;
 mod steering;
 mod stop;
@@ -47,6 +48,7 @@ pub fn all() -> Routes {
         files::routes,
         approvals::routes,
         runs::routes,
+        sources::routes,
         events::routes,
         webhooks::routes,
         ledger::routes,

@@ -2,22 +2,26 @@ use std::sync::Arc;
 
 use axum::extract::State;
 use domain::Refusal;
+use domain::command::UserCommand;
 use domain::names::{BadName, RepoName};
 use domain::repo::Repo;
 use domain::tenant::{Definition, DefinitionName};
 use utoipa_axum::routes;
 use workspace::Location;
 
-use super::{Routes, definitions};
+use super::{Routes, definitions, tasks};
 use crate::App;
 use crate::auth::Caller;
-use crate::extract::{PageQuery, Path, Query};
+use crate::extract::{PageQuery, Path, Query, WaitQuery};
 use crate::problem::{Problem, Result};
 use crate::submit::{Rendered, Submission};
-use crate::views::{Page, RepoView};
+use crate::views::{Page, RepoView, TaskView};
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_repos)).routes(routes!(put_repo, get_repo, delete_repo))
+    Routes::new()
+        .routes(routes!(list_repos))
+        .routes(routes!(put_repo, get_repo, delete_repo))
+        .routes(routes!(check_repo))
 }
 
 type RepoPath = Path<(String, String)>;
@@ -52,6 +56,15 @@ async fn put_repo(caller: Caller, path: RepoPath, request: Submission) -> Result
         Location::Path(_) => {}
         Location::Url(url) => definitions::check_url("url", &url, &terms).await?,
     }
+    if let Some(address) = repo.forge_address() {
+        definitions::check_url("forge.api_url", &address.api_url, &terms).await?;
+    }
+    if !repo.allowed_domains.is_empty() && !request.app.workspaces.sandbox().can_bridge() {
+        return Err(Problem::invalid(
+            "allowed_domains",
+            "needs the bubblewrap sandbox, and this server has only Landlock",
+        ));
+    }
     definitions::put(&caller, &request, DefinitionName::Repo(name), Definition::Repo(Arc::new(repo))).await
 }
 
@@ -84,4 +97,22 @@ async fn list_repos(
 )]
 async fn delete_repo(caller: Caller, path: RepoPath, request: Submission) -> Result<Rendered> {
     definitions::delete(&caller, &request, existing(path)?).await
+}
+
+/// File a task that proves clone, push rights, the forge's API, `setup` and a green baseline. It calls no model.
+///
+/// Its `output` is `{passed, checks}`, where each check names the hosts that it was refused.
+#[utoipa::path(
+    post, path = "/v1/repos/{owner}/{name}/check", tag = "repositories", security(("bearer" = ["member"])),
+    params(WaitQuery), responses((status = CREATED, body = TaskView))
+)]
+async fn check_repo(
+    caller: Caller,
+    path: RepoPath,
+    Query(wait): Query<WaitQuery>,
+    request: Submission,
+) -> Result<Rendered> {
+    request.expect_no_fields()?;
+    let command = UserCommand::CheckRepo(name_in(path).map_err(|_| Refusal::NotFound("repo"))?);
+    tasks::file(&caller, &request, command, wait.duration()?, tasks::show_task, "/v1/tasks").await
 }

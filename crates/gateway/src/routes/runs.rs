@@ -48,7 +48,8 @@ async fn submit_ticket(
     {
         let board = caller.board(&request.app)?;
         board.tenant.settings.value.loop_engineering.permits(&new.repo)?;
-        new.agents()
+        new.handling()?
+            .agents()
             .iter()
             .try_for_each(|agent| agents::check_can_start(&request.app, &board, agent, None))?;
     }

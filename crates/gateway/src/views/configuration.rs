@@ -15,6 +15,8 @@ use domain::webhook::{Delivery, DeliveryAttempt, DeliveryStatus, Webhook};
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::{Place, SourceView};
+
 #[derive(Serialize, ToSchema)]
 pub struct TenantView {
     id: Name,
@@ -152,16 +154,18 @@ pub enum DefinitionView {
     Repo(RepoView),
     Secret(SecretView),
     Provider(ProviderView),
+    Source(SourceView),
     Webhook(WebhookView),
 }
 
 impl DefinitionView {
-    pub fn new(defined: &Defined) -> Self {
+    pub fn new(defined: &Defined, place: &Place) -> Self {
         let name = defined.name.as_str().to_owned();
         match &defined.body {
             Definition::Agent(agent) => Self::Agent(AgentView { id: name, agent: Arc::clone(agent) }),
             Definition::Repo(repo) => Self::Repo(RepoView { name, repo: Arc::clone(repo) }),
             Definition::Provider(it) => Self::Provider(ProviderView { id: name, provider: Arc::clone(it) }),
+            Definition::Source(it) => Self::Source(SourceView::new(name, it, place)),
             Definition::Webhook(it) => Self::Webhook(WebhookView { id: name, webhook: Arc::clone(it) }),
             Definition::Secret(secret) => Self::Secret(SecretView { name, hosts: secret.hosts.clone() }),
         }

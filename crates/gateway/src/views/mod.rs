@@ -2,6 +2,7 @@
 
 mod configuration;
 mod money;
+mod sources;
 mod work;
 
 use chrono::Utc;
@@ -15,6 +16,7 @@ use utoipa::ToSchema;
 
 pub use configuration::*;
 pub use money::*;
+pub use sources::*;
 pub use work::*;
 
 #[derive(Serialize, ToSchema)]

@@ -6,8 +6,11 @@ use domain::ids::{ApprovalId, TaskId};
 use domain::ledger::Usage;
 use domain::money::Microcents;
 use domain::names::{Name, RepoName};
-use domain::run::{Review, RunStatus, Ticket, Verification};
+use domain::proof::{Review, Verification};
+use domain::pull::{Ci, PullRequest};
+use domain::run::{Gate, RunStatus, Ticket};
 use domain::settings::ModelRef;
+use domain::spec::SpecLevel;
 use domain::status::Status;
 use domain::task::{Brief, Priority, Task, TaskKind, WaitReason, Waiting};
 use domain::transcript::{CallName, Message, Stop, Summary, ToolCall, ToolOutcome};
@@ -125,15 +128,24 @@ pub struct RunView {
     ticket: Ticket,
     acceptance_criteria: Vec<String>,
     risk: Risk,
+    spec_level: SpecLevel,
+    human_gates: Vec<Gate>,
+    /// That the ticket or the plan touches.
+    dangerous_areas: Vec<Name>,
+    agent_profile: Name,
+    /// That started it.
+    source: Option<Name>,
     status: RunStatus,
     waiting_on: Option<Waiting>,
     error: Option<Failure>,
     branch: String,
     /// The latest commit that the server has checked.
     commit: Option<String>,
-    /// Null: publishing is pushing the branch.
-    #[schema(value_type = Option<Object>)]
-    pull_request: (),
+    pull_request: Option<PullRequest>,
+    /// On the pull request's head, as last read.
+    ci: Option<Ci>,
+    /// Of the pull request.
+    repairs: u32,
     verification: Option<Verification>,
     review: Option<Review>,
     #[schema(value_type = Object)]
@@ -153,16 +165,23 @@ impl RunView {
             repo: run.repo.clone(),
             ticket: brief.ticket.clone()?,
             acceptance_criteria: brief.acceptance_criteria.clone(),
-            risk: run.risk,
+            risk: run.admission.risk,
+            spec_level: run.admission.spec_level,
+            human_gates: run.admission.gates.iter().copied().collect(),
+            dangerous_areas: run.admission.areas.iter().cloned().collect(),
+            agent_profile: run.developer.clone(),
+            source: run.tracked.as_ref().and_then(|tracked| tracked.source.clone()),
             status: run.status,
             // Waiting for its own stages is how a run works.
             waiting_on: task.waiting_on.clone().filter(|waiting| waiting.reason != WaitReason::Children),
             error: task.error.clone(),
             branch: run.branch.clone(),
-            commit: run.verification.as_ref().and_then(|verification| verification.commit.clone()),
-            pull_request: (),
-            verification: run.verification.clone(),
-            review: run.review.clone(),
+            commit: run.work.verification.as_ref().and_then(|verification| verification.commit.clone()),
+            pull_request: run.pull.as_ref().map(|pull| pull.request.clone()),
+            ci: run.pull.as_ref().map(|pull| pull.ci),
+            repairs: run.pull.as_ref().map_or(0, |pull| pull.repairs),
+            verification: run.work.verification.clone(),
+            review: run.work.review.clone(),
             metadata: brief.metadata.clone(),
             money: Money::of(task),
             created_at: task.created_at,

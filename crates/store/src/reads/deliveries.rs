@@ -1,4 +1,5 @@
 use domain::names::Name;
+use domain::source::{ReceptionOutcome, SourceDelivery};
 use domain::webhook::{Delivery, DeliveryStatus};
 
 use super::{Page, Paging, Scope};
@@ -16,6 +17,21 @@ impl Scope<'_> {
             .and("item.webhook =", Some(webhook.to_string()))
             .and("item.seq <", paging.after)
             .and_any("item.status =", statuses.into_iter().map(<&str>::from).collect())
+            .page("item.seq DESC", paging.limit)
+            .await
+    }
+
+    /// Newest first.
+    pub async fn source_deliveries(
+        self,
+        source: &Name,
+        outcomes: Vec<ReceptionOutcome>,
+        paging: Paging<i64>,
+    ) -> Result<Page<SourceDelivery>, Error> {
+        self.list("SELECT row_to_json(item)::text FROM source_deliveries item")
+            .and("item.source =", Some(source.to_string()))
+            .and("item.seq <", paging.after)
+            .and_any("item.outcome =", outcomes.into_iter().map(<&str>::from).collect())
             .page("item.seq DESC", paging.limit)
             .await
     }

@@ -12,14 +12,16 @@ use domain::names::{Name, RepoName};
 use domain::provider::Provider;
 use domain::repo::Repo;
 use domain::settings::Settings;
+use domain::source::Source;
 use domain::webhook::Webhook;
 use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::sources;
 use crate::client::Client;
 use crate::exit::bad_input;
-use crate::terminal::{Terminal, plain};
+use crate::terminal::{Terminal, indented, plain};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -32,6 +34,8 @@ struct Manifest {
     repos: BTreeMap<RepoName, Repo>,
     #[serde(deserialize_with = "domain::input::or_default")]
     providers: BTreeMap<Name, Provider>,
+    #[serde(deserialize_with = "domain::input::or_default")]
+    sources: BTreeMap<Name, Source>,
     #[serde(deserialize_with = "domain::input::or_default")]
     webhooks: BTreeMap<Name, Webhook>,
 }
@@ -57,9 +61,16 @@ pub async fn run(file: &Path, client: impl Fn() -> Result<Client>, terminal: Ter
         })?;
         let outcome =
             before.map_or("created", |before| if before == after { "unchanged" } else { "updated" });
-        outcomes.push(json!({"key": key, "outcome": outcome}));
+        let mut entry = json!({"key": key, "outcome": outcome});
+        if outcome == "created" && key.starts_with("sources.") {
+            entry["next"] = sources::instructions(&after).into();
+        }
+        outcomes.push(entry);
     }
-    let line = |outcome: &Value| format!("{}: {}\n", plain(&outcome["key"]), plain(&outcome["outcome"]));
+    let line = |outcome: &Value| {
+        let next = outcome["next"].as_str().map(|next| indented(next) + "\n").unwrap_or_default();
+        format!("{}: {}\n{next}", plain(&outcome["key"]), plain(&outcome["outcome"]))
+    };
     terminal.result(&json!({"items": outcomes}), || outcomes.iter().map(line).collect());
     Ok(())
 }
@@ -78,13 +89,21 @@ fn read(file: &Path) -> Result<Vec<Write>> {
     let mut writes = puts("repos", manifest.repos, Repo::check)?;
     writes.extend(puts("webhooks", manifest.webhooks, Webhook::check)?);
     writes.extend(puts("providers", manifest.providers, |_| Ok(()))?);
+    let mut agents = manifest.agents;
     if let Some(settings) = manifest.settings {
         settings.check().context("`settings`")?;
+        // The one agent that settings name must be there before them.
+        let triage_agent = settings.loop_engineering.triage_agent.and_then(|name| agents.remove_entry(&name));
+        writes.extend(puts("agents", triage_agent.into_iter().collect(), Agent::check)?);
         let (key, path) = ("settings".to_owned(), "/v1/settings".to_owned());
         writes.push(Write { key, method: Method::PATCH, path, body: as_written["settings"].clone() });
     }
-    writes.extend(puts("agents", manifest.agents, Agent::check)?);
-    anyhow::ensure!(!writes.is_empty(), "it has no `settings`, `agents`, `repos`, `providers` or `webhooks`");
+    writes.extend(puts("agents", agents, Agent::check)?);
+    writes.extend(puts("sources", manifest.sources, Source::check)?);
+    anyhow::ensure!(
+        !writes.is_empty(),
+        "it has no `settings`, `agents`, `repos`, `sources`, `providers` or `webhooks`"
+    );
     Ok(writes)
 }
 

@@ -42,13 +42,31 @@ pub fn describe(approval: &Value) -> String {
     parts.extend(arguments.map(|(name, value)| format!("  {name}:\n{}", indented(&plain(value)))));
     parts.extend(action["ticket"]["body"].as_str().map(indented));
     parts.extend(
+        items(&action["ticket"]["comments"])
+            .iter()
+            .chain(action.get("spec"))
+            .filter_map(Value::as_str)
+            .map(indented),
+    );
+    parts.extend(
+        action["note"].as_object().into_iter().flatten().filter_map(|(_, part)| part.as_str()).map(indented),
+    );
+    parts.extend(
+        items(&action["dangerous_areas"]).iter().map(|area| format!("  Dangerous area: {}", plain(area))),
+    );
+    let stray =
+        |stray: &Value| format!("  Dangerous area {}: {}", plain(&stray["area"]), plain(&stray["path"]));
+    parts.extend(items(&action["dangerous_paths"]).iter().map(stray));
+    let test = |file: &Value| format!("  Test {}: {}", plain(&file["change"]), plain(&file["path"]));
+    parts.extend(items(&action["verification"]["changes"]["tests"]).iter().map(test));
+    parts.extend(
         items(&action["acceptance_criteria"]).iter().map(|criterion| format!("    - {}", plain(criterion))),
     );
     if action["commit"].is_string() {
         parts.push(format!("  To:\n{}", indented(&plain(&action["url"]))));
         parts.push(format!("  Checks that the server ran:\n{}", watch::checks(&action["verification"])));
         parts.push(format!("  Review:\n{}", indented(&plain(&action["review"]["findings"]))));
-        parts.push(format!("  Diff:\n{}", indented(&plain(&action["diff"]))));
     }
+    parts.extend(action["diff"].as_str().map(|diff| format!("  Diff:\n{}", indented(diff))));
     parts.join("\n")
 }

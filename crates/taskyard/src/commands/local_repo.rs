@@ -9,7 +9,8 @@ use domain::names::RepoName;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{items, propose};
+use super::{items, propose, repos};
+use crate::cli::Run;
 use crate::client::Client;
 use crate::data_folder::{DataFolder, variable};
 use crate::exit::bad_input;
@@ -22,8 +23,7 @@ pub async fn register(
     client: &Client,
     data: &DataFolder,
     path: &Path,
-    verify: &[String],
-    yes: bool,
+    run: &Run,
     terminal: Terminal,
 ) -> Result<String> {
     let repos = client.list("/v1/repos", &Vec::new()).await?;
@@ -49,11 +49,18 @@ pub async fn register(
         }
         _ => registered.clone().unwrap_or_default(),
     };
-    if !verify.is_empty() {
-        repo["verify"] = json!(verify);
-    } else if let (None, Some(root)) = (&registered, &root) {
-        repo["verify"] = json!(propose::verify_commands(|file| committed(root, file)));
+    if let (None, Some(root)) = (&registered, &root) {
+        let proposed = propose::commands(|file| committed(root, file));
+        repo["verify"] = json!(proposed.verify);
+        // Someone who says how it is tested may have its dependencies at hand.
+        repo["setup"] = json!(if run.verify.is_empty() { proposed.setup } else { Vec::new() });
     }
+    for (field, given) in [("setup", &run.setup), ("verify", &run.verify)] {
+        if !given.is_empty() {
+            repo[field] = json!(given);
+        }
+    }
+    repos::add_domains(&mut repo, run.allow_domain.iter().map(ToString::to_string));
     if items(&repo["verify"]).is_empty() {
         return Err(bad_input(
             "the files at the repository's root do not say how it is tested; pass --verify with a command that must pass",
@@ -68,14 +75,21 @@ pub async fn register(
         return Ok(name);
     }
 
-    let commands: Vec<String> = items(&repo["verify"]).iter().map(plain).collect();
+    let lines = |field: &str| indented(&items(&repo[field]).iter().map(plain).collect::<Vec<_>>().join("\n"));
+    let has_setup = !items(&repo["setup"]).is_empty();
     terminal.say(&format!(
         "This lets the server read {} and add branches to it, as `{name}`, and switches loop runs on.\n\
          It checks the work with these commands, in a sandbox without network:\n{}",
         plain(&repo["url"]),
-        indented(&commands.join("\n")),
+        lines("verify"),
     ));
-    match if yes { Some("yes".to_owned()) } else { terminal.ask("Go on? [y/N]").await } {
+    if has_setup {
+        terminal.say(&format!(
+            "Before that it runs these, which may reach only the hosts that you allow:\n{}",
+            lines("setup")
+        ));
+    }
+    match if run.yes { Some("yes".to_owned()) } else { terminal.ask("Go on? [y/N]").await } {
         Some(answer) if is_yes(&answer) => {}
         Some(_) => bail!("nothing was changed"),
         None => return Err(bad_input("there is no terminal to confirm on; pass --yes")),
@@ -86,6 +100,10 @@ pub async fn register(
         open_path(&Client::for_operator(data)?, root).await?;
     }
     client.write(Method::PUT, &format!("/v1/repos/{name}"), repo.clone()).await?;
+    if has_setup {
+        // It is allowed for runs only afterwards, so that a failure here is met again the next time.
+        repos::see_through_setup(client, &name, terminal).await?;
+    }
     allowed.extend((!is_allowed).then(|| repo["name"].take()));
     client
         .write(

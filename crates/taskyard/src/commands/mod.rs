@@ -9,8 +9,10 @@ mod events;
 mod local_repo;
 mod money;
 mod propose;
+mod repos;
 mod run;
 mod serve;
+mod sources;
 mod stop;
 mod tasks;
 mod tenants;
@@ -67,6 +69,8 @@ pub async fn dispatch(cli: Cli, terminal: Terminal) -> Result<Exit> {
         }
         Command::Keys { action } => access::keys(&client()?, action, terminal).await?,
         Command::Secrets { action } => access::secrets(&client()?, action, terminal).await?,
+        Command::Repos { action } => return repos::run(&client()?, action, terminal).await,
+        Command::Sources { action } => sources::run(&client()?, action, terminal).await?,
         Command::Apply { file } => apply::run(&file, client, terminal).await?,
         Command::Openapi => {
             let yaml = serde_saphyr::to_string(gateway::openapi_document())?;

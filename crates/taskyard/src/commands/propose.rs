@@ -1,4 +1,4 @@
-//! Guesses how a repository is tested. A person confirms the guess before it is used.
+//! Guesses how a repository is set up and tested. A person confirms the guess before it is used.
 
 use serde_json::Value;
 
@@ -11,8 +11,46 @@ const CHECKING: [&str; 5] = ["test", "check", "lint", "clippy", "vet"];
 const UNFIT: [&str; 7] = ["--fix", "watch", "--write", "install", "<", " ...", "path/to"];
 const MOST_COMMANDS: usize = 5;
 
-/// What AGENTS.md says, or else what the build files imply. `file` reads a file of the last commit.
-pub fn verify_commands(file: impl Fn(&str) -> Option<String>) -> Vec<String> {
+const IN_VENV: &str = ". .venv/bin/activate && ";
+
+#[derive(Debug, PartialEq)]
+pub struct Commands {
+    pub setup: Vec<String>,
+    pub verify: Vec<String>,
+}
+
+/// `file` reads a file of the last commit.
+pub fn commands(file: impl Fn(&str) -> Option<String>) -> Commands {
+    let mut verify = verify_commands(&file);
+    let says = |name: &str, word: &str| file(name).is_some_and(|text| text.contains(word));
+    let has_node_packages = says("package.json", "ependencies\"");
+    let has_lock = file("package-lock.json").is_some();
+    let others = [
+        (says("Cargo.toml", "dependencies"), "cargo fetch"),
+        (says("go.mod", "require"), "go mod download"),
+        (has_node_packages && has_lock, "npm ci"),
+        (has_node_packages && !has_lock, "npm install --no-package-lock"),
+    ];
+    let mut setup: Vec<String> =
+        others.iter().filter(|(applies, _)| *applies).map(|(_, it)| (*it).to_owned()).collect();
+
+    let requirements =
+        ["requirements.txt", "requirements-dev.txt"].into_iter().filter(|name| file(name).is_some());
+    let mut packages: Vec<String> = requirements.map(|name| format!("-r {name}")).collect();
+    packages.extend(
+        (says("pyproject.toml", "dependencies") || says("setup.py", "install_requires"))
+            .then(|| "-e .".to_owned()),
+    );
+    if !packages.is_empty() {
+        packages.extend(verify.iter().any(|command| command.contains("pytest")).then(|| "pytest".to_owned()));
+        setup.push(format!("python3 -m venv .venv && .venv/bin/pip install {}", packages.join(" ")));
+        verify.iter_mut().for_each(|command| command.insert_str(0, IN_VENV));
+    }
+    Commands { setup, verify }
+}
+
+/// What AGENTS.md says, or else what the build files imply.
+fn verify_commands(file: impl Fn(&str) -> Option<String>) -> Vec<String> {
     let mut told: Vec<String> = Vec::new();
     for command in
         ["AGENTS.md", "CLAUDE.md"].into_iter().filter_map(&file).flat_map(|text| commands_in(&text))
@@ -95,6 +133,20 @@ mod tests {
     fn the_instructions_outrank_the_build_files() {
         let agents = "Run `cargo test`, or `cargo test -p <crate>`. Keep `tests/` green.\r\n```sh\r\n$ cargo clippy  # lint\r\ncargo clippy --fix\r\n```";
         assert_eq!(proposed(&[("AGENTS.md", agents), ("go.mod", "")]), ["cargo test", "cargo clippy"]);
+    }
+
+    #[test]
+    fn only_a_project_with_dependencies_is_set_up() {
+        let of = |name: &str, text: &str| commands(|asked| (asked == name).then(|| text.to_owned()));
+        assert!(of("Cargo.toml", "[package]").setup.is_empty());
+        assert_eq!(of("Cargo.toml", "[dev-dependencies]").setup, ["cargo fetch"]);
+        assert_eq!(of("package.json", r#"{"devDependencies": {}}"#).setup, ["npm install --no-package-lock"]);
+        let python = of("requirements.txt", "pytest");
+        assert_eq!(
+            python.setup,
+            ["python3 -m venv .venv && .venv/bin/pip install -r requirements.txt pytest"]
+        );
+        assert_eq!(python.verify, [". .venv/bin/activate && python3 -m pytest"]);
     }
 
     #[test]

@@ -24,7 +24,7 @@ pub async fn run(data: &DataFolder, run: Run, terminal: Terminal) -> Result<Exit
 
     let work = match &run.repo {
         None => {
-            let agent = run.agent.unwrap_or_else(domain::agent::assistant);
+            let agent = run.agent.clone().unwrap_or_else(domain::agent::assistant);
             client
                 .post(
                     "/v1/tasks",
@@ -33,7 +33,7 @@ pub async fn run(data: &DataFolder, run: Run, terminal: Terminal) -> Result<Exit
                 .await?
         }
         Some(path) => {
-            let repo = local_repo::register(&client, data, path, &run.verify, run.yes, terminal).await?;
+            let repo = local_repo::register(&client, data, path, &run, terminal).await?;
             let ticket = json!({"source": "cli", "id": ticket_id(brief), "title": title, "body": rest});
             client
                 .post(

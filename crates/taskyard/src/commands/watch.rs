@@ -61,7 +61,9 @@ impl Watch<'_> {
             return Ok(true);
         }
         self.terminal.say(&format!("\n{}\n", approvals::describe(&approval)));
-        let is_gate = approval["kind"] == "gate" || approval["kind"] == "external_action";
+        let action = &approval["action"];
+        let is_plain_push = action["branch"].is_string() && items(&action["dangerous_paths"]).is_empty();
+        let is_gate = action["gate"] == "before-dev" || is_plain_push;
         let (action, comment) = loop {
             let answer = match self.passes_gates && is_gate {
                 true => Some("yes".to_owned()),
@@ -89,6 +91,9 @@ impl Watch<'_> {
             self.client.get(&format!("/v1/{}/{id}", if is_run { "loop-runs" } else { "tasks" })).await?;
         let waiting = &work["waiting_on"];
         let outcome = match (exit, waiting["approval_id"].as_str()) {
+            (Exit::Done, _) if work["pull_request"].is_object() => {
+                format!("Done: {} is merged.", plain(&work["pull_request"]["url"]))
+            }
             (Exit::Done, _) if is_run => format!(
                 "Done: the branch {} is at {}.\nThe server ran these on a clean checkout of it:\n{}",
                 plain(&work["branch"]),
@@ -158,6 +163,7 @@ impl Story<'_> {
         let so_far = dollars(&self.cost.into());
         Some(match kind {
             "task.created" if is_ours => format!("{} {}", if self.is_run { "Run" } else { "Task" }, self.id),
+            "task.created" if data["type"] == "ticket_update" => return None,
             "task.created" => format!("\n== {}", one_line(&plain(&data["title"]))),
             "task.status_changed"
                 if ["provider", "restart"].contains(&data["waiting_on"]["reason"].as_str()?) =>
@@ -188,6 +194,8 @@ impl Story<'_> {
                 let verdict = if data["accepted"] == true { "accepted" } else { "refused" };
                 indented(&format!("{verdict}: {}", plain(&data["review"]["findings"])))
             }
+            "loop.pull_request" => format!("    {}", plain(&data["pull_request"]["url"])),
+            "loop.repair" => format!("\n{} Repair {}.", plain(&data["reason"]), data["round"]),
             "loop.published" => format!("    pushed {}", plain(&data["branch"])),
             _ => return None,
         })

@@ -15,6 +15,7 @@ use agent::{Equipment, Shutdown};
 use anyhow::{Context, Result, bail};
 use axum::serve::ListenerExt;
 use engine::{Capacity, Engine, Options, SystemClock};
+use forge::Forges;
 use gateway::oidc::Issuer;
 use gateway::{Gateway, Meters, Parts, Redactor, Vault, hash_key};
 use llm::Providers;
@@ -98,12 +99,14 @@ impl Server {
             clock: Arc::new(SystemClock),
         };
         let (engine, orders, actor) = Engine::new(PgJournal::new(&database.address), options);
+        let forges = Arc::new(Forges::new(Arc::clone(&config.guard)));
         let gateway = Gateway::new(Parts {
             engine: engine.clone(),
             store: database.store.clone(),
             providers: Arc::clone(&providers),
             workspaces: Arc::clone(&workspaces),
             guard: Arc::clone(&config.guard),
+            forges: Arc::clone(&forges),
             meters: meters.clone(),
             vault,
             redactor,
@@ -120,10 +123,11 @@ impl Server {
         let (mut parts, stop_listening) = (JoinSet::new(), CancellationToken::new());
         let cut_off =
             Shutdown { saves_workspaces: graceful_shutdown.saves_workspaces(), ..Shutdown::default() };
-        let equipment = Equipment { providers, workspaces, guard: config.guard, shutdown: cut_off.clone() };
+        let equipment =
+            Equipment { providers, workspaces, guard: config.guard, forges, shutdown: cut_off.clone() };
         parts.spawn(actor);
         parts.spawn(worker::serve(orders, Arc::clone(&gateway) as _, equipment));
-        parts.spawn(gateway::deliver_webhooks(Arc::clone(&gateway)));
+        parts.spawn(gateway::keep_in_touch(Arc::clone(&gateway)));
         parts.spawn(meters.keep());
         let ready = CancellationToken::new();
         parts.spawn({

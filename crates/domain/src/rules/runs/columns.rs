@@ -1,0 +1,65 @@
+//! A run's status is never set. It is read off the run at the end of each decision that touched it.
+
+use std::collections::BTreeSet;
+
+use super::{update_run, updates};
+use crate::Notice;
+use crate::approval::Action;
+use crate::decision::Draft;
+use crate::event::Happening;
+use crate::failure::FailureCode;
+use crate::host::Order;
+use crate::ids::TaskId;
+use crate::rules::Ruled;
+use crate::run::{Gate, Run, RunStatus, Stage};
+use crate::status::Status;
+use crate::task::{Need, Task};
+
+pub fn follow_changes(draft: &mut Draft) -> Ruled {
+    let touched: BTreeSet<TaskId> = draft.changes.tasks.values().filter_map(|task| task.run_id).collect();
+    for task in touched.into_iter().filter_map(|id| draft.task(id).ok()).collect::<Vec<_>>() {
+        let Some(run) = task.run.as_deref() else { continue };
+        let (from, to) = (run.status, column(draft, &task, run));
+        if from != to {
+            update_run(draft, task.id, |run| run.status = to)?;
+            draft.emit(Some(task.id), Happening::LoopStatusChanged { from, to });
+            draft.notices.extend(
+                task.status.has_ended().then_some(Notice::Order(Order::Tidy(task.tenant_id, task.id))),
+            );
+        }
+        updates::tell_ticket(draft, task.id)?;
+    }
+    Ok(())
+}
+
+fn column(draft: &Draft, task: &Task, run: &Run) -> RunStatus {
+    use RunStatus::*;
+
+    let was_rejected = task.error.as_ref().is_some_and(|error| error.code == FailureCode::Rejected);
+    let stage = draft.board.live_children(task.id).next();
+    match (task.status, &task.progress.need) {
+        (Status::Completed, _) => Done,
+        (Status::Failed, _) if !was_rejected => Blocked,
+        (Status::Failed | Status::Cancelled, _) => WontDo,
+        (_, Some(Need::Spec { .. })) => NeedsSpec,
+        (_, Some(Need::PullRequest { is_ready: true, .. })) => ReadyToMerge,
+        (_, Some(Need::PullRequest { .. })) => PrOpen,
+        (_, Some(Need::Approval(id))) => match draft.board.approvals.get(id).map(|approval| &approval.action)
+        {
+            Some(Action::Start(start)) if start.gate == Gate::Spec => SpecReview,
+            Some(Action::Start(_)) => ReadyForDev,
+            Some(Action::Merge(_)) => ReadyToMerge,
+            _ => HumanReview,
+        },
+        _ => match stage.and_then(|stage| stage.progress.stage) {
+            Some(Stage::Triage | Stage::Spec) => Triage,
+            Some(Stage::Plan) if stage.is_some_and(|plan| plan.progress.attempt == 0) => ReadyForDev,
+            Some(Stage::Plan) => ClaimedByAgent,
+            Some(Stage::Merge) => ReadyToMerge,
+            // Its first publishing has yet to end.
+            _ if run.status == InProgress => InProgress,
+            _ if run.pull.is_some() => CiReviewRepair,
+            _ => InProgress,
+        },
+    }
+}

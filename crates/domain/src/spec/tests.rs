@@ -1,0 +1,113 @@
+use super::*;
+
+fn read(text: &str) -> Spec {
+    Spec::of_texts([text].into_iter())
+}
+
+fn written(heading: impl Fn(&str) -> String) -> String {
+    let sections = [
+        ("Goal", "Round up."),
+        ("Acceptance Criteria", "- [ ] Halves go up\n- Zero stays"),
+        ("Verification", "Run the tests."),
+        ("Risk", "Medium, as it is money."),
+    ];
+    sections.map(|(name, text)| format!("{}\n{text}\n\n", heading(name))).concat()
+}
+
+#[test]
+fn headings_are_found_as_people_write_them() {
+    let clean = Spec {
+        missing: None,
+        criteria: vec!["Halves go up".into(), "Zero stays".into()],
+        risk: Risk::Medium,
+    };
+    for form in [
+        "## @",
+        "# @ #",
+        "###@",
+        "### 🎯 @",
+        "## :dart: @",
+        "## 1. @",
+        "## @ and more",
+        "**@**",
+        "**@:**",
+        "**@**:",
+        "__@__",
+        "*@*",
+        "@:",
+        "@",
+        "@\n---",
+        "@\n===",
+        "h2. @",
+        "<h3>@</h3>",
+        "<b>@:</b>",
+        "1) @:",
+        "  @ (required):",
+        "@：",
+        "\u{FEFF}## @\u{A0}",
+    ] {
+        let text = written(|name| form.replace('@', name));
+        for text in [text.clone(), text.replace('\n', "\r\n")] {
+            assert_eq!(read(&text), clean, "{form}");
+        }
+    }
+    assert_eq!(read(&written(|name| format!("## {}", name.to_uppercase()))), clean);
+    let inline =
+        read("Goals: x\n- **Acceptance criteria:** It works\nHow to verify - y\n**Risk level**: HIGH");
+    assert_eq!(inline, Spec { missing: None, criteria: vec!["It works".into()], risk: Risk::High });
+}
+
+#[test]
+fn what_only_looks_like_a_section_is_missing() {
+    for risk in [
+        "## Risk\n\n_No response_",
+        "## Risk\n<!-- low,\nmedium or high -->\n",
+        "## Risk\nTBD",
+        "## Risk\n- [ ]\n## Notes\nSome.",
+        "**Risk**\n\n**Notes**\nSome.",
+        "Risk of rain is low.",
+        "Risky: yes",
+        "```\n## Risk\nlow\n```",
+        "> Risk: low",
+    ] {
+        let missing =
+            read(&format!("## Goal\na\n## Acceptance criteria\nb\n## Verification\nc\n{risk}")).missing;
+        assert!(missing.is_some_and(|missing| missing.contains("lacks Risk;")), "{risk}");
+    }
+    assert!(read("").missing.unwrap().contains("Goal, Acceptance Criteria, Verification, Risk"));
+}
+
+#[test]
+fn a_comment_completes_or_replaces_the_tickets_sections() {
+    let texts = [
+        "Goal: a\nAcceptance criteria: old\nRisk:",
+        "Verification: b\nRisk: low",
+        "Acceptance criteria: new",
+    ];
+    assert_eq!(Spec::of_texts(texts.into_iter()), Spec { criteria: vec!["new".into()], ..Spec::default() });
+}
+
+#[test]
+fn criteria_are_the_outermost_items() {
+    assert_eq!(
+        criteria("# Acceptance\nIntro.\n1. One,\n   wrapped\n   - nested\n2) Two\nThanks."),
+        ["One, wrapped - nested", "Two"]
+    );
+    assert_eq!(criteria("# One\n# Two"), ["One", "Two"]);
+    assert_eq!(criteria("One.\n\nTwo."), ["One.", "Two."]);
+}
+
+#[test]
+fn a_full_spec_is_the_folder_that_the_ticket_names_or_numbers() {
+    let folders = ["0007-tax", "0012-a", "0012-b", "notes"].map(str::to_owned);
+    let find = |id: &str, body: &str| {
+        folder_of(&Ticket { id: id.into(), body: Some(body.into()), ..Ticket::default() }, &folders)
+    };
+    assert_eq!(
+        [find("7", ""), find("WEB-7", ""), find("12", "See `specs/0007-tax/`.")],
+        [const { Ok("0007-tax") }; 3]
+    );
+    assert!(find("12", "").unwrap_err().contains("several"));
+    assert!(find("9", "").unwrap_err().contains("specs/0009-slug/"));
+    assert!(find("7", "specs/0008-gone").unwrap_err().contains("no folder specs/0008-gone/"));
+}

@@ -1,0 +1,153 @@
+//! An HTTP proxy on a unix socket, through which a confined process reaches the hosts on a list and no others.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use ipnet::IpNet;
+use tempfile::TempDir;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{TcpStream, UnixListener, UnixStream};
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+use tokio_util::task::AbortOnDropHandle;
+use url::{Position, Url};
+
+use crate::{CONNECT_TIMEOUT, admit};
+
+/// Package managers open about 50 at most.
+const MAX_CONNECTIONS: usize = 128;
+const MAX_HEAD_BYTES: u64 = 64 << 10;
+const MAX_HEADERS: usize = 100;
+const MAX_NOTED_HOSTS: usize = 20;
+const MAX_HOST_BYTES: usize = 253;
+
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum Denial {
+    #[error("it is not in the repository's `allowed_domains`")]
+    Unlisted,
+    #[error("{0}")]
+    Unreachable(String),
+}
+
+/// Dropping it closes its socket and its connections.
+pub struct Proxy {
+    rules: Arc<Rules>,
+    folder: TempDir,
+    _serving: AbortOnDropHandle<()>,
+}
+
+struct Rules {
+    /// As a parsed URL spells them.
+    hosts: Vec<String>,
+    private_ranges: Vec<IpNet>,
+    denials: Mutex<BTreeMap<String, Denial>>,
+}
+
+impl Proxy {
+    pub fn open(hosts: Vec<String>, private_ranges: Vec<IpNet>) -> io::Result<Self> {
+        let folder = TempDir::with_prefix("taskyard-proxy-")?;
+        let listener = UnixListener::bind(folder.path().join("socket"))?;
+        let rules = Arc::new(Rules { hosts, private_ranges, denials: Mutex::default() });
+        let serving = AbortOnDropHandle::new(tokio::spawn(serve(listener, Arc::clone(&rules))));
+        Ok(Self { rules, folder, _serving: serving })
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.folder.path().join("socket")
+    }
+
+    /// The first few hosts that were asked for in vain.
+    pub fn denials(&self) -> BTreeMap<String, Denial> {
+        self.rules.denials.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+async fn serve(listener: UnixListener, rules: Arc<Rules>) {
+    let mut connections = JoinSet::new();
+    while let Ok((client, _)) = listener.accept().await {
+        connections.spawn(relay(client, Arc::clone(&rules)));
+        if connections.len() >= MAX_CONNECTIONS {
+            connections.join_next().await;
+        }
+    }
+}
+
+async fn relay(client: UnixStream, rules: Arc<Rules>) -> io::Result<()> {
+    let (mut client, mut head) = (BufReader::new(client), Vec::new());
+    while !head.ends_with(b"\r\n\r\n") {
+        if (&mut client).take(MAX_HEAD_BYTES - head.len() as u64).read_until(b'\n', &mut head).await? == 0 {
+            return Ok(());
+        }
+    }
+    let (url, onward) = destination(&head).ok_or(io::ErrorKind::InvalidData)?;
+    let mut server = match rules.connect(&url).await {
+        Ok(server) => server,
+        Err(denial) => {
+            let host = url.host_str().unwrap_or_default();
+            let said = format!("Taskyard refused {host}: {denial}\n");
+            rules.note(host, denial);
+            let answer = format!(
+                "HTTP/1.1 403 Forbidden\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{said}",
+                said.len()
+            );
+            return client.write_all(answer.as_bytes()).await;
+        }
+    };
+    match onward {
+        Some(request) => server.write_all(&request).await?,
+        None => client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?,
+    }
+    tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
+}
+
+/// Where a request leads and, unless it asks for a tunnel, its head as the server is to get it.
+fn destination(head: &[u8]) -> Option<(Url, Option<Vec<u8>>)> {
+    let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
+    let mut request = httparse::Request::new(&mut headers);
+    request.parse(head).ok()?;
+    let (method, target) = (request.method?, request.path?);
+    if method == "CONNECT" {
+        // Any other port counts as plain HTTP, which reaches only private ranges.
+        let scheme = if target.ends_with(":443") { "https" } else { "http" };
+        return Some((Url::parse(&format!("{scheme}://{target}")).ok()?, None));
+    }
+    let url = Url::parse(target).ok().filter(|url| url.scheme() == "http")?;
+    // One request to a connection, since the next may be for another host.
+    let (path, host) =
+        (&url[Position::BeforePath..Position::AfterQuery], &url[Position::BeforeHost..Position::AfterPort]);
+    let mut onward =
+        format!("{method} {path} HTTP/1.1\r\nhost: {host}\r\nconnection: close\r\n").into_bytes();
+    let is_ours = |name: &str| {
+        ["host", "connection", "proxy-connection"].iter().any(|it| name.eq_ignore_ascii_case(it))
+    };
+    for header in request.headers.iter().filter(|header| !is_ours(header.name)) {
+        onward.extend([header.name.as_bytes(), b": ", header.value, b"\r\n"].concat());
+    }
+    onward.extend(b"\r\n");
+    Some((url, Some(onward)))
+}
+
+impl Rules {
+    /// A host that is not listed is not even looked up.
+    async fn connect(&self, url: &Url) -> Result<TcpStream, Denial> {
+        if !self.hosts.iter().any(|host| url.host_str() == Some(host)) {
+            return Err(Denial::Unlisted);
+        }
+        let unreachable = |fault: &dyn std::fmt::Display| Denial::Unreachable(fault.to_string());
+        let checked = admit(url, &self.private_ranges).await.map_err(|refused| unreachable(&refused))?;
+        let addresses: Vec<_> =
+            checked.addresses.iter().map(|address| SocketAddr::new(*address, checked.port)).collect();
+        let connected = timeout(CONNECT_TIMEOUT, TcpStream::connect(&addresses[..])).await;
+        connected.map_err(|late| unreachable(&late))?.map_err(|fault| unreachable(&fault))
+    }
+
+    fn note(&self, host: &str, denial: Denial) {
+        let mut denials = self.denials.lock().unwrap_or_else(PoisonError::into_inner);
+        if denials.len() < MAX_NOTED_HOSTS && host.len() <= MAX_HOST_BYTES {
+            denials.insert(host.to_owned(), denial);
+        }
+    }
+}

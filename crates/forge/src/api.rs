@@ -1,0 +1,310 @@
+//! Requests with a token: pages, rate limits, conditional reads and errors, alike for every system.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use aws_lc_rs::digest::{SHA256, digest};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use chrono::Utc;
+use domain::Timestamp;
+use domain::host::{Connection, System};
+use domain::input::{excerpt, head};
+use domain::repo::ForgeKind;
+use ipnet::IpNet;
+use reqwest::header::{ACCEPT, AUTHORIZATION, ETAG, HeaderMap, IF_NONE_MATCH, LINK, LOCATION, RETRY_AFTER};
+use reqwest::{Method, Response, StatusCode};
+use serde_json::{Value, json};
+use url::Url;
+
+use crate::{Error, Forges};
+
+const TIMEOUT: Duration = Duration::from_secs(30);
+/// A full page of the longest comments.
+const MAX_ANSWER_BYTES: usize = 16 << 20;
+const MAX_PAGES: u32 = 50;
+const MAX_REDIRECTS: usize = 3;
+/// Of answers kept for conditional reads, which GitHub does not count against its limit.
+const MAX_KEPT_BYTES: usize = 16 << 20;
+/// What GitHub asks for when it names no time.
+const USUAL_WAIT: Duration = Duration::from_secs(60);
+const LONGEST_WAIT: Duration = Duration::from_secs(3600);
+
+#[derive(Default)]
+pub struct Memory(Mutex<Remembered>);
+
+#[derive(Default)]
+pub struct Remembered {
+    /// By account.
+    rests: HashMap<String, Instant>,
+    /// By account and URL.
+    answers: HashMap<(String, Url), Answer>,
+    kept_bytes: usize,
+    /// By App and repository, each with its end.
+    pub app_tokens: HashMap<String, (String, Timestamp)>,
+}
+
+impl Memory {
+    pub fn lock(&self) -> MutexGuard<'_, Remembered> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[derive(Clone)]
+struct Answer {
+    etag: Option<String>,
+    body: Vec<u8>,
+    has_next: bool,
+}
+
+pub fn fingerprint(parts: &[&str]) -> String {
+    hex::encode(digest(&SHA256, parts.join("\0").as_bytes()))
+}
+
+pub struct Api<'a> {
+    forges: &'a Forges,
+    base: Url,
+    is_github: bool,
+    token: String,
+    authorization: String,
+    /// Stands for the host and the token together.
+    account: String,
+    private_ranges: Vec<IpNet>,
+}
+
+impl<'a> Api<'a> {
+    pub(crate) fn new(forges: &'a Forges, Connection { system, token, private_ranges }: &Connection) -> Self {
+        let token = token.trim().to_owned();
+        let (base, authorization) = match system {
+            System::Linear(url) if token.starts_with("lin_api_") => (url, token.clone()),
+            // Jira Cloud takes `email:token`.
+            System::Jira(url) if token.contains(':') => {
+                (url, format!("Basic {}", BASE64_STANDARD.encode(&token)))
+            }
+            System::Linear(url) | System::Jira(url) => (url, format!("Bearer {token}")),
+            System::Forge(address) => (&address.api_url, format!("Bearer {token}")),
+        };
+        Self {
+            forges,
+            base: base.clone(),
+            is_github: matches!(system, System::Forge(address) if address.kind == ForgeKind::Github),
+            account: fingerprint(&[base.authority(), &token]),
+            token,
+            authorization,
+            private_ranges: private_ranges.clone(),
+        }
+    }
+
+    pub(crate) fn url(&self, parts: &[&str]) -> Url {
+        let mut url = self.base.clone();
+        _ = url.path_segments_mut().map(|mut path| _ = path.pop_if_empty().extend(parts));
+        url
+    }
+
+    pub(crate) async fn get(&self, url: Url) -> Result<Value, Error> {
+        parse(&self.call(Method::GET, url, None).await?.body)
+    }
+
+    pub(crate) async fn send(&self, method: Method, url: Url, body: Value) -> Result<Value, Error> {
+        parse(&self.call(method, url, Some(&body)).await?.body)
+    }
+
+    /// A whole list, which each page holds at `pointer`. Only the presence of a next link is
+    /// believed: a forge behind a proxy often names another host in it.
+    pub(crate) async fn pages(
+        &self,
+        url: Url,
+        size: (&str, &str),
+        pointer: &str,
+    ) -> Result<Vec<Value>, Error> {
+        let mut all = Vec::new();
+        for page in 1..=MAX_PAGES {
+            let answer = self
+                .call(Method::GET, with_query(url.clone(), &[size, ("page", &page.to_string())]), None)
+                .await?;
+            match parse(&answer.body)?.pointer_mut(pointer).map(Value::take) {
+                Some(Value::Array(items)) => all.extend(items),
+                // Gitea's empty list.
+                Some(Value::Null) => {}
+                _ => return Err(Error::refused(format!("{} did not answer with a list", url.path()))),
+            }
+            if !answer.has_next {
+                return Ok(all);
+            }
+        }
+        Err(Error::refused(format!("{} has more than {MAX_PAGES} pages", url.path())))
+    }
+
+    pub(crate) async fn graphql(&self, url: Url, query: &str, variables: Value) -> Result<Value, Error> {
+        let mut answer =
+            self.send(Method::POST, url, json!({"query": query, "variables": variables})).await?;
+        match answer.pointer("/errors/0") {
+            Some(error) if error["type"] == "RATE_LIMITED" => Err(self.rest(USUAL_WAIT)),
+            Some(error) => Err(Error::refused(self.redacted(&error["message"].to_string()))),
+            None => Ok(answer.get_mut("data").map(Value::take).unwrap_or_default()),
+        }
+    }
+
+    /// The end of a log. GitHub redirects to a signed address elsewhere, which is not sent the token.
+    pub(crate) async fn tail(&self, url: Url, max_bytes: usize) -> Result<String, Error> {
+        let mut response = self.request(Method::GET, &url, None, None).await?;
+        if let Some(next) = redirect(&url, &response) {
+            response = self.request(Method::GET, &next, None, None).await?;
+        }
+        let (mut response, mut end) = (response.error_for_status().map_err(unreachable)?, Vec::new());
+        while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
+            end.extend(chunk);
+            end.drain(..end.len().saturating_sub(max_bytes));
+        }
+        Ok(String::from_utf8_lossy(&end).replace(&self.token, "[redacted]"))
+    }
+
+    async fn call(&self, method: Method, url: Url, body: Option<&Value>) -> Result<Answer, Error> {
+        let place = (self.account.clone(), url.clone());
+        let known = self.forges.memory.lock().answers.get(&place).filter(|_| body.is_none()).cloned();
+        let etag = known.as_ref().and_then(|known| known.etag.as_deref());
+        let mut response = self.request(method.clone(), &url, body, etag).await?;
+        for _ in 0..MAX_REDIRECTS {
+            // A renamed repository redirects.
+            let Some(next) = redirect(&url, &response).filter(|next| next.origin() == url.origin()) else {
+                break;
+            };
+            response = self.request(method.clone(), &next, body, etag).await?;
+        }
+
+        let (status, headers) = (response.status(), response.headers().clone());
+        let (bytes, is_whole) = egress::read_up_to(response, MAX_ANSWER_BYTES).await.map_err(unreachable)?;
+        let text = String::from_utf8_lossy(&bytes);
+        let complaint = || {
+            self.redacted(&format!(
+                "{method} {} was answered {status}: {}",
+                url.path(),
+                head(&text, 4096).trim()
+            ))
+        };
+        let asked_wait = asked_wait(&headers);
+        match (status.as_u16(), known) {
+            (304, Some(known)) => return Ok(known),
+            (200..300, _) if is_whole => _ = asked_wait.map(|wait| self.rest(wait)),
+            (200..300, _) => return Err(Error::refused(format!("{} answered with too much", url.path()))),
+            (429, _) => return Err(self.rest(asked_wait.unwrap_or(USUAL_WAIT))),
+            (400 | 403, _)
+                if asked_wait.is_some() || text.contains("rate limit") || text.contains("RATELIMITED") =>
+            {
+                return Err(self.rest(asked_wait.unwrap_or(USUAL_WAIT)));
+            }
+            (408 | 500.., _) => return Err(Error::Unavailable(complaint())),
+            (status, _) => {
+                self.forges
+                    .memory
+                    .lock()
+                    .app_tokens
+                    .retain(|_, (token, _)| status != 401 || *token != self.token);
+                return Err(Error::Refused { status, said: complaint() });
+            }
+        }
+        let has_next = header(&headers, LINK.as_str()).is_some_and(|links| links.contains("rel=\"next\""))
+            || header(&headers, "x-next-page").is_some_and(|page| !page.is_empty());
+        let answer =
+            Answer { etag: header(&headers, ETAG.as_str()).map(str::to_owned), body: bytes, has_next };
+        // A page's tag does not change when a next page appears after it, so a full page is always read afresh.
+        if body.is_none() && answer.etag.is_some() && !is_full_page(&answer.body) {
+            self.keep(place, answer.clone());
+        }
+        Ok(answer)
+    }
+
+    async fn request(
+        &self,
+        method: Method,
+        url: &Url,
+        body: Option<&Value>,
+        etag: Option<&str>,
+    ) -> Result<Response, Error> {
+        let rest = self.forges.memory.lock().rests.get(&self.account).copied();
+        if let Some(left) = rest.and_then(|until| until.checked_duration_since(Instant::now())) {
+            return Err(Error::RateLimited(left));
+        }
+        let client = self.forges.guard.client_for(url, &self.private_ranges).map_err(Error::refused)?;
+        let headers = [
+            (
+                AUTHORIZATION.as_str(),
+                Some(&*self.authorization).filter(|_| url.origin() == self.base.origin()),
+            ),
+            (
+                ACCEPT.as_str(),
+                Some(if self.is_github { "application/vnd.github+json" } else { "application/json" }),
+            ),
+            ("x-github-api-version", self.is_github.then_some("2022-11-28")),
+            (IF_NONE_MATCH.as_str(), etag),
+        ];
+        let request = client.request(method, url.clone()).timeout(TIMEOUT);
+        let request = headers.iter().fold(request, |request, (name, value)| {
+            value.iter().fold(request, |request, value| request.header(*name, *value))
+        });
+        body.iter().fold(request, |request, body| request.json(body)).send().await.map_err(unreachable)
+    }
+
+    fn rest(&self, wait: Duration) -> Error {
+        let (now, rests) = (Instant::now(), &mut self.forges.memory.lock().rests);
+        rests.retain(|_, until| *until > now);
+        rests.insert(self.account.clone(), now + wait);
+        Error::RateLimited(wait)
+    }
+
+    fn keep(&self, place: (String, Url), answer: Answer) {
+        let mut memory = self.forges.memory.lock();
+        memory.kept_bytes += answer.body.len() + place.1.as_str().len();
+        memory.answers.insert(place, answer);
+        if memory.kept_bytes > MAX_KEPT_BYTES {
+            (memory.answers, memory.kept_bytes) = (HashMap::new(), 0);
+        }
+    }
+
+    /// A server can say anything in its errors, our own token included.
+    fn redacted(&self, text: &str) -> String {
+        excerpt(&text.replace(&self.authorization, "[redacted]").replace(&self.token, "[redacted]"))
+    }
+}
+
+pub fn with_query(mut url: Url, pairs: &[(&str, &str)]) -> Url {
+    url.query_pairs_mut().extend_pairs(pairs);
+    url
+}
+
+fn is_full_page(body: &[u8]) -> bool {
+    parse(body).is_ok_and(|page| page.as_array().is_some_and(|items| items.len() >= 50))
+}
+
+fn parse(body: &[u8]) -> Result<Value, Error> {
+    if body.is_empty() {
+        return Ok(Value::Null);
+    }
+    serde_json::from_slice(body).map_err(|_| Error::refused("the answer is not JSON; check `api_url`"))
+}
+
+fn unreachable(error: reqwest::Error) -> Error {
+    let host = error.url().map(|url| url.authority().to_owned()).unwrap_or_default();
+    Error::Unavailable(format!("cannot reach {host}: {}", egress::describe(&error.without_url())))
+}
+
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+fn redirect(from: &Url, response: &Response) -> Option<Url> {
+    let is_redirect = response.status().is_redirection() && response.status() != StatusCode::NOT_MODIFIED;
+    from.join(header(response.headers(), LOCATION.as_str()).filter(|_| is_redirect)?).ok()
+}
+
+/// Until the time that the answer names, if it names one or says that nothing is left.
+fn asked_wait(headers: &HeaderMap) -> Option<Duration> {
+    let number = |name: &str| header(headers, name)?.parse::<u64>().ok();
+    let until_reset = ["x-ratelimit", "ratelimit"].into_iter().find_map(|prefix| {
+        number(&format!("{prefix}-remaining")).filter(|left| *left == 0)?;
+        Some(number(&format!("{prefix}-reset"))?.saturating_sub(Utc::now().timestamp().unsigned_abs()))
+    });
+    let seconds = number(RETRY_AFTER.as_str()).or(until_reset)?;
+    Some(Duration::from_secs(seconds.max(1)).min(LONGEST_WAIT))
+}

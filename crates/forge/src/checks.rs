@@ -1,0 +1,83 @@
+//! What CI says of one commit. Each forge gives only the latest run of each check.
+
+use domain::input::excerpt;
+use domain::pull::Ci;
+use domain::repo::ForgeKind::{Gitea, Github, Gitlab};
+use serde_json::Value;
+use url::Url;
+
+use crate::json::Fields;
+use crate::{Error, Forge};
+
+/// What the developer is given.
+const MAX_FAILURES: usize = 5;
+const MAX_LOG_BYTES: usize = 6 << 10;
+
+pub(crate) struct Report {
+    pub state: Ci,
+    /// Its name, its summary and its address.
+    said: String,
+    log: Option<Url>,
+}
+
+impl Forge<'_> {
+    pub(crate) async fn checks(&self, commit: &str) -> Result<Vec<Report>, Error> {
+        let mut all = match self.kind {
+            Gitlab => self.list(self.url(&["repository", "commits", commit, "statuses"]), "").await?,
+            // The combined state is of no use: it is `pending` when nothing has reported.
+            Github | Gitea => self.list(self.url(&["commits", commit, "status"]), "/statuses").await?,
+        };
+        if self.kind == Github {
+            all.extend(self.list(self.url(&["commits", commit, "check-runs"]), "/check_runs").await?);
+        }
+        Ok(all.iter().map(|check| self.report(check)).collect())
+    }
+
+    fn report(&self, check: &Value) -> Report {
+        let state = match check.text(&["/conclusion", "/state", "/status"]).as_deref() {
+            _ if check["allow_failure"] == true && check["status"] != "success" => Ci::None,
+            Some("success") => Ci::Green,
+            Some("neutral" | "skipped") => Ci::None,
+            Some("failure" | "failed" | "error" | "timed_out" | "startup_failure") => Ci::Red,
+            Some("cancelled" | "canceled" | "action_required" | "manual" | "stale" | "warning") => {
+                Ci::Inconclusive
+            }
+            _ => Ci::Pending,
+        };
+        let fields = [
+            "/name",
+            "/context",
+            "/description",
+            "/output/title",
+            "/output/summary",
+            "/target_url",
+            "/html_url",
+        ];
+        let said: Vec<String> =
+            fields.iter().filter_map(|field| check.text(&[field])).filter(|it| !it.is_empty()).collect();
+        let log = check.text(&["/id"]).and_then(|id| match self.kind {
+            Github if check["app"]["slug"] == "github-actions" => {
+                Some(self.url(&["actions", "jobs", &id, "logs"]))
+            }
+            Gitlab => Some(self.url(&["jobs", &id, "trace"])),
+            _ => None,
+        });
+        Report { state, said: excerpt(&said.join("\n")), log }
+    }
+
+    /// The red checks, each with the end of its log if the token can read that.
+    pub async fn failures(&self, commit: &str) -> Result<String, Error> {
+        let mut told = Vec::new();
+        for Report { said, log, .. } in
+            self.checks(commit).await?.into_iter().filter(|it| it.state == Ci::Red).take(MAX_FAILURES)
+        {
+            told.push(format!("This check failed: {said}"));
+            if let Some(log) = log {
+                told.extend(
+                    self.api.tail(log, MAX_LOG_BYTES).await.map(|end| format!("Its log ends:\n{end}")),
+                );
+            }
+        }
+        Ok(told.join("\n\n"))
+    }
+}

@@ -1,0 +1,151 @@
+//! Reads a webhook: whether it is signed with the source's secret, and what it says has happened.
+
+mod github;
+mod gitlab;
+mod jira;
+mod linear;
+mod signature;
+
+use domain::Timestamp;
+use domain::input::{head, without_nul};
+use domain::limits::MAX_NAME_BYTES;
+use domain::run::Ticket;
+use domain::source::{Remark, Source, SourceKind, TicketChange};
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+
+use crate::Error;
+use crate::json::Fields;
+use crate::tracker::is_status_comment;
+
+#[derive(Debug, thiserror::Error)]
+#[error("`{0}` is missing or does not match; give the webhook the value of this source's `secret`")]
+pub struct BadSignature(&'static str);
+
+pub struct Delivery {
+    pub id: Option<String>,
+    /// In the system's own words, such as `issues.labeled`.
+    pub event: String,
+    /// The forge's name for the repository.
+    pub repository: Option<String>,
+    pub payload: Payload,
+}
+
+pub enum Payload {
+    Ticket(Box<TicketEvent>),
+    /// Something has happened to a pull request, a commit or a branch. It is only a hint to go and look.
+    Hint {
+        number: Option<u64>,
+        commit: Option<String>,
+        branch: Option<String>,
+    },
+    /// With the reason to ignore it.
+    Other(String),
+}
+
+pub struct TicketEvent {
+    /// Its id is empty if the payload gives only the handle.
+    pub ticket: Ticket,
+    pub handle: String,
+    pub at: Timestamp,
+    pub sender: String,
+    /// Whether the payload itself shows that the sender has no part in the repository.
+    pub is_outsider: bool,
+    pub change: TicketChange,
+    pub comment: Option<Remark>,
+}
+
+pub fn read(
+    source: &Source,
+    secret: &str,
+    headers: &HeaderMap,
+    body: &[u8],
+) -> Result<Delivery, BadSignature> {
+    let from_form =
+        url::form_urlencoded::parse(body).next().filter(|(name, _)| name == "payload").map(|(_, json)| json);
+    let json = from_form.as_ref().map_or(body, |json| json.as_bytes());
+    signature::check(source.kind, secret.trim(), headers, (body, json))?;
+
+    let short = |text: &str| without_nul(head(text, MAX_NAME_BYTES));
+    let id_headers: &[&str] = match source.kind {
+        SourceKind::Github => &["x-github-delivery"],
+        SourceKind::Gitlab => &["webhook-id", "idempotency-key"],
+        SourceKind::Gitea => &["x-gitea-delivery", "x-forgejo-delivery"],
+        SourceKind::Linear => &["linear-delivery"],
+        SourceKind::Jira => &["x-atlassian-webhook-identifier"],
+    };
+    let body: Value = serde_json::from_slice(json).unwrap_or_default();
+    let kind = match source.kind {
+        SourceKind::Github => header(headers, &["x-github-event"]).map(str::to_owned),
+        SourceKind::Gitea => header(headers, &["x-gitea-event", "x-forgejo-event"]).map(str::to_owned),
+        _ => body.text(&["/object_kind", "/webhookEvent", "/type"]),
+    };
+    let kind = kind.unwrap_or_else(|| "unknown".to_owned());
+    let payload = match source.kind {
+        _ if !body.is_object() => Err(Error::refused("it is not a JSON object")),
+        SourceKind::Github | SourceKind::Gitea => github::read(source, &kind, &body),
+        SourceKind::Gitlab => gitlab::read(source, &kind, &body),
+        SourceKind::Linear => linear::read(source, &kind, &body),
+        SourceKind::Jira => jira::read(source, &kind, &body),
+    };
+    let event = body
+        .text(&["/action", "/object_attributes/action"])
+        .iter()
+        .fold(kind, |kind, action| format!("{kind}.{action}"));
+    let payload = match payload {
+        Ok(Some(Payload::Ticket(it)))
+            if it.comment.as_ref().is_some_and(|said| is_status_comment(&said.body)) =>
+        {
+            Payload::Other("it is the echo of our own status comment".to_owned())
+        }
+        Ok(Some(payload)) => payload,
+        Ok(None) => Payload::Other("this kind of event calls for nothing".to_owned()),
+        Err(fault) => Payload::Other(format!("the payload cannot be read: {fault}")),
+    };
+    let repository = body.text(&["/repository/full_name", "/project/path_with_namespace"]);
+    Ok(Delivery { id: header(headers, id_headers).map(short), event: short(&event), repository, payload })
+}
+
+fn header<'a>(headers: &'a HeaderMap, names: &[&str]) -> Option<&'a str> {
+    names.iter().find_map(|name| headers.get(*name)?.to_str().ok().filter(|value| !value.is_empty()))
+}
+
+/// What one update did to a ticket.
+#[derive(Default)]
+struct Update {
+    is_closed: bool,
+    is_edited: bool,
+    /// If its labels changed: whether it had ours before, and whether it has now.
+    labelled: Option<(bool, bool)>,
+}
+
+impl Update {
+    /// The change that matters most.
+    fn change(self) -> Option<TicketChange> {
+        match self.labelled {
+            Some((true, false)) => Some(TicketChange::Unlabelled),
+            _ if self.is_closed => Some(TicketChange::Closed),
+            Some((false, true)) => Some(TicketChange::Labelled),
+            _ if self.is_edited => Some(TicketChange::Edited),
+            Some(_) => Some(TicketChange::OtherLabels),
+            None => None,
+        }
+    }
+}
+
+fn has_trigger(source: &Source, labels: &[String]) -> bool {
+    labels.iter().any(|label| source.is_trigger(label))
+}
+
+/// `None` unless there is a change.
+fn news(event: TicketEvent, change: Option<TicketChange>) -> Option<Payload> {
+    Some(Payload::Ticket(Box::new(TicketEvent { change: change?, ..event })))
+}
+
+impl TicketEvent {
+    /// Its change is set by [`news`].
+    fn new(ticket: Ticket, handle: String, at: Timestamp, sender: String, comment: Option<Remark>) -> Self {
+        let comment = comment.map(|comment| Remark { author: sender.clone(), ..comment });
+        Self { ticket, handle, at, sender, is_outsider: false, change: TicketChange::Commented, comment }
+    }
+}

@@ -1,0 +1,123 @@
+//! Brings ticket systems' and forges' news to the engine: webhooks, polls of issues, and readings of pull requests.
+//!
+//! These only read the outside and say what they saw. The rules decide what follows.
+
+mod poller;
+mod watcher;
+mod webhook;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, Weak};
+
+use domain::command::{Answer, SystemCommand};
+use domain::ids::{TaskId, TenantId};
+use domain::names::{Name, RepoName};
+use domain::source::{Arrival, Content, Reception, ReceptionOutcome};
+use domain::{Board, Command};
+use engine::{Idempotency, Reply};
+use serde_json::json;
+use tokio::sync::{OwnedMutexGuard, broadcast};
+
+pub use self::poller::Poller;
+pub use self::watcher::Watcher;
+pub use self::webhook::receive;
+use crate::problem::{Problem, Result};
+use crate::{Gateway, lock};
+
+/// A watcher that falls further behind reads all its pull requests.
+const HINT_BACKLOG: usize = 1024;
+
+pub struct Intake {
+    /// The runs whose pull requests are to be read now.
+    hints: broadcast::Sender<TaskId>,
+    turns: Mutex<HashMap<(TenantId, Name), Weak<Turn>>>,
+}
+
+type Turn = tokio::sync::Mutex<()>;
+
+impl Default for Intake {
+    fn default() -> Self {
+        Self { hints: broadcast::Sender::new(HINT_BACKLOG), turns: Mutex::default() }
+    }
+}
+
+impl Intake {
+    pub fn hint(&self, run: TaskId) {
+        _ = self.hints.send(run);
+    }
+
+    /// A source's news is taken in order, though some of it needs slow look-ups.
+    async fn turn(&self, tenant: TenantId, source: &Name) -> OwnedMutexGuard<()> {
+        let turn = {
+            let mut turns = lock(&self.turns);
+            turns.retain(|_, turn| turn.strong_count() > 0);
+            let known = turns.entry((tenant, source.clone())).or_default();
+            let turn = known.upgrade().unwrap_or_default();
+            *known = Arc::downgrade(&turn);
+            turn
+        };
+        turn.lock_owned().await
+    }
+}
+
+/// The live runs that a source has started on a repository, each with its ticket's id and handle.
+fn runs_of(board: &Board, source: &Name, repo: &RepoName) -> Vec<(TaskId, String, String)> {
+    let runs = board.live_runs(repo).filter_map(|(id, run)| {
+        let tracked = run.tracked.as_ref().filter(|tracked| tracked.source.as_ref() == Some(source))?;
+        Some((id, run.ticket_id.clone(), tracked.handle.clone()))
+    });
+    runs.collect()
+}
+
+impl Gateway {
+    fn board_now(&self, tenant: TenantId) -> Option<Arc<Board>> {
+        self.engine.state().ok()?.board(tenant).filter(|board| !board.tenant.terms.value.suspended).cloned()
+    }
+
+    /// News that the rules refuse, or have had under the same `key`, still gets its line in the log.
+    async fn report_arrival(
+        &self,
+        tenant: TenantId,
+        arrival: Arrival,
+        key: Option<String>,
+    ) -> Result<Reception> {
+        let submit = |arrival: Arrival, idempotency| {
+            let weight = arrival.weight();
+            self.engine.submit(
+                Command::System { tenant, command: SystemCommand::Arrived(Box::new(arrival)) },
+                weight,
+                idempotency,
+            )
+        };
+        let reception =
+            |answer: &Answer| if let Answer::Reception(it) = answer { Some(it.clone()) } else { None };
+        let remember = Box::new(move |answer: &Answer| json!(reception(answer)).to_string());
+        let idempotency = key.map(|key| Idempotency { key, fingerprint: String::new(), remember });
+
+        let mut reply = submit(arrival.clone(), idempotency).await;
+        let settled = match (&reply, &arrival.content) {
+            (Ok(Reply::Repeat(first)), _) => {
+                Some(match serde_json::from_str::<Reception>(first).map_err(Problem::internal)? {
+                    first if first.outcome == ReceptionOutcome::Ignored => first,
+                    first => Reception {
+                        outcome: ReceptionOutcome::Duplicate,
+                        reason: "it was delivered before".into(),
+                        ..first
+                    },
+                })
+            }
+            (Err(engine::Error::Refused(refusal)), Content::News(news)) => {
+                Some(Reception { ticket_id: Some(news.ticket.id.clone()), ..Reception::ignored(refusal) })
+            }
+            _ => None,
+        };
+        if let Some(settled) = settled {
+            reply = submit(Arrival { content: Content::Settled(settled), ..arrival }, None).await;
+        }
+        match reply? {
+            Reply::Fresh(answer) => reception(&answer),
+            Reply::Repeat(_) => None,
+        }
+        .ok_or_else(|| Problem::internal("the engine's answer is not a reception"))
+    }
+}

@@ -1,0 +1,168 @@
+//! Asks a forge for its labelled issues, for a server that webhooks cannot reach.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use chrono::{TimeDelta, Utc};
+use domain::ids::TenantId;
+use domain::names::{Name, RepoName};
+use domain::repo::Repo;
+use domain::source::{Arrival, Content, Reception, Source, TicketChange, TicketNews};
+use domain::{Board, Timestamp};
+use forge::{Issue, Tracker};
+
+use super::{Watcher, runs_of};
+use crate::App;
+
+/// Forges give times in whole seconds, by a clock of their own.
+const SLACK: TimeDelta = TimeDelta::seconds(2);
+
+pub struct Poller {
+    app: App,
+    tenant: TenantId,
+    name: Name,
+    source: Arc<Source>,
+    memories: HashMap<RepoName, Memory>,
+}
+
+/// It only saves requests and lines in the log. The engine knows what it has heard before.
+#[derive(Default)]
+struct Memory {
+    /// Under which these were passed on: a refusal may not hold under others.
+    settings_version: u32,
+    /// Each ticket's `updated_at`.
+    passed_on: HashMap<String, Timestamp>,
+    complaint: Option<String>,
+}
+
+impl Poller {
+    pub fn new(app: App, tenant: TenantId, name: Name, source: Arc<Source>) -> Self {
+        Self { app, tenant, name, source, memories: HashMap::new() }
+    }
+
+    pub async fn run(mut self, seconds: u32) {
+        while !self.app.engine.is_draining() {
+            self.app.engine.leading().await;
+            if let Some(board) = self.app.board_now(self.tenant) {
+                let (source, mut memories) = (Arc::clone(&self.source), std::mem::take(&mut self.memories));
+                for (name, repo) in board.forges_of(&source) {
+                    let mut memory = memories.remove(name).unwrap_or_default();
+                    if let Some(complaint) = self.poll_or_complain(&board, (name, repo), &mut memory).await {
+                        self.report(Content::Settled(Reception::ignored(complaint))).await;
+                    }
+                    self.memories.insert(name.clone(), memory);
+                }
+            }
+            tokio::time::sleep(Duration::from_secs(seconds.into())).await;
+        }
+    }
+
+    /// Returns a complaint that is new.
+    async fn poll_or_complain(
+        &self,
+        board: &Board,
+        repo: (&RepoName, &Repo),
+        memory: &mut Memory,
+    ) -> Option<String> {
+        if std::mem::replace(&mut memory.settings_version, board.tenant.settings.version)
+            != board.tenant.settings.version
+        {
+            memory.passed_on.clear();
+        }
+        let complaint = match self.poll(board, repo, memory).await {
+            Ok(()) => None,
+            Err(forge::Error::RateLimited(_)) => {
+                Some(format!("cannot poll {}: the forge's rate limit is reached", repo.0))
+            }
+            Err(error) => Some(format!("cannot poll {}: {error}", repo.0)),
+        };
+        let before = std::mem::replace(&mut memory.complaint, complaint.clone());
+        complaint.filter(|complaint| before.as_ref() != Some(complaint))
+    }
+
+    async fn poll(
+        &self,
+        board: &Board,
+        (name, repo): (&RepoName, &Repo),
+        memory: &mut Memory,
+    ) -> Result<(), forge::Error> {
+        let tracker = self.app.forges.tracker(self.app.forge_connection(board, repo).await?);
+        let Tracker::Forge(forge) = &tracker else { return Ok(()) };
+        let began = Utc::now();
+        let mut issues = forge.labelled_issues(&self.source).await?;
+        // Missing from the list proves nothing, since pages shift while they are read.
+        let mut first_fault = Ok(());
+        for (_, id, _) in runs_of(board, &self.name, name) {
+            if !issues.iter().any(|issue| issue.ticket.id == id) {
+                first_fault = first_fault.and(forge.issue(&id).await.map(|issue| issues.push(issue)));
+            }
+        }
+        let mut before = std::mem::take(&mut memory.passed_on);
+        for issue in issues {
+            let (id, updated_at) = (issue.ticket.id.clone(), issue.updated_at);
+            let is_done = match before.remove(&id) == Some(updated_at) {
+                true => Ok(true),
+                false => self.pass_on(&tracker, name, issue).await,
+            };
+            memory
+                .passed_on
+                .extend((is_done == Ok(true) && updated_at + SLACK < began).then_some((id, updated_at)));
+            first_fault = first_fault.and(is_done.map(drop));
+        }
+        first_fault
+    }
+
+    /// Returns whether the engine has it.
+    async fn pass_on(
+        &self,
+        tracker: &Tracker<'_>,
+        repo: &RepoName,
+        listed: Issue,
+    ) -> Result<bool, forge::Error> {
+        let _turn = self.app.intake.turn(self.tenant, &self.name).await;
+        let (Tracker::Forge(forge), Some(board)) = (tracker, self.app.board_now(self.tenant)) else {
+            return Ok(false);
+        };
+        // A webhook may have overtaken the list.
+        let issue = forge.issue(&listed.ticket.id).await?;
+        let (id, is_labelled) = (issue.ticket.id.clone(), issue.is_labelled(&self.source));
+        let own = runs_of(&board, &self.name, repo).into_iter().find(|(_, known, _)| *known == id);
+        let mut news = TicketNews {
+            repo: repo.clone(),
+            ticket: issue.ticket,
+            handle: id.clone(),
+            at: issue.updated_at,
+            // Nothing says who edited it, and only its author can have done so without rights.
+            is_trusted: forge.may_steer(&issue.author).await?,
+            sender: issue.author,
+            is_unvetted: false,
+            change: TicketChange::Edited,
+            comments: Vec::new(),
+        };
+        match own {
+            Some((run, ..)) if !issue.is_open || !is_labelled => {
+                Watcher { app: Arc::clone(&self.app), tenant: self.tenant, repo: repo.clone() }
+                    .read(run)
+                    .await;
+                news.change = if is_labelled { TicketChange::Closed } else { TicketChange::Unlabelled };
+                return Ok(self.report(Content::News(Box::new(news))).await);
+            }
+            Some(_) => {}
+            None if !issue.is_open || !is_labelled => return Ok(false),
+            None => {
+                let Some(labelling) = forge.labelling(&id, &self.source).await? else { return Ok(false) };
+                news.is_unvetted = !news.is_trusted && labelling.at + SLACK < news.at;
+                news.is_trusted = forge.may_steer(&labelling.by).await?;
+                (news.change, news.sender, news.at) = (TicketChange::Labelled, labelling.by, labelling.at);
+            }
+        }
+        news.comments = tracker.steering_comments(&id).await?;
+        Ok(self.report(Content::News(Box::new(news))).await)
+    }
+
+    async fn report(&self, content: Content) -> bool {
+        let arrival = Arrival { source: self.name.clone(), delivery_id: None, event: None, content };
+        self.app.report_arrival(self.tenant, arrival, None).await.is_ok()
+    }
+}

@@ -1,0 +1,188 @@
+//! From a signed delivery to news for the engine: which repository it is about, and what its forge says of it.
+
+use std::sync::Arc;
+
+use axum::http::StatusCode;
+use domain::Board;
+use domain::ids::TenantId;
+use domain::names::{Name, RepoName};
+use domain::repo::Repo;
+use domain::source::TicketChange::{Closed, Commented, Edited, Labelled, PerhapsLabelled, Unlabelled};
+use domain::source::{Arrival, Content, Reception, ReceptionOutcome, Source, TicketNews};
+use forge::payloads::{Delivery, Payload, TicketEvent};
+use forge::{Forge, Tracker};
+
+use super::{Watcher, runs_of};
+use crate::problem::{Problem, Result};
+use crate::{App, hash_key};
+
+struct Receiver<'a> {
+    app: &'a App,
+    board: Arc<Board>,
+    name: &'a Name,
+    source: &'a Source,
+}
+
+/// `digest` is of the body. If a look-up fails the answer is 503, so that the delivery shows as one to send again.
+pub async fn receive(
+    app: App,
+    tenant: TenantId,
+    name: Name,
+    source: Arc<Source>,
+    delivery: Delivery,
+    digest: String,
+) -> Result<Reception> {
+    let Delivery { id, event, repository, payload } = delivery;
+    let _turn = match payload {
+        Payload::Ticket(_) => Some(app.intake.turn(tenant, &name).await),
+        _ => None,
+    };
+    let board = app.board_now(tenant).ok_or(engine::Error::Unavailable)?;
+    let receiver = Receiver { app: &app, board, name: &name, source: &source };
+    let content = receiver.understand(repository.as_deref(), payload).await;
+
+    let is_news = matches!(content, Ok(Content::News(_)));
+    let key = id.as_ref().filter(|_| is_news).map(|id| hash_key(&format!("{tenant} {name} {digest} {id}")));
+    let setback = content.as_ref().err().map(|error| format!("a look-up failed, so send it again: {error}"));
+    let content =
+        content.unwrap_or_else(|_| Content::Settled(Reception::ignored(setback.clone().unwrap_or_default())));
+    let reception = app
+        .report_arrival(
+            tenant,
+            Arrival { source: name.clone(), delivery_id: id, event: Some(event), content },
+            key,
+        )
+        .await?;
+    setback.map_or(Ok(reception), |setback| {
+        Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "forge_unavailable", setback))
+    })
+}
+
+impl Receiver<'_> {
+    async fn understand(&self, repository: Option<&str>, payload: Payload) -> Result<Content, forge::Error> {
+        let (name, repo) = match (&payload, self.repo(repository)) {
+            (Payload::Other(reason), _) => return Ok(Content::Settled(Reception::ignored(reason))),
+            (_, Err(reason)) => return Ok(Content::Settled(Reception::ignored(reason))),
+            (_, Ok(found)) => found,
+        };
+        let Payload::Ticket(event) = payload else {
+            return Ok(Content::Settled(self.take_hint(name, &payload)));
+        };
+        let TicketEvent { mut ticket, handle, at, sender, is_outsider, change, comment } = *event;
+        // A ticket that moves keeps its handle, and a comment may name nothing else.
+        let own = runs_of(&self.board, self.name, name).into_iter().find(|(.., known)| *known == handle);
+        ticket.id = own.as_ref().map_or(ticket.id, |(_, id, _)| id.clone());
+        let (is_trusted, comments) = (!is_outsider, Vec::from_iter(comment));
+        let mut news = TicketNews {
+            repo: name.clone(),
+            ticket,
+            handle,
+            at,
+            sender,
+            is_trusted,
+            is_unvetted: false,
+            change,
+            comments,
+        };
+
+        // Merging closes the ticket, and that must end its run as done.
+        if let Some((run, ..)) = own.as_ref().filter(|_| change == Closed) {
+            Watcher { app: Arc::clone(self.app), tenant: self.board.tenant.id, repo: name.clone() }
+                .read(*run)
+                .await;
+        }
+        let may_start = matches!(change, Labelled | PerhapsLabelled);
+        if (may_start || own.is_some())
+            && let Some(connection) = self.app.ticket_connection(&self.board, Some(self.source), repo).await?
+        {
+            let tracker = self.app.forges.tracker(connection);
+            if let Tracker::Forge(forge) = &tracker
+                && let Some(reason) = self.confirm(forge, &mut news).await?
+            {
+                return Ok(Content::Settled(Reception {
+                    ticket_id: Some(news.ticket.id),
+                    ..Reception::ignored(reason)
+                }));
+            }
+            if may_start && own.is_none() && news.is_trusted {
+                news.comments = tracker.steering_comments(&news.handle).await?;
+            }
+        }
+        news.comments.retain(|_| news.is_trusted);
+        Ok(Content::News(Box::new(news)))
+    }
+
+    /// The error is why the delivery is about none.
+    fn repo(&self, path: Option<&str>) -> Result<(&RepoName, &Repo), String> {
+        let is_chosen = |name: &RepoName| self.source.repo.as_ref() == Some(name);
+        let is_named = |name: &str| path.is_some_and(|path| path.eq_ignore_ascii_case(name));
+        let on_forge = || {
+            self.board
+                .forges_of(self.source)
+                .find(|(_, repo)| repo.forge_address().is_some_and(|it| is_named(&it.path)))
+        };
+        // With a forge of another kind or path, neither the sender's rights nor the ticket's number would mean anything.
+        let other = || {
+            self.board.repos().find(|(name, repo)| match (self.source.kind.forge(), &repo.forge) {
+                (None, _) => is_chosen(name),
+                (Some(_), None) => is_chosen(name) || self.source.repo.is_none() && is_named(name.as_str()),
+                (Some(_), Some(_)) => false,
+            })
+        };
+        let found = on_forge().or_else(other).map(|(name, repo)| (name, &**repo));
+        found.ok_or_else(|| {
+            format!("no repository of this source is {} on {}", path.unwrap_or("named"), self.source.kind)
+        })
+    }
+
+    fn take_hint(&self, repo: &RepoName, payload: &Payload) -> Reception {
+        let about = self.board.live_runs(repo).find(|(_, run)| match (payload, &run.pull) {
+            (Payload::Hint { number, commit, branch }, Some(pull)) => {
+                *number == Some(pull.request.number)
+                    || commit.is_some() && *commit == run.work.pushed
+                    || branch.as_ref() == Some(&run.branch)
+            }
+            _ => false,
+        });
+        let Some((id, run)) = about else {
+            return Reception::ignored("it is about no live run's pull request");
+        };
+        self.app.intake.hint(id);
+        let (reason, ticket_id) =
+            ("the run's pull request is read again".to_owned(), Some(run.ticket_id.clone()));
+        Reception { outcome: ReceptionOutcome::Updated, reason, ticket_id, run_id: Some(id) }
+    }
+
+    /// Looks up the sender's rights, and whether a change of the label still stands. Returns the reason if it does not.
+    async fn confirm(
+        &self,
+        forge: &Forge<'_>,
+        news: &mut TicketNews,
+    ) -> Result<Option<&'static str>, forge::Error> {
+        let is_wanted = async || {
+            forge.issue(&news.handle).await.map(|issue| issue.is_open && issue.is_labelled(self.source))
+        };
+        match news.change {
+            // A cancel is never held up by a forge that does not answer.
+            Unlabelled | Closed if is_wanted().await == Ok(true) => {
+                return Ok(Some("the ticket is open and labelled again"));
+            }
+            Labelled | PerhapsLabelled if !is_wanted().await? => {
+                return Ok(Some("the ticket has since been closed or unlabelled"));
+            }
+            Labelled | PerhapsLabelled => {
+                match (forge.labelling(&news.handle, self.source).await?, news.change) {
+                    (Some(labelling), Labelled) => news.at = news.at.max(labelling.at),
+                    (Some(labelling), _) => {
+                        (news.change, news.sender, news.at) = (Labelled, labelling.by, labelling.at)
+                    }
+                    (None, _) => {}
+                }
+            }
+            Edited | Commented => {}
+            _ => return Ok(None),
+        }
+        news.is_trusted = forge.may_steer(&news.sender).await?;
+        Ok(None)
+    }
+}

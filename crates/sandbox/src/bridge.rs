@@ -1,0 +1,35 @@
+//! Our own binary, run inside the sandbox. Programs know a proxy only by a port, so it carries one to the server's socket.
+
+use std::error::Error;
+use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+
+use tokio::net::{TcpListener, UnixStream};
+use tokio::process::Command;
+
+const VARIABLES: [&str; 4] = ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"];
+
+/// Runs the command, and returns its exit code.
+pub fn run(arguments: &[OsString]) -> Result<i32, Box<dyn Error>> {
+    let [socket, program, arguments @ ..] = arguments else {
+        return Err("this is not a command for people".into());
+    };
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        let listener = TcpListener::bind("127.0.0.1:0").await?;
+        let proxy = format!("http://{}", listener.local_addr()?);
+        tokio::spawn(carry(listener, socket.into()));
+        let status =
+            Command::new(program).args(arguments).envs(VARIABLES.map(|name| (name, &proxy))).status().await?;
+        Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)))
+    })
+}
+
+async fn carry(listener: TcpListener, socket: PathBuf) {
+    while let Ok((mut inside, _)) = listener.accept().await {
+        let socket = socket.clone();
+        tokio::spawn(async move {
+            tokio::io::copy_bidirectional(&mut inside, &mut UnixStream::connect(socket).await?).await
+        });
+    }
+}

@@ -1,0 +1,132 @@
+//! What a mirror can say of commits, and merging them. No worktree is involved.
+
+use domain::proof::{Change, ChangedFile, Diffstat};
+
+use crate::mirror::{Entry, output, output_unless};
+use crate::{Error, Mirror, require_git};
+
+/// About a thousand paths. They stay in the engine's memory while their run lives.
+const MAX_LIST_BYTES: u64 = 48 << 10;
+/// As [`Mirror::merge`] writes it, so that nothing which people write matches.
+const CONFLICT_MARKER: &str = "^<{7} [0-9a-f]{40}";
+/// For tests that lie in the same file as their code.
+const ASSERTION: &str = r"^[[:space:]]*(#\[(tokio::)?test|assert|self\.assert|expect\()";
+
+/// With conflict markers where the two sides could not be joined.
+pub struct Merged {
+    pub tree: String,
+    pub conflicts: Vec<String>,
+}
+
+impl Mirror {
+    pub async fn merge(&self, ours: &str, theirs: &str) -> Result<Merged, Error> {
+        require_git("merging").await?;
+        let mut merge = self.git(&[]);
+        merge.args(["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs]);
+        // It exits with 1 when there are conflicts.
+        let said = output_unless(merge, MAX_LIST_BYTES, |code| code > 1).await?;
+        let mut fields = fields(&said).into_iter();
+        let tree =
+            fields.next().ok_or_else(|| Error::Repository(format!("cannot merge {ours} and {theirs}")))?;
+        Ok(Merged { tree, conflicts: fields.collect() })
+    }
+
+    pub async fn merge_base(&self, one: &str, other: &str) -> Result<String, Error> {
+        self.line(&["merge-base", one, other]).await
+    }
+
+    /// The files in which `commit` has conflict markers that `base` lacks.
+    pub async fn unresolved(&self, base: &str, commit: &str) -> Result<Vec<String>, Error> {
+        Ok(fields(&self.compare(&["-z", "--name-only", "-G", CONFLICT_MARKER], base, commit).await?))
+    }
+
+    pub async fn diffstat(&self, base: &str, commit: &str) -> Result<Diffstat, Error> {
+        let listed = self.compare(&["-z", "--name-status"], base, commit).await?;
+        let asserting = fields(&self.compare(&["-z", "--name-only", "-G", ASSERTION], base, commit).await?);
+        let summary =
+            String::from_utf8_lossy(&self.compare(&["--shortstat"], base, commit).await?).into_owned();
+        let files = changed_files(&listed);
+        let was_test = |file: &&ChangedFile| {
+            file.change != Change::Added && (is_named_as_test(&file.path) || asserting.contains(&file.path))
+        };
+        Ok(Diffstat {
+            // The first number counts the files.
+            lines: summary.split_whitespace().filter_map(|word| word.parse::<u64>().ok()).skip(1).sum(),
+            is_abridged: listed.len() as u64 == MAX_LIST_BYTES,
+            tests: files.iter().filter(was_test).cloned().collect(),
+            files,
+        })
+    }
+
+    async fn compare(&self, flags: &[&str], base: &str, commit: &str) -> Result<Vec<u8>, Error> {
+        let mut diff = self.git(&[]);
+        diff.args(["diff-tree", "-r", "--no-renames"]).args(flags).args([base, commit]);
+        output(diff, MAX_LIST_BYTES).await
+    }
+
+    /// The names of the folders in `folder`.
+    pub async fn folders(&self, commit: &str, folder: &str) -> Result<Vec<String>, Error> {
+        let (mut list, inside) = (self.git(&[]), format!("{folder}/"));
+        list.args(["ls-tree", "-d", "-z", "--name-only", commit, "--", &inside]);
+        let paths = fields(&output(list, 32 * MAX_LIST_BYTES).await?);
+        Ok(paths.iter().filter_map(|path| Some(path.strip_prefix(&inside)?.to_owned())).collect())
+    }
+
+    /// The start of a regular file.
+    pub async fn text(&self, commit: &str, path: &str, max_bytes: u64) -> Result<Option<String>, Error> {
+        Ok(match self.entry(commit, path, max_bytes).await? {
+            Some(Entry::File(text)) => Some(text),
+            _ => None,
+        })
+    }
+}
+
+/// Those that end in a NUL, and so are whole.
+fn fields(listed: &[u8]) -> Vec<String> {
+    let whole = listed.split_inclusive(|byte| *byte == 0).filter_map(|field| field.strip_suffix(&[0]));
+    whole.map(|field| String::from_utf8_lossy(field).into_owned()).collect()
+}
+
+/// Reads the output of `--name-status -z`.
+pub(crate) fn changed_files(listed: &[u8]) -> Vec<ChangedFile> {
+    let file = |[status, path]: &[String; 2]| {
+        let change = match status.as_str() {
+            "A" => Change::Added,
+            "D" => Change::Deleted,
+            _ => Change::Modified,
+        };
+        ChangedFile { path: path.clone(), change }
+    };
+    fields(listed).as_chunks().0.iter().map(file).collect()
+}
+
+fn is_named_as_test(path: &str) -> bool {
+    const WORDS: [&str; 7] = ["test", "tests", "spec", "conftest", "testdata", "fixtures", "e2e"];
+    let is_test = |word: &str| {
+        WORDS.contains(&word.to_lowercase().as_str()) || word.ends_with("Test") || word.ends_with("Tests")
+    };
+    path.split(|c: char| !c.is_alphanumeric()).any(is_test)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tests_are_known_by_each_languages_names() {
+        for path in [
+            "tests/a.rs",
+            "a_test.go",
+            "test_a.py",
+            "src/__tests__/a.js",
+            "a.spec.ts",
+            "src/ATest.java",
+            "test.sh",
+        ] {
+            assert!(is_named_as_test(path), "{path}");
+        }
+        for path in ["src/latest.rs", "contest/a.py", "specs/0001-a/brief.md"] {
+            assert!(!is_named_as_test(path), "{path}");
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! GitHub's side. `scripts/check-github` holds both the requests and these answers against GitHub's own description.
+
+use chrono::{SecondsFormat, TimeDelta, Utc};
+use jsonwebtoken::{Algorithm, Validation};
+
+use super::records::{BOT, Comment, Issue, Pull, Records, Request};
+use crate::harness::{Json, Value, json};
+
+pub fn issue(records: &Records, issue: &Issue) -> Value {
+    json!({
+        "number": issue.number, "node_id": format!("I_{}", issue.number), "title": issue.title, "body": issue.body,
+        "html_url": format!("{}/acme/api/issues/{}", records.url, issue.number), "user": {"login": issue.author},
+        "labels": Value::from_iter(issue.labels.iter().map(|name| json!({"name": name}))),
+        "state": if issue.is_closed { "closed" } else { "open" }, "updated_at": issue.updated_at,
+    })
+}
+
+pub fn comment(comment: &Comment) -> Value {
+    let plain = json!({"id": comment.id, "body": comment.body, "user": {"login": comment.author}});
+    match (comment.path, comment.verdict) {
+        (Some(path), _) => plain.and(json!({"path": path, "line": 1})),
+        (_, Some(verdict)) => plain.and(json!({"state": verdict})),
+        _ => plain,
+    }
+}
+
+fn listed_pull(records: &Records, pull: &Pull) -> Value {
+    json!({
+        "number": pull.number, "html_url": format!("{}/acme/api/pull/{}", records.url, pull.number),
+        "state": if pull.is_closed { "closed" } else { "open" },
+        "head": {"ref": pull.branch, "sha": records.tip(&pull.branch)}, "base": {"ref": "main"},
+    })
+}
+
+fn pull(records: &Records, pull: &Pull) -> Value {
+    listed_pull(records, pull)
+        .and(json!({"merged": pull.is_merged, "mergeable": !records.has_conflicts(pull)}))
+}
+
+pub fn is_apps_own(records: &Records, token: &str) -> bool {
+    let claims = |key| jsonwebtoken::decode::<Value>(token, key, &Validation::new(Algorithm::RS256)).ok();
+    records.app_key.as_ref().and_then(claims).is_some_and(|jwt| jwt.claims["iss"] == "7")
+}
+
+/// `None` is 404.
+pub fn answer(records: &mut Records, Request { method, path, query, body, .. }: &Request) -> Option<Value> {
+    let parts: Vec<&str> = path.strip_prefix("/repos/acme/api").unwrap_or(path).split('/').skip(1).collect();
+    let comments = |on: &str, is_wanted: fn(&&Comment) -> bool| {
+        records.comments_on(on).filter(is_wanted).map(comment).collect()
+    };
+    Some(match (&**method, &parts[..]) {
+        ("GET", []) => json!({"default_branch": "main"}),
+        ("GET", ["branches", name]) => json!({"commit": {"sha": records.tip(name)}}),
+        ("GET", ["collaborators", "maintainer" | BOT, "permission"]) => json!({"permission": "write", "role_name": "write"}),
+        ("GET", ["collaborators", "triager", "permission"]) => json!({"permission": "read", "role_name": "triage"}),
+        ("GET", ["collaborators", _, "permission"]) => json!({"permission": "read", "role_name": "read"}),
+
+        ("GET", ["issues"]) => records.labelled(query.get("labels").map_or("", |it| it)).map(|it| issue(records, it)).collect(),
+        ("GET", ["issues", number]) => issue(records, records.issue(number)?),
+        ("GET", ["issues", number, "events"]) => (records.issue(number)?.labellings.iter())
+            .map(|[label, by, at]| json!({"event": "labeled", "label": {"name": label}, "actor": {"login": by}, "created_at": at}))
+            .collect(),
+        ("GET", ["issues", on, "comments"]) => comments(on, |it| it.path.or(it.verdict).is_none()),
+        ("POST", ["issues", on, "comments"]) => comment(&records.write_comment(on, None, &body["body"])?),
+        ("PATCH", ["issues", "comments", id]) => comment(&records.write_comment("", Some(id), &body["body"])?),
+
+        ("GET", ["pulls"]) => (records.pulls.iter())
+            .filter(|it| query.get("head").is_none_or(|head| *head == format!("acme:{}", it.branch)))
+            .map(|it| listed_pull(records, it))
+            .collect(),
+        ("POST", ["pulls"]) => records.open_pull([&body["head"], &body["title"], &body["body"]]).map(|it| pull(records, &it))?,
+        ("GET", ["pulls", number]) => pull(records, records.pull(number)?),
+        ("PATCH", ["pulls", number]) => records.change_pull(number, |it| it.body = body["body"].text().into()).map(|it| pull(records, &it))?,
+        ("GET", ["pulls", on, "reviews"]) => comments(on, |it| it.verdict.is_some()),
+        ("GET", ["pulls", on, "comments"]) => comments(on, |it| it.path.is_some()),
+        ("PUT", ["pulls", number, "merge"]) => records.merge(number, &body["sha"]).map(|_| json!({"merged": true}))?,
+
+        ("GET", ["commits", _, "status"]) => json!({"state": "pending", "total_count": 0, "statuses": []}),
+        ("GET", ["commits", commit, "check-runs"]) => {
+            let run = records.check_of(commit).map(|state| {
+                let (status, conclusion) = if state == "pending" { ("in_progress", None) } else { ("completed", Some(state)) };
+                json!({"id": 9, "name": "build", "status": status, "conclusion": conclusion, "app": {"slug": "github-actions"}})
+            });
+            json!({"check_runs": Vec::from_iter(run)})
+        }
+        ("GET", ["actions", "jobs", "9", "logs"]) => "the-log-of-the-job".into(),
+
+        ("GET", ["installation"]) => json!({"id": 3}),
+        ("POST", ["app", "installations", "3", "access_tokens"]) => {
+            records.tokens.push(format!("ghs_7_canary.app-token.{}", records.requests.len()));
+            let end = (Utc::now() + TimeDelta::hours(1)).to_rfc3339_opts(SecondsFormat::Secs, true);
+            json!({"token": records.tokens.last(), "expires_at": end})
+        }
+        ("POST", ["graphql"]) => json!({"data": project(records, body)}),
+        _ => return None,
+    })
+}
+
+fn project(records: &mut Records, request: &Value) -> Value {
+    if let Some(option) = request["variables"]["option"].as_str() {
+        records.columns.push(option.to_owned());
+        json!({"updateProjectV2ItemFieldValue": {"projectV2Item": {"id": "item"}}})
+    } else if request["variables"]["issue"] == "I_1" {
+        json!({"addProjectV2ItemById": {"item": {"id": "item"}}})
+    } else {
+        let options =
+            ["Ready for dev", "Shipped"].map(|name| json!({"id": format!("id of {name}"), "name": name}));
+        json!({"repositoryOwner": {"projectV2": {"id": "project", "field": {"id": "field", "options": options}}}})
+    }
+}

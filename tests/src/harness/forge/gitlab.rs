@@ -1,0 +1,77 @@
+//! GitLab's side.
+
+use super::records::{BOT, Comment, Issue, Pull, Records, Request};
+use crate::harness::{Json, Value, json};
+
+pub fn issue(records: &Records, issue: &Issue) -> Value {
+    json!({
+        "id": issue.number + 5000, "iid": issue.number, "title": issue.title, "description": issue.body,
+        "web_url": format!("{}/acme/api/-/issues/{}", records.url, issue.number), "author": {"username": issue.author},
+        "labels": issue.labels, "state": if issue.is_closed { "closed" } else { "opened" }, "updated_at": issue.updated_at,
+    })
+}
+
+fn note(comment: &Comment) -> Value {
+    let position = comment.path.map(|path| json!({"new_path": path, "new_line": 1}));
+    json!({"id": comment.id, "body": comment.body, "author": {"username": comment.author}, "system": false, "position": position})
+}
+
+fn merge_request(records: &Records, pull: &Pull) -> Value {
+    let state = if pull.is_merged {
+        "merged"
+    } else if pull.is_closed {
+        "closed"
+    } else {
+        "opened"
+    };
+    json!({
+        "iid": pull.number, "web_url": format!("{}/acme/api/-/merge_requests/{}", records.url, pull.number),
+        "state": state, "sha": records.tip(&pull.branch), "target_branch": "main", "has_conflicts": records.has_conflicts(pull),
+        "source_project_id": 1, "target_project_id": 1,
+    })
+}
+
+/// `None` is 404.
+pub fn answer(records: &mut Records, Request { method, path, query, body, .. }: &Request) -> Option<Value> {
+    let parts: Vec<&str> = path.strip_prefix("/projects/acme%2Fapi")?.split('/').skip(1).collect();
+    let asked = |name: &str| query.get(name).map_or("", |value| value);
+    let changed = match (&**method, &parts[..]) {
+        ("POST", ["merge_requests"]) => {
+            records.open_pull([&body["source_branch"], &body["title"], &body["description"]])
+        }
+        ("PUT", ["merge_requests", number]) => {
+            records.change_pull(number, |it| it.body = body["description"].text().into())
+        }
+        ("PUT", ["merge_requests", number, "merge"]) => records.merge(number, &body["sha"]),
+        _ => None,
+    };
+    Some(match (&**method, &parts[..]) {
+        _ if changed.is_some() => merge_request(records, &changed?),
+        ("GET", []) => json!({"default_branch": "main"}),
+        ("GET", ["repository", "branches", name]) => json!({"commit": {"id": records.tip(name)}}),
+        ("GET", ["members", "all"]) => [("maintainer", 40), (BOT, 30), ("triager", 20), ("stranger", 10)]
+            .iter()
+            .filter(|(name, _)| name.contains(asked("query")))
+            .map(|(name, level)| json!({"username": name, "access_level": level}))
+            .collect(),
+
+        ("GET", ["issues"]) => records.labelled(asked("labels")).map(|it| issue(records, it)).collect(),
+        ("GET", ["issues", number]) => issue(records, records.issue(number)?),
+        ("GET", ["issues", number, "resource_label_events"]) => (records.issue(number)?.labellings.iter())
+            .map(|[label, by, at]| json!({"action": "add", "label": {"name": label}, "user": {"username": by}, "created_at": at}))
+            .collect(),
+        ("GET", ["issues" | "merge_requests", on, "notes"]) => records.comments_on(on).map(note).collect(),
+        ("POST", ["issues", on, "notes"]) => note(&records.write_comment(on, None, &body["body"])?),
+        ("PUT", ["issues", on, "notes", id]) => note(&records.write_comment(on, Some(id), &body["body"])?),
+
+        ("GET", ["merge_requests"]) => {
+            records.pulls.iter().filter(|it| it.branch == asked("source_branch")).map(|it| merge_request(records, it)).collect()
+        }
+        ("GET", ["merge_requests", number]) => merge_request(records, records.pull(number)?),
+        ("GET", ["repository", "commits", commit, "statuses"]) => (records.check_of(commit).into_iter())
+            .map(|state| json!({"id": 9, "name": "build", "status": state.replace("failure", "failed").replace("cancelled", "canceled")}))
+            .collect(),
+        ("GET", ["jobs", "9", "trace"]) => "the-log-of-the-job".into(),
+        _ => return None,
+    })
+}

@@ -1,0 +1,183 @@
+//! What a forge knows of its one repository, whichever API it speaks.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
+use jsonwebtoken::DecodingKey;
+
+use crate::harness::{Gate, Origin, Value};
+
+pub const TOKEN: &str = "canary-forge-token";
+/// Whose token it is. Like `maintainer` it may write; `triager` may label, and everyone else only read.
+pub const BOT: &str = "bot";
+
+#[derive(Clone, Default)]
+pub struct Issue {
+    pub number: usize,
+    pub title: String,
+    pub body: String,
+    pub author: String,
+    pub labels: Vec<String>,
+    pub is_closed: bool,
+    pub updated_at: String,
+    /// The label, who added it and when.
+    pub labellings: Vec<[String; 3]>,
+}
+
+#[derive(Clone, Default)]
+pub struct Pull {
+    pub number: usize,
+    pub branch: String,
+    pub title: String,
+    pub body: String,
+    pub is_closed: bool,
+    pub is_merged: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Comment {
+    pub id: usize,
+    /// The number of an issue or a pull request.
+    pub on: usize,
+    pub author: String,
+    pub body: String,
+    /// The file, if it is about a line.
+    pub path: Option<&'static str>,
+    /// If it is a review.
+    pub verdict: Option<&'static str>,
+}
+
+#[derive(Clone)]
+pub struct Request {
+    pub method: String,
+    /// Beneath the API's address, without the query.
+    pub path: String,
+    pub query: BTreeMap<String, String>,
+    pub token: String,
+    pub body: Value,
+}
+
+pub struct Records {
+    pub url: String,
+    pub origin: Origin,
+    pub issues: Vec<Issue>,
+    pub pulls: Vec<Pull>,
+    pub comments: Vec<Comment>,
+    /// By commit: `success`, `failure`, `cancelled` or `pending`.
+    pub checks: BTreeMap<String, &'static str>,
+    /// What CI says of every other commit.
+    pub usual_check: Option<&'static str>,
+    pub tokens: Vec<String>,
+    pub app_key: Option<DecodingKey>,
+    /// The ids of the options that the Project's field was set to.
+    pub columns: Vec<String>,
+    /// The next request whose method and path end like this is carried out, and its answer kept back.
+    pub hold: Option<(&'static str, &'static str, Gate)>,
+    /// The next such request is refused with this status and `Retry-After: 1`.
+    pub refuse: Option<(&'static str, &'static str, u16)>,
+    pub requests: Vec<(std::time::Instant, Request)>,
+    clock: DateTime<Utc>,
+}
+
+impl Records {
+    pub(super) fn new(url: String, origin: Origin) -> Self {
+        let (issues, pulls, comments, checks, app_key, columns, hold, refuse, requests) = Default::default();
+        let (usual_check, tokens, clock) =
+            (Some("pending"), vec![TOKEN.to_owned()], Utc::now() - TimeDelta::hours(1));
+        Self {
+            url,
+            origin,
+            issues,
+            pulls,
+            comments,
+            checks,
+            usual_check,
+            tokens,
+            app_key,
+            columns,
+            hold,
+            refuse,
+            requests,
+            clock,
+        }
+    }
+
+    /// People take a few seconds over each thing.
+    pub(super) fn tick(&mut self) -> String {
+        self.clock += TimeDelta::seconds(5);
+        self.clock.to_rfc3339_opts(SecondsFormat::Secs, true)
+    }
+
+    pub(super) fn issue(&self, number: &str) -> Option<&Issue> {
+        self.issues.iter().find(|issue| issue.number.to_string() == number)
+    }
+
+    pub(super) fn pull(&self, number: &str) -> Option<&Pull> {
+        self.pulls.iter().find(|pull| pull.number.to_string() == number)
+    }
+
+    pub(super) fn labelled(&self, label: &str) -> impl Iterator<Item = &Issue> {
+        self.issues.iter().filter(move |issue| !issue.is_closed && issue.labels.iter().any(|it| it == label))
+    }
+
+    pub(super) fn comments_on(&self, number: &str) -> impl Iterator<Item = &Comment> {
+        self.comments.iter().filter(move |comment| comment.on.to_string() == number)
+    }
+
+    pub(super) fn add_comment(&mut self, comment: Comment) -> Comment {
+        let (comment, now) = (Comment { id: self.comments.len() + 1, ..comment }, self.tick());
+        self.issues
+            .iter_mut()
+            .filter(|it| it.number == comment.on)
+            .for_each(|it| it.updated_at.clone_from(&now));
+        self.comments.push(comment.clone());
+        comment
+    }
+
+    /// As the token's owner: a new comment, or the new text of the one with that id.
+    pub(super) fn write_comment(&mut self, on: &str, id: Option<&str>, body: &Value) -> Option<Comment> {
+        let body = body.as_str()?.to_owned();
+        let Some(id) = id else {
+            return Some(self.add_comment(Comment {
+                on: on.parse().ok()?,
+                author: BOT.into(),
+                body,
+                ..Comment::default()
+            }));
+        };
+        let comment = self.comments.iter_mut().find(|it| it.id.to_string() == id && it.author == BOT)?;
+        comment.body = body;
+        Some(comment.clone())
+    }
+
+    /// Unlike a real forge it opens a second one for a branch, so that a repeat shows.
+    pub(super) fn open_pull(&mut self, [branch, title, body]: [&Value; 3]) -> Option<Pull> {
+        let (branch, title, body) = (branch.as_str()?.into(), title.as_str()?.into(), body.as_str()?.into());
+        self.pulls.push(Pull { number: 100 + self.pulls.len(), branch, title, body, ..Pull::default() });
+        self.pulls.last().cloned()
+    }
+
+    pub(super) fn change_pull(&mut self, number: &str, change: impl FnOnce(&mut Pull)) -> Option<Pull> {
+        self.pulls.iter_mut().find(|pull| pull.number.to_string() == number).map(change);
+        self.pull(number).cloned()
+    }
+
+    pub fn tip(&self, branch: &str) -> String {
+        self.origin.git(&["rev-parse", branch])
+    }
+
+    pub(super) fn check_of(&self, commit: &str) -> Option<&'static str> {
+        self.checks.get(commit).copied().or(self.usual_check)
+    }
+
+    pub(super) fn has_conflicts(&self, pull: &Pull) -> bool {
+        !self.origin.try_git(&["merge-tree", "--write-tree", "main", &pull.branch]).status.success()
+    }
+
+    /// `None` unless the head is `commit`.
+    pub(super) fn merge(&mut self, number: &str, commit: &Value) -> Option<Pull> {
+        let pull = self.pull(number).filter(|pull| *commit == self.tip(&pull.branch))?;
+        self.origin.git(&["merge", "--no-ff", "--message=Merge", &pull.branch]);
+        self.change_pull(number, |pull| (pull.is_merged, pull.is_closed) = (true, true))
+    }
+}
