@@ -1,6 +1,5 @@
 # What a team keeps in git, for `taskyard apply -f FILE`.
 # `settings` is a patch. Every other entry replaces the one of its name. Nothing is deleted.
-
 settings:
   autonomy: {level: supervised}
   budget: {total_monthly: 200, per_task_limit: 2.50}
@@ -8,6 +7,7 @@ settings:
     enabled: true
     allowed_repos: [acme/api]
     human_gates: [before-dev]
+    # triage_agent: planner    # rates each ticket's risk and drafts a missing spec
 
 agents:
   changelog-writer:
@@ -24,3 +24,17 @@ repos:
     default_branch: main
     verify:
       - cargo test --offline
+    # To download dependencies. `taskyard repos check acme/api` names the hosts that they need.
+    # setup: [cargo fetch]
+    # allowed_domains: [packages.example.com]
+    # To open pull requests. Store the token first, with `taskyard secrets set forge-token`.
+    # token_secret: forge-token
+    # forge: {kind: gitea}
+
+# To start a run when an issue gets the label. It needs the `forge` above; docs/connecting.md has the webhooks.
+# sources:
+#   issues:
+#     kind: gitea
+#     label: taskyard
+#     poll_seconds: 60
+#     defaults: {spec_level: mini}
