@@ -1,0 +1,153 @@
+"""What the trials share: a server, a scripted model, requests, and waiting."""
+
+import json
+import os
+import subprocess
+import threading
+import time
+import urllib.error
+import urllib.request
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any, TypeVar
+
+OPERATOR_KEY = "an-operator-key-that-is-long-enough"
+PATIENCE_SECONDS = 60
+
+T = TypeVar("T")
+Json = Any
+
+
+def eventually(what: str, look: Callable[[], T | None]) -> T:
+    """The first thing that `look` finds."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (found := look()):
+        assert time.monotonic() < deadline, f"waited {PATIENCE_SECONDS} s for {what}"
+        time.sleep(0.1)
+    return found
+
+
+@dataclass(frozen=True)
+class Api:
+    url: str
+    key: str
+
+    def __call__(self, method: str, path: str, body: Json = None) -> Json:
+        """The answer as JSON, or as text if it is not that."""
+        data = None if body is None else json.dumps(body).encode()
+        headers = {"authorization": f"Bearer {self.key}", "content-type": "application/json"}
+        request = urllib.request.Request(self.url + path, data, headers, method=method)
+        try:
+            # Longer than any `wait` that a trial asks for.
+            with urllib.request.urlopen(request, timeout=2 * PATIENCE_SECONDS) as response:
+                text = response.read().decode()
+                return json.loads(text) if text and "json" in response.headers.get_content_type() else text
+        except urllib.error.HTTPError as error:
+            raise AssertionError(f"{method} {path}: {error.code} {error.read().decode()}") from None
+
+
+def listen(answer: Callable[[bytes, dict[str, str]], str], content_type: str = "text/plain") -> str:
+    """Answers each POST from its body and headers until the process ends. Returns the address."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            text = answer(self.rfile.read(int(self.headers["content-length"])), dict(self.headers))
+            try:
+                self.send_response(200)
+                self.send_header("content-type", content_type)
+                self.end_headers()
+                self.wfile.write(text.encode())
+            except ConnectionError:
+                # A trial may kill the server while it waits for this.
+                pass
+
+        def log_message(self, format: str, *args: Any) -> None:
+            pass
+
+    site = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    threading.Thread(target=site.serve_forever, daemon=True).start()
+    return f"http://127.0.0.1:{site.server_port}"
+
+
+def say(text: str) -> Json:
+    return {"content": text}
+
+
+def use(tool: str, **arguments: Json) -> Json:
+    function = {"name": tool, "arguments": json.dumps(arguments)}
+    return {"tool_calls": [{"index": 0, "id": "a", "function": function}]}
+
+
+def scripted_model(script: Callable[[list[Json]], Json]) -> str:
+    """`script` takes the messages so far, and answers with `say` or `use`. Returns the address."""
+
+    def answer(body: bytes, _: dict[str, str]) -> str:
+        choice = {"delta": script(json.loads(body)["messages"]), "finish_reason": "stop"}
+        chunk = {"choices": [choice], "usage": {"prompt_tokens": 10, "completion_tokens": 10}}
+        return f"data: {json.dumps(chunk)}\n\n"
+
+    return listen(answer, "text/event-stream")
+
+
+class Server:
+    def __init__(self, binary: str, folder: Path, model_url: str, log: Path | None) -> None:
+        self.binary, self.folder, self.log = binary, folder, log
+        self.url = "http://127.0.0.1:0"
+        models = {"m": {"input_usd_per_mtok": 1, "output_usd_per_mtok": 10}}
+        provider = {"protocol": "openai-chat", "base_url": model_url, "models": models}
+        (folder / "config.yaml").write_text(json.dumps({"providers": {"stub": provider}}))
+
+    def start(self) -> None:
+        """On the port that it had before, if any."""
+        environment = {
+            "PATH": os.environ["PATH"],
+            "TASKYARD_CONFIG": str(self.folder / "config.yaml"),
+            "TASKYARD_DATA_DIR": str(self.folder / "data"),
+            "TASKYARD_LISTEN": self.url.removeprefix("http://"),
+            "TASKYARD_LOG": "debug" if self.log else "error",
+            "TASKYARD_OPERATOR_KEY": OPERATOR_KEY,
+        }
+        with open(self.log or os.dup(2), "ab") as log:
+            self.process = subprocess.Popen(
+                [self.binary, "serve", "--json"], env=environment, stdout=subprocess.PIPE, stderr=log
+            )
+        assert self.process.stdout
+        line = self.process.stdout.readline()
+        assert line, f"the server did not start: {self.log.read_text() if self.log else 'see above'}"
+        self.url = json.loads(line)["url"]
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.communicate()
+
+    @property
+    def operator(self) -> Api:
+        return Api(self.url, OPERATOR_KEY)
+
+    def add_tenant(self) -> Api:
+        """One that may reach this machine, as its admin."""
+        terms = {"id": "trial", "private_ranges": ["127.0.0.1/32"]}
+        return Api(self.url, self.operator("POST", "/v1/tenants", terms)["admin_key"])
+
+    def cli(self, user: Api, *arguments: str) -> Json:
+        environment = {"TASKYARD_URL": user.url, "TASKYARD_KEY": user.key, "HOME": str(self.folder)}
+        command = [self.binary, *arguments, "--json"]
+        done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, timeout=PATIENCE_SECONDS)
+        assert done.returncode == 0, f"taskyard {' '.join(arguments)}: {done.stdout.decode()}"
+        return json.loads(done.stdout)
+
+
+@contextmanager
+def serving(binary: str, folder: Path, model_url: str, log: Path | None = None) -> Iterator[Server]:
+    """With `log`, the server writes its debug lines there. Without, its errors go to our own."""
+    server = Server(binary, folder, model_url, log)
+    server.start()
+    try:
+        yield server
+    finally:
+        server.process.terminate()
+        server.process.communicate()
+    assert server.process.returncode == 0
