@@ -25,7 +25,7 @@
 
 workers:
   max_concurrent: 64  # agent loops
-  max_jobs: 16        # verifications and pushes
+  max_jobs: 16        # jobs without a model, such as verifications and pushes
 #~   max_commands: 8     # sandboxed commands; by default twice the cores, and at least 8
 
 sandbox:

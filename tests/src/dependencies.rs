@@ -117,3 +117,18 @@ async fn run_with_a_repository_asks_about_each_host() {
     cli(&yard, &[&run[..], &["--allow-domain", "localhost"]].concat()).await.exits(0);
     assert_eq!(origin.branches().len(), 1);
 }
+
+#[tokio::test]
+async fn a_dependency_that_the_developer_adds_is_there_when_the_work_comes_back() {
+    let (yard, origin, team, registry, _) = with_registry().await;
+    let setup = format!("test ! -e manifest || {{ {}; }}", install(&registry));
+    let repo = json!({"url": origin.path(), "setup": [setup], "allowed_domains": ["localhost"], "verify": ["sh test.sh"]});
+    team.put("/v1/repos/acme/api", repo).await.ok();
+    yard.model.script_for(Model::DEVELOPER, [write_file("manifest", "lib"), say("Added.")]);
+    yard.model
+        .script_for("was sent back", [run_command("grep the-package lib && echo 42 > answer"), say("Used.")]);
+
+    let push = team.next_approval(&team.post_ticket(json!({})).await.is(201)).await;
+
+    assert_eq!(push["action"]["verification"]["changes"]["files"].each("path"), ["answer", "manifest"]);
+}

@@ -191,8 +191,8 @@ async fn the_status_is_mirrored_to_a_project_and_each_write_obeys_its_setting() 
     let mut approvals = team.socket("types=approval.requested").await;
     let run = team.start_by(&forge.file_ticket()).await;
 
-    approvals.until(|event| event["task_id"] != run["id"]).await;
-    let asked = team.all("/v1/approvals?status=pending").await[0].clone();
+    let writer = approvals.until(|event| event["task_id"] != run["id"]).await;
+    let asked = team.next_approval(&json!({"id": writer["task_id"]})).await;
     assert_eq!(asked["action"]["writes"], json!({"comment": false, "project": true}));
     assert!(forge.records().columns.is_empty());
     team.decide(&asked, "approve", None).await.ok();

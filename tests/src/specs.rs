@@ -126,7 +126,10 @@ async fn a_dangerous_area_holds_the_run_until_a_person_signs_off_its_spec() {
     let (yard, _origin, team) = Yard::with_repo().await;
     let areas = json!({"billing": null, "ledger": {"paths": ["ledger/"], "labels": ["money"]}});
     let settings = json!({"loop_engineering": {"dangerous_areas": areas}, "autonomy": {"level": "full"}});
-    let team = team.with(settings).await;
+    std::fs::write(yard.folder().join("team.yaml"), json!({"settings": settings}).to_string()).unwrap();
+    let mut apply = yard.command(&["apply", "-f", "team.yaml"]);
+    apply.env("TASKYARD_URL", team.url()).env("TASKYARD_KEY", &team.key);
+    run(apply).await.exits(0);
 
     for (id, more, area) in [
         ("1", json!({"labels": ["area: Terraform"]}), "terraform"),

@@ -8,8 +8,8 @@ async fn split(isolation: Value, parts: &[(&str, &str, &[&str], Step)]) -> (Yard
     let team = team.with(json!({"loop_engineering": {"workspace_isolation": isolation}})).await;
     let mut list = Vec::new();
     for (id, path, before, step) in parts {
-        list.push(json!({"id": id, "title": id, "paths": [path], "depends_on": before}));
-        yard.model.script_for(&format!("# Subtask: {id}\n"), [step.clone(), say("Done.")]);
+        list.push(json!({"id": id, "title": id, "description": format!("the-part-{id}"), "paths": [path], "depends_on": before}));
+        yard.model.script_for(&format!("\nthe-part-{id}\n"), [step.clone(), say("Done.")]);
     }
     yard.model.script_for(Model::PLANNER, [say(&format!("The plan.\n```subtasks\n{}\n```", json!(list)))]);
     let run = team.post_ticket(json!({})).await.is(201);
@@ -39,7 +39,7 @@ async fn independent_parts_run_together_and_a_dependent_one_builds_on_them() {
 
     let push = team.approve_next(&run).await;
     assert_eq!(push["action"]["verification"]["changes"]["files"].each("path"), ["answer", "ones", "tens"]);
-    assert_lacks(&yard.model.requests_of("# Subtask: tens").last().unwrap().results[0], "ones");
+    assert_lacks(&yard.model.requests_of("\nthe-part-tens").last().unwrap().results[0], "ones");
     let run = team.run_at_rest(&run).await;
     assert_eq!(origin.git(&["show", &format!("{}:answer", run["branch"].text())]), "42");
     eventually("the worktrees to go", async || yard.workspaces().is_empty()).await;
@@ -77,7 +77,7 @@ async fn a_conflict_goes_to_a_person_or_to_an_agent() {
             .map(|(id, text)| (id, "answer", &[][..], write_file("answer", text).after(&gate)));
         let (yard, _origin, team, run) = split(json!({"on_conflict": resolver}), &parts).await;
         yard.model.script_for(
-            "# Subtask: resolve",
+            "Resolve the conflicts",
             [run_command("cat answer; echo 42 > answer"), say("Resolved.")],
         );
         gate.open();
@@ -93,7 +93,7 @@ async fn a_conflict_goes_to_a_person_or_to_an_agent() {
         }
 
         assert_has(team.next_approval(&run).await["action"]["diff"].text(), "-41\n+42");
-        let resolving = &yard.model.requests_of("# Subtask: resolve")[1];
+        let resolving = &yard.model.requests_of("Resolve the conflicts")[1];
         assert_has(&resolving.results[0], "<<<<<<<");
         assert_eq!(resolving.user[0].contains("Meet in the middle"), resolver == "human");
     }

@@ -75,7 +75,7 @@ async fn a_lost_admin_key_is_replaced_in_sight_of_the_tenant() {
 async fn settings_start_at_their_defaults_and_patches_merge() {
     let yard = Yard::start().await;
     let team = yard.tenant().await;
-    let defaults = json!({
+    let mut defaults = json!({
         "default_model": {"provider": "chat", "model": "m"},
         "model_aliases": {},
         "autonomy": {"level": "semi"},
@@ -86,7 +86,16 @@ async fn settings_start_at_their_defaults_and_patches_merge() {
         "external_actions": {"policy": "approval", "comment": "allow", "label": "allow"},
         "loop_engineering": {"enabled": false, "allowed_repos": [], "executor": "internal", "human_gates": ["before-dev"]},
     });
-    assert_eq!(team.get("/v1/settings").await.ok(), defaults);
+    let shown = team.get("/v1/settings").await.ok();
+    let areas = &shown["loop_engineering"]["dangerous_areas"];
+    assert_eq!(areas.as_object().unwrap().len(), 10);
+    defaults["loop_engineering"] = defaults["loop_engineering"].and(json!({
+        "triage_agent": null,
+        "dangerous_areas": areas,
+        "workspace_isolation": {"strategy": "planner_worktrees", "max_concurrent_worktrees": 8, "on_conflict": "human"},
+        "merge_policy": {"method": "merge", "require_ci": true, "max_files": 20, "max_lines": 500, "allowed_paths": null, "max_per_day": 10},
+    }));
+    assert_eq!(shown, defaults);
     assert_eq!(team.patch("/v1/settings", defaults.clone()).await.ok(), defaults);
 
     let patches = [

@@ -123,6 +123,8 @@ async fn a_jira_ticket_waits_for_its_spec_and_is_told_its_status() {
     team.deliver(&hook("jira:issue_updated", 3, spec), "updated").await;
     team.deliver(&hook("jira:issue_updated", 2, "An older text, sent again late"), "duplicate").await;
 
+    assert_has(team.deliver(&hook("jira:issue_deleted", 0, ""), "ignored").await, "changed since");
+
     let run = team.run(&run).await;
     assert_eq!((run["status"].text(), &run["acceptance_criteria"]), ("spec_review", &json!(["It says 42"])));
     assert_eq!(run["ticket"]["url"], "https://jira.example/browse/ENG-7");

@@ -28,7 +28,13 @@ pub async fn workspace<'a>(link: &mut Link<'_>, workspaces: &'a Workspaces) -> R
     }
     // What a command did before it was cut off is not undone: the model is told to go and look.
     workspace.restore(job.task.progress.started_call.is_some()).await?;
-    let needs_setup = job.repo.as_ref().is_some_and(|repo| !repo.setup.is_empty()) && !workspace.is_set_up();
+    // The developer has no network, so what it added to the manifest in one round is installed for the next.
+    let is_new_round = job.task.progress.stage == Some(Stage::Develop)
+        && job.attempt.number == 1
+        && link.run()?.1.work.development.is_some();
+    let needs_setup = job.repo.as_ref().is_some_and(|repo| {
+        !repo.setup.is_empty() && (!workspace.is_set_up() || is_new_round && !repo.allowed_domains.is_empty())
+    });
     if needs_setup && job.task.progress.stage != Some(Stage::Triage) {
         let ran = checks::set_up(link, &workspace, author).await?;
         // A developer may be there to mend it: the files that break it can be an agent's own, or hold a conflict.

@@ -41,7 +41,7 @@ const DEFAULTS: [(&str, &str, &str); 10] = [
 ];
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct DangerousAreas(BTreeMap<Name, Area>);
+pub struct DangerousAreas(#[serde(deserialize_with = "crate::input::without_nulls")] BTreeMap<Name, Area>);
 
 /// Case counts in neither list.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -1,5 +1,6 @@
 //! Checks and repairs for text that comes from outside.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
 use serde::{Deserialize, Deserializer};
@@ -29,6 +30,14 @@ pub fn or_default<'de, T: Deserialize<'de> + Default, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<T, D::Error> {
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
+/// Leaves out the entries that are null, which in a merge patch remove what was there.
+pub fn without_nulls<'de, K: Deserialize<'de> + Ord, V: Deserialize<'de>, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<BTreeMap<K, V>, D::Error> {
+    let entries: BTreeMap<K, Option<V>> = or_default(deserializer)?;
+    Ok(entries.into_iter().filter_map(|(key, value)| Some((key, value?))).collect())
 }
 
 pub fn positive<const N: u32>() -> NonZeroU32 {

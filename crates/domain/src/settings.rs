@@ -23,6 +23,7 @@ pub struct Settings {
     /// For agents that name no model. When unset, it is the server's one obvious choice.
     pub default_model: Option<ModelRef>,
     /// What an agent's `model` of `small`, `medium` or `large` means. An unset one means `default_model`.
+    #[serde(deserialize_with = "crate::input::without_nulls")]
     pub model_aliases: BTreeMap<Alias, ModelRef>,
     pub autonomy: Autonomy,
     pub budget: Budget,
@@ -96,6 +97,7 @@ pub struct Budget {
     pub per_agent_daily_limit: Option<Usd>,
     pub on_exceed: OnExceed,
     /// From 85% of the month, a task that would start on one alias's model starts on the other's.
+    #[serde(deserialize_with = "crate::input::without_nulls")]
     pub downgrade_map: BTreeMap<Alias, Alias>,
 }
 

@@ -66,6 +66,8 @@ static AFTER_TITLE: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 static HEADING: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:(#{1,6})[^#0-9]|<?h([1-6])[.>])"));
+/// Jira's heading or bold text, beneath which `#` numbers a list.
+static WIKI_TITLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:h[1-6]\.|\*\p{L})"));
 static BOLD_LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:\*\*[^*]+\*\*|__[^_]+__):?$"));
 static HTML_COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)<!--.*?-->"));
 static ITEM: LazyLock<Regex> =
@@ -105,16 +107,18 @@ fn sections(text: &str) -> BTreeMap<Section, String> {
     let mut found = BTreeMap::<Section, String>::new();
     // The section being read, and the depth of its heading if it has one.
     let (mut open, mut is_code) = (None::<(Section, Option<usize>)>, false);
+    let mut is_wiki = false;
     for whole in HTML_COMMENT.replace_all(text, "").lines() {
         let line = whole.trim();
         is_code ^= is_fence(line);
         let depth = HEADING
             .captures(line)
+            .filter(|_| !(is_wiki && line.starts_with('#')))
             .map(|it| it.get(1).map_or_else(|| it[2].parse().unwrap_or(1), |marks| marks.len()));
         let content = match title(line, depth.is_some()) {
             _ if is_code || line.starts_with('>') => whole,
             Some((section, inline)) => {
-                open = Some((section, depth));
+                (open, is_wiki) = (Some((section, depth)), WIKI_TITLE.is_match(line));
                 inline
             }
             None => {

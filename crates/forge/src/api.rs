@@ -65,7 +65,7 @@ pub fn fingerprint(parts: &[&str]) -> String {
 pub struct Api<'a> {
     forges: &'a Forges,
     base: Url,
-    is_github: bool,
+    forge: Option<ForgeKind>,
     token: String,
     authorization: String,
     /// Stands for the host and the token together.
@@ -88,7 +88,7 @@ impl<'a> Api<'a> {
         Self {
             forges,
             base: base.clone(),
-            is_github: matches!(system, System::Forge(address) if address.kind == ForgeKind::Github),
+            forge: if let System::Forge(address) = system { Some(address.kind) } else { None },
             account: fingerprint(&[base.authority(), &token]),
             token,
             authorization,
@@ -123,13 +123,19 @@ impl<'a> Api<'a> {
             let answer = self
                 .call(Method::GET, with_query(url.clone(), &[size, ("page", &page.to_string())]), None)
                 .await?;
-            match parse(&answer.body)?.pointer_mut(pointer).map(Value::take) {
-                Some(Value::Array(items)) => all.extend(items),
+            let items = match parse(&answer.body)?.pointer_mut(pointer).map(Value::take) {
+                Some(Value::Array(items)) => items,
                 // Gitea's empty list.
-                Some(Value::Null) => {}
+                Some(Value::Null) => Vec::new(),
                 _ => return Err(Error::refused(format!("{} did not answer with a list", url.path()))),
+            };
+            // Of Gitea's lists, some have pages and no link, and some give the whole for every page.
+            let is_gitea = self.forge == Some(ForgeKind::Gitea);
+            if is_gitea && all.ends_with(&items) {
+                return Ok(all);
             }
-            if !answer.has_next {
+            all.extend(items);
+            if !is_gitea && !answer.has_next {
                 return Ok(all);
             }
         }
@@ -227,6 +233,7 @@ impl<'a> Api<'a> {
             return Err(Error::RateLimited(left));
         }
         let client = self.forges.guard.client_for(url, &self.private_ranges).map_err(Error::refused)?;
+        let is_github = self.forge == Some(ForgeKind::Github);
         let headers = [
             (
                 AUTHORIZATION.as_str(),
@@ -234,9 +241,9 @@ impl<'a> Api<'a> {
             ),
             (
                 ACCEPT.as_str(),
-                Some(if self.is_github { "application/vnd.github+json" } else { "application/json" }),
+                Some(if is_github { "application/vnd.github+json" } else { "application/json" }),
             ),
-            ("x-github-api-version", self.is_github.then_some("2022-11-28")),
+            ("x-github-api-version", is_github.then_some("2022-11-28")),
             (IF_NONE_MATCH.as_str(), etag),
         ];
         let request = client.request(method, url.clone()).timeout(TIMEOUT);

@@ -94,7 +94,7 @@ impl<'a> Workspace<'a> {
     pub async fn finish_set_up(&self) -> Result<(), Error> {
         // What setup made is not the agent's work, and must not end up in the diff.
         self.ignore_untracked().await?;
-        Ok(tokio::fs::create_dir(self.scratch.join(SET_UP)).await?)
+        Ok(tokio::fs::create_dir_all(self.scratch.join(SET_UP)).await?)
     }
 
     /// Shared by all workspaces.

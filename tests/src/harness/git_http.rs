@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use axum::http::{HeaderMap, Method, Uri};
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 
 /// `root` holds the repositories at the paths that their URLs have.
@@ -22,7 +22,8 @@ pub fn serve_git(root: &Path, method: &Method, uri: &Uri, headers: &HeaderMap, b
     git.stdin.as_ref().unwrap().write_all(body).unwrap();
     let said = git.wait_with_output().unwrap().stdout;
     let (head, body) = said.split_at(said.windows(4).position(|end| end == b"\r\n\r\n").unwrap() + 4);
-    let kind =
-        str::from_utf8(head).unwrap().lines().find_map(|line| line.strip_prefix("Content-Type: ")).unwrap();
-    ([("content-type", kind.to_owned())], body.to_vec()).into_response()
+    match str::from_utf8(head).unwrap().lines().find_map(|line| line.strip_prefix("Content-Type: ")) {
+        Some(kind) => ([("content-type", kind.to_owned())], body.to_vec()).into_response(),
+        None => StatusCode::FORBIDDEN.into_response(),
+    }
 }

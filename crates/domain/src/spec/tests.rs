@@ -52,6 +52,10 @@ fn headings_are_found_as_people_write_them() {
         }
     }
     assert_eq!(read(&written(|name| format!("## {}", name.to_uppercase()))), clean);
+    for form in ["h2. @", "*@:*"] {
+        let numbered = written(|name| form.replace('@', name)).replace("- [ ]", "#").replace("- Z", "# Z");
+        assert_eq!(read(&numbered), clean, "{form}");
+    }
     let inline =
         read("Goals: x\n- **Acceptance criteria:** It works\nHow to verify - y\n**Risk level**: HIGH");
     assert_eq!(inline, Spec { missing: None, criteria: vec!["It works".into()], risk: Risk::High });

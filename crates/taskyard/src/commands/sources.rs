@@ -55,6 +55,12 @@ async fn create(client: &Client, new: NewSource) -> Result<Value> {
     let NewSource { id, kind, label, repo, secret, poll, token_secret, api_url } = new;
     let (path, own_secret) = (format!("/v1/sources/{id}"), format!("source-{id}"));
     let makes_secret = secret.is_none() && poll.is_none();
+    if makes_secret && kind == "linear" {
+        let address = format!("PUBLIC_URL/internal/loop-runs/TENANT/{id}");
+        return Err(bad_input(format!(
+            "Linear makes the secret: add a webhook to {address} there, store its secret with `taskyard secrets set`, and pass --secret"
+        )));
+    }
     let secret = secret.map(|name| name.to_string()).or(makes_secret.then(|| own_secret.clone()));
     let body = json!({
         "kind": kind, "label": label, "repo": repo, "secret": secret, "poll_seconds": poll,

@@ -80,7 +80,9 @@ fn hear(draft: &mut Draft, name: &Name, source: &Source, news: &TicketNews) -> R
         mark.is_labelled && (news.change == PerhapsLabelled || news.at <= mark.changed_at)
     });
     match news.change {
-        Labelled | Unlabelled if is_overtaken => return told(Ignored, "its label has changed since"),
+        Labelled | Unlabelled | Closed if is_overtaken => {
+            return told(Ignored, "its label has changed since");
+        }
         Labelled | PerhapsLabelled if !is_known => {
             draft.put_mark(key, LabelMark { is_labelled: true, changed_at: news.at })
         }
