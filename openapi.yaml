@@ -751,6 +751,13 @@ components:
       type: object
     Diffstat:
       properties:
+        binaries:
+          description: >-
+            The files that git takes for binary, whose changes are neither counted nor
+            shown.
+          items:
+            type: string
+          type: array
         files:
           description: A renamed file is there under both its names.
           items:
@@ -773,6 +780,7 @@ components:
       - files
       - is_abridged
       - lines
+      - binaries
       - tests
       type: object
     Event:

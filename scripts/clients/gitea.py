@@ -95,6 +95,12 @@ def a_webhook_sent_as_a_form_starts_and_cancels(team: Team) -> None:
     issue = team.open_issue(title)
     team.add_label(issue)
     assert team.run(issue, status="claimed_by_agent")["ticket"]["title"] == title
+    # Gitea does not say which label was added, and a label that comes after an edit must count all the same.
+    time.sleep(1)  # Its times are in whole seconds.
+    team.maintainer("PATCH", f"/issues/{issue}", {"body": "Edited."})
+    gate = team.maintainer("POST", "/labels", {"name": "gate:before-pr", "color": "#aa0000"})
+    team.maintainer("POST", f"/issues/{issue}/labels", {"labels": [gate["id"]]})
+    eventually("the gate", lambda: "before-pr" in team.run(issue)["human_gates"])
     team.maintainer("PATCH", f"/issues/{issue}", {"state": "closed"})
     team.run(issue, status="wont_do")
     team.agents.may_answer.set()

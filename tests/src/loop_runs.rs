@@ -380,6 +380,31 @@ async fn a_push_that_is_under_way_is_recorded_whatever_happens_to_its_run() {
 }
 
 #[tokio::test]
+async fn a_push_that_landed_unrecorded_is_replaced_by_the_runs_next() {
+    let (mut yard, origin, team) = Yard::with_repo().await;
+    let team = team.with(json!({"external_actions": {"push": "allow"}})).await;
+    let hook = origin.path().join(".git/hooks/post-receive");
+    std::fs::create_dir_all(hook.parent().unwrap()).unwrap();
+    std::fs::write(
+        &hook,
+        "#!/bin/sh\ntimeout 90 sh -c 'while [ -e hooks/post-receive ]; do sleep 0.01; done'",
+    )
+    .unwrap();
+    std::fs::set_permissions(&hook, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    let run = team.post_ticket(json!({})).await.ok();
+    eventually("the push", async || !origin.branches().is_empty()).await;
+
+    yard.model.script_for(Model::DEVELOPER, [write_file("NOTE", "why\n"), say("Added.")]);
+    team.post_ticket(json!({"ticket": {"id": run["ticket"]["id"], "title": "Add a note too"}})).await.is(200);
+    yard.kill().await;
+    std::fs::remove_file(hook).unwrap();
+    yard.boot().await;
+
+    let run = team.run_reaches(&run, "done").await;
+    assert_eq!(origin.git(&["show", &format!("{}:NOTE", run["branch"].text())]), "why");
+}
+
+#[tokio::test]
 async fn a_kill_during_verification_only_repeats_the_checks() {
     let (mut yard, origin, team) = Yard::with_repo().await;
     let repo = |check: &str| json!({"url": origin.path(), "verify": [check]});

@@ -106,3 +106,43 @@ async fn a_review_that_asks_for_changes_stands_until_its_author_approves() {
     review("maintainer", "APPROVED");
     team.run_reaches(&run, "done").await;
 }
+
+#[tokio::test]
+async fn a_pull_request_that_is_turned_to_another_base_loses_its_approval() {
+    for kind in ["github", "gitlab"] {
+        let (_yard, team, forge) = on_forge(kind).await;
+        let team = team.with(json!({"external_actions": {"merge": "approval"}})).await;
+        forge.records().usual_check = Some("success");
+        let run = team.start_by(&forge.file_ticket()).await;
+        let approval = team.next_approval(&run).await;
+
+        forge.records().pulls[0].base = Some("release");
+
+        team.run_waits(&run, "changed to release").await;
+        team.decide(&approval, "approve", None).await.refused(409, "cancelled");
+    }
+}
+
+#[tokio::test]
+async fn a_file_that_git_takes_for_binary_does_not_slip_under_the_size_limit() {
+    let (yard, team, forge) = on_forge("github").await;
+    let team = team.with(json!({"external_actions": {"merge": "allow"}})).await;
+    forge.records().usual_check = Some("success");
+    let command = "echo 42 > answer; (printf '#\\0'; seq 5000) > script";
+    yard.model.script_for(Model::DEVELOPER, [run_command(command), say("Done.")]);
+
+    team.run_waits(&team.start_by(&forge.file_ticket()).await, "script, whose lines cannot be counted").await;
+}
+
+#[tokio::test]
+async fn a_merge_that_is_tried_twice_counts_once() {
+    let (_yard, team, forge) = on_forge("github").await;
+    let policy = json!({"merge_policy": {"max_per_day": 1}});
+    let team = team.with(json!({"external_actions": {"merge": "allow"}, "loop_engineering": policy})).await;
+    forge.records().usual_check = Some("success");
+    forge.records().refuse = Some(("PUT", "/merge", 502));
+
+    team.run_reaches(&team.start_by(&forge.file_ticket()).await, "done").await;
+
+    assert_eq!(forge.times_asked("PUT", "/merge"), 2);
+}

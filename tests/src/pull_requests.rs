@@ -174,3 +174,14 @@ async fn a_token_that_the_forge_refuses_is_said_without_being_shown() {
     forge.records().pulls[0].is_closed = true;
     assert_has(team.run_reaches(&run, "wont_do").await["error"]["message"].text(), "closed without a merge");
 }
+
+#[tokio::test]
+async fn a_forge_that_stays_away_calls_for_a_person() {
+    let (_yard, team, forge) = on_forge("github").await;
+    let run = team.run_reaches(&team.start_by(&forge.file_ticket()).await, "pr_open").await;
+
+    forge.records().is_down = true;
+    team.put("/v1/repos/acme/api", forge.repo(json!({"ci_timeout_seconds": 1}))).await.ok();
+
+    assert_eq!(team.run_waits(&run, "502").await["waiting_on"]["needs_person"], true);
+}

@@ -238,3 +238,32 @@ async fn making_a_source_prints_how_to_connect_it() {
         team.put("/v1/sources/other", source).await.refused(422, field);
     }
 }
+
+#[tokio::test]
+async fn a_refused_edit_does_not_ride_in_on_a_maintainers() {
+    let (_yard, team, forge) = gated("github").await;
+    let run = team.start_by(&forge.file_ticket()).await;
+
+    team.deliver(&forge.edit(1, "stranger", "Swapped, with a tpyo"), "ignored").await;
+    team.deliver(&forge.edit(1, "maintainer", "Swapped, with a typo"), "updated").await;
+
+    assert_eq!(team.run(&run).await["status"], "spec_review");
+}
+
+#[tokio::test]
+async fn a_label_that_went_and_came_back_between_polls_starts_no_run_later() {
+    let (_yard, team, forge) = gated("github").await;
+    let run = team.start_by(&forge.file_ticket()).await;
+    forge.unlabel(1, "agent");
+    forge.label(1, "triager", "agent");
+    forge.edit(1, "maintainer", "The new text");
+    team.add_source("github", json!({"secret": null, "poll_seconds": 1})).await;
+    team.run_until(&run, |run| run["ticket"]["body"] == "The new text").await;
+
+    team.post(&format!("/v1/loop-runs/{}/cancel", run.id()), json!({})).await.ok();
+    forge.edit(1, "maintainer", "A later text");
+
+    let polls = forge.times_asked("GET", "/issues");
+    eventually("a whole poll", async || forge.times_asked("GET", "/issues") >= polls + 4).await;
+    assert_eq!(runs(&team).await.len(), 1);
+}

@@ -130,3 +130,22 @@ async fn a_split_that_cannot_be_used_goes_back_to_the_planner_and_one_into_dange
     assert_has(yard.model.last().user.last().unwrap(), "cycle");
     assert_eq!((gate["action"]["gate"].text(), yard.model.rounds().len()), ("spec", 0));
 }
+
+#[tokio::test]
+async fn an_edit_before_planning_sends_no_part_back() {
+    let (yard, _origin, team) = Yard::with_repo().await;
+    let parts = json!([
+        {"id": "a", "title": "a", "description": "the-part-a", "paths": ["answer"]},
+        {"id": "b", "title": "b", "description": "the-part-b", "paths": ["note"]},
+    ]);
+    yard.model.script_for("\nthe-part-a\n", [write_file("answer", "42\n"), say("Done.")]);
+    yard.model.script_for("\nthe-part-b\n", [write_file("note", "why\n"), say("Done.")]);
+    yard.model.script_for(Model::PLANNER, [say(&format!("```subtasks\n{parts}\n```"))]);
+    let run = team.post_ticket(json!({"human_gates": ["before-dev"]})).await.is(201);
+    team.post_ticket(json!({"ticket": {"id": run["ticket"]["id"], "title": "Edited"}})).await.is(200);
+
+    team.approve_next(&run).await;
+
+    team.run_reaches(&run, "human_review").await;
+    assert_eq!(titles(&team, &run, "type=verify").await.len(), 1);
+}

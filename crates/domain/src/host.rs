@@ -90,7 +90,7 @@ pub struct Record {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Publication {
     Commit(String),
-    PullRequest(PullRequest),
+    PullRequest { pull_request: PullRequest, base: String },
     Merge,
 }
 

@@ -41,6 +41,8 @@ pub struct Diffstat {
     pub is_abridged: bool,
     /// Added and removed.
     pub lines: u64,
+    /// The files that git takes for binary, whose changes are neither counted nor shown.
+    pub binaries: Vec<String>,
     /// The tests that the base has and the commit modifies or deletes.
     pub tests: Vec<ChangedFile>,
 }

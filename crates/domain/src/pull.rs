@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -20,6 +21,8 @@ pub struct PullRequest {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Pull {
     pub request: PullRequest,
+    /// The branch against which it was opened, and its diff judged.
+    pub base: String,
     /// When its present head was published. It also tells a reading of that head from an earlier one.
     pub since: Timestamp,
     /// A forge may go on showing this for a moment after a push.
@@ -32,12 +35,25 @@ pub struct Pull {
     pub checked_base: Option<String>,
     /// Why the forge would not merge the present head.
     pub merge_refused: Option<String>,
+    /// The day among whose merges it has been counted.
+    pub counted_on: Option<NaiveDate>,
 }
 
 impl Pull {
-    pub(crate) fn opened(request: PullRequest, since: Timestamp) -> Self {
-        let (previous_head, ci, repairs, heard, checked_base, merge_refused) = Default::default();
-        Self { request, since, previous_head, ci, repairs, heard, checked_base, merge_refused }
+    pub(crate) fn opened(request: PullRequest, base: String, since: Timestamp) -> Self {
+        let (previous_head, ci, repairs, heard, checked_base, merge_refused, counted_on) = Default::default();
+        Self {
+            request,
+            base,
+            since,
+            previous_head,
+            ci,
+            repairs,
+            heard,
+            checked_base,
+            merge_refused,
+            counted_on,
+        }
     }
 }
 
@@ -46,6 +62,8 @@ impl Pull {
 pub struct PullFacts {
     pub state: PullState,
     pub head: String,
+    /// The branch that a merge would change.
+    pub base: String,
     /// Of `head`.
     pub ci: Ci,
     /// The base's commit, if the forge finds that the two conflict.
@@ -135,6 +153,8 @@ impl MergePolicy {
             (format!("it changes more than {} files", self.max_files.min(changes.files.len())), "max_files")
         } else if changes.lines > self.max_lines {
             (format!("it changes {} lines", changes.lines), "max_lines")
+        } else if let Some(path) = changes.binaries.first() {
+            (format!("it changes {path}, whose lines cannot be counted"), "max_lines")
         } else if let Some(file) = changes.files.iter().find(|file| !is_allowed(&file.path)) {
             (format!("it changes {}", file.path), "allowed_paths")
         } else if merged_today >= self.max_per_day {

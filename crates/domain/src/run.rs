@@ -203,6 +203,8 @@ pub struct Work {
     pub clearance: Option<Clearance>,
     /// Where the branch stands at the origin, as far as we know.
     pub pushed: Option<String>,
+    /// The commits whose push has had leave since then, and may have landed unrecorded.
+    pub perhaps_pushed: BTreeSet<String>,
     /// The verified commit, once the pull request carries its proof.
     pub proven: Option<String>,
 }

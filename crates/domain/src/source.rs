@@ -164,6 +164,8 @@ pub struct TicketNews {
     pub handle: String,
     /// By the system's own clock.
     pub at: Timestamp,
+    /// When the source's label was last added, if that was looked up.
+    pub labelled_at: Option<Timestamp>,
     pub sender: String,
     /// Whether the sender may steer runs.
     pub is_trusted: bool,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -53,7 +53,7 @@ static TITLE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?ix) ^ (?: <[a-z][a-z0-9]*> | h[1-6]\. | :[a-z_]+: | \P{L} )*
         (?: (goals?|objectives?)
-          | (acceptance[\s_-]*criteri(?:a|on)s?)
+          | ((?:acceptance|success)[\s_-]*criteri(?:a|on)s?|definition\s+of\s+done)
           | (verification(?:\s+(?:steps|plan))?|how\s+to\s+(?:verify|test)|test\s+plan)
           | (risks?(?:\s+(?:level|assessment))?) )
         (\P{L}.*)? $",
@@ -70,6 +70,17 @@ static HEADING: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:(#{1,6})[^#0-9]
 static WIKI_TITLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:h[1-6]\.|\*\p{L})"));
 static BOLD_LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:\*\*[^*]+\*\*|__[^_]+__):?$"));
 static HTML_COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)<!--.*?-->"));
+/// The tags with which an editor sets blocks apart. The first group opens a heading, and the second an item.
+static HTML_BLOCK: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)(<h[1-6]>)|(<li>)\s*(?:<p>)?|</?(?:p|ul|ol|li|div|br|h[1-6])\s*/?>"));
+/// A line that gives a level. The first group is high, and the second medium.
+static LEVEL: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?ix) ^ (?: \[x\] | :[a-z_]+: | \P{L} | (?:the|this|overall|risk|level|rating|is|a|very|quite)\b )*
+        (?: high-level | (high|critical|severe) | (medium|moderate) ) (?:\P{L}|$)",
+    )
+});
+static TABLE_HEAD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^\s*\|.*\n\s*\|[\s:|-]*-[\s:|-]*?$"));
 static ITEM: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^(?:[-*+•#]+|[0-9]+[.)])(?:\s+|$)(?:\[[ xX]\]\s*)?"));
 /// What a template or an issue form leaves in a section that nobody filled in.
@@ -83,8 +94,6 @@ impl Spec {
         let lacking: Vec<String> =
             SECTIONS.iter().filter(|section| !found.contains_key(section)).map(ToString::to_string).collect();
         let text = |section| found.get(&section).map_or("", String::as_str);
-        let first_word =
-            text(Section::Risk).split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty());
         Self {
             missing: (!lacking.is_empty()).then(|| {
                 format!(
@@ -93,13 +102,32 @@ impl Spec {
                 )
             }),
             criteria: criteria(text(Section::AcceptanceCriteria)),
-            risk: match first_word.map(str::to_lowercase).as_deref() {
-                Some("high") => Risk::High,
-                Some("medium") => Risk::Medium,
-                _ => Risk::Low,
-            },
+            risk: risk(text(Section::Risk)),
         }
     }
+}
+
+/// The highest level that a line gives, boxes without a tick aside.
+fn risk(text: &str) -> Risk {
+    let levels = text.lines().filter(|line| !line.contains("[ ]")).filter_map(|line| LEVEL.captures(line));
+    let risks = levels.filter_map(|it| it.get(1).map(|_| Risk::High).or(it.get(2).map(|_| Risk::Medium)));
+    risks.max().unwrap_or_default()
+}
+
+/// Without comments, and with HTML's blocks on lines of their own.
+fn by_lines(text: &str) -> String {
+    let start = |tag: &Captures| match (tag.get(1), tag.get(2)) {
+        (Some(heading), _) => format!("\n{}", heading.as_str()),
+        (_, Some(_)) => "\n- ".to_owned(),
+        _ => "\n".to_owned(),
+    };
+    HTML_BLOCK.replace_all(&HTML_COMMENT.replace_all(text, ""), start).into_owned()
+}
+
+/// What the items of one list have in common: their indent, and whether they are numbered.
+fn list_of(line: &str) -> Option<(usize, bool)> {
+    let item = line.trim_start();
+    ITEM.is_match(item).then(|| (line.len() - item.len(), item.starts_with(|c: char| c.is_ascii_digit())))
 }
 
 /// The sections of one text that are filled in.
@@ -107,18 +135,22 @@ fn sections(text: &str) -> BTreeMap<Section, String> {
     let mut found = BTreeMap::<Section, String>::new();
     // The section being read, and the depth of its heading if it has one.
     let (mut open, mut is_code) = (None::<(Section, Option<usize>)>, false);
-    let mut is_wiki = false;
-    for whole in HTML_COMMENT.replace_all(text, "").lines() {
+    let (mut is_wiki, mut list_of_title) = (false, None);
+    for whole in by_lines(text).lines() {
         let line = whole.trim();
         is_code ^= is_fence(line);
         let depth = HEADING
             .captures(line)
             .filter(|_| !(is_wiki && line.starts_with('#')))
             .map(|it| it.get(1).map_or_else(|| it[2].parse().unwrap_or(1), |marks| marks.len()));
+        // A criterion may well start with a section's name.
+        let list = list_of(whole).filter(|_| depth.is_none());
+        let is_criterion =
+            matches!(open, Some((Section::AcceptanceCriteria, _))) && list.is_some() && list != list_of_title;
         let content = match title(line, depth.is_some()) {
-            _ if is_code || line.starts_with('>') => whole,
+            _ if is_code || is_criterion || line.starts_with('>') => whole,
             Some((section, inline)) => {
-                (open, is_wiki) = (Some((section, depth)), WIKI_TITLE.is_match(line));
+                (open, is_wiki, list_of_title) = (Some((section, depth)), WIKI_TITLE.is_match(line), list);
                 inline
             }
             None => {
@@ -161,11 +193,13 @@ pub fn is_blank(text: &str) -> bool {
 
 /// The items of the outermost list, each with its wrapped and nested lines. Without a list, each line.
 pub fn criteria(text: &str) -> Vec<String> {
-    let text = HTML_COMMENT.replace_all(text, "");
+    let text = TABLE_HEAD.replace_all(&by_lines(text), "").into_owned();
     let indent = |line: &str| line.len() - line.trim_start().len();
     // `#` numbers a list in Jira and is a heading elsewhere, so it counts only where no other list is.
     let has_list = text.lines().any(|line| ITEM.is_match(line.trim()) && !line.trim().starts_with('#'));
-    let lines = text.lines().filter(|line| !(is_blank(line) || has_list && HEADING.is_match(line.trim())));
+    let lines = text.lines().filter(|line| {
+        !(is_blank(line) || is_fence(line.trim()) || has_list && HEADING.is_match(line.trim()))
+    });
     let outermost = lines.clone().filter(|line| ITEM.is_match(line.trim())).map(indent).min();
     let mut items: Vec<String> = Vec::new();
     for line in lines {

@@ -20,6 +20,8 @@ pub struct Tracked {
     pub handle: String,
     /// Of the text that the run has, by the system's own clock.
     pub edited_at: Timestamp,
+    /// Whether the ticket has since had an edit that the run did not take, which the next one will carry along.
+    pub has_refused_edit: bool,
     /// The comments that have been taken in, each with its place among the ticket's if it is one of them.
     pub heard: BTreeMap<String, Option<usize>>,
     /// The latest note, and the task that writes it.

@@ -14,7 +14,9 @@ pub enum Refused {
     Scheme,
     #[error("must not hold a user name or password; store the token as a secret and name it")]
     Credentials,
-    #[error("{0} is a private or special address; the operator can add it to the tenant's `private_ranges`")]
+    #[error(
+        "{0} is a private or special address; the operator can add it to the tenant's `private_ranges` with `taskyard tenants update --private-range`"
+    )]
     Private(IpAddr),
     #[error("plain HTTP may reach only the tenant's `private_ranges`; use https")]
     PlainHttp,

@@ -24,6 +24,8 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 /// A full page of the longest comments.
 const MAX_ANSWER_BYTES: usize = 16 << 20;
 const MAX_PAGES: u32 = 50;
+/// Strangers can add to a public list.
+const MAX_LIST_BYTES: usize = 2 * MAX_ANSWER_BYTES;
 const MAX_REDIRECTS: usize = 3;
 /// Of answers kept for conditional reads, which GitHub does not count against its limit.
 const MAX_KEPT_BYTES: usize = 16 << 20;
@@ -118,11 +120,15 @@ impl<'a> Api<'a> {
         size: (&str, &str),
         pointer: &str,
     ) -> Result<Vec<Value>, Error> {
-        let mut all = Vec::new();
+        let (mut all, mut bytes) = (Vec::new(), 0);
         for page in 1..=MAX_PAGES {
             let answer = self
                 .call(Method::GET, with_query(url.clone(), &[size, ("page", &page.to_string())]), None)
                 .await?;
+            bytes += answer.body.len();
+            if bytes > MAX_LIST_BYTES {
+                return Err(Error::refused(format!("{} is longer than {MAX_LIST_BYTES} bytes", url.path())));
+            }
             let items = match parse(&answer.body)?.pointer_mut(pointer).map(Value::take) {
                 Some(Value::Array(items)) => items,
                 // Gitea's empty list.

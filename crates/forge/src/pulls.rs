@@ -12,8 +12,7 @@ use crate::{Error, Forge, if_there};
 
 pub struct Proposal<'a> {
     pub branch: &'a str,
-    /// By default, the repository's default branch.
-    pub base: Option<&'a str>,
+    pub base: &'a str,
     pub title: String,
     pub body: String,
 }
@@ -33,6 +32,10 @@ impl Forge<'_> {
             .await
     }
 
+    pub async fn default_branch(&self) -> Result<String, Error> {
+        self.api.get(self.url(&[])).await?.required(&["/default_branch"])
+    }
+
     /// Opens the branch's pull request unless it has one, open or not, and else gives that one the new body.
     pub async fn propose(
         &self,
@@ -41,16 +44,10 @@ impl Forge<'_> {
     ) -> Result<PullRequest, Error> {
         let found = match known {
             Some(known) => known.clone(),
-            None => {
-                let base = match proposal.base {
-                    Some(base) => base.to_owned(),
-                    None => self.api.get(self.url(&[])).await?.required(&["/default_branch"])?,
-                };
-                match self.find_pull(proposal.branch, &base).await? {
-                    Some(found) => found,
-                    None => return self.open_pull(proposal, &base).await,
-                }
-            }
+            None => match self.find_pull(proposal.branch, proposal.base).await? {
+                Some(found) => found,
+                None => return self.open_pull(proposal).await,
+            },
         };
         let (method, field) =
             if self.kind == Gitlab { (Method::PUT, "description") } else { (Method::PATCH, "body") };
@@ -60,8 +57,7 @@ impl Forge<'_> {
 
     async fn open_pull(
         &self,
-        Proposal { branch, title, body, .. }: &Proposal<'_>,
-        base: &str,
+        Proposal { branch, base, title, body }: &Proposal<'_>,
     ) -> Result<PullRequest, Error> {
         let fields = match self.kind {
             Gitlab => {
@@ -110,6 +106,7 @@ impl Forge<'_> {
         let mut facts = PullFacts {
             state,
             head: pull.required(&["/head/sha", "/sha"])?,
+            base: pull.required(&["/base/ref", "/target_branch"])?,
             ci: Ci::None,
             conflicts_with: None,
             remarks: Vec::new(),
@@ -119,8 +116,7 @@ impl Forge<'_> {
             facts.ci =
                 self.checks(&facts.head).await?.iter().map(|check| check.state).max().unwrap_or_default();
             if has_conflicts {
-                facts.conflicts_with =
-                    Some(self.tip_of(&pull.required(&["/base/ref", "/target_branch"])?).await?);
+                facts.conflicts_with = Some(self.tip_of(&facts.base).await?);
             }
             self.read_reviews(known, &mut facts).await?;
         }

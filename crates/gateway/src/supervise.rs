@@ -43,7 +43,7 @@ fn start(app: &App, defined: &Defined) -> Option<JoinHandle<()>> {
             tokio::spawn(Poller::new(app, tenant, name, source).run(seconds))
         }
         (DefinitionName::Repo(repo), Definition::Repo(it)) => {
-            tokio::spawn(Watcher { app, tenant, repo }.run(it.forge.as_ref()?.poll_seconds))
+            tokio::spawn(Watcher::new(app, tenant, repo).run(it.forge.as_ref()?.poll_seconds))
         }
         _ => return None,
     })

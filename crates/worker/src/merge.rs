@@ -14,8 +14,9 @@ pub async fn run(link: &mut Link<'_>, forges: &Forges) -> Result<(), Halt> {
     publish::check_destination(link)?;
     let forge = forges.forge(link.connection().await?)?;
     let facts = forge.read_pull(pull).await?;
-    let is_as_cleared =
-        (&*facts.head, facts.ci) == (commit, pull.ci) && facts.remarks.is_empty() && !facts.changes_requested;
+    let is_as_cleared = (&*facts.head, &facts.base, facts.ci) == (commit, &pull.base, pull.ci)
+        && facts.remarks.is_empty()
+        && !facts.changes_requested;
     match facts.state {
         // An earlier attempt got that far.
         PullState::Merged => {}

@@ -19,10 +19,15 @@ pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt>
         ask_leave(link).await?;
         if let Err(refusal) = mirror.push(&origin, commit, &run.branch, expected).await {
             let head = mirror.fetch(&origin, Some(&run.branch), &link.job.task.id.to_string()).await;
-            return match run.pull.is_some() && head.is_ok_and(|head| Some(&*head) != expected) {
-                true => link.finish("Not pushed: someone has added to the branch.".to_owned(), ()).await,
-                false => Err(refusal.into()),
-            };
+            match head.ok().filter(|head| Some(&**head) != expected) {
+                Some(_) if run.pull.is_some() => {
+                    return link.finish("Not pushed: someone has added to the branch.".to_owned(), ()).await;
+                }
+                Some(ours) if run.work.perhaps_pushed.contains(&ours) => {
+                    mirror.push(&origin, commit, &run.branch, Some(&ours)).await?;
+                }
+                _ => return Err(refusal.into()),
+            }
         }
         link.record.published = Some(Publication::Commit(commit.to_owned()));
     }
@@ -33,11 +38,15 @@ pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt>
         let ticket = link.ticket().await?;
         let proof = Proof { task, run, ticket: &ticket, forge: forge.kind() };
         let (title, body) = (proof.title(), link.redact(&proof.body()).await?);
-        let proposal = Proposal { branch: &run.branch, base: repo.default_branch.as_deref(), title, body };
+        let base = match run.pull.as_ref().map(|pull| &pull.base).or(repo.default_branch.as_ref()) {
+            Some(base) => base.clone(),
+            None => forge.default_branch().await?,
+        };
+        let proposal = Proposal { branch: &run.branch, base: &base, title, body };
         ask_leave(link).await?;
         let pull_request = forge.propose(&proposal, run.pull.as_ref().map(|pull| &pull.request)).await?;
         result = format!("{result} Its pull request is {}.", pull_request.url);
-        link.record.published = Some(Publication::PullRequest(pull_request));
+        link.record.published = Some(Publication::PullRequest { pull_request, base });
     }
     link.finish(result, ()).await
 }

@@ -43,16 +43,16 @@ impl Mirror {
     pub async fn diffstat(&self, base: &str, commit: &str) -> Result<Diffstat, Error> {
         let listed = self.compare(&["-z", "--name-status"], base, commit).await?;
         let asserting = fields(&self.compare(&["-z", "--name-only", "-G", ASSERTION], base, commit).await?);
-        let summary =
-            String::from_utf8_lossy(&self.compare(&["--shortstat"], base, commit).await?).into_owned();
+        let counted = self.compare(&["-z", "--numstat"], base, commit).await?;
+        let counts = fields(&counted);
         let files = changed_files(&listed);
         let was_test = |file: &&ChangedFile| {
             file.change != Change::Added && (is_named_as_test(&file.path) || asserting.contains(&file.path))
         };
         Ok(Diffstat {
-            // The first number counts the files.
-            lines: summary.split_whitespace().filter_map(|word| word.parse::<u64>().ok()).skip(1).sum(),
-            is_abridged: listed.len() as u64 == MAX_LIST_BYTES,
+            lines: counts.iter().flat_map(|row| row.split('\t').take(2)).flat_map(str::parse::<u64>).sum(),
+            binaries: counts.iter().filter_map(|row| row.strip_prefix("-\t-\t")).map(str::to_owned).collect(),
+            is_abridged: listed.len().max(counted.len()) as u64 == MAX_LIST_BYTES,
             tests: files.iter().filter(was_test).cloned().collect(),
             files,
         })

@@ -99,6 +99,46 @@ fn criteria_are_the_outermost_items() {
     );
     assert_eq!(criteria("# One\n# Two"), ["One", "Two"]);
     assert_eq!(criteria("One.\n\nTwo."), ["One.", "Two."]);
+    assert_eq!(criteria("```gherkin\nGiven one\n```"), ["Given one"]);
+    assert_eq!(criteria("| Case | Result |\n|---|:-:|\n| One | Two |"), ["| One | Two |"]);
+}
+
+#[test]
+fn a_criterion_may_start_with_a_sections_name() {
+    let spec = read("## Acceptance Criteria\n- One\n- Risk: a score is shown\n- Three\n## Risk\nhigh");
+    assert_eq!((spec.criteria.len(), spec.risk), (3, Risk::High));
+    let listed = read("- Acceptance criteria:\n  - One\n  - Goal - it is shown\n- Risk: high");
+    assert_eq!((listed.criteria.len(), listed.risk), (2, Risk::High));
+}
+
+#[test]
+fn a_risk_is_read_as_people_give_it() {
+    for (text, expected) in [
+        ("- [ ] Low\n- [ ] Medium\n- [x] High", Risk::High),
+        ("- [ ] High\n- [X] Low", Risk::Low),
+        ("See below.\nRisk: _high_", Risk::High),
+        ("Critical", Risk::High),
+        ("The risk is very high.", Risk::High),
+        ("Level: 🔴 high-risk", Risk::High),
+        ("Moderate", Risk::Medium),
+        ("High-level: nothing risky", Risk::Low),
+        ("Low, only the high scores", Risk::Low),
+        ("Highlights only", Risk::Low),
+    ] {
+        assert_eq!(read(&format!("## Risk\n{text}")).risk, expected, "{text}");
+    }
+}
+
+#[test]
+fn html_reads_as_markdown_does() {
+    let html = "<h2>Goal</h2><p>a</p><h2>Acceptance Criteria</h2><ul><li>One</li><li><p>Two</p></li></ul>\
+                <h2>Verification</h2><p>b</p><h2>Risk</h2><p>high</p>";
+    for text in [html.to_owned(), html.replace("><", ">\n<")] {
+        assert_eq!(
+            read(&text),
+            Spec { missing: None, criteria: vec!["One".into(), "Two".into()], risk: Risk::High }
+        );
+    }
 }
 
 #[test]

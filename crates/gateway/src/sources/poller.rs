@@ -133,6 +133,7 @@ impl Poller {
             ticket: issue.ticket,
             handle: id.clone(),
             at: issue.updated_at,
+            labelled_at: None,
             // Nothing says who edited it, and only its author can have done so without rights.
             is_trusted: forge.may_steer(&issue.author).await?,
             sender: issue.author,
@@ -142,19 +143,18 @@ impl Poller {
         };
         match own {
             Some((run, ..)) if !issue.is_open || !is_labelled => {
-                Watcher { app: Arc::clone(&self.app), tenant: self.tenant, repo: repo.clone() }
-                    .read(run)
-                    .await;
+                Watcher::new(Arc::clone(&self.app), self.tenant, repo.clone()).read(run).await?;
                 news.change = if is_labelled { TicketChange::Closed } else { TicketChange::Unlabelled };
                 return Ok(self.report(Content::News(Box::new(news))).await);
             }
-            Some(_) => {}
+            Some(_) => news.labelled_at = forge.labelling(&id, &self.source).await?.map(|it| it.at),
             None if !issue.is_open || !is_labelled => return Ok(false),
             None => {
                 let Some(labelling) = forge.labelling(&id, &self.source).await? else { return Ok(false) };
                 news.is_unvetted = !news.is_trusted && labelling.at + SLACK < news.at;
                 news.is_trusted = forge.may_steer(&labelling.by).await?;
-                (news.change, news.sender, news.at) = (TicketChange::Labelled, labelling.by, labelling.at);
+                (news.change, news.sender) = (TicketChange::Labelled, labelling.by);
+                news.labelled_at = Some(labelling.at);
             }
         }
         news.comments = tracker.steering_comments(&id).await?;

@@ -12,13 +12,18 @@ use tokio::time::{Instant, timeout_at};
 use crate::App;
 
 pub struct Watcher {
-    pub app: App,
-    pub tenant: TenantId,
-    pub repo: RepoName,
+    app: App,
+    tenant: TenantId,
+    repo: RepoName,
+    failing_since: Option<Instant>,
 }
 
 impl Watcher {
-    pub async fn run(self, seconds: u32) {
+    pub fn new(app: App, tenant: TenantId, repo: RepoName) -> Self {
+        Self { app, tenant, repo, failing_since: None }
+    }
+
+    pub async fn run(mut self, seconds: u32) {
         let (mut hints, mut next_round) = (self.app.intake.hints.subscribe(), Instant::now());
         while !self.app.engine.is_draining() {
             // `None` is all of them.
@@ -43,7 +48,9 @@ impl Watcher {
                 .collect();
             drop(board);
             for run in due {
-                self.read(run).await;
+                if let Err(error) = self.read(run).await {
+                    tracing::debug!(%error, %run, "cannot read a pull request");
+                }
             }
             if hinted.is_none() {
                 next_round = Instant::now() + Duration::from_secs(seconds.into());
@@ -51,22 +58,29 @@ impl Watcher {
         }
     }
 
-    /// What fails for a while is left to the next round.
-    pub async fn read(&self, run: TaskId) -> Option<()> {
-        let board = self.app.board_now(self.tenant)?;
-        let (pull, repo) = (board.task(run).ok()?.run.as_ref()?.pull.clone()?, board.repo(&self.repo).ok()?);
+    /// The error is one that may pass, so the engine is not told of it until it has lasted.
+    pub async fn read(&mut self, run: TaskId) -> Result<(), forge::Error> {
+        let Some(board) = self.app.board_now(self.tenant) else { return Ok(()) };
+        let pull = board.task(run).ok().and_then(|task| task.run.as_ref()?.pull.clone());
+        let (Some(pull), Ok(repo)) = (pull, board.repo(&self.repo)) else { return Ok(()) };
+        let patience = repo.forge.as_ref().map_or(0, |forge| forge.ci_timeout_seconds.into());
         let reading = async {
             self.app.forges.forge(self.app.forge_connection(&board, &repo).await?)?.read_pull(&pull).await
         };
         let facts = match reading.await {
             Ok(facts) => Ok(facts),
             Err(forge::Error::Refused { said, .. }) => Err(said),
-            Err(error) => {
-                tracing::debug!(%error, %run, "cannot read a pull request");
-                return None;
+            Err(forge::Error::Unavailable(said))
+                if self.failing_since.get_or_insert_with(Instant::now).elapsed().as_secs() >= patience =>
+            {
+                Err(said)
             }
+            Err(error) => return Err(error),
         };
+        self.failing_since.take_if(|_| facts.is_ok());
         let command = SystemCommand::PullRead { run, since: pull.since, facts };
-        self.app.engine.submit(Command::System { tenant: self.tenant, command }, 0, None).await.ok().map(drop)
+        // Without an engine nothing else can happen to the run either, and the next round reads it again.
+        _ = self.app.engine.submit(Command::System { tenant: self.tenant, command }, 0, None).await;
+        Ok(())
     }
 }

@@ -78,6 +78,7 @@ impl Receiver<'_> {
             ticket,
             handle,
             at,
+            labelled_at: None,
             sender,
             is_trusted,
             is_unvetted: false,
@@ -85,11 +86,10 @@ impl Receiver<'_> {
             comments,
         };
 
-        // Merging closes the ticket, and that must end its run as done.
+        // Merging closes the ticket, and that must end its run as done. If the forge does not say, the run is
+        // cancelled: this delivery may never come again.
         if let Some((run, ..)) = own.as_ref().filter(|_| change == Closed) {
-            Watcher { app: Arc::clone(self.app), tenant: self.board.tenant.id, repo: name.clone() }
-                .read(*run)
-                .await;
+            _ = Watcher::new(Arc::clone(self.app), self.board.tenant.id, name.clone()).read(*run).await;
         }
         let may_start = matches!(change, Labelled | PerhapsLabelled);
         if (may_start || own.is_some())
@@ -172,9 +172,10 @@ impl Receiver<'_> {
             }
             Labelled | PerhapsLabelled => {
                 match (forge.labelling(&news.handle, self.source).await?, news.change) {
-                    (Some(labelling), Labelled) => news.at = news.at.max(labelling.at),
+                    (Some(labelling), Labelled) => news.labelled_at = Some(news.at.max(labelling.at)),
                     (Some(labelling), _) => {
-                        (news.change, news.sender, news.at) = (Labelled, labelling.by, labelling.at)
+                        (news.change, news.sender, news.labelled_at) =
+                            (Labelled, labelling.by, Some(labelling.at))
                     }
                     (None, _) => {}
                 }

@@ -53,7 +53,14 @@ pub async fn register(
         let proposed = propose::commands(|file| committed(root, file));
         repo["verify"] = json!(proposed.verify);
         // Someone who says how it is tested may have its dependencies at hand.
-        repo["setup"] = json!(if run.verify.is_empty() { proposed.setup } else { Vec::new() });
+        if run.verify.is_empty() {
+            repo["setup"] = json!(proposed.setup);
+        } else if run.setup.is_empty() && !proposed.setup.is_empty() {
+            terminal.say(&format!(
+                "Nothing will install the repository's dependencies. Unless the sandbox has them, pass --setup '{}'.",
+                proposed.setup.join(" && ")
+            ));
+        }
     }
     for (field, given) in [("setup", &run.setup), ("verify", &run.verify)] {
         if !given.is_empty() {

@@ -28,7 +28,7 @@ fn listed_pull(records: &Records, pull: &Pull) -> Value {
     json!({
         "number": pull.number, "html_url": format!("{}/acme/api/pull/{}", records.url, pull.number),
         "state": if pull.is_closed { "closed" } else { "open" },
-        "head": {"ref": pull.branch, "sha": records.tip(&pull.branch)}, "base": {"ref": "main"},
+        "head": {"ref": pull.branch, "sha": records.tip(&pull.branch)}, "base": {"ref": pull.base.unwrap_or("main")},
     })
 }
 

@@ -26,7 +26,7 @@ fn merge_request(records: &Records, pull: &Pull) -> Value {
     };
     json!({
         "iid": pull.number, "web_url": format!("{}/acme/api/-/merge_requests/{}", records.url, pull.number),
-        "state": state, "sha": records.tip(&pull.branch), "target_branch": "main", "has_conflicts": records.has_conflicts(pull),
+        "state": state, "sha": records.tip(&pull.branch), "target_branch": pull.base.unwrap_or("main"), "has_conflicts": records.has_conflicts(pull),
         "source_project_id": 1, "target_project_id": 1,
     })
 }

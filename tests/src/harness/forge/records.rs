@@ -28,6 +28,8 @@ pub struct Issue {
 pub struct Pull {
     pub number: usize,
     pub branch: String,
+    /// If it is no longer `main`.
+    pub base: Option<&'static str>,
     pub title: String,
     pub body: String,
     pub is_closed: bool,
@@ -75,6 +77,8 @@ pub struct Records {
     pub hold: Option<(&'static str, &'static str, Gate)>,
     /// The next such request is refused with this status and `Retry-After: 1`.
     pub refuse: Option<(&'static str, &'static str, u16)>,
+    /// Its API answers everything with 502.
+    pub is_down: bool,
     pub requests: Vec<(std::time::Instant, Request)>,
     clock: DateTime<Utc>,
 }
@@ -97,6 +101,7 @@ impl Records {
             columns,
             hold,
             refuse,
+            is_down: false,
             requests,
             clock,
         }

@@ -72,6 +72,9 @@ fn respond(kind: &str, records: &mut Records, request: &Request) -> Response {
     if !is_let_in {
         return (StatusCode::UNAUTHORIZED, format!("Bad credentials: {}", request.token)).into_response();
     }
+    if records.is_down {
+        return StatusCode::BAD_GATEWAY.into_response();
+    }
     if let Some((.., status)) = records.refuse.take_if(|(method, end, _)| request.is(method, end)) {
         return (StatusCode::from_u16(status).unwrap(), [("retry-after", "1")]).into_response();
     }

@@ -6,7 +6,7 @@ use crate::approval::{Action, Evidence, Merge, Risk};
 use crate::decision::Draft;
 use crate::host::Verdict;
 use crate::ids::TaskId;
-use crate::input::head;
+use crate::input::{excerpt, head};
 use crate::pull::{Ci, PullFacts};
 use crate::repo::Forge;
 use crate::rules::{Ruled, approvals, lifecycle};
@@ -43,6 +43,9 @@ pub fn consider(draft: &mut Draft, id: TaskId, forge: &Forge, facts: &PullFacts,
     let evidence = publishing::evidence(draft, &run, Gate::BeforeMerge)?;
     let is_unheard = |remark: &Remark| run.pull.as_ref().is_some_and(|pull| !pull.heard.contains(&remark.id));
     let permission = match permission(draft, &run, &evidence)? {
+        Ok(_) if run.pull.as_ref().is_some_and(|pull| pull.base != facts.base) => {
+            Err(format!("its base has been changed to {}", excerpt(&facts.base)))
+        }
         Ok(_) if facts.changes_requested => Err("a reviewer has asked for changes".to_owned()),
         Ok(_) if facts.remarks.iter().any(is_unheard) => {
             Err("it has more comments than a run takes in".to_owned())
@@ -75,7 +78,8 @@ fn permission(draft: &Draft, run: &Run, evidence: &Evidence) -> Ruled<Result<Per
     let (actions, policy) = (&settings.external_actions, &settings.loop_engineering.merge_policy);
     let (ci, refused) =
         run.pull.as_ref().map_or((Ci::None, None), |pull| (pull.ci, pull.merge_refused.clone()));
-    let merged_today = draft.board.tenant.merges_on(draft.now.date_naive());
+    let merged_today =
+        draft.board.tenant.merges_on(draft.now.date_naive()).saturating_sub(is_counted(draft, run).into());
     let permission = actions.rule(actions.merge);
     Ok(if actions.merge.is_none() && !has_gate(draft, run, Gate::BeforeMerge)? {
         Err("merging is off".to_owned())
@@ -90,14 +94,19 @@ fn permission(draft: &Draft, run: &Run, evidence: &Evidence) -> Ruled<Result<Per
     })
 }
 
-/// The last word before a merge. Each that begins counts for the day, since its outcome may never be known.
+fn is_counted(draft: &Draft, run: &Run) -> bool {
+    run.pull.as_ref().is_some_and(|pull| pull.counted_on == Some(draft.now.date_naive()))
+}
+
+/// The last word before a merge. It counts for the day from its first try, whose outcome may never be known.
 pub fn last_word(draft: &mut Draft, id: TaskId, stage: &Task) -> Ruled<Verdict> {
     let run = run_of(draft, id)?;
     let evidence = publishing::evidence(draft, &run, Gate::BeforeMerge)?;
     let permission = permission(draft, &run, &evidence)?.unwrap_or(Permission::Deny);
     let verdict = publishing::confirm(draft, stage, &run, permission)?;
-    if verdict == Verdict::Proceed {
+    if verdict == Verdict::Proceed && !is_counted(draft, &run) {
         let today = draft.now.date_naive();
+        pulls::update_pull(draft, id, |pull| pull.counted_on = Some(today))?;
         draft.update_tenant(|tenant| tenant.merges = Some((today, tenant.merges_on(today) + 1)));
     }
     Ok(verdict)

@@ -93,8 +93,12 @@ pub fn clear(
 /// The last word before a push, and again before its pull request: what cleared it must still hold.
 pub fn last_word(draft: &mut Draft, id: TaskId, stage: &Task) -> Ruled<Verdict> {
     let run = run_of(draft, id)?;
-    let permission = permission(draft, &evidence(draft, &run, Gate::BeforePr)?);
-    confirm(draft, stage, &run, permission)
+    let evidence = evidence(draft, &run, Gate::BeforePr)?;
+    let verdict = confirm(draft, stage, &run, permission(draft, &evidence))?;
+    if verdict == Verdict::Proceed && run.work.pushed.as_ref() != Some(&evidence.commit) {
+        update_run(draft, id, |run| run.work.perhaps_pushed.insert(evidence.commit))?;
+    }
+    Ok(verdict)
 }
 
 pub fn confirm(draft: &mut Draft, stage: &Task, run: &Run, permission: Permission) -> Ruled<Verdict> {
@@ -119,10 +123,11 @@ pub fn record(draft: &mut Draft, id: TaskId, publication: &Publication) -> Ruled
         Publication::Commit(commit) => {
             pulls::move_head(run, commit.clone(), now);
             run.work.parents = vec![commit.clone()];
+            run.work.perhaps_pushed.clear();
             Some(Happening::LoopPublished { branch: run.branch.clone(), commit })
         }
-        Publication::PullRequest(pull_request) => {
-            run.pull.get_or_insert_with(|| Pull::opened(pull_request.clone(), now));
+        Publication::PullRequest { pull_request, base } => {
+            run.pull.get_or_insert_with(|| Pull::opened(pull_request.clone(), base, now));
             Some(Happening::LoopPullRequest { pull_request })
         }
         Publication::Merge => run

@@ -76,15 +76,18 @@ fn hear(draft: &mut Draft, name: &Name, source: &Source, news: &TicketNews) -> R
 
     // Linear and Jira send a delivery again hours later, and so out of order.
     let is_overtaken = source.kind.forge().is_none() && mark.is_some_and(|mark| news.at < mark.changed_at);
+    let labelled_at = news.labelled_at.unwrap_or(news.at);
     let is_known = mark.is_some_and(|mark| {
-        mark.is_labelled && (news.change == PerhapsLabelled || news.at <= mark.changed_at)
+        mark.is_labelled && (news.change == PerhapsLabelled || labelled_at <= mark.changed_at)
     });
+    // Between two polls the label may have gone and come back. The live run serves that labelling too.
+    let is_labelling = matches!(news.change, Labelled | PerhapsLabelled) || news.labelled_at.is_some();
     match news.change {
         Labelled | Unlabelled | Closed if is_overtaken => {
             return told(Ignored, "its label has changed since");
         }
-        Labelled | PerhapsLabelled if !is_known => {
-            draft.put_mark(key, LabelMark { is_labelled: true, changed_at: news.at })
+        _ if is_labelling && !is_known => {
+            draft.put_mark(key, LabelMark { is_labelled: true, changed_at: labelled_at })
         }
         Unlabelled => draft.put_mark(key, LabelMark { is_labelled: false, changed_at: news.at }),
         _ => {}
@@ -130,6 +133,7 @@ fn start(draft: &mut Draft, name: &Name, source: &Source, news: &TicketNews) -> 
         source: Some(name.clone()),
         handle: news.handle.clone(),
         edited_at: news.at,
+        has_refused_edit: false,
         heard: latest.iter().enumerate().map(|(place, remark)| (remark.id.clone(), Some(place))).collect(),
         told: None,
     };
@@ -154,12 +158,16 @@ fn steer(
     let run = run_of(draft, id)?;
     let is_drafting = matches!(run.status, RunStatus::Triage | RunStatus::NeedsSpec | RunStatus::SpecReview);
     let mut ticket = draft.brief(id)?.ticket.clone().unwrap_or_default();
-    let is_current = run.tracked.is_some_and(|tracked| tracked.edited_at <= news.at);
+    let tracked = run.tracked.unwrap_or_default();
+    let is_current = tracked.edited_at <= news.at;
     let is_edited = is_current
         && news.change == TicketChange::Edited
         && (&ticket.title, &ticket.body) != (&news.ticket.title, &news.ticket.body);
     // An author without rights may complete the spec, and then a person signs it off.
     let is_taken = is_edited && (news.is_trusted || is_drafting);
+    if is_edited && !is_taken && !tracked.has_refused_edit {
+        update_tracked(draft, id, |tracked| tracked.has_refused_edit = true)?;
+    }
 
     let mut has_changed = false;
     if is_current && news.change != TicketChange::Commented {
@@ -167,8 +175,9 @@ fn steer(
         let mut handling = handling_of(source, &ticket)?;
         if is_taken {
             (ticket.title, ticket.body) = (news.ticket.title.clone(), news.ticket.body.clone());
-            handling.human_gates.extend((!news.is_trusted).then(|| Gate::Spec.to_string()));
-            update_tracked(draft, id, |tracked| tracked.edited_at = news.at)?;
+            let is_unvetted = !news.is_trusted || tracked.has_refused_edit;
+            handling.human_gates.extend(is_unvetted.then(|| Gate::Spec.to_string()));
+            update_tracked(draft, id, |it| (it.edited_at, it.has_refused_edit) = (news.at, false))?;
         }
         has_changed =
             tickets::update(draft, id, &NewRun::of(run.repo, ticket, Handling::default()), &handling)?;

@@ -37,7 +37,7 @@ pub fn carry_on(draft: &mut Draft, id: TaskId) -> Ruled {
     } else if draft.board.live_children(id).next().is_some() {
         // The stage that was held goes on.
     } else if run.work.plan.is_none() {
-        update_run(draft, id, |run| run.admission.is_admitted = true)?;
+        update_run(draft, id, |run| (run.admission.is_admitted, run.work.ticket_changed) = (true, false))?;
         let brief = format!("Plan the work on the ticket. Your final message is the plan.\n\n{HOW_TO_SPLIT}");
         file(draft, id, Stage::Plan, &brief)?;
     } else if let Some(feedback) =
