@@ -272,6 +272,11 @@ components:
           items:
             type: string
           type: array
+        choices:
+          description: What the caller may decide now.
+          items:
+            $ref: "#/components/schemas/Choice"
+          type: array
         comment:
           type:
           - string
@@ -323,6 +328,7 @@ components:
       - action
       - requested_by
       - approvers
+      - choices
       - created_at
       type: object
     Area:
@@ -354,6 +360,15 @@ components:
       - semi
       - supervised
       - locked
+      type: string
+    BoardColumn:
+      description: Every task is in one. A parent whose children are under way is `working`.
+      enum:
+      - needs_person
+      - queued
+      - working
+      - waiting
+      - ended
       type: string
     Budget:
       properties:
@@ -577,6 +592,13 @@ components:
       - output
       - refused_hosts
       type: object
+    Choice:
+      description: A person's answer.
+      enum:
+      - approve
+      - reject
+      - request_changes
+      type: string
     Ci:
       description: Of several checks, the latest of these counts.
       enum:
@@ -586,6 +608,30 @@ components:
       - pending
       - red
       type: string
+    ColumnCounts:
+      properties:
+        needs_person:
+          format: int64
+          minimum: 0
+          type: integer
+        queued:
+          format: int64
+          minimum: 0
+          type: integer
+        waiting:
+          format: int64
+          minimum: 0
+          type: integer
+        working:
+          format: int64
+          minimum: 0
+          type: integer
+      required:
+      - needs_person
+      - queued
+      - working
+      - waiting
+      type: object
     Comment:
       properties:
         author:
@@ -2057,6 +2103,13 @@ components:
       - role
       - created_at
       type: object
+    LinkCode:
+      properties:
+        code:
+          type: string
+      required:
+      - code
+      type: object
     LoopEngineering:
       properties:
         allowed_repos:
@@ -2208,6 +2261,31 @@ components:
       - max_tokens
       - max_completion_tokens
       type: string
+    Me:
+      properties:
+        actor:
+          $ref: "#/components/schemas/Actor"
+        as_of_seq:
+          description: The feed's latest position.
+          format: int64
+          minimum: 0
+          type: integer
+        expires_at:
+          description: Null for a key.
+          format: date-time
+          type:
+          - string
+          - "null"
+        role:
+          $ref: "#/components/schemas/Role"
+        tenant:
+          $ref: "#/components/schemas/Name"
+      required:
+      - tenant
+      - actor
+      - role
+      - as_of_seq
+      type: object
     Merge:
       allOf:
       - $ref: "#/components/schemas/Evidence"
@@ -2347,8 +2425,18 @@ components:
           - role
           type: object
       - properties:
+          call_id:
+            oneOf:
+            - $ref: "#/components/schemas/CallId"
+              description: If a model wrote it, the call in the ledger and in `agent.token` frames.
+            - type: "null"
           content:
             type: string
+          cost_microcents:
+            oneOf:
+            - $ref: "#/components/schemas/Microcents"
+              description: Of that call, once it is settled.
+            - type: "null"
           created_at:
             format: date-time
             type: string
@@ -2590,6 +2678,16 @@ components:
       - role
       - ttl_seconds
       type: object
+    OidcCode:
+      properties:
+        code:
+          type: string
+        code_verifier:
+          type: string
+      required:
+      - code
+      - code_verifier
+      type: object
     OnExceed:
       description: What happens when a task's next model call does not fit its budget.
       enum:
@@ -2646,6 +2744,11 @@ components:
                 items:
                   type: string
                 type: array
+              choices:
+                description: What the caller may decide now.
+                items:
+                  $ref: "#/components/schemas/Choice"
+                type: array
               comment:
                 type:
                 - string
@@ -2697,6 +2800,7 @@ components:
             - action
             - requested_by
             - approvers
+            - choices
             - created_at
             type: object
           type: array
@@ -3080,8 +3184,18 @@ components:
                 - role
                 type: object
             - properties:
+                call_id:
+                  oneOf:
+                  - $ref: "#/components/schemas/CallId"
+                    description: If a model wrote it, the call in the ledger and in `agent.token` frames.
+                  - type: "null"
                 content:
                   type: string
+                cost_microcents:
+                  oneOf:
+                  - $ref: "#/components/schemas/Microcents"
+                    description: Of that call, once it is settled.
+                  - type: "null"
                 created_at:
                   format: date-time
                   type: string
@@ -3854,6 +3968,28 @@ components:
       - number
       - url
       type: object
+    PullRequestSpend:
+      properties:
+        merged:
+          description: The runs whose pull request was merged.
+          format: int64
+          minimum: 0
+          type: integer
+        merged_microcents:
+          $ref: "#/components/schemas/Microcents"
+        stopped:
+          description: The runs that ended as `blocked` or `wont_do`.
+          format: int64
+          minimum: 0
+          type: integer
+        stopped_microcents:
+          $ref: "#/components/schemas/Microcents"
+      required:
+      - merged
+      - merged_microcents
+      - stopped
+      - stopped_microcents
+      type: object
     Push:
       allOf:
       - $ref: "#/components/schemas/Evidence"
@@ -4313,6 +4449,28 @@ components:
           description: What the provider billed for it; 0 if nothing.
       required:
       - cost_usd
+      type: object
+    SignInLink:
+      properties:
+        expires_in_seconds:
+          format: int64
+          minimum: 0
+          type: integer
+        url:
+          type: string
+      required:
+      - url
+      - expires_in_seconds
+      type: object
+    SignInWays:
+      properties:
+        oidc_url:
+          description: >-
+            The OIDC issuer's page. Add `state`, `code_challenge` and
+            `code_challenge_method`.
+          type:
+          - string
+          - "null"
       type: object
     Source:
       properties:
@@ -5505,6 +5663,16 @@ paths:
         schema:
           format: uuid
           type: string
+      - description: Which come first. By default, the oldest.
+        in: query
+        name: order
+        required: false
+        schema:
+          description: Which come first.
+          enum:
+          - oldest
+          - newest
+          type: string
       - description: 50 by default.
         in: query
         name: limit
@@ -5533,7 +5701,7 @@ paths:
       security:
       - bearer:
         - viewer
-      summary: List approvals, oldest first.
+      summary: List approvals.
       tags:
       - approvals
   "/v1/approvals/{id}":
@@ -5704,6 +5872,16 @@ paths:
         schema:
           format: uuid
           type: string
+      - description: Which come first. By default, the oldest.
+        in: query
+        name: order
+        required: false
+        schema:
+          description: Which come first.
+          enum:
+          - oldest
+          - newest
+          type: string
       - description: 50 by default.
         in: query
         name: limit
@@ -5733,10 +5911,80 @@ paths:
       - bearer:
         - viewer
       summary: >-
-        List decisions, changes of configuration and settlements, oldest first.
-        Retention never removes them.
+        List decisions, changes of configuration and settlements. Retention never
+        removes them.
       tags:
       - events
+  /v1/board:
+    get:
+      operationId: count_columns
+      parameters:
+      - description: Words that must each be in the title, the id or the ticket's id, in either case.
+        in: query
+        name: q
+        required: false
+        schema:
+          type: string
+      - in: query
+        name: type
+        required: false
+        schema:
+          enum:
+          - agent
+          - loop_run
+          - verify
+          - publish
+          - spec_check
+          - integrate
+          - sync
+          - merge
+          - ticket_update
+          - repo_check
+          type: string
+      - in: query
+        name: priority
+        required: false
+        schema:
+          description: From the first served to the last.
+          enum:
+          - critical
+          - high
+          - medium
+          - low
+          type: string
+      - in: query
+        name: assigned_to
+        required: false
+        schema:
+          type: string
+      - in: query
+        name: parent_id
+        required: false
+        schema:
+          format: uuid
+          type: string
+      - description: If true, only the tasks that have no parent.
+        in: query
+        name: top_level
+        required: false
+        schema:
+          type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ColumnCounts"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Count the live tasks in each `column`.
+      tags:
+      - tasks
   /v1/budget:
     get:
       operationId: get_budget
@@ -6341,6 +6589,26 @@ paths:
       summary: Revive a blocked run on its branch.
       tags:
       - loop runs
+  /v1/me:
+    get:
+      operationId: get_me
+      parameters: []
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Me"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Show whose the credential is.
+      tags:
+      - access
   /v1/providers:
     get:
       operationId: list_providers
@@ -6824,6 +7092,100 @@ paths:
       summary: Change the settings with a JSON merge patch. Null restores a default.
       tags:
       - settings
+  /v1/sign-in:
+    get:
+      operationId: get_sign_in
+      parameters: []
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SignInWays"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - {}
+      summary: Show whether there is single sign-on.
+      tags:
+      - access
+    post:
+      operationId: sign_in_by_link
+      parameters: []
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/LinkCode"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Token"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - {}
+      summary: Exchange a link's code for a token, which lasts a week.
+      tags:
+      - access
+  /v1/sign-in/links:
+    post:
+      operationId: create_link
+      parameters:
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SignInLink"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: >-
+        Make a link that signs a browser in to the dashboard once, as the caller. A
+        restart of the server ends it.
+      tags:
+      - access
+  /v1/sign-in/oidc:
+    post:
+      operationId: sign_in_by_oidc
+      parameters: []
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/OidcCode"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Token"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - {}
+      summary: Exchange the OIDC issuer's authorization code for a token.
+      tags:
+      - access
   /v1/sources:
     get:
       operationId: list_sources
@@ -7075,6 +7437,40 @@ paths:
       summary: Sum what has been spent, in the order of the groups.
       tags:
       - money
+  /v1/spend/pull-requests:
+    get:
+      operationId: get_pull_request_spend
+      parameters:
+      - description: The first UTC day.
+        in: query
+        name: from
+        required: false
+        schema:
+          format: date
+          type: string
+      - description: The last, included.
+        in: query
+        name: to
+        required: false
+        schema:
+          format: date
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PullRequestSpend"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Sum the whole cost of the loop runs that ended on these days, merged or stopped.
+      tags:
+      - money
   /v1/stop:
     delete:
       operationId: release_stop
@@ -7169,6 +7565,17 @@ paths:
         schema:
           type: string
       - in: query
+        name: column
+        required: false
+        schema:
+          $ref: "#/components/schemas/BoardColumn"
+      - description: Words that must each be in the title, the id or the ticket's id, in either case.
+        in: query
+        name: q
+        required: false
+        schema:
+          type: string
+      - in: query
         name: type
         required: false
         schema:
@@ -7185,6 +7592,17 @@ paths:
           - repo_check
           type: string
       - in: query
+        name: priority
+        required: false
+        schema:
+          description: From the first served to the last.
+          enum:
+          - critical
+          - high
+          - medium
+          - low
+          type: string
+      - in: query
         name: assigned_to
         required: false
         schema:
@@ -7195,6 +7613,12 @@ paths:
         schema:
           format: uuid
           type: string
+      - description: If true, only the tasks that have no parent.
+        in: query
+        name: top_level
+        required: false
+        schema:
+          type: boolean
       - description: 50 by default.
         in: query
         name: limit

@@ -58,3 +58,8 @@ cors:
 #~   tenant_claim: tenant                            # holds a tenant's id
 #~   role_claim: groups                              # by default `role`; a dot reaches into an object
 #~   roles: {platform: admin, engineers: member}     # by default the claim holds the roles' own names
+#~   client:                                         # lets people sign in to the dashboard through the issuer
+#~     id: taskyard-dashboard                        # its redirect URI is `public_url` with a final slash
+#~     secret_env: OIDC_CLIENT_SECRET                # left out for a public client
+#~     scope: openid profile email groups            # by default without `groups`
+#~     session_seconds: 28800                        # until they must sign in again; a week at most

@@ -147,6 +147,7 @@ CREATE TABLE messages (
     position bigint NOT NULL,
     task_id uuid NOT NULL,
     body json NOT NULL,
+    call_id uuid,
     created_at timestamptz NOT NULL,
     PRIMARY KEY (tenant_id, transcript_id, position)
 );

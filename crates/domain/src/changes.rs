@@ -47,6 +47,8 @@ pub struct NewMessage {
     pub position: u32,
     pub task_id: TaskId,
     pub message: Arc<Message>,
+    /// The call that bought it, if a model wrote it.
+    pub call_id: Option<CallId>,
     pub created_at: Timestamp,
 }
 

@@ -50,7 +50,7 @@ pub use board::{Board, Lane};
 pub use command::Command;
 pub use decision::{Decision, Moment, Notice};
 pub use refusal::Refusal;
-pub use rules::decide;
+pub use rules::{choices, decide};
 pub use state::{Needs, Rows, State};
 
 pub type Timestamp = chrono::DateTime<chrono::Utc>;

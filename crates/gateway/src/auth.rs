@@ -71,6 +71,12 @@ impl Caller {
         Ok(Arc::clone(board))
     }
 
+    /// For a token that acts as the caller, and does not outlive its credential.
+    pub(crate) fn claims(&self, role: Role, until: i64) -> Claims {
+        let exp = self.expires.map_or(until, |own| own.min(until));
+        Claims { holder: self.holder.clone(), tenant: self.tenant, role, exp }
+    }
+
     pub fn principal(&self, app: &App) -> Result<Principal> {
         let board = self.board(app)?;
         let actor = match &self.holder {

@@ -86,6 +86,14 @@ impl PageQuery {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
+pub struct OrderQuery {
+    /// Which come first. By default, the oldest.
+    #[param(inline)]
+    pub order: Option<store::Order>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub struct WaitQuery {
     /// Holds the answer for up to this many seconds, until the work has ended or needs a person.
     #[param(maximum = 60)]

@@ -76,7 +76,8 @@ pub struct Parts {
 pub struct Gateway {
     parts: Parts,
     rules: openapi::Rules,
-    tickets: tickets::Tickets,
+    tickets: tickets::FeedTickets,
+    links: tickets::SignInLinks,
     quotas: quotas::Quotas,
     intake: sources::Intake,
     redactors: redaction::Redactors,
@@ -98,14 +99,28 @@ impl std::ops::Deref for Gateway {
 
 impl Gateway {
     pub fn new(parts: Parts) -> Arc<Self> {
-        let (tickets, quotas, intake, redactors, closing, sockets, tenant_deleted) = Default::default();
+        let (tickets, links, quotas, intake, redactors, closing, sockets, tenant_deleted) =
+            Default::default();
         let rules = openapi::Rules::new();
-        Arc::new(Self { parts, rules, tickets, quotas, intake, redactors, closing, sockets, tenant_deleted })
+        Arc::new(Self {
+            parts,
+            rules,
+            tickets,
+            links,
+            quotas,
+            intake,
+            redactors,
+            closing,
+            sockets,
+            tenant_deleted,
+        })
     }
 
-    pub fn router(self: &Arc<Self>) -> Router {
+    /// `pages` are served beside the API, to anyone.
+    pub fn router(self: &Arc<Self>, pages: Router) -> Router {
         let router = Router::from(routes::all())
             .route_layer(middleware::from_fn_with_state(Arc::clone(self), auth::guard))
+            .merge(pages.with_state(()))
             .fallback(async || {
                 Problem::new(StatusCode::NOT_FOUND, "not_found", "no such route; /openapi.json lists them")
             })

@@ -68,7 +68,7 @@ fn complete(path: &str, method: &str, operation: &mut Value) {
         in_path.map(|name| json!({"name": name, "in": "path", "required": true, "schema": text})).collect();
     parameters.extend(operation["parameters"].as_array().cloned().unwrap_or_default());
     match method {
-        // A source's webhook has its sender's own delivery id.
+        // A source's webhook has its sender's own delivery id, and a sign-in's code works once.
         "post" if operation["security"][0]["bearer"].is_null() => {}
         "post" => parameters.push(json!({"name": "Idempotency-Key", "in": "header", "schema": text})),
         "put" | "patch" => {

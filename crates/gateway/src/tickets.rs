@@ -1,4 +1,4 @@
-//! One-time tickets to the feed, for browsers, which cannot set a header on a socket.
+//! One-time stand-ins for a credential, where it has to travel in a URL.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -10,22 +10,30 @@ use crate::auth::Caller;
 use crate::problem::{Problem, Result};
 use crate::{hash_key, lock, new_key};
 
-pub const LIFETIME: Duration = Duration::from_secs(30);
+pub const FEED_SECONDS: u64 = 30;
+pub const LINK_SECONDS: u64 = 15 * 60;
 /// A tab uses its ticket at once, so only a runaway client has this many unused.
 const MAX_UNUSED_PER_TENANT: usize = 1000;
 
-#[derive(Default)]
-pub struct Tickets(Mutex<HashMap<String, (Caller, Instant)>>);
+/// A browser cannot set a header on a socket.
+pub type FeedTickets = Tickets<FEED_SECONDS>;
+pub type SignInLinks = Tickets<LINK_SECONDS>;
 
-impl Tickets {
+#[derive(Default)]
+pub struct Tickets<const SECONDS: u64>(Mutex<HashMap<String, (Caller, Instant)>>);
+
+impl<const SECONDS: u64> Tickets<SECONDS> {
+    const LIFETIME: Duration = Duration::from_secs(SECONDS);
+
     pub fn issue(&self, caller: &Caller) -> Result<String> {
         let mut unused = lock(&self.0);
-        unused.retain(|_, (_, issued)| issued.elapsed() < LIFETIME);
+        unused.retain(|_, (_, issued)| issued.elapsed() < Self::LIFETIME);
         if unused.values().filter(|(holder, _)| holder.tenant() == caller.tenant()).count()
             >= MAX_UNUSED_PER_TENANT
         {
-            let detail =
-                format!("the tenant has {MAX_UNUSED_PER_TENANT} unused tickets; use them or let them expire");
+            let detail = format!(
+                "the tenant has {MAX_UNUSED_PER_TENANT} unused tickets or links; use them or let them expire"
+            );
             return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, "too_many_tickets", detail));
         }
         let ticket = new_key();
@@ -36,7 +44,7 @@ impl Tickets {
     pub fn redeem(&self, ticket: &str) -> Option<Caller> {
         lock(&self.0)
             .remove(&hash_key(ticket))
-            .filter(|(_, issued)| issued.elapsed() < LIFETIME)
+            .filter(|(_, issued)| issued.elapsed() < Self::LIFETIME)
             .map(|(caller, _)| caller)
     }
 }

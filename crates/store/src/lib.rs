@@ -21,8 +21,8 @@ use sqlx::{Connection, Executor, PgPool};
 
 pub use journal::PgJournal;
 pub use reads::{
-    ApprovalFilter, CallFilter, Dimension, EventFilter, Page, Paging, Scope, SpendRow, StoredEvent,
-    StoredMessage, TaskFilter,
+    ApprovalFilter, BoardColumn, CallFilter, Dimension, EventFilter, Order, Page, Paging, RunCosts, Scope,
+    SpendRow, StoredEvent, StoredMessage, TaskFilter,
 };
 pub use retention::ExpiredWorkspace;
 pub use sqlx::postgres::PgConnectOptions as Address;

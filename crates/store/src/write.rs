@@ -219,6 +219,7 @@ fn threads(statement: &mut Statement, changes: &Changes) {
         .column("position", |new| i64::from(new.position))
         .column("task_id", |new| new.task_id.0)
         .json("body", |new| &new.message)
+        .column("call_id", |new| new.call_id.map(|id| id.0))
         .column("created_at", |new| new.created_at)
         .insert();
     statement

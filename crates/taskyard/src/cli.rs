@@ -46,6 +46,8 @@ pub enum Command {
         #[arg(long, short)]
         yes: bool,
     },
+    /// Print a link that signs you in to the dashboard
+    Dashboard,
     /// Give an agent a brief and follow its work; with --repo, end with a reviewed branch
     Run(Run),
     /// List, inspect and steer tasks

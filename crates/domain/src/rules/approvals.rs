@@ -7,6 +7,7 @@ use super::{Ruled, deadlines, lifecycle};
 use crate::Refusal;
 use crate::access::{Principal, Role};
 use crate::approval::{Action, Approval, ApprovalStatus, Choice, Risk};
+use crate::board::Board;
 use crate::command::Answer;
 use crate::decision::Draft;
 use crate::event::Happening;
@@ -71,22 +72,34 @@ pub fn decide(
     if let Some(by) = &pending.decided_by {
         return Err(Refusal::AlreadyDecided { status: pending.status, by: by.clone() });
     }
-    check_standing(draft, by, &pending, choice)?;
+    check_standing(&draft.board, by, &pending, choice)?;
     let comment = comment.filter(|comment| choice == Choice::RequestChanges || !comment.trim().is_empty());
     comment.iter().try_for_each(|comment| check_text("comment", comment, MAX_COMMENT_BYTES))?;
     conclude(draft, &pending, choice.into(), comment).map(Answer::Approval)
 }
 
-fn check_standing(draft: &Draft, by: &Principal, approval: &Approval, choice: Choice) -> Ruled {
+/// What `by` could decide now.
+pub fn choices(board: &Board, by: &Principal, approval: &Approval) -> Vec<Choice> {
+    let may_decide = approval.status == ApprovalStatus::Pending && by.role.covers(Role::Approver);
+    let is_open = |choice: &Choice| may_decide && check_standing(board, by, approval, *choice).is_ok();
+    [Choice::Approve, Choice::RequestChanges, Choice::Reject].into_iter().filter(is_open).collect()
+}
+
+fn check_standing(board: &Board, by: &Principal, approval: &Approval, choice: Choice) -> Ruled {
     let (actor, approvers) = (&by.actor, &approval.approvers);
     let is_asked = approvers.is_empty() || approvers.contains(&actor.id) || approvers.contains(&actor.name);
     if !is_asked && by.role != Role::Admin {
         let asked = approvers.join(", ");
         return Err(Refusal::Forbidden(format!("`approval_timeout.chain` has so far asked only {asked}")));
     }
+    let has_no_work =
+        matches!(approval.action, Action::Budget { .. } | Action::Start(_) | Action::TicketUpdate { .. });
+    if choice == Choice::RequestChanges && has_no_work {
+        return Err(Refusal::WrongState("there is no work to change here; approve or reject".to_owned()));
+    }
     if choice == Choice::Approve
-        && !draft.settings().approvals.requester_may_approve
-        && draft.board.lineage(approval.task_id).any(|task| task.was_requested_by(actor))
+        && !board.tenant.settings.value.approvals.requester_may_approve
+        && board.lineage(approval.task_id).any(|task| task.was_requested_by(actor))
     {
         return Err(Refusal::Forbidden(
             "you asked for this work, and `approvals.requester_may_approve` is false; ask another approver"
@@ -138,9 +151,6 @@ pub fn conclude(
         (Action::TicketUpdate { writes, .. }, Approved) => draft.update(task, |task| {
             task.progress.ticket_update.iter_mut().for_each(|update| update.approved = Some(*writes));
         })?,
-        (Action::Budget { .. } | Action::Start(_) | Action::TicketUpdate { .. }, ChangesRequested) => {
-            return Err(Refusal::WrongState("there is no work to change here; approve or reject".to_owned()));
-        }
         (Action::Budget { .. }, _) => {
             let message = format!("it needed a larger budget, and {rejection}");
             lifecycle::fail(draft, task, FailureCode::BudgetExceeded, message)?;

@@ -20,6 +20,7 @@ mod tenants;
 #[cfg(test)]
 mod tests;
 
+pub use self::approvals::choices;
 use crate::access::{Actor, Principal};
 use crate::command::{Answer, OperatorCommand, SystemCommand, UserCommand};
 use crate::decision::{Draft, IdSource};

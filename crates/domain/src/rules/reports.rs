@@ -78,6 +78,11 @@ fn record(draft: &mut Draft, task: &Task, record: &Record) -> Ruled {
             position: progress.messages,
             task_id: task.id,
             message: message.clone(),
+            call_id: record
+                .charge
+                .as_ref()
+                .map(|(call, _)| *call)
+                .filter(|_| matches!(**message, Message::Assistant(_) | Message::Summary(_))),
             created_at: draft.now,
         });
         progress.messages += 1;

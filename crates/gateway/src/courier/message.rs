@@ -78,7 +78,8 @@ fn slack(event: &Value, public_url: &str) -> Value {
             "See it with `taskyard approvals {id}`, then `taskyard approve {id}` or `reject`."
         ));
     }
-    lines.extend(event["task_id"].as_str().map(|id| format!("{public_url}/v1/tasks/{id}")));
+    let views = [("approvals", &data["approval_id"]), ("tasks", &event["task_id"])];
+    lines.extend(views.iter().find_map(|(view, id)| Some(format!("{public_url}/#/{view}/{}", id.as_str()?))));
     let text = lines.join("\n");
     json!({
         "text": text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"),

@@ -1,6 +1,6 @@
 use axum::extract::State;
 use domain::Refusal;
-use domain::approval::Choice;
+use domain::approval::{Approval, Choice};
 use domain::command::{Answer, UserCommand};
 use domain::ids::{ApprovalId, TaskId};
 use serde::Deserialize;
@@ -12,7 +12,7 @@ use uuid::Uuid;
 use super::Routes;
 use crate::App;
 use crate::auth::Caller;
-use crate::extract::{PageQuery, Path, Query, each_of};
+use crate::extract::{OrderQuery, PageQuery, Path, Query, each_of};
 use crate::problem::Result;
 use crate::submit::{Rendered, Submission};
 use crate::views::{ApprovalView, Page};
@@ -37,20 +37,27 @@ struct ApprovalQuery {
     run_id: Option<TaskId>,
 }
 
-/// List approvals, oldest first.
+fn viewer(app: &App, caller: &Caller) -> Result<impl Fn(&Approval) -> ApprovalView> {
+    let (board, by) = (caller.board(app)?, caller.principal(app)?);
+    Ok(move |approval: &Approval| ApprovalView::new(approval, domain::choices(&board, &by, approval)))
+}
+
+/// List approvals.
 #[utoipa::path(
     get, path = "/v1/approvals", tag = "approvals", security(("bearer" = ["viewer"])),
-    params(ApprovalQuery, PageQuery), responses((status = OK, body = Page<ApprovalView>))
+    params(ApprovalQuery, OrderQuery, PageQuery), responses((status = OK, body = Page<ApprovalView>))
 )]
 async fn list_approvals(
     State(app): State<App>,
     caller: Caller,
     Query(ApprovalQuery { status, task_id, run_id }): Query<ApprovalQuery>,
+    Query(OrderQuery { order }): Query<OrderQuery>,
     Query(page): Query<PageQuery>,
 ) -> Result<Rendered> {
     let filter = ApprovalFilter { statuses: each_of("status", status.as_deref())?, task_id, run_id };
-    let found = caller.reads(&app).approvals(filter, page.paging::<Uuid, _>()?).await?;
-    Ok(Rendered::ok(Page::of(found, |approval| approval.id.to_string(), ApprovalView::new)))
+    let found =
+        caller.reads(&app).approvals(filter, order.unwrap_or_default(), page.paging::<Uuid, _>()?).await?;
+    Ok(Rendered::ok(Page::of(found, |approval| approval.id.to_string(), viewer(&app, &caller)?)))
 }
 
 /// Show an approval, with the exact action that it is about.
@@ -63,9 +70,8 @@ async fn get_approval(
     caller: Caller,
     Path(id): Path<ApprovalId>,
 ) -> Result<Rendered> {
-    Ok(Rendered::ok(ApprovalView::new(
-        &caller.reads(&app).approval(id).await?.ok_or(Refusal::NotFound("approval"))?,
-    )))
+    let approval = caller.reads(&app).approval(id).await?.ok_or(Refusal::NotFound("approval"))?;
+    Ok(Rendered::ok(viewer(&app, &caller)?(&approval)))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -90,7 +96,7 @@ async fn decide(
 ) -> Result<Rendered> {
     let render = |answer: &Answer| {
         let Answer::Approval(approval) = answer else { return None };
-        Some(Rendered::ok(ApprovalView::new(approval)))
+        Some(Rendered::ok(ApprovalView::new(approval, Vec::new())))
     };
     request.as_user(caller, UserCommand::Decide { approval, choice, comment }, render).await
 }

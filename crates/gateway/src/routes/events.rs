@@ -22,7 +22,7 @@ use utoipa_axum::routes;
 
 use super::Routes;
 use crate::auth::Caller;
-use crate::extract::{PageQuery, Query, each_of};
+use crate::extract::{OrderQuery, PageQuery, Query, each_of};
 use crate::follow::{Farewell, Follower, Frame};
 use crate::problem::{Problem, Result};
 use crate::submit::{Rendered, Submission};
@@ -113,20 +113,21 @@ async fn list_events(
     Ok(show(found))
 }
 
-/// List decisions, changes of configuration and settlements, oldest first. Retention never removes them.
+/// List decisions, changes of configuration and settlements. Retention never removes them.
 #[utoipa::path(
     get, path = "/v1/audit", tag = "events", security(("bearer" = ["viewer"])),
-    params(EventQuery, PageQuery), responses((status = OK, body = Page<Event>))
+    params(EventQuery, OrderQuery, PageQuery), responses((status = OK, body = Page<Event>))
 )]
 async fn list_audit(
     State(app): State<App>,
     caller: Caller,
     Query(query): Query<EventQuery>,
+    Query(OrderQuery { order }): Query<OrderQuery>,
     Query(page): Query<PageQuery>,
 ) -> Result<Rendered> {
     let mut paging = page.paging::<u64, _>()?;
     paging.after = paging.after.or(query.after);
-    Ok(show(caller.reads(&app).audit(&query.filter()?, paging).await?))
+    Ok(show(caller.reads(&app).audit(&query.filter()?, order.unwrap_or_default(), paging).await?))
 }
 
 fn show(events: store::Page<StoredEvent>) -> Rendered {
@@ -266,9 +267,7 @@ struct FeedTicket {
 )]
 async fn create_ticket(caller: Caller, request: Submission) -> Result<Rendered> {
     request.expect_no_fields()?;
-    let ticket = FeedTicket {
-        ticket: request.app.tickets.issue(&caller)?,
-        expires_in_seconds: tickets::LIFETIME.as_secs(),
-    };
+    let ticket =
+        FeedTicket { ticket: request.app.tickets.issue(&caller)?, expires_in_seconds: tickets::FEED_SECONDS };
     request.remember(&caller, Rendered::ok(ticket).created()).await
 }

@@ -84,9 +84,17 @@ struct NewToken {
 }
 
 #[derive(Serialize, ToSchema)]
-struct Token {
+pub struct Token {
     token: String,
     expires_at: DateTime,
+}
+
+impl Token {
+    pub(super) fn signed(app: &App, claims: &Claims) -> Result<Rendered> {
+        let token = app.vault.sign(claims).map_err(Problem::internal)?;
+        let expires_at = DateTime::from_timestamp(claims.exp, 0).unwrap_or_default();
+        Ok(Rendered::ok(Self { token, expires_at }).created())
+    }
 }
 
 /// Make a JWT that acts as the caller. It dies with the caller's key, and never outlives the caller's token.
@@ -107,12 +115,6 @@ async fn create_token(caller: Caller, request: Submission) -> Result<Rendered> {
         .into());
     }
     // Rounded up, so that a token lives at least as long as was asked.
-    let exp = (Utc::now().timestamp() + 1 + i64::from(ttl_seconds)).min(caller.expires.unwrap_or(i64::MAX));
-    let token = request
-        .app
-        .vault
-        .sign(&Claims { holder: caller.holder.clone(), tenant: caller.tenant(), role, exp })
-        .map_err(Problem::internal)?;
-    let expires_at = DateTime::from_timestamp(exp, 0).unwrap_or_default();
-    request.remember(&caller, Rendered::ok(Token { token, expires_at }).created()).await
+    let claims = caller.claims(role, Utc::now().timestamp() + 1 + i64::from(ttl_seconds));
+    request.remember(&caller, Token::signed(&request.app, &claims)?).await
 }

@@ -27,11 +27,16 @@ pub fn routes() -> Routes {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct CallQuery {
+pub struct DayQuery {
     /// The first UTC day.
     from: Option<NaiveDate>,
     /// The last, included.
     to: Option<NaiveDate>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct CallQuery {
     /// The task that made the call, not its ancestors.
     #[param(value_type = Option<Uuid>)]
     task_id: Option<TaskId>,
@@ -39,9 +44,9 @@ pub struct CallQuery {
     agent: Option<Name>,
 }
 
-impl CallQuery {
-    pub fn filter(self) -> Result<CallFilter> {
-        let Self { from, to, task_id, agent } = self;
+impl DayQuery {
+    pub fn range(self) -> Result<(Option<NaiveDate>, Option<NaiveDate>)> {
+        let Self { from, to } = self;
         for (field, day) in [("from", from), ("to", to)] {
             if day.is_some_and(|day| !(1000..=9999).contains(&day.year())) {
                 return Err(Problem::invalid(field, "must be a day such as 2026-01-31"));
@@ -50,6 +55,13 @@ impl CallQuery {
         if from.zip(to).is_some_and(|(from, to)| from > to) {
             return Err(Problem::invalid("from", "is after `to`"));
         }
+        Ok((from, to))
+    }
+}
+
+impl CallQuery {
+    pub fn filter(self, days: DayQuery) -> Result<CallFilter> {
+        let (Self { task_id, agent }, (from, to)) = (self, days.range()?);
         Ok(CallFilter { from, to, task_id, agent, states: Vec::new() })
     }
 }
@@ -64,16 +76,17 @@ struct StateQuery {
 /// List the requests to models, newest first. Retries and summaries have rows of their own.
 #[utoipa::path(
     get, path = "/v1/ledger", tag = "money", security(("bearer" = ["viewer"])),
-    params(CallQuery, StateQuery, PageQuery), responses((status = OK, body = Page<CallView>))
+    params(DayQuery, CallQuery, StateQuery, PageQuery), responses((status = OK, body = Page<CallView>))
 )]
 async fn list_calls(
     State(app): State<App>,
     caller: Caller,
+    Query(days): Query<DayQuery>,
     Query(query): Query<CallQuery>,
     Query(StateQuery { state }): Query<StateQuery>,
     Query(page): Query<PageQuery>,
 ) -> Result<Rendered> {
-    let filter = CallFilter { states: each_of("state", state.as_deref())?, ..query.filter()? };
+    let filter = CallFilter { states: each_of("state", state.as_deref())?, ..query.filter(days)? };
     let found = caller.reads(&app).calls(filter, page.paging::<Uuid, _>()?).await?;
     Ok(Rendered::ok(Page::of(found, |call| call.id.to_string(), CallView::new)))
 }

@@ -2,6 +2,7 @@
 
 mod agents;
 mod approvals;
+mod board;
 mod definitions;
 mod events;
 mod files;
@@ -13,6 +14,7 @@ mod repos;
 mod runs;
 mod secrets;
 mod settings;
+mod sign_in;
 mod sources;
 mod spend;
 mod steering;
@@ -30,7 +32,7 @@ type Routes = OpenApiRouter<App>;
 
 /// Types that appear only in parameters and frames, where no route names them.
 #[derive(OpenApi)]
-#[openapi(components(schemas(crate::views::TokenFrame)))]
+#[openapi(components(schemas(crate::views::TokenFrame, store::BoardColumn)))]
 struct Extras;
 
 pub fn all() -> Routes {
@@ -38,12 +40,14 @@ pub fn all() -> Routes {
         health::routes,
         tenants::routes,
         keys::routes,
+        sign_in::routes,
         settings::routes,
         secrets::routes,
         providers::routes,
         agents::routes,
         repos::routes,
         tasks::routes,
+        board::routes,
         steering::routes,
         files::routes,
         approvals::routes,

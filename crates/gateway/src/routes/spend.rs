@@ -5,14 +5,14 @@ use axum::http::HeaderMap;
 use axum::http::header::{ACCEPT, CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use domain::money::Microcents;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use store::{Dimension, Paging, SpendRow};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::Routes;
-use super::ledger::CallQuery;
+use super::ledger::{CallQuery, DayQuery};
 use crate::App;
 use crate::auth::Caller;
 use crate::extract::{PageQuery, Query, each_of};
@@ -32,7 +32,7 @@ const SUMS: [&str; 6] = [
 ];
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(get_spend))
+    Routes::new().routes(routes!(get_spend)).routes(routes!(get_pull_request_spend))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -55,13 +55,14 @@ enum Format {
 /// Sum what has been spent, in the order of the groups.
 #[utoipa::path(
     get, path = "/v1/spend", tag = "money", security(("bearer" = ["viewer"])),
-    params(SpendQuery, CallQuery, PageQuery),
+    params(SpendQuery, DayQuery, CallQuery, PageQuery),
     responses((status = OK, content((Page<SpendView> = "application/json"), (String = "text/csv"))))
 )]
 async fn get_spend(
     State(app): State<App>,
     caller: Caller,
     Query(SpendQuery { group_by, format }): Query<SpendQuery>,
+    Query(days): Query<DayQuery>,
     Query(query): Query<CallQuery>,
     Query(page): Query<PageQuery>,
     headers: HeaderMap,
@@ -73,15 +74,17 @@ async fn get_spend(
     let accepts_csv = headers.get(ACCEPT).is_some_and(|kinds| kinds.as_bytes().starts_with(b"text/csv"));
     if !format.map_or(accepts_csv, |format| format == Format::Csv) {
         let paging = page.paging::<u32, _>()?;
-        let found = caller.reads(&app).spend(&by, query.filter()?, paging).await?;
+        let found = caller.reads(&app).spend(&by, query.filter(days)?, paging).await?;
         let next = paging.after.unwrap_or(0).saturating_add(paging.limit);
         return Ok(Rendered::ok(Page::of(found, |_| next.to_string(), SpendView::new)).into_response());
     }
     if page.is_given() {
         return Err(Problem::invalid("limit", "a CSV file has every row; leave out `limit` and `cursor`"));
     }
-    let found =
-        caller.reads(&app).spend(&by, query.filter()?, Paging { after: None, limit: MAX_CSV_ROWS }).await?;
+    let found = caller
+        .reads(&app)
+        .spend(&by, query.filter(days)?, Paging { after: None, limit: MAX_CSV_ROWS })
+        .await?;
     if found.has_more {
         return Err(Problem::invalid(
             "from",
@@ -93,6 +96,38 @@ async fn get_spend(
         (CONTENT_DISPOSITION, "attachment; filename=\"spend.csv\""),
     ];
     Ok((headers, csv(&by, &found.items).map_err(Problem::internal)?).into_response())
+}
+
+#[derive(Serialize, ToSchema)]
+struct PullRequestSpend {
+    /// The runs whose pull request was merged.
+    merged: u64,
+    merged_microcents: Microcents,
+    /// The runs that ended as `blocked` or `wont_do`.
+    stopped: u64,
+    stopped_microcents: Microcents,
+}
+
+/// Sum the whole cost of the loop runs that ended on these days, merged or stopped.
+#[utoipa::path(
+    get, path = "/v1/spend/pull-requests", tag = "money", security(("bearer" = ["viewer"])),
+    params(DayQuery), responses((status = OK, body = PullRequestSpend))
+)]
+async fn get_pull_request_spend(
+    State(app): State<App>,
+    caller: Caller,
+    Query(days): Query<DayQuery>,
+) -> Result<Rendered> {
+    let (from, to) = days.range()?;
+    let costs = caller.reads(&app).run_costs(from, to).await?;
+    let [(merged, merged_microcents), (stopped, stopped_microcents)] = [true, false].map(|were_merged| {
+        costs
+            .iter()
+            .find(|it| it.were_merged == were_merged)
+            .map(|it| (it.runs, it.spent))
+            .unwrap_or_default()
+    });
+    Ok(Rendered::ok(PullRequestSpend { merged, merged_microcents, stopped, stopped_microcents }))
 }
 
 fn csv(by: &[Dimension], rows: &[SpendRow]) -> csv::Result<Vec<u8>> {

@@ -6,27 +6,23 @@ use axum::extract::State;
 use domain::Refusal;
 use domain::command::{Answer, NewTask, UserCommand};
 use domain::ids::TaskId;
-use domain::names::Name;
-use domain::task::{Brief, Comment, Task, TaskKind};
+use domain::task::{Brief, Comment, Task};
 use serde::Deserialize;
 use serde_json::Value;
-use store::TaskFilter;
 use tokio::time::{Instant, timeout_at};
-use utoipa::IntoParams;
 use utoipa_axum::routes;
-use uuid::Uuid;
 
 use super::{Routes, agents};
 use crate::App;
 use crate::auth::Caller;
-use crate::extract::{PageQuery, Path, Query, WaitQuery, each_of};
+use crate::extract::{PageQuery, Path, Query, WaitQuery};
 use crate::problem::{Problem, Result};
 use crate::submit::{Rendered, Submission};
 use crate::views::{MessageView, Page, TaskView};
 
 pub fn routes() -> Routes {
     Routes::new()
-        .routes(routes!(create_task, list_tasks))
+        .routes(routes!(create_task))
         .routes(routes!(get_task))
         .routes(routes!(list_messages))
         .routes(routes!(list_comments))
@@ -105,54 +101,6 @@ async fn create_task(caller: Caller, Query(wait): Query<WaitQuery>, request: Sub
         )?;
     }
     file(&caller, &request, UserCommand::FileTask(Box::new(new)), wait, show_task, "/v1/tasks").await
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct TaskQuery {
-    /// Comma-separated.
-    status: Option<String>,
-    #[serde(rename = "type")]
-    #[param(inline)]
-    kind: Option<TaskKind>,
-    #[param(value_type = Option<String>)]
-    assigned_to: Option<Name>,
-    #[param(value_type = Option<Uuid>)]
-    parent_id: Option<TaskId>,
-}
-
-/// List tasks, newest first.
-#[utoipa::path(
-    get, path = "/v1/tasks", tag = "tasks", security(("bearer" = ["viewer"])),
-    params(TaskQuery, PageQuery, ("metadata.KEY" = Option<String>, Query, description = "Any number of these, such as `metadata.team=web`.")),
-    responses((status = OK, body = Page<TaskView>))
-)]
-async fn list_tasks(
-    State(app): State<App>,
-    caller: Caller,
-    Query(query): Query<TaskQuery>,
-    Query(page): Query<PageQuery>,
-    Query(all): Query<Vec<(String, String)>>,
-) -> Result<Rendered> {
-    let TaskQuery { status, kind, assigned_to, parent_id } = query;
-    let metadata = all
-        .into_iter()
-        .filter_map(|(name, value)| Some((name.strip_prefix("metadata.")?.to_owned(), value)))
-        .collect();
-    let filter = TaskFilter {
-        statuses: each_of("status", status.as_deref())?,
-        kind,
-        assigned_to,
-        parent_id,
-        metadata,
-        ..TaskFilter::default()
-    };
-    let found = caller.reads(&app).tasks(filter, page.paging::<Uuid, _>()?).await?;
-    Ok(Rendered::ok(Page::of(
-        found,
-        |(task, _)| task.id.to_string(),
-        |(task, brief)| TaskView::new(task, brief),
-    )))
 }
 
 /// Show a task.

@@ -1,8 +1,8 @@
 use domain::Timestamp as DateTime;
 use domain::access::Actor;
-use domain::approval::{Action, Approval, ApprovalKind, ApprovalStatus, Risk};
+use domain::approval::{Action, Approval, ApprovalKind, ApprovalStatus, Choice, Risk};
 use domain::failure::Failure;
-use domain::ids::{ApprovalId, TaskId};
+use domain::ids::{ApprovalId, CallId, TaskId};
 use domain::ledger::Usage;
 use domain::money::Microcents;
 use domain::names::{Name, RepoName};
@@ -204,6 +204,8 @@ pub struct ApprovalView {
     requested_by: Actor,
     /// If there are any, only they and admins may decide.
     approvers: Vec<String>,
+    /// What the caller may decide now.
+    choices: Vec<Choice>,
     /// When `approval_timeout` next acts on it. Null if it waits.
     expires_at: Option<DateTime>,
     decided_by: Option<Actor>,
@@ -213,7 +215,7 @@ pub struct ApprovalView {
 }
 
 impl ApprovalView {
-    pub fn new(approval: &Approval) -> Self {
+    pub fn new(approval: &Approval, choices: Vec<Choice>) -> Self {
         Self {
             id: approval.id,
             kind: approval.kind,
@@ -225,6 +227,7 @@ impl ApprovalView {
             action: approval.action.clone(),
             requested_by: approval.requested_by.clone(),
             approvers: approval.approvers.clone(),
+            choices,
             expires_at: approval.expires_at,
             decided_by: approval.decided_by.clone(),
             decided_at: approval.decided_at,
@@ -241,6 +244,10 @@ pub struct MessageView {
     #[serde(flatten)]
     #[schema(inline)]
     speaker: Speaker,
+    /// If a model wrote it, the call in the ledger and in `agent.token` frames.
+    call_id: Option<CallId>,
+    /// Of that call, once it is settled.
+    cost_microcents: Option<Microcents>,
     created_at: DateTime,
 }
 
@@ -308,6 +315,7 @@ impl MessageView {
                 Speaker::Tool { call: result.call, tool: result.tool.clone(), outcome: result.outcome },
             ),
         };
-        Self { position: stored.position, content, speaker, created_at: stored.created_at }
+        let StoredMessage { position, call_id, cost, created_at, .. } = *stored;
+        Self { position, content, speaker, call_id, cost_microcents: cost, created_at }
     }
 }

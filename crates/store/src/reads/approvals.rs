@@ -1,7 +1,7 @@
 use domain::approval::{Approval, ApprovalStatus};
 use domain::ids::{ApprovalId, TaskId};
 
-use super::{Page, Paging, Scope};
+use super::{Order, Page, Paging, Scope};
 use crate::Error;
 
 const APPROVALS: &str = "SELECT row_to_json(item)::text FROM approvals item";
@@ -18,18 +18,19 @@ impl Scope<'_> {
         self.list(APPROVALS).and("item.id =", Some(id.0)).one().await
     }
 
-    /// Oldest first, as a queue is worked.
     pub async fn approvals(
         self,
         filter: ApprovalFilter,
+        order: Order,
         paging: Paging<ApprovalId>,
     ) -> Result<Page<Approval>, Error> {
+        let (past, sort) = order.by("item.id");
         self.list(APPROVALS)
-            .and("item.id >", paging.after.map(|id| id.0))
+            .and(&past, paging.after.map(|id| id.0))
             .and_any("item.status =", filter.statuses.into_iter().map(<&str>::from).collect())
             .and("item.task_id =", filter.task_id.map(|id| id.0))
             .and("item.run_id =", filter.run_id.map(|id| id.0))
-            .page("item.id", paging.limit)
+            .page(&sort, paging.limit)
             .await
     }
 }

@@ -2,7 +2,7 @@ use domain::event::TypePattern;
 use domain::ids::TaskId;
 use serde::Deserialize;
 
-use super::{Page, Paging, Scope};
+use super::{Order, Page, Paging, Scope};
 use crate::Error;
 
 /// The same filter is applied in SQL to stored events and by [`EventFilter::matches`] to live ones.
@@ -33,11 +33,16 @@ pub struct StoredEvent {
 
 impl Scope<'_> {
     pub async fn events(self, filter: &EventFilter, paging: Paging<u64>) -> Result<Page<StoredEvent>, Error> {
-        self.events_of("SELECT item.body FROM events item", filter, paging).await
+        self.events_of("SELECT item.body FROM events item", filter, Order::Oldest, paging).await
     }
 
-    pub async fn audit(self, filter: &EventFilter, paging: Paging<u64>) -> Result<Page<StoredEvent>, Error> {
-        self.events_of("SELECT item.body FROM audit item", filter, paging).await
+    pub async fn audit(
+        self,
+        filter: &EventFilter,
+        order: Order,
+        paging: Paging<u64>,
+    ) -> Result<Page<StoredEvent>, Error> {
+        self.events_of("SELECT item.body FROM audit item", filter, order, paging).await
     }
 
     /// Retention has removed the events up to this one. Asked after a read, it shows whether that read was whole.
@@ -50,6 +55,7 @@ impl Scope<'_> {
         self,
         select: &'static str,
         filter: &EventFilter,
+        order: Order,
         paging: Paging<u64>,
     ) -> Result<Page<StoredEvent>, Error> {
         #[derive(Deserialize)]
@@ -57,14 +63,15 @@ impl Scope<'_> {
             seq: u64,
         }
 
+        let (past, sort) = order.by("item.seq");
         let like = |pattern: &TypePattern| pattern.0.replace('_', "\\_").replace('*', "%");
         let Page { items, has_more, as_of_seq } = self
             .list(select)
-            .and("item.seq >", paging.after.map(|seq| i64::try_from(seq).unwrap_or(i64::MAX)))
+            .and(&past, paging.after.map(|seq| i64::try_from(seq).unwrap_or(i64::MAX)))
             .and_any("item.type LIKE", filter.types.iter().map(like).collect())
             .and("item.task_id =", filter.task_id.map(|id| id.0))
             .and("item.run_id =", filter.run_id.map(|id| id.0))
-            .texts("item.seq", paging.limit)
+            .texts(&sort, paging.limit)
             .await?;
         let numbered =
             |json: String| Ok(StoredEvent { seq: serde_json::from_str::<Numbered>(&json)?.seq, json });

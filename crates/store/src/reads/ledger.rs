@@ -60,6 +60,15 @@ pub struct SpendRow {
     pub unconfirmed: Microcents,
 }
 
+/// Of the loop runs that ended in one way.
+#[derive(Debug, Deserialize)]
+pub struct RunCosts {
+    /// Or else they were blocked or cancelled.
+    pub were_merged: bool,
+    pub runs: u64,
+    pub spent: Microcents,
+}
+
 /// Money saturates, as it does in the engine: a tenant's own provider reports the counts.
 const SUMS: &str = "
     'calls', count(*),
@@ -88,6 +97,27 @@ impl Scope<'_> {
     pub async fn calls(self, filter: CallFilter, paging: Paging<CallId>) -> Result<Page<ModelCall>, Error> {
         let listing = self.list(CALLS).and("item.id <", paging.after.map(|id| id.0));
         listing.of_calls(filter).page("item.id DESC", paging.limit).await
+    }
+
+    /// For the runs that ended on these UTC days. One that is done without a pull request is left out.
+    pub async fn run_costs(
+        self,
+        from: Option<NaiveDate>,
+        to: Option<NaiveDate>,
+    ) -> Result<Vec<RunCosts>, Error> {
+        const ENDED_ON: &str = "(item.updated_at AT TIME ZONE 'UTC')::date";
+        let select = "
+            SELECT json_build_object(
+                'were_merged', item.status = 'completed', 'runs', count(*), 'spent', least(sum(item.spent), 9e18::bigint)
+            )::text FROM tasks item";
+        let mut listing =
+            self.list(select).and(&format!("{ENDED_ON} >="), from).and(&format!("{ENDED_ON} <="), to);
+        listing.sql.push(
+            " AND item.type = 'loop_run'
+              AND (item.status IN ('failed', 'cancelled') OR item.status = 'completed' AND item.run ->> 'pull' IS NOT NULL)
+              GROUP BY item.status = 'completed'",
+        );
+        Ok(listing.page("1", u32::MAX).await?.items)
     }
 
     /// In the order of the dimensions, of which there is at least one. The cursor counts rows.

@@ -1,6 +1,7 @@
 //! Reads for the API and for workers, each confined to one tenant.
 
 mod approvals;
+mod board;
 mod deliveries;
 mod events;
 mod ledger;
@@ -15,8 +16,9 @@ use sqlx::{Encode, PgPool, Postgres, QueryBuilder, Type};
 use crate::{Error, parse_rows};
 
 pub use approvals::ApprovalFilter;
+pub use board::BoardColumn;
 pub use events::{EventFilter, StoredEvent};
-pub use ledger::{CallFilter, Dimension, SpendRow};
+pub use ledger::{CallFilter, Dimension, RunCosts, SpendRow};
 pub use tasks::TaskFilter;
 pub use threads::StoredMessage;
 
@@ -31,6 +33,23 @@ pub struct Paging<C> {
     /// The last item of the page before.
     pub after: Option<C>,
     pub limit: u32,
+}
+
+/// Which come first.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Order {
+    #[default]
+    Oldest,
+    Newest,
+}
+
+impl Order {
+    /// The condition for the rows past a cursor, and the sort.
+    fn by(self, column: &str) -> (String, String) {
+        let (past, direction) = if self == Self::Oldest { (">", "ASC") } else { ("<", "DESC") };
+        (format!("{column} {past}"), format!("{column} {direction}"))
+    }
 }
 
 #[derive(Debug)]

@@ -4,10 +4,11 @@ use domain::input::check_storable;
 use domain::names::{Name, RepoName};
 use domain::run::RunStatus;
 use domain::status::Status;
-use domain::task::{Brief, Task, TaskKind};
+use domain::task::{Brief, Priority, Task, TaskKind};
 use serde_json::{Value, json};
 
-use super::{Page, Paging, Scope};
+use super::board::{self, BoardColumn, LIVE_COLUMN};
+use super::{Listing, Page, Paging, Scope};
 use crate::{Error, parse_rows};
 
 const TASKS: &str = "
@@ -17,13 +18,71 @@ const TASKS: &str = "
 #[derive(Debug, Default)]
 pub struct TaskFilter {
     pub statuses: Vec<Status>,
+    pub column: Option<BoardColumn>,
+    /// Each must be in the title, the id or the ticket's id.
+    pub words: Vec<String>,
     pub kind: Option<TaskKind>,
+    pub priority: Option<Priority>,
+    pub is_top_level: bool,
     pub assigned_to: Option<Name>,
     pub parent_id: Option<TaskId>,
     /// Top-level keys, and their values as text.
     pub metadata: Vec<(String, String)>,
     pub run_statuses: Vec<RunStatus>,
     pub run_repo: Option<RepoName>,
+}
+
+const SEARCHED: &str = "concat(item.title, ' ', item.id, ' #', item.run ->> 'ticket_id') ~";
+
+/// A regular expression for the character alone.
+fn either_case(character: char) -> String {
+    let cases = [character]
+        .into_iter()
+        .chain(character.to_lowercase().take(1))
+        .chain(character.to_uppercase().take(1));
+    format!("[{}]", cases.map(|case| format!("\\U{:08x}", u32::from(case))).collect::<String>())
+}
+
+impl Listing<'_> {
+    pub(super) fn of_tasks(self, filter: TaskFilter) -> Self {
+        let mut listing = self
+            .and_any("item.status =", filter.statuses.into_iter().map(<&str>::from).collect())
+            .and_any(
+                "item.status =",
+                filter.column.map_or(Vec::new(), |it| board::statuses(it == BoardColumn::Ended)),
+            )
+            .and(
+                &format!("{LIVE_COLUMN} ="),
+                filter.column.filter(|it| *it != BoardColumn::Ended).map(<&str>::from),
+            )
+            .and("item.priority =", filter.priority.map(<&str>::from))
+            .and("item.type =", filter.kind.map(<&str>::from))
+            .and("item.assigned_to =", filter.assigned_to.map(|agent| agent.to_string()))
+            .and("item.parent_id =", filter.parent_id.map(|id| id.0))
+            .and_any("item.run ->> 'status' =", filter.run_statuses.into_iter().map(<&str>::from).collect())
+            .and("item.run ->> 'repo' =", filter.run_repo.map(|repo| repo.to_string()));
+        if filter.is_top_level {
+            listing.sql.push(" AND item.parent_id IS NULL");
+        }
+        for word in filter.words {
+            // Under the C locale, Postgres would fold only ASCII.
+            let pattern = word.chars().map(either_case).collect::<String>();
+            listing = listing.and(SEARCHED, Some(pattern));
+        }
+        for (key, text) in filter.metadata {
+            // The index holds values as JSON, where the text may have been a string or not.
+            let parsed = serde_json::from_str(&text).ok().filter(|it| check_storable(it).is_ok());
+            let parsed = parsed.unwrap_or(Value::from(text.as_str()));
+            let [string, other] = [json!({&key: text}), json!({&key: parsed})].map(|it| it.to_string());
+            let sql = listing.sql.push(" AND brief.metadata::text <> '{}' AND (brief.metadata::jsonb @> ");
+            sql.push_bind(string)
+                .push("::jsonb OR brief.metadata::jsonb @> ")
+                .push_bind(other)
+                .push("::jsonb)");
+            sql.push(" AND brief.metadata ->> ").push_bind(key).push(" = ").push_bind(text);
+        }
+        listing
+    }
 }
 
 impl Scope<'_> {
@@ -37,27 +96,7 @@ impl Scope<'_> {
         filter: TaskFilter,
         paging: Paging<TaskId>,
     ) -> Result<Page<(Task, Brief)>, Error> {
-        let mut listing = self
-            .list(TASKS)
-            .and("item.id <", paging.after.map(|id| id.0))
-            .and_any("item.status =", filter.statuses.into_iter().map(<&str>::from).collect())
-            .and("item.type =", filter.kind.map(<&str>::from))
-            .and("item.assigned_to =", filter.assigned_to.map(|agent| agent.to_string()))
-            .and("item.parent_id =", filter.parent_id.map(|id| id.0))
-            .and_any("item.run ->> 'status' =", filter.run_statuses.into_iter().map(<&str>::from).collect())
-            .and("item.run ->> 'repo' =", filter.run_repo.map(|repo| repo.to_string()));
-        for (key, text) in filter.metadata {
-            // The index holds values as JSON, where the text may have been a string or not.
-            let parsed = serde_json::from_str(&text).ok().filter(|it| check_storable(it).is_ok());
-            let parsed = parsed.unwrap_or(Value::from(text.as_str()));
-            let [string, other] = [json!({&key: text}), json!({&key: parsed})].map(|it| it.to_string());
-            let sql = listing.sql.push(" AND brief.metadata::text <> '{}' AND (brief.metadata::jsonb @> ");
-            sql.push_bind(string)
-                .push("::jsonb OR brief.metadata::jsonb @> ")
-                .push_bind(other)
-                .push("::jsonb)");
-            sql.push(" AND brief.metadata ->> ").push_bind(key).push(" = ").push_bind(text);
-        }
+        let listing = self.list(TASKS).and("item.id <", paging.after.map(|id| id.0)).of_tasks(filter);
         listing.page("item.id DESC", paging.limit).await
     }
 

@@ -1,7 +1,8 @@
 //! A task's transcript and its comments.
 
 use domain::Timestamp;
-use domain::ids::{TaskId, TranscriptId};
+use domain::ids::{CallId, TaskId, TranscriptId};
+use domain::money::Microcents;
 use domain::task::{Comment, Task};
 use domain::transcript::Message;
 use serde::Deserialize;
@@ -13,12 +14,22 @@ use crate::Error;
 pub struct StoredMessage {
     pub position: u32,
     pub body: Message,
+    /// Of a model's reply.
+    pub call_id: Option<CallId>,
+    /// Of that call, once it is settled.
+    pub cost: Option<Microcents>,
     pub created_at: Timestamp,
 }
 
+const MESSAGES: &str = "
+    SELECT row_to_json(item)::text FROM (
+        SELECT message.*, (SELECT cost FROM model_calls WHERE id = message.call_id AND state = 'settled')
+        FROM messages message
+    ) item";
+
 impl Scope<'_> {
     pub async fn messages(self, task: &Task, paging: Paging<u32>) -> Result<Page<StoredMessage>, Error> {
-        self.list("SELECT row_to_json(item)::text FROM messages item")
+        self.list(MESSAGES)
             .and("item.transcript_id =", Some(task.progress.transcript.unwrap_or(TranscriptId::MIN).0))
             .and("item.position >", paging.after.map(i64::from))
             .page("item.position", paging.limit)

@@ -4,6 +4,7 @@ mod access;
 mod apply;
 mod approvals;
 mod backup;
+pub mod dashboard;
 mod doctor;
 mod events;
 mod local_repo;
@@ -52,6 +53,7 @@ pub async fn dispatch(cli: Cli, terminal: Terminal) -> Result<Exit> {
         Command::RequestChanges { id, comment } => {
             approvals::decide(&client()?, id, "request-changes", Some(comment), terminal).await?
         }
+        Command::Dashboard => dashboard::run(&client()?, terminal).await?,
         Command::Events(options) => events::run(&client()?, options, terminal).await?,
         Command::Spend(options) => money::spend(&client()?, options, terminal).await?,
         Command::Settle { call, cost, comment } => match call.zip(cost) {

@@ -2,11 +2,12 @@ use std::net::SocketAddr;
 
 use anyhow::{Result, bail};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::cli::Setup;
-use crate::data_folder::{DataFolder, variable};
+use crate::client::Client;
+use crate::data_folder::{DataFolder, KeyFile, variable};
 use crate::exit::{Exit, bad_input};
 use crate::server::config::Config;
 use crate::server::telemetry::Telemetry;
@@ -38,10 +39,19 @@ pub async fn run(
         Ok(model) => format!("The default model is {}. Try: taskyard run \"Say hello\"", model.name),
         Err(unusable) => format!("Tasks cannot run yet: {unusable}."),
     };
-    let started = json!({"url": server.url, "data_dir": data.path(), "default_model": providers.preset()});
+    let link = sign_in_link(&server, &data).await;
+    let entrance = match (dashboard::LACK, &link) {
+        (Some(lack), _) => format!("It was built without its dashboard: {lack}."),
+        (None, Some(link)) => super::dashboard::invitation(link),
+        (None, None) => "The dashboard is at that address.".to_owned(),
+    };
+    let started = json!({
+        "url": server.url, "data_dir": data.path(), "default_model": providers.preset(),
+        "sign_in_url": link.as_ref().map(|link| &link["url"]),
+    });
     terminal.result(&started, || {
         format!(
-            "Taskyard is listening on {}\nIts keys and data are in {}\n{model}",
+            "Taskyard is listening on {}\nIts keys and data are in {}\n{model}\n{entrance}",
             server.url,
             data.path().display()
         )
@@ -54,6 +64,12 @@ pub async fn run(
     server.drain(signals.next()).await;
     tracing::info!("stopped");
     Ok(Exit::Done)
+}
+
+/// A standby has none, and nor has a server whose `default` key is gone.
+async fn sign_in_link(server: &Server, data: &DataFolder) -> Option<Value> {
+    server.gateway.engine.state().ok()?;
+    super::dashboard::link(&Client::new(&server.url, data.key(KeyFile::Default)?).ok()?).await.ok()
 }
 
 /// Each socket is a file, and many systems start a process with room for a thousand.

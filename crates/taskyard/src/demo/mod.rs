@@ -12,6 +12,7 @@ use serde_json::json;
 
 use crate::client::Client;
 use crate::commands::Signals;
+use crate::commands::dashboard::{invitation, link};
 use crate::commands::watch::Watch;
 use crate::data_folder::{DataFolder, KeyFile};
 use crate::exit::Exit;
@@ -47,10 +48,30 @@ pub async fn run(yes: bool, terminal: Terminal) -> Result<Exit> {
         outcome = show(&server, &data, origin.path(), yes || !is_attended(), terminal) => outcome,
         () = signals.next() => Err(anyhow!("the demo was interrupted")),
     };
+    if outcome.is_ok() && has_visitor() {
+        invite(&connect(&server, &data, KeyFile::Default)?, terminal).await?;
+        tokio::select! {
+            _ = terminal.ask("The dashboard stays up until you press Enter.") => {}
+            () = signals.next() => {}
+        }
+    }
     server.drain(async {}).await;
     // The origin outlives a demo that has pushed to it, so that the branch can be looked at.
     origin.disable_cleanup(matches!(outcome, Ok(Exit::Done)));
     outcome
+}
+
+fn has_visitor() -> bool {
+    is_attended() && dashboard::LACK.is_none()
+}
+
+async fn invite(client: &Client, terminal: Terminal) -> Result<()> {
+    terminal.say(&format!("\n{}", invitation(&link(client).await?)));
+    Ok(())
+}
+
+fn connect(server: &Server, data: &DataFolder, key: KeyFile) -> Result<Client> {
+    Client::new(&server.url, data.key(key).context("the server made no key")?)
 }
 
 async fn show(
@@ -62,8 +83,8 @@ async fn show(
 ) -> Result<Exit> {
     let sandbox =
         server.gateway.workspaces.sandbox().backend().context("`taskyard doctor` has the remedy")?;
-    let connect = |key| Client::new(&server.url, data.key(key).context("the server made no key")?);
-    let (operator, client) = (connect(KeyFile::Operator)?, connect(KeyFile::Default)?);
+    let (operator, client) =
+        (connect(server, data, KeyFile::Operator)?, connect(server, data, KeyFile::Default)?);
     terminal.say(&format!("Server: {}, with a private Postgres and a {sandbox} sandbox.", server.url));
     terminal.say(&format!("Repository: {}, in which `{}` fails.", origin.display(), repository::TEST));
 
@@ -96,8 +117,10 @@ async fn show(
             terminal.say(&format!("\nThe verified diff:\n{}", indented(&String::from_utf8_lossy(&diff))));
             terminal.say(&format!("\nSee the branch with: git -C {} log --all --oneline", origin.display()));
         }
-        Exit::WaitingForPerson => terminal.say("The demo's server stops here, and the run with it."),
-        Exit::Failed | Exit::BadInput => {}
+        Exit::WaitingForPerson if !has_visitor() => {
+            terminal.say("The demo's server stops here, and the run with it.")
+        }
+        _ => {}
     }
     Ok(exit)
 }

@@ -13,7 +13,7 @@ use llm::ProviderConfig;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
-use super::repository::{CRITERIA, FAULTY, MENDED, TEST};
+use super::repository::{CRITERIA, FAULTY, MENDED, TEST, TITLE};
 
 const MODEL: &str = "script";
 const BYTES_PER_TOKEN: usize = 4;
@@ -51,6 +51,9 @@ async fn answer(Json(request): Json<Value>) -> impl IntoResponse {
     let call = |name: &str, arguments: Value| json!({"tool_calls": [{"index": 0, "id": format!("call_{turn}"), "function": {"name": name, "arguments": arguments.to_string()}}]});
 
     let delta = match (has_tool("submit_review"), has_tool("edit_file"), turn) {
+        _ if !request["messages"].to_string().contains(TITLE) => say(
+            "I am the demo's scripted model, and know only its one ticket. Set a provider's key for a real one.",
+        ),
         (false, false, 0) => call("read_file", json!({"path": "invoice.sh"})),
         (false, false, _) => say(
             "Integer division in invoice.sh drops the fraction. Add half a cent before dividing, then run the tests.",

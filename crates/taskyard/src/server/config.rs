@@ -132,6 +132,13 @@ impl Config {
         Ok(config)
     }
 
+    pub fn oidc_client_secret(&self) -> Result<Option<String>> {
+        let read = |name: &str| {
+            variable(name).ok_or_else(|| bad_input(format!("`oidc.client.secret_env`: {name} is not set")))
+        };
+        self.oidc.as_ref().and_then(|oidc| oidc.secret_env()).map(read).transpose()
+    }
+
     pub fn providers(&self) -> Result<Providers> {
         let name: Name = "ollama".parse()?;
         if self.ollama.is_some() && self.providers.contains_key(&name) {

@@ -62,7 +62,9 @@ impl Server {
         let lock = data.claim().await?;
         let operator_key_hash = hash_key(&data.key_or_new(KeyFile::Operator)?);
         let vault = Vault::new(&data.key_or_new(KeyFile::Master)?.into());
-        let (meters, issuer) = (Meters::install()?, config.oidc.clone().map(Issuer::new).transpose()?);
+        let client_secret = config.oidc_client_secret()?;
+        let issuer = config.oidc.clone().map(|oidc| Issuer::new(oidc, client_secret.clone())).transpose()?;
+        let meters = Meters::install()?;
         let listener = TcpListener::bind(listen)
             .await
             .with_context(|| format!("cannot listen on {listen}; pass another --listen"))?;
@@ -85,7 +87,7 @@ impl Server {
             return Err(error.into());
         }
 
-        let redactor = Arc::new(redactor(&providers, &data));
+        let redactor = Arc::new(redactor(&providers, &data, client_secret));
         telemetry::conceal(Arc::clone(&redactor));
 
         let capacity = Capacity {
@@ -144,7 +146,7 @@ impl Server {
 
         // Frames and tokens are small, and must not wait for one another.
         let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-        let http = axum::serve(listener, gateway.router())
+        let http = axum::serve(listener, gateway.router(dashboard::router()))
             .with_graceful_shutdown(stop_listening.clone().cancelled_owned());
         let http = tokio::spawn(http.into_future());
         data.announce(&url)?;
@@ -168,13 +170,16 @@ impl Server {
 }
 
 /// Of the operator's secrets, which no tenant's text may hold either.
-fn redactor(providers: &Providers, data: &DataFolder) -> Redactor {
+fn redactor(providers: &Providers, data: &DataFolder, client_secret: Option<String>) -> Redactor {
     let keys = [KeyFile::Operator, KeyFile::Master, KeyFile::Postgres].map(|file| data.key(file));
     let database = variable("DATABASE_URL");
     // A short password is often a word such as `postgres`, which has other uses.
     let password = database.as_ref().and_then(|url| Some(Url::parse(url).ok()?.password()?.to_owned()));
-    let secrets: Vec<String> =
-        keys.into_iter().chain([database, password.filter(|it| it.len() >= 12)]).flatten().collect();
+    let secrets: Vec<String> = keys
+        .into_iter()
+        .chain([client_secret, database, password.filter(|it| it.len() >= 12)])
+        .flatten()
+        .collect();
     Redactor::new(providers.keys().chain(secrets.iter().map(String::as_str)))
 }
 

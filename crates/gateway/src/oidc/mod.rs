@@ -1,5 +1,7 @@
 //! Tokens from the operator's OpenID Connect issuer, checked against the keys that it publishes.
 
+mod sign_in;
+
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -8,7 +10,7 @@ use axum::http::StatusCode;
 use domain::Refusal;
 use domain::access::Role;
 use domain::input::{check_storable, check_text};
-use domain::limits::MAX_TITLE_BYTES;
+use domain::limits::{MAX_TITLE_BYTES, MAX_TOKEN_SECONDS};
 use engine::Engine;
 use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
@@ -17,6 +19,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
+use self::sign_in::{Client, ClientConfig};
 use crate::auth::Holder;
 use crate::lock;
 use crate::problem::{Problem, Result};
@@ -44,14 +47,25 @@ pub struct Config {
     /// From the claim's values, such as groups, to roles. Without it the values are the roles' own names.
     #[serde(default, deserialize_with = "domain::input::or_default")]
     roles: BTreeMap<String, Role>,
+    /// With it, people can sign in to the dashboard through the issuer.
+    client: Option<ClientConfig>,
 }
 
 impl Config {
     /// Whoever can change the keys on their way here can be anyone.
     pub fn check(&self) -> Result<(), String> {
+        let seconds = self.client.as_ref().and_then(|client| client.session_seconds);
+        if seconds.is_some_and(|seconds| !(1..=MAX_TOKEN_SECONDS).contains(&seconds)) {
+            return Err(format!("`oidc.client.session_seconds`: must be from 1 to {MAX_TOKEN_SECONDS}"));
+        }
         let issuer = self.issuer.parse().map_err(|fault| format!("`oidc.issuer`: {fault}"))?;
         let (field, url) = self.jwks_url.as_ref().map_or(("issuer", &issuer), |url| ("jwks_url", url));
         check_transport(url).map_err(|problem| format!("`oidc.{field}`: {problem}"))
+    }
+
+    /// The variable that holds the client's secret.
+    pub fn secret_env(&self) -> Option<&str> {
+        self.client.as_ref()?.secret_env.as_deref()
     }
 
     fn role_in(&self, claim: &Value) -> Option<Role> {
@@ -76,6 +90,7 @@ fn check_transport(url: &Url) -> Result<(), &'static str> {
 pub struct Issuer {
     config: Config,
     client: reqwest::Client,
+    dashboard: Option<Client>,
     keys: Mutex<Option<Arc<KeySet>>>,
     last_fetch: tokio::sync::Mutex<Option<Instant>>,
 }
@@ -93,19 +108,30 @@ impl KeySet {
 }
 
 impl Issuer {
-    pub fn new(config: Config) -> reqwest::Result<Self> {
-        Ok(Self { config, client: egress::client()?, keys: Mutex::default(), last_fetch: Default::default() })
+    pub fn new(config: Config, client_secret: Option<String>) -> reqwest::Result<Self> {
+        let dashboard = config.client.clone().map(|client| Client::new(client, client_secret));
+        Ok(Self {
+            config,
+            client: egress::client()?,
+            dashboard,
+            keys: Mutex::default(),
+            last_fetch: Default::default(),
+        })
     }
 
     /// `None` for what no issuer could have signed.
     pub(crate) async fn verify(&self, token: &str, engine: &Engine) -> Result<Option<Claims>> {
+        self.verify_for(&self.config.audience, token, engine).await
+    }
+
+    async fn verify_for(&self, audience: &str, token: &str, engine: &Engine) -> Result<Option<Claims>> {
         let header = jsonwebtoken::decode_header(token).ok();
         let Some(header) = header.filter(|header| header.alg.family() != AlgorithmFamily::Hmac) else {
             return Ok(None);
         };
         let mut validation = Validation::new(header.alg);
         validation.set_issuer(&[&self.config.issuer]);
-        validation.set_audience(&[&self.config.audience]);
+        validation.set_audience(&[audience]);
         validation.set_required_spec_claims(&["iss", "aud", "sub", "exp"]);
         validation.validate_nbf = true;
 
@@ -174,11 +200,9 @@ impl Issuer {
             keys: Vec<Value>,
         }
 
-        let discovery =
-            format!("{}/.well-known/openid-configuration", self.config.issuer.trim_end_matches('/'));
         let url = match &self.config.jwks_url {
             Some(url) => url.clone(),
-            None => self.fetch::<Discovery>(&discovery).await?.jwks_uri,
+            None => self.discover::<Discovery>().await?.jwks_uri,
         };
         check_transport(&url).map_err(|problem| format!("{url} {problem}"))?;
         // A key of a kind that we do not know must not spoil the others.
@@ -190,6 +214,11 @@ impl Issuer {
         };
         let keys = self.fetch::<Published>(url.as_str()).await?.keys.into_iter().filter_map(for_signing);
         Ok(KeySet { fetched: Instant::now(), keys: keys.collect() })
+    }
+
+    async fn discover<T: DeserializeOwned>(&self) -> Result<T, String> {
+        self.fetch(&format!("{}/.well-known/openid-configuration", self.config.issuer.trim_end_matches('/')))
+            .await
     }
 
     async fn fetch<T: DeserializeOwned>(&self, url: &str) -> Result<T, String> {

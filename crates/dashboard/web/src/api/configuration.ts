@@ -1,0 +1,25 @@
+// Reads that several pages share.
+
+import { api } from "./client";
+import { type Read, useAll, useOne } from "./reads";
+import type { Schemas } from "./types";
+
+export function useAgents(): Read<Schemas["AgentView"][]> {
+  return useAll(["configuration", "agents"], (query) => api.GET("/v1/agents", { params: { query } }));
+}
+
+export function useRepos(): Read<Schemas["RepoView"][]> {
+  return useAll(["configuration", "repos"], (query) => api.GET("/v1/repos", { params: { query } }));
+}
+
+export function useSources(): Read<Schemas["SourceView"][]> {
+  return useAll(["configuration", "sources"], (query) => api.GET("/v1/sources", { params: { query } }));
+}
+
+export function useSettings(): Read<Schemas["Settings"]> {
+  return useOne(["configuration", "settings"], () => api.GET("/v1/settings"));
+}
+
+export function useStop(): Read<Schemas["StopView"]> {
+  return useOne(["configuration", "stop"], () => api.GET("/v1/stop"));
+}

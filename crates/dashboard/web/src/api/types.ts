@@ -1,0 +1,18 @@
+import type { components } from "./schema";
+
+export type Schemas = components["schemas"];
+
+export type Approval = Schemas["ApprovalView"];
+export type FeedEvent = Schemas["Event"];
+export type BoardColumn = Schemas["BoardColumn"];
+export type Me = Schemas["Me"];
+export type Message = Schemas["MessageView"];
+export type Role = Schemas["Role"];
+export type Run = Schemas["RunView"];
+export type Task = Schemas["TaskView"];
+export type TokenFrame = Schemas["TokenFrame"];
+
+export interface Page<T> {
+  items: T[];
+  next_cursor: string | null;
+}

@@ -1,0 +1,64 @@
+import type { JSX } from "preact";
+import { api } from "../api/client";
+import { useOne } from "../api/reads";
+import type { Approval } from "../api/types";
+import { Badge, RiskBadge } from "../ui/Badge";
+import { Facts } from "../ui/Facts";
+import { words } from "../ui/format";
+import { Notice } from "../ui/Notice";
+import { Ago, Left } from "../ui/Time";
+import { Decision } from "./Decision";
+import { Proposal } from "./Proposal";
+
+export function Detail({ approval, next }: { approval: Approval; next?: string }): JSX.Element {
+  const id = approval.task_id;
+  const task = useOne([`task:${id}`], () => api.GET("/v1/tasks/{id}", { params: { path: { id } } })).data;
+  const isPending = approval.status === "pending";
+  const facts = {
+    Task: <a href={`#/tasks/${id}`}>{task?.title ?? "Open it"}</a>,
+    Kind: words(approval.kind),
+    Asked: (
+      <>
+        <Ago at={approval.created_at} />, for {approval.requested_by.name}
+      </>
+    ),
+    Time:
+      isPending && (approval.expires_at ? <Left until={approval.expires_at} /> : "It waits without a limit"),
+    Approvers: approval.approvers.join(", "),
+  };
+  return (
+    <article class="stack" aria-label="Approval">
+      <div class="row">
+        <h2 class="large">{approval.summary}</h2>
+        <RiskBadge risk={approval.risk} />
+        <Badge of={approval.status} />
+      </div>
+      <div role="status">{!isPending && <Outcome approval={approval} next={next} />}</div>
+      <div class="panel">
+        <Facts of={facts} />
+      </div>
+      <Proposal action={approval.action} />
+      {isPending && <Decision approval={approval} />}
+    </article>
+  );
+}
+
+function Outcome({ approval, next }: { approval: Approval; next?: string }): JSX.Element {
+  return (
+    <Notice tone={approval.status === "approved" ? "good" : "plain"}>
+      <div class="row">
+        <p class="grow">
+          <strong>
+            {words(approval.status)} by {approval.decided_by?.name}
+          </strong>
+          {approval.comment && <span class="detail">{approval.comment}</span>}
+        </p>
+        {next && (
+          <a class="button" href={next} aria-keyshortcuts="j">
+            Next
+          </a>
+        )}
+      </div>
+    </Notice>
+  );
+}

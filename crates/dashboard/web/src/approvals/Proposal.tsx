@@ -1,0 +1,104 @@
+// Exactly what an approval would let happen.
+
+import type { JSX } from "preact";
+import type { Schemas } from "../api/types";
+import { Proof } from "../runs/Proof";
+import { Arguments } from "../task/ToolArguments";
+import { Diff } from "../ui/Diff";
+import { Facts } from "../ui/Facts";
+import { Fold } from "../ui/Fold";
+import { dollars } from "../ui/format";
+import { Markdown } from "../ui/Markdown";
+import { Notice } from "../ui/Notice";
+import { Outside } from "../ui/Outside";
+import { Verbatim } from "../ui/Verbatim";
+
+export function Proposal({ action }: { action: Schemas["Action"] }): JSX.Element {
+  if ("tool" in action) {
+    return (
+      <section class="stack tight">
+        <h3>
+          A call of <code>{action.tool}</code>
+        </h3>
+        <Arguments of={action.arguments} />
+      </section>
+    );
+  }
+  if ("allowance_microcents" in action) {
+    const facts = {
+      Spent: dollars(action.spent_microcents),
+      Limit: dollars(action.limit_microcents),
+      "Approving adds": <strong>{dollars(action.allowance_microcents)}</strong>,
+    };
+    return <Facts of={facts} />;
+  }
+  if ("commit" in action) return <Publication of={action} />;
+  if ("ticket" in action) return <Start of={action} />;
+  if ("subtask" in action) {
+    return (
+      <section class="stack tight">
+        <h3>
+          The subtask {action.subtask} conflicts in {action.paths.join(", ")}
+        </h3>
+        <Diff patch={action.diff} />
+      </section>
+    );
+  }
+  // Also whatever a later server asks about.
+  return <Arguments of={action} />;
+}
+
+function Publication({ of }: { of: Schemas["Push"] | Schemas["Merge"] }): JSX.Element {
+  const facts = {
+    Repository: `${of.repo} at ${of.url}`,
+    Branch: "branch" in of && <code>{of.branch}</code>,
+    Merges: "pull_request" in of && (
+      <Outside to={of.pull_request.url}>Pull request {of.pull_request.number}</Outside>
+    ),
+    Commit: <code>{of.commit}</code>,
+  };
+  return (
+    <>
+      <div class="panel">
+        <Facts of={facts} />
+      </div>
+      {of.dangerous_paths.length > 0 && (
+        <Notice tone="warn">
+          <strong>It touches dangerous areas</strong>
+          <span class="detail">
+            {of.dangerous_paths.map(({ path, area }) => `${path} (${area})`).join(", ")}
+          </span>
+        </Notice>
+      )}
+      <Proof verification={of.verification} review={of.review} />
+      <section class="stack tight">
+        <h3>The diff</h3>
+        <Diff patch={of.diff} />
+      </section>
+    </>
+  );
+}
+
+/** Markdown can hide words that an agent would read, in a link's title for one, so the source is there too. */
+function Start({ of: { ticket, spec, ...start } }: { of: Schemas["Start"] }): JSX.Element {
+  const text = [ticket.body, ...(ticket.comments ?? []), spec].filter(Boolean).join("\n\n---\n\n");
+  const facts = {
+    Ticket: <Outside to={ticket.url}>{`${start.repo} #${ticket.id}`}</Outside>,
+    "Dangerous areas": start.dangerous_areas.join(", "),
+    Criteria: start.acceptance_criteria.length > 0 && (
+      <ul class="bulleted">
+        {start.acceptance_criteria.map((criterion) => (
+          <li key={criterion}>{criterion}</li>
+        ))}
+      </ul>
+    ),
+  };
+  return (
+    <section class="panel stack">
+      <h3>{ticket.title}</h3>
+      <Facts of={facts} />
+      <Markdown text={text} />
+      {text && <Fold summary="The text as the agents get it">{() => <Verbatim text={text} />}</Fold>}
+    </section>
+  );
+}

@@ -1,0 +1,37 @@
+import type { JSX } from "preact";
+import type { Task } from "../api/types";
+import { TaskStatus, Wait } from "../task/Standing";
+import { Badge } from "../ui/Badge";
+import { dollars, words } from "../ui/format";
+import { Ago } from "../ui/Time";
+
+export function Card({ task }: { task: Task }): JSX.Element {
+  const approval = task.waiting_on?.approval_id;
+  return (
+    <li class="card stack tight">
+      <a class="title clamped" href={`#/tasks/${task.id}`}>
+        {task.title}
+      </a>
+      {task.waiting_on && (
+        <p class="why">
+          <Wait on={task.waiting_on} />
+        </p>
+      )}
+      {task.error && <p class="why clamped bad-text">{task.error.message}</p>}
+      <div class="row">
+        <TaskStatus task={task} />
+        {["high", "critical"].includes(task.priority) && <Badge of={task.priority} />}
+        {approval && (
+          <a class="button small" href={`#/approvals/${approval}`}>
+            Review
+          </a>
+        )}
+      </div>
+      <p class="quiet dotted">
+        <span>{task.assigned_to ?? task.repo ?? words(task.type)}</span>
+        <span>{dollars(task.cost_microcents)}</span>
+        <Ago at={task.created_at} />
+      </p>
+    </li>
+  );
+}

@@ -1,0 +1,60 @@
+import type { JSX } from "preact";
+import { api, body } from "../api/client";
+import { useAgents, useRepos, useSettings } from "../api/configuration";
+import type { Schemas } from "../api/types";
+import { Field, Form, Options, type Submission } from "../ui/Form";
+import { words } from "../ui/format";
+
+export const PRIORITIES: Schemas["Priority"][] = ["critical", "high", "medium", "low"];
+
+async function file(values: Record<string, string>, { header }: Submission): Promise<void> {
+  const task: Schemas["NewTask"] = {
+    title: values.title ?? "",
+    description: values.description,
+    assigned_to: values.agent || undefined,
+    priority: PRIORITIES.find((priority) => priority === values.priority),
+    repo: values.repo || undefined,
+    budget_usd: values.budget ? Number(values.budget) : undefined,
+  };
+  const { id } = await body(api.POST("/v1/tasks", { params: { header }, body: task }));
+  // Going back leads to the board, and not to the form.
+  history.replaceState(null, "", "#/");
+  location.assign(`#/tasks/${id}`);
+}
+
+export function NewTask({ example }: { example?: string }): JSX.Element {
+  const agents = useAgents().data?.map((agent) => agent.id);
+  const repos = useRepos().data?.map((repo) => repo.name);
+  const limit = useSettings().data?.budget?.per_task_limit;
+  return (
+    <Form submit="File the task" send={file}>
+      <Field label="Title">
+        <input name="title" required defaultValue={example} />
+      </Field>
+      <Field label="Description" hint="What to do, and how to tell that it is done. Markdown works.">
+        <textarea name="description" rows={5} />
+      </Field>
+      <div class="columns">
+        <Field label="Agent">
+          <select name="agent">
+            <Options of={agents} chosen="assistant" />
+          </select>
+        </Field>
+        <Field label="Repository">
+          <select name="repo">
+            <option value="">None</option>
+            <Options of={repos} />
+          </select>
+        </Field>
+        <Field label="Priority">
+          <select name="priority">
+            <Options of={PRIORITIES} chosen="medium" name={words} />
+          </select>
+        </Field>
+        <Field label="Budget in dollars">
+          <input name="budget" type="number" min={0} step="any" placeholder={limit?.toString()} />
+        </Field>
+      </div>
+    </Form>
+  );
+}

@@ -1,0 +1,17 @@
+import { QueryClientProvider } from "@tanstack/preact-query";
+import { render } from "preact";
+import { App } from "./App";
+import { cache } from "./api/cache";
+import "./styles/base.css";
+import "./styles/controls.css";
+import "./styles/shell.css";
+import "./styles/board.css";
+import "./styles/work.css";
+import "./styles/spend.css";
+
+render(
+  <QueryClientProvider client={cache}>
+    <App />
+  </QueryClientProvider>,
+  document.body,
+);

@@ -1,0 +1,76 @@
+import type { JSX } from "preact";
+import type { Schemas } from "../api/types";
+import { Badge } from "../ui/Badge";
+import { Fold } from "../ui/Fold";
+import { counted, duration } from "../ui/format";
+import { Markdown } from "../ui/Markdown";
+import { Notice } from "../ui/Notice";
+import { Verbatim } from "../ui/Verbatim";
+
+interface Props {
+  verification: Schemas["Verification"];
+  review?: Schemas["Review"] | null;
+}
+
+/** What the server saw for itself, and then what the reviewing agent said. */
+export function Proof({ verification: { checks, changes }, review }: Props): JSX.Element {
+  return (
+    <>
+      <section class="stack tight" aria-label="Checks">
+        <h2>Checks that the server ran</h2>
+        {checks.map((check) => (
+          <Check key={check.command} check={check} />
+        ))}
+        <p class="quiet">
+          On a clean checkout, which changes {counted(changes.lines, "line")} in{" "}
+          {changes.is_abridged && "more than "}
+          {counted(changes.files.length, "file")}.
+        </p>
+        {changes.tests.length > 0 && (
+          <Notice tone="warn">
+            <strong>It changes existing tests</strong>
+            <span class="detail">
+              {changes.tests.map(({ path, change }) => `${path} (${change})`).join(", ")}
+            </span>
+          </Notice>
+        )}
+      </section>
+      {review && (
+        <section class="panel stack tight" aria-label="Review">
+          <h2 class="row">
+            The reviewing agent <Badge of={review.approved ? "approved" : "rejected"} />
+          </h2>
+          <Markdown text={review.findings} />
+          <ul class="stack tight">
+            {review.criteria?.map(({ criterion, met }) => (
+              <li key={criterion}>
+                <Badge of={met ? "met" : "not_met"} /> {criterion}
+              </li>
+            ))}
+          </ul>
+        </section>
+      )}
+    </>
+  );
+}
+
+function Check({ check }: { check: Schemas["Check"] }): JSX.Element {
+  const summary = (
+    <>
+      <code class="grow whole">{check.command}</code>
+      <span class="quiet dotted">
+        {check.passed_on_base != null && (
+          <span>{check.passed_on_base ? "passed" : "failed"} on the base</span>
+        )}
+        <span>{check.duration_ms < 1000 ? `${check.duration_ms} ms` : duration(check.duration_ms)}</span>
+      </span>
+      <Badge of={check.passed ? "passed" : "failed"} />
+    </>
+  );
+  const refused = check.refused_hosts.length ? `\nRefused hosts: ${check.refused_hosts.join(", ")}` : "";
+  return (
+    <Fold summary={summary} startsOpen={!check.passed}>
+      {() => <Verbatim text={check.output + refused || "It printed nothing."} />}
+    </Fold>
+  );
+}

@@ -1,0 +1,70 @@
+import type { JSX } from "preact";
+import { api } from "../api/client";
+import { type Read, useOne } from "../api/reads";
+import type { Run } from "../api/types";
+import { Children } from "../task/Children";
+import { Badge, RiskBadge } from "../ui/Badge";
+import { Facts } from "../ui/Facts";
+import { shortSha } from "../ui/format";
+import { Loaded } from "../ui/Loaded";
+import { Markdown } from "../ui/Markdown";
+import { Outside } from "../ui/Outside";
+import { Proof } from "./Proof";
+import { PHASES } from "./phases";
+
+export function useRun(id: string): Read<Run> {
+  return useOne([`task:${id}`, "run"], () => api.GET("/v1/loop-runs/{id}", { params: { path: { id } } }));
+}
+
+export function RunOverview({ id }: { id: string }): JSX.Element {
+  return (
+    <Loaded read={useRun(id)}>
+      {(run) => (
+        <>
+          <Progress run={run} />
+          <div class="panel stack">
+            <Facts of={factsOf(run)} />
+            {run.ticket.body && <Markdown text={run.ticket.body} />}
+          </div>
+          <Children id={id} heading="Stages" />
+          {run.verification && <Proof verification={run.verification} review={run.review} />}
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function factsOf({ pull_request: pull, ...run }: Run): Parameters<typeof Facts>[0]["of"] {
+  return {
+    Ticket: (
+      <>
+        <Outside to={run.ticket.url}>{`${run.repo} #${run.ticket.id}`}</Outside> <RiskBadge risk={run.risk} />
+      </>
+    ),
+    "Pull request": pull && (
+      <>
+        <Outside to={pull.url}>#{pull.number}</Outside> {run.ci && <Badge of={run.ci}>CI {run.ci}</Badge>}
+      </>
+    ),
+    Repairs: run.repairs > 0 && run.repairs,
+    Branch: <code>{run.branch}</code>,
+    Commit: run.commit && <code>{shortSha(run.commit)}</code>,
+    Gates: run.human_gates.join(", "),
+    "Dangerous areas": run.dangerous_areas.join(", "),
+    Source: run.source && <a href={`#/runs/deliveries?source=${run.source}`}>{run.source}</a>,
+  };
+}
+
+function Progress({ run }: { run: Run }): JSX.Element | null {
+  const reached = Object.values(PHASES).findIndex((statuses) => statuses.includes(run.status));
+  if (reached < 0) return null;
+  return (
+    <ol class="progress" aria-label="Progress">
+      {Object.keys(PHASES).map((phase, place) => (
+        <li key={phase} class={place <= reached ? "reached" : ""} aria-current={place === reached && "step"}>
+          {phase}
+        </li>
+      ))}
+    </ol>
+  );
+}

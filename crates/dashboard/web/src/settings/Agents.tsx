@@ -1,0 +1,52 @@
+import type { JSX } from "preact";
+import { api } from "../api/client";
+import { useAgents } from "../api/configuration";
+import type { Schemas } from "../api/types";
+import { Definitions, type Kind } from "./Definitions";
+
+const AGENT: Kind<Schemas["AgentView"]> = {
+  noun: "agent",
+  example: "researcher",
+  nameOf: (agent) => agent.id,
+  blank: {},
+  derived: ["id"],
+  fields: [
+    { path: "system_prompt", label: "System prompt", kind: "prose", required: true },
+    { path: "provider", label: "Provider", hint: "By default, the tenant's." },
+    { path: "model", label: "Model", hint: "A name, or small, medium or large." },
+    { path: "tools", label: "Tools", kind: "several", of: "Tool" },
+    {
+      path: "allowed_command_globs",
+      label: "Commands",
+      kind: "lines",
+      hint: "A pattern a line. * allows all.",
+    },
+    { path: "allowed_domains", label: "Hosts for http_request", kind: "lines", hint: "One a line." },
+    { path: "max_tokens", label: "Tokens per reply", kind: "number" },
+    { path: "max_tool_rounds", label: "Rounds of tool calls", kind: "number" },
+    {
+      path: "autonomy.level",
+      label: "Autonomy",
+      of: "AutonomyLevel",
+      ownsParent: true,
+      hint: "Counts if stricter than the tenant's.",
+    },
+  ],
+  get: (id) => api.GET("/v1/agents/{id}", { params: { path: { id } } }),
+  put: (id, agent, header) =>
+    api.PUT("/v1/agents/{id}", { params: { path: { id }, header }, body: agent as Schemas["Agent"] }),
+  delete: (id) => api.DELETE("/v1/agents/{id}", { params: { path: { id } } }),
+};
+
+export function Agents(): JSX.Element {
+  return (
+    <Definitions
+      kind={AGENT}
+      read={useAgents()}
+      columns={{
+        model: (agent) => agent.model ?? "Default",
+        tools: (agent) => agent.tools?.join(", ") || "None",
+      }}
+    />
+  );
+}

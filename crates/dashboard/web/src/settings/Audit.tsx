@@ -1,0 +1,69 @@
+import type { JSX } from "preact";
+import { api } from "../api/client";
+import { usePages } from "../api/reads";
+import type { FeedEvent } from "../api/types";
+import { Fold } from "../ui/Fold";
+import { words } from "../ui/format";
+import { Listed } from "../ui/Loaded";
+import { Ago } from "../ui/Time";
+import { Json } from "../ui/Verbatim";
+
+function headline(event: FeedEvent): string {
+  switch (event.type) {
+    case "definition.saved":
+      return `Saved the ${event.data.kind} ${event.data.name}`;
+    case "definition.deleted":
+      return `Deleted the ${event.data.kind} ${event.data.name}`;
+    case "key.created":
+      return `Made the ${event.data.role} key ${event.data.name}`;
+    case "key.revoked":
+      return `Revoked the key ${event.data.name}`;
+    case "approval.decided":
+      return `Approval: ${words(event.data.status).toLowerCase()}`;
+    default:
+      return words(event.type.replace(".", " "));
+  }
+}
+
+export function Audit(): JSX.Element {
+  const events = usePages(["audit"], (paging) =>
+    api.GET("/v1/audit", { params: { query: { ...paging, order: "newest" } } }),
+  );
+  return (
+    <Listed read={events} empty="Nothing has been decided or changed.">
+      {(items) => (
+        <ol class="stack tight">
+          {items.map((event) => (
+            <li key={event.seq}>
+              <Entry event={event} />
+            </li>
+          ))}
+        </ol>
+      )}
+    </Listed>
+  );
+}
+
+function Entry({ event }: { event: FeedEvent }): JSX.Element {
+  const summary = (
+    <>
+      <span class="grow">{headline(event)}</span>
+      <span class="quiet dotted">
+        <span>{event.actor.name}</span>
+        <Ago at={event.at} />
+      </span>
+    </>
+  );
+  return (
+    <Fold summary={summary}>
+      {() => (
+        <div class="stack tight">
+          {"approval_id" in event.data && (
+            <a href={`#/approvals/${event.data.approval_id}?show=decided`}>The approval</a>
+          )}
+          <Json value={event} />
+        </div>
+      )}
+    </Fold>
+  );
+}

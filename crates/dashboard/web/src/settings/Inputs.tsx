@@ -1,0 +1,76 @@
+import type { JSX } from "preact";
+import { Field, Options } from "../ui/Form";
+import { words } from "../ui/format";
+import { Loaded } from "../ui/Loaded";
+import { type FieldOf, type Json, valueAt } from "./fields";
+import { useOpenApi } from "./openapi";
+
+export function Inputs({ fields, document }: { fields: FieldOf[]; document: Json }): JSX.Element {
+  return (
+    <Loaded read={useOpenApi()}>
+      {({ components: { schemas } }) => (
+        <div class="columns">
+          {fields.map((field) => (
+            <Input
+              key={field.path}
+              field={field}
+              value={valueAt(document, field.path)}
+              options={field.of && schemas[field.of]?.enum}
+            />
+          ))}
+        </div>
+      )}
+    </Loaded>
+  );
+}
+
+interface Props {
+  field: FieldOf;
+  value: unknown;
+  options?: string[];
+}
+
+function Input({ field: { path: name, label, hint, kind, required }, value, options }: Props): JSX.Element {
+  if (kind === "flag") {
+    return (
+      <label class="tick across">
+        <input type="checkbox" name={name} defaultChecked={value === true} /> {label}
+      </label>
+    );
+  }
+  if (kind === "several") {
+    return (
+      <fieldset class="across">
+        <legend>{label}</legend>
+        <div class="row">
+          {options?.map((option) => (
+            <label key={option} class="tick">
+              <input
+                type="checkbox"
+                name={name}
+                value={option}
+                defaultChecked={[value].flat().includes(option)}
+              />
+              {option}
+            </label>
+          ))}
+        </div>
+      </fieldset>
+    );
+  }
+  const common = { name, required, defaultValue: [value ?? ""].flat().join("\n") };
+  return (
+    <Field label={label} hint={hint}>
+      {options ? (
+        <select name={name} required={required}>
+          {!(required && value) && <option value="">Not set</option>}
+          <Options of={options} chosen={value} name={words} />
+        </select>
+      ) : kind === "prose" || kind === "lines" ? (
+        <textarea {...common} class={kind} rows={kind === "prose" ? 8 : 2} />
+      ) : (
+        <input {...common} type={kind ?? "text"} step="any" />
+      )}
+    </Field>
+  );
+}

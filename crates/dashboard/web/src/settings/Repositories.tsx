@@ -1,0 +1,77 @@
+import type { JSX } from "preact";
+import { api, body } from "../api/client";
+import { useRepos, useSettings } from "../api/configuration";
+import type { Schemas } from "../api/types";
+import { useMay } from "../me";
+import { go } from "../place";
+import { Action } from "../ui/Action";
+import { Definitions, type Kind } from "./Definitions";
+
+function pathOf(repo: string): { owner: string; name: string } {
+  const [owner, name, more] = repo.split("/");
+  if (!owner || !name || more !== undefined) throw new Error("A repository's name is owner/name.");
+  return { owner, name };
+}
+
+const REPOSITORY: Kind<Schemas["RepoView"]> = {
+  noun: "repository",
+  example: "acme/api",
+  nameOf: (repo) => repo.name,
+  blank: {},
+  derived: ["name"],
+  fields: [
+    { path: "url", label: "URL", required: true, hint: "HTTPS, or a folder that the operator allows." },
+    { path: "default_branch", label: "Branch", hint: "By default, the origin's." },
+    {
+      path: "verify",
+      label: "Checks",
+      kind: "lines",
+      required: true,
+      hint: "Commands that must pass, one a line.",
+    },
+    { path: "setup", label: "Setup", kind: "lines", hint: "Commands that install dependencies." },
+    { path: "allowed_domains", label: "Hosts that setup may reach", kind: "lines" },
+    { path: "token_secret", label: "Token", hint: "The name of a secret." },
+    {
+      path: "forge.kind",
+      label: "Forge",
+      of: "ForgeKind",
+      ownsParent: true,
+      hint: "Without one, a run only pushes.",
+    },
+  ],
+  get: (repo) => api.GET("/v1/repos/{owner}/{name}", { params: { path: pathOf(repo) } }),
+  put: (repo, document, header) =>
+    api.PUT("/v1/repos/{owner}/{name}", {
+      params: { path: pathOf(repo), header },
+      body: document as Schemas["Repo"],
+    }),
+  delete: (repo) => api.DELETE("/v1/repos/{owner}/{name}", { params: { path: pathOf(repo) } }),
+};
+
+async function check(repo: string): Promise<void> {
+  const task = await body(api.POST("/v1/repos/{owner}/{name}/check", { params: { path: pathOf(repo) } }));
+  go(`#/tasks/${task.id}`);
+}
+
+export function Repositories(): JSX.Element {
+  const loops = useSettings().data?.loop_engineering;
+  const mayCheck = useMay("member");
+  return (
+    <Definitions
+      kind={REPOSITORY}
+      read={useRepos()}
+      columns={{
+        address: (repo) => repo.url,
+        runs: (repo) => (
+          <a href="#/settings/runs">
+            {loops?.enabled && loops.allowed_repos?.includes(repo.name) ? "Allowed" : "Off"}
+          </a>
+        ),
+        ...(mayCheck && {
+          readiness: (repo: Schemas["RepoView"]) => <Action run={() => check(repo.name)}>Check</Action>,
+        }),
+      }}
+    />
+  );
+}

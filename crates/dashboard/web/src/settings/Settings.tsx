@@ -1,0 +1,49 @@
+import type { JSX } from "preact";
+import type { Role } from "../api/types";
+import { useMay } from "../me";
+import { useTitle } from "../place";
+import { NotFound } from "../ui/Notice";
+import { Tabs } from "../ui/Tabs";
+import { Agents } from "./Agents";
+import { Audit } from "./Audit";
+import { Keys } from "./Keys";
+import { Autonomy, Budgets, LoopRuns, Models } from "./policies";
+import { Reference } from "./Reference";
+import { Repositories } from "./Repositories";
+import { Secrets } from "./Secrets";
+import { Sources } from "./Sources";
+import { StopSwitch } from "./StopSwitch";
+
+/** Each with its path, its name, its page and the least role that may see it. */
+const PARTS: [string, string, () => JSX.Element, Role?][] = [
+  ["agents", "Agents", Agents],
+  ["repositories", "Repositories", Repositories],
+  ["sources", "Sources", Sources],
+  ["secrets", "Secrets", Secrets, "admin"],
+  ["keys", "Keys", Keys, "admin"],
+  ["models", "Models", Models],
+  ["budgets", "Budgets", Budgets],
+  ["autonomy", "Autonomy", Autonomy],
+  ["runs", "Loop runs", LoopRuns],
+  ["stop", "Stop switch", StopSwitch],
+  ["audit", "Audit trail", Audit],
+  ["api", "API reference", Reference],
+];
+
+export function Settings({ part = "agents" }: { part?: string }): JSX.Element {
+  const isAdmin = useMay("admin");
+  const parts = PARTS.filter(([, , , role]) => isAdmin || !role);
+  const [, name = "", Page] = parts.find(([path]) => path === part) ?? [];
+  useTitle(name || "Not found");
+  if (!Page) return <NotFound />;
+  const tabs = Object.fromEntries(parts.map(([path, name]) => [name, `#/settings/${path}`]));
+  return (
+    <div class="page settings">
+      <Tabs label="Settings" tabs={tabs} current={name} />
+      <div class="stack">
+        <h1>{name}</h1>
+        <Page key={part} />
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,80 @@
+// A form is a list of fields of one JSON document, and what it sends is only what was changed.
+
+import type { Schemas } from "../api/types";
+import { lines } from "../ui/Form";
+
+export type Json = Record<string, unknown>;
+
+export interface FieldOf {
+  /** Dotted. */
+  path: string;
+  label: string;
+  hint?: string;
+  kind?: "prose" | "lines" | "number" | "flag" | "several";
+  /** The enum, in the API's description, whose values it takes. */
+  of?: keyof Schemas;
+  required?: boolean;
+  /** Without this field, the object that holds it has no meaning. */
+  ownsParent?: boolean;
+}
+
+const isJson = (value: unknown): value is Json =>
+  typeof value === "object" && !!value && !Array.isArray(value);
+
+export function valueAt(document: unknown, path: string): unknown {
+  return path.split(".").reduce((within, name) => (isJson(within) ? within[name] : undefined), document);
+}
+
+function entered({ path, kind }: FieldOf, form: FormData): unknown {
+  const text = String(form.get(path) ?? "");
+  switch (kind) {
+    case "flag":
+      return form.has(path);
+    case "several":
+      return form.getAll(path);
+    case "lines":
+      return lines(text);
+    case "number":
+      return text ? Number(text) : null;
+    default:
+      return (kind === "prose" ? text : text.trim()) || null;
+  }
+}
+
+/** Whether the form still shows `before`, which may hold more than a field can tell apart. */
+function isUntouched(field: FieldOf, before: unknown, now: unknown): boolean {
+  const shown = Array.isArray(before) ? lines(before.join("\n")) : (before ?? []);
+  const sorted = (value: unknown): string =>
+    JSON.stringify(field.kind === "several" ? [value].flat().sort() : value);
+  return sorted(shown) === sorted(now ?? []);
+}
+
+/** A JSON merge patch. */
+export function changesIn(form: HTMLFormElement, fields: FieldOf[], document: Json): Json {
+  const data = new FormData(form);
+  const changes = fields
+    .map((field) => ({ field, now: entered(field, data) }))
+    .filter(({ field, now }) => !isUntouched(field, valueAt(document, field.path), now));
+  const patch: Json = {};
+  for (const { field, now } of changes) {
+    const names = field.path.split(".").slice(0, field.ownsParent && now === null ? -1 : undefined);
+    const last = names.pop() ?? "";
+    let within: unknown = patch;
+    for (const name of names) {
+      if (isJson(within) && !(name in within)) within[name] = {};
+      within = valueAt(within, name);
+    }
+    if (isJson(within)) within[last] = now;
+  }
+  return patch;
+}
+
+/** As RFC 7386 has it. */
+export function patched(document: unknown, patch: Json): Json {
+  const result = { ...(isJson(document) ? document : {}) };
+  for (const [name, value] of Object.entries(patch)) {
+    if (value === null) delete result[name];
+    else result[name] = isJson(value) ? patched(result[name], value) : value;
+  }
+  return result;
+}

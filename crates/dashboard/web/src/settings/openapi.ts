@@ -1,0 +1,42 @@
+// The server's own description of itself, which feeds the reference and the forms' choices.
+
+import type { Answer } from "../api/client";
+import { api } from "../api/client";
+import { type Read, useOne } from "../api/reads";
+
+export interface Schema {
+  $ref?: string;
+  type?: string | string[];
+  description?: string;
+  enum?: string[];
+  default?: unknown;
+  items?: Schema;
+  properties?: Record<string, Schema>;
+  additionalProperties?: Schema;
+  required?: string[];
+  oneOf?: Schema[];
+  anyOf?: Schema[];
+  allOf?: Schema[];
+}
+
+export type Content = Record<string, { schema?: Schema }>;
+
+export interface Operation {
+  tags: string[];
+  summary: string;
+  description?: string;
+  security: { bearer?: string[] }[];
+  parameters: { name: string; in: string; required?: boolean; description?: string; schema: Schema }[];
+  requestBody?: { content: Content };
+  responses: Record<string, { description?: string; content?: Content }>;
+}
+
+export interface OpenApi {
+  info: { description: string; version: string };
+  paths: Record<string, Record<string, Operation>>;
+  components: { schemas: Record<string, Schema> };
+}
+
+export function useOpenApi(): Read<OpenApi> {
+  return useOne(["fixed", "openapi"], () => api.GET("/openapi.json") as Answer<OpenApi>);
+}

@@ -1,0 +1,93 @@
+import type { JSX } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { cache, noteEvent } from "../api/cache";
+import { useStop } from "../api/configuration";
+import { follow } from "../api/feed";
+import { Approvals } from "../approvals/Approvals";
+import { Board } from "../board/Board";
+import { useMe } from "../me";
+import { usePlace } from "../place";
+import { Runs } from "../runs/Runs";
+import { Settings } from "../settings/Settings";
+import { Spend } from "../spend/Spend";
+import { TaskPage } from "../task/TaskPage";
+import { NotFound } from "../ui/Notice";
+import { Header } from "./Header";
+
+export function Shell(): JSX.Element {
+  const isConnected = useFeed();
+  const { path } = usePlace();
+  const main = useRef<HTMLElement>(null);
+  const view = path.slice(0, path[0] === "tasks" ? 2 : 1).join("/");
+  useEffect(() => {
+    if (view) main.current?.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }, [view]);
+
+  return (
+    <>
+      <Header>
+        <div role="status">
+          {!isConnected && (
+            <p class="banner warn">Connection lost. This page will catch up when it is back.</p>
+          )}
+          <StopBanner />
+        </div>
+      </Header>
+      <main ref={main} tabIndex={-1}>
+        <View path={path} />
+      </main>
+    </>
+  );
+}
+
+function View({ path: [page, id, part] }: { path: string[] }): JSX.Element {
+  switch (page) {
+    case undefined:
+      return <Board />;
+    case "tasks":
+      return id ? <TaskPage key={id} id={id} part={part} /> : <Board />;
+    case "approvals":
+      return <Approvals id={id} />;
+    case "runs":
+      return <Runs part={id} />;
+    case "spend":
+      return <Spend />;
+    case "settings":
+      return <Settings part={id} />;
+    default:
+      return <NotFound />;
+  }
+}
+
+/** Keeps every read current, and returns whether it can. */
+function useFeed(): boolean {
+  const after = useRef(useMe().as_of_seq);
+  const [isConnected, setConnected] = useState(true);
+  useEffect(
+    () =>
+      follow({
+        after: after.current,
+        onEvent: noteEvent,
+        onGap: () => void cache.invalidateQueries(),
+        onConnection(isOpen) {
+          setConnected(isOpen);
+          if (isOpen) void cache.refetchQueries({ type: "active", predicate: ({ state }) => !!state.error });
+        },
+      }),
+    [],
+  );
+  return isConnected;
+}
+
+function StopBanner(): JSX.Element | null {
+  const stop = useStop().data;
+  const engaged = stop?.server ?? stop?.tenant;
+  if (!engaged) return null;
+  return (
+    <p class="banner bad">
+      {engaged.by.name} has stopped all work{engaged.reason ? `: ${engaged.reason}` : "."}{" "}
+      <a href="#/settings/stop">Stop switch</a>
+    </p>
+  );
+}

@@ -1,0 +1,36 @@
+import type { JSX } from "preact";
+import { api } from "../api/client";
+import { useOne } from "../api/reads";
+import { dollars } from "../ui/format";
+import { Loaded } from "../ui/Loaded";
+
+export function Month(): JSX.Element {
+  return (
+    <Loaded read={useOne(["spend", "month"], () => api.GET("/v1/budget"))}>
+      {({ limit_microcents: limit, spent_microcents: spent, ...budget }) => {
+        const { held_microcents: held, unconfirmed_microcents: unconfirmed } = budget;
+        const used = spent + held + unconfirmed;
+        return (
+          <section class="stack tight" aria-label="This month">
+            <dl class="tiles">
+              <Tile name="Spent this month" value={dollars(spent)} />
+              <Tile name="Held for calls in flight" value={dollars(held)} />
+              <Tile name="Unconfirmed" value={dollars(unconfirmed)} />
+              <Tile name={`Left of ${dollars(limit)}`} value={dollars(Math.max(0, limit - used))} />
+            </dl>
+            <progress aria-label="Of the month's budget" value={used} max={limit} />
+          </section>
+        );
+      }}
+    </Loaded>
+  );
+}
+
+export function Tile({ name, value }: { name: string; value: string }): JSX.Element {
+  return (
+    <div class="panel">
+      <dt>{name}</dt>
+      <dd>{value}</dd>
+    </div>
+  );
+}

@@ -1,0 +1,80 @@
+import type { JSX } from "preact";
+import { api } from "../api/client";
+import { useAgents } from "../api/configuration";
+import type { Task } from "../api/types";
+import { useMay } from "../me";
+import { Action, Prompt } from "../ui/Action";
+import { Field, Options } from "../ui/Form";
+import { hasEnded } from "./Standing";
+
+/** A run's stages are steered through the run. */
+export function Controls({ task }: { task: Task }): JSX.Element | null {
+  const isStage = task.parent_id != null && task.parent_id === task.run_id;
+  if (!useMay("member") || isStage) return null;
+  return <div class="row">{hasEnded(task) ? <Revival task={task} /> : <Steering task={task} />}</div>;
+}
+
+function Steering({ task }: { task: Task }): JSX.Element {
+  const params = { path: { id: task.id } };
+  const agents = useAgents().data?.map((agent) => agent.id);
+  const waitsToResume =
+    task.paused || (task.waiting_on?.reason === "restart" && task.waiting_on.needs_person);
+  return (
+    <>
+      {task.status === "created" && (
+        <Prompt
+          label="Assign"
+          title="Assign this task"
+          tone="primary"
+          send={({ agent }) => api.PATCH("/v1/tasks/{id}", { params, body: { assigned_to: agent } })}
+        >
+          <Field label="Agent">
+            <select name="agent">
+              <Options of={agents} chosen="assistant" />
+            </select>
+          </Field>
+        </Prompt>
+      )}
+      {waitsToResume ? (
+        <Action tone="primary" run={() => api.POST("/v1/tasks/{id}/resume", { params })}>
+          Resume
+        </Action>
+      ) : (
+        <Action run={() => api.POST("/v1/tasks/{id}/pause", { params })}>Pause</Action>
+      )}
+      <Prompt
+        label="Cancel"
+        title="Cancel this task?"
+        submit="Cancel the task"
+        tone="danger"
+        send={() => api.POST("/v1/tasks/{id}/cancel", { params })}
+      >
+        <p>Nothing more starts, in it or in its children. What it has made so far is kept.</p>
+      </Prompt>
+    </>
+  );
+}
+
+function Revival({ task }: { task: Task }): JSX.Element | null {
+  const isBlockedRun = task.type === "loop_run" && task.status === "failed";
+  if (!isBlockedRun && task.type !== "agent") return null;
+  const [label, route] = isBlockedRun
+    ? (["Retry", "/v1/loop-runs/{id}/retry"] as const)
+    : (["Reopen", "/v1/tasks/{id}/reopen"] as const);
+  return (
+    <Prompt
+      label={label}
+      title={`${label} this ${isBlockedRun ? "run" : "task"}`}
+      send={({ comment }, { header }) =>
+        api.POST(route, {
+          params: { path: { id: task.id }, header },
+          body: { comment: comment || undefined },
+        })
+      }
+    >
+      <Field label="What should the agent do now?" hint="It goes on from where it stopped, with its files.">
+        <textarea name="comment" rows={4} required={task.status === "completed"} />
+      </Field>
+    </Prompt>
+  );
+}

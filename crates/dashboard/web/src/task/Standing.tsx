@@ -1,0 +1,44 @@
+// How a task stands, in the same words on every page.
+
+import type { JSX } from "preact";
+import type { Run, Schemas, Task } from "../api/types";
+import { Badge } from "../ui/Badge";
+import { Since } from "../ui/Time";
+
+const REASONS: Record<Schemas["WaitReason"], string> = {
+  approval: "Needs approval",
+  assignee: "Unassigned",
+  budget: "Out of budget",
+  children: "At this step",
+  dependencies: "Waiting for a task",
+  paused: "Paused",
+  provider: "Waiting for the provider",
+  pull_request: "In review",
+  restart: "Interrupted",
+  spec: "Needs a spec",
+  stopped: "Stopped",
+};
+
+export function hasEnded(task: Task): boolean {
+  return ["completed", "failed", "cancelled"].includes(task.status);
+}
+
+export function TaskStatus({ task: { status, waiting_on } }: { task: Task }): JSX.Element {
+  if (waiting_on?.reason === "children") return <Badge of="working" />;
+  return <Badge of={waiting_on?.reason === "approval" ? "awaiting_approval" : status} />;
+}
+
+export function RunStatus({ run: { status } }: { run: Run }): JSX.Element {
+  return <Badge of={status} tone={status === "blocked" ? "bad" : undefined} />;
+}
+
+export function Wait({ on }: { on: Schemas["Waiting"] }): JSX.Element {
+  return (
+    <>
+      <strong>
+        {REASONS[on.reason] ?? "Waiting"} <Since at={on.since} />
+      </strong>
+      <span class="detail">{on.detail}</span>
+    </>
+  );
+}

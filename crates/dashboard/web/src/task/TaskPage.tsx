@@ -1,0 +1,150 @@
+import type { JSX } from "preact";
+import { api } from "../api/client";
+import { useOne } from "../api/reads";
+import type { Task } from "../api/types";
+import { useTitle } from "../place";
+import { RunOverview, useRun } from "../runs/RunOverview";
+import { Diff } from "../ui/Diff";
+import { Facts } from "../ui/Facts";
+import { dollars, words } from "../ui/format";
+import { Loaded } from "../ui/Loaded";
+import { Markdown } from "../ui/Markdown";
+import { Notice } from "../ui/Notice";
+import { Tabs } from "../ui/Tabs";
+import { Ago } from "../ui/Time";
+import { Json, Verbatim } from "../ui/Verbatim";
+import { Children } from "./Children";
+import { Controls } from "./Controls";
+import { RunStatus, TaskStatus, Wait } from "./Standing";
+import { Thread } from "./Thread";
+import { Transcript } from "./Transcript";
+
+export function TaskPage({ id, part }: { id: string; part?: string }): JSX.Element {
+  const task = useOne([`task:${id}`], () => api.GET("/v1/tasks/{id}", { params: { path: { id } } }));
+  useTitle(task.data?.title ?? "Task");
+  const showsChanges = part === "changes";
+  const tabs = { Work: `#/tasks/${id}`, Changes: `#/tasks/${id}/changes` };
+  return (
+    <div class="page stack">
+      <Loaded read={task}>
+        {(task) => (
+          <>
+            <Heading task={task} />
+            <div class="split">
+              <div class="stack">
+                <Tabs label="Parts of the task" tabs={tabs} current={showsChanges ? "Changes" : "Work"} />
+                {showsChanges ? <Changes id={id} /> : <Work task={task} />}
+              </div>
+              <aside class="stack">
+                <About task={task} />
+                <Thread task={task} />
+              </aside>
+            </div>
+          </>
+        )}
+      </Loaded>
+    </div>
+  );
+}
+
+function Heading({ task }: { task: Task }): JSX.Element {
+  const { waiting_on: waiting, error } = task;
+  return (
+    <>
+      <div class="row">
+        <h1>{task.title}</h1>
+        <span class="grow" role="status">
+          {task.type === "loop_run" ? <StatusOfRun id={task.id} /> : <TaskStatus task={task} />}
+        </span>
+        <Controls task={task} />
+      </div>
+      {waiting && waiting.reason !== "children" && (
+        <Notice tone={waiting.needs_person ? "warn" : "plain"}>
+          <div class="row">
+            <p class="grow">
+              <Wait on={waiting} />
+            </p>
+            {waiting.approval_id && (
+              <a class="button primary" href={`#/approvals/${waiting.approval_id}`}>
+                Review
+              </a>
+            )}
+          </div>
+        </Notice>
+      )}
+      {error && (
+        <Notice tone="bad">
+          <strong>{words(error.code)}</strong>
+          <span class="detail">{error.message}</span>
+        </Notice>
+      )}
+    </>
+  );
+}
+
+function StatusOfRun({ id }: { id: string }): JSX.Element | null {
+  const run = useRun(id).data;
+  return run ? <RunStatus run={run} /> : null;
+}
+
+function Work({ task }: { task: Task }): JSX.Element {
+  if (task.type === "loop_run") return <RunOverview id={task.id} />;
+  const isAgents = task.type === "agent";
+  return (
+    <>
+      {task.description && !task.run_id && (
+        <div class="panel">
+          <Markdown text={task.description} />
+        </div>
+      )}
+      {task.input != null && <Json value={task.input} />}
+      {isAgents && <Transcript task={task} />}
+      {!isAgents && task.result && <Verbatim text={task.result} />}
+      {task.output != null && <Json value={task.output} />}
+      <Children id={task.id} heading="Children" />
+    </>
+  );
+}
+
+function Changes({ id }: { id: string }): JSX.Element {
+  const diff = useOne([`files:${id}`], async () => {
+    const answer = await api.GET("/v1/tasks/{id}/diff", { params: { path: { id } }, parseAs: "text" });
+    return { ...answer, data: answer.data ?? "" };
+  });
+  return <Loaded read={diff}>{(patch) => <Diff patch={patch} />}</Loaded>;
+}
+
+function About({ task }: { task: Task }): JSX.Element {
+  const amount = (microcents?: number | null): string | false => !!microcents && dollars(microcents);
+  const facts = {
+    "Part of": task.parent_id && (
+      <a href={`#/tasks/${task.parent_id}`}>{task.run_id ? "Its run" : "Its parent"}</a>
+    ),
+    Agent: task.assigned_to,
+    Repository: task.repo,
+    Priority: words(task.priority),
+    Cost: dollars(task.cost_microcents),
+    Held: amount(task.held_microcents),
+    Unconfirmed: amount(task.unconfirmed_microcents),
+    Budget: amount(task.budget_microcents),
+    Turns: task.turns,
+    Tokens: `${task.input_tokens.toLocaleString()} in, ${task.output_tokens.toLocaleString()} out`,
+    "Waits for":
+      task.dependencies.length > 0 &&
+      task.dependencies.map((id) => (
+        <a key={id} class="detail" href={`#/tasks/${id}`}>
+          …{id.slice(-8)}
+        </a>
+      )),
+    Filed: (
+      <>
+        <Ago at={task.created_at} /> by {task.created_by.name}
+      </>
+    ),
+  };
+  return (
+    <div class="panel">
+      <Facts of={facts} />
+    </div>
+  );
+}

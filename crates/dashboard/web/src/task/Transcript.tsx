@@ -1,0 +1,107 @@
+import type { JSX } from "preact";
+import { useMemo } from "preact/hooks";
+import { api } from "../api/client";
+import { useGrowing } from "../api/reads";
+import type { Message, Task } from "../api/types";
+import { Badge } from "../ui/Badge";
+import { Fold } from "../ui/Fold";
+import { dollars } from "../ui/format";
+import { Listed } from "../ui/Loaded";
+import { Markdown } from "../ui/Markdown";
+import { Ago } from "../ui/Time";
+import { Verbatim } from "../ui/Verbatim";
+import { LiveText } from "./LiveText";
+import { hasEnded } from "./Standing";
+import { Arguments, gistOf } from "./ToolArguments";
+
+type From<Role> = Extract<Message, { role: Role }>;
+
+const TOLD = { system: "System prompt", user: "Told to the agent", summary: "Summary of the earlier work" };
+
+export function Transcript({ task }: { task: Task }): JSX.Element {
+  const messages = useGrowing([`task:${task.id}`, "messages"], (query) =>
+    api.GET("/v1/tasks/{id}/messages", { params: { path: { id: task.id }, query } }),
+  );
+  const isLive = !hasEnded(task);
+  const drawn = useMemo(() => draw(messages.data ?? [], isLive), [messages.data, isLive]);
+  const lastReply = messages.data?.findLast((message) => message.role === "assistant");
+  return (
+    <section class="stack" aria-label="Transcript">
+      <Listed read={messages} empty="The agent has not started.">
+        {() => <ol class="stack tight">{drawn}</ol>}
+      </Listed>
+      {/* It listens from the start, so that it has the first word too. */}
+      <div hidden={task.status !== "in_progress"}>
+        {isLive && <LiveText taskId={task.id} stored={lastReply?.call_id} />}
+      </div>
+    </section>
+  );
+}
+
+function draw(messages: Message[], isLive: boolean): JSX.Element[] {
+  const results = new Map<string, From<"tool">>();
+  for (const message of messages) {
+    if (message.role === "tool") results.set(`${message.call.step}.${message.call.position}`, message);
+  }
+  return messages.flatMap((message) => {
+    if (message.role === "tool") return [];
+    const resultOf = (position: number): From<"tool"> | undefined =>
+      results.get(`${message.position}.${position}`);
+    return (
+      <li key={message.position}>
+        {message.role === "assistant" ? (
+          <Reply reply={message} resultOf={resultOf} isLive={isLive} />
+        ) : (
+          <Fold summary={<span class="quiet">{TOLD[message.role]}</span>}>
+            {() => <Verbatim text={message.content} />}
+          </Fold>
+        )}
+      </li>
+    );
+  });
+}
+
+interface ReplyProps {
+  reply: From<"assistant">;
+  resultOf(position: number): From<"tool"> | undefined;
+  isLive: boolean;
+}
+
+/** Tools are free. What a call costs is the reply that asked for it. */
+function Reply({ reply, resultOf, isLive }: ReplyProps): JSX.Element {
+  const { usage, cost_microcents: cost } = reply;
+  return (
+    <article class="turn stack tight">
+      <p class="quiet dotted">
+        <strong>{reply.model}</strong>
+        <span>{cost == null ? "cost unconfirmed" : dollars(cost)}</span>
+        {usage && (
+          <span>{`${usage.input_tokens.toLocaleString()} in, ${usage.output_tokens.toLocaleString()} out`}</span>
+        )}
+        <Ago at={reply.created_at} />
+      </p>
+      {reply.content && <Markdown text={reply.content} />}
+      {reply.tool_calls.map((call, position) => {
+        const result = resultOf(position);
+        const summary = (
+          <>
+            <strong>{call.tool}</strong>
+            <code class="grow">{gistOf(call.arguments)}</code>
+            <Badge of={result?.outcome ?? (isLive ? "pending" : "not_run")} />
+          </>
+        );
+        return (
+          // biome-ignore lint/suspicious/noArrayIndexKey: a call is named by its position
+          <Fold key={position} summary={summary}>
+            {() => (
+              <div class="stack tight">
+                <Arguments of={call.arguments} />
+                {result && <Arguments of={{ output: result.content }} />}
+              </div>
+            )}
+          </Fold>
+        );
+      })}
+    </article>
+  );
+}

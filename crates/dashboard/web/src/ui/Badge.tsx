@@ -1,0 +1,30 @@
+import type { ComponentChildren, JSX } from "preact";
+import { words } from "./format";
+
+export type Tone = "good" | "busy" | "warn" | "bad" | "plain";
+
+/** What is not listed, and what a later server adds, is plain. */
+const TONES: Record<Exclude<Tone, "plain">, string[]> = {
+  good: ["completed", "done", "approved", "passed", "met", "ok", "green", "started"],
+  busy: ["in_progress", "working", "in_review", "triage", "claimed_by_agent", "pr_open", "ci_review_repair"],
+  warn: [
+    ...["awaiting_approval", "needs_input", "suspended", "interrupted", "pending", "changes_requested"],
+    ...["needs_spec", "spec_review", "human_review", "ready_to_merge", "unknown", "medium"],
+  ],
+  bad: ["failed", "rejected", "denied", "red", "not_met", "high", "critical"],
+};
+
+interface Props {
+  of: string;
+  tone?: Tone;
+  children?: ComponentChildren;
+}
+
+export function Badge({ of, tone, children }: Props): JSX.Element {
+  const usual = Object.entries(TONES).find(([, names]) => names.includes(of))?.[0];
+  return <span class={`badge ${tone ?? usual ?? "plain"}`}>{children ?? words(of)}</span>;
+}
+
+export function RiskBadge({ risk }: { risk: string }): JSX.Element {
+  return <Badge of={risk}>{words(risk)} risk</Badge>;
+}

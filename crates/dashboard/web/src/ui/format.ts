@@ -1,0 +1,40 @@
+const MICROCENTS_PER_DOLLAR = 1e8;
+
+const UNITS = [
+  ["d", 86_400_000],
+  ["h", 3_600_000],
+  ["min", 60_000],
+  ["s", 1000],
+] as const;
+
+const CENTS = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD" });
+const FRACTIONS = new Intl.NumberFormat("en-US", {
+  style: "currency",
+  currency: "USD",
+  maximumSignificantDigits: 2,
+});
+
+/** A call can cost less than a cent, and must not look free. */
+export function dollars(microcents: number): string {
+  const amount = microcents / MICROCENTS_PER_DOLLAR;
+  return (amount > 0 && amount < 0.01 ? FRACTIONS : CENTS).format(amount);
+}
+
+export function duration(milliseconds: number): string {
+  const [unit, size] = UNITS.find(([, size]) => milliseconds >= size) ?? ["s", 1000];
+  return `${Math.max(0, Math.floor(milliseconds / size))} ${unit}`;
+}
+
+/** `ready_for_dev` as `Ready for dev`. */
+export function words(name: string): string {
+  const spaced = name.replaceAll("_", " ").replace(/\b(pr|ci)\b/g, (short) => short.toUpperCase());
+  return spaced.charAt(0).toUpperCase() + spaced.slice(1).replace(/^ont /, "on't ");
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function shortSha(commit: string): string {
+  return commit.slice(0, 10);
+}

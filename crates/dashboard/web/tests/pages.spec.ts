@@ -1,0 +1,134 @@
+// Every page of a busy tenant, at both widths and in both themes. SCREENSHOTS names a folder to draw them into.
+
+import { AxeBuilder } from "@axe-core/playwright";
+import type { Page } from "@playwright/test";
+import { button, call, expect, gate, PHONE, test } from "./rig";
+import type { Team } from "./rig/team";
+
+const SETTINGS = "agents repositories sources secrets keys models budgets autonomy runs stop audit".split(
+  " ",
+);
+
+/** Returns each page's view, by a name. */
+async function makeBusy(team: Team) {
+  const { model } = team.yard;
+  const forge = await team.addShop();
+  await team.send("PUT", "/v1/sources/github", {
+    kind: "github",
+    label: "agent",
+    repo: "acme/shop",
+    poll_seconds: 3600,
+  });
+  forge.isMerged = true;
+  await team.set({ external_actions: { push: "allow", pull_request: "allow" } });
+  await team.postTicket({ id: "398", title: "Show tax on each invoice line" });
+  await team.set({ external_actions: { push: "approval" } });
+  const run = await team.postTicket();
+  const spec = await team.postTicket(
+    { id: "415", title: "Let customers export their invoices" },
+    { spec_level: "mini" },
+  );
+
+  const note = call("write_file", { path: "NOTES.md", content: "# 2.4\n\n- Tax is rounded to the cent\n" });
+  model.script(
+    "Draft the release notes",
+    [
+      "I will look at what is here first.",
+      call("list_directory", { path: "." }),
+      call("read_file", { path: "CHANGES" }),
+    ],
+    [note],
+    ["The notes are in `NOTES.md`:\n\n- one **fix**\n- no new features"],
+  );
+  const task = await team.file("Draft the release notes for 2.4", { description: "Keep them *short*." });
+  await team.send("POST", `/v1/tasks/${task.id}/comments`, { body: "Thanks, that will do." });
+  await team.file("Summarise last week's support tickets");
+  model.script("Find out why", ["Reading the logs", gate().opened]);
+  const working = await team.send("POST", "/v1/tasks", {
+    title: "Find out why the nightly import is slow",
+    priority: "high",
+  });
+  await team.send("POST", "/v1/tasks", { title: "Add an index for the import", dependencies: [working.id] });
+  await team.set({
+    autonomy: { level: "supervised" },
+    approval_timeout: { policy: "deny", timeout_seconds: 14_400 },
+  });
+  model.script("Clear out", [
+    call("run_command", { command: "find exports -name '*.csv' -mtime +90 -delete" }),
+  ]);
+  const asking = await team.file("Clear out old exports");
+
+  return {
+    board: "",
+    "new-task": "?new=task",
+    task: `tasks/${task.id}`,
+    "task-changes": `tasks/${task.id}/changes`,
+    "task-asking": `tasks/${asking.id}`,
+    run: `tasks/${run.id}`,
+    "run-needing-spec": `tasks/${spec.id}`,
+    approvals: "approvals",
+    "approval-command": `approvals/${asking.waiting_on.approval_id}`,
+    "approval-push": `approvals/${run.waiting_on.approval_id}`,
+    runs: "runs",
+    deliveries: "runs/deliveries",
+    spend: "spend",
+    ...Object.fromEntries(SETTINGS.map((part) => [`settings-${part}`, `settings/${part}`])),
+    "settings-agent": "settings/agents?open=reviewer",
+    "settings-source": "settings/sources?open=github",
+    "settings-api": "settings/api?q=/v1/tasks",
+  };
+}
+
+async function inspect(page: Page, name: string) {
+  await expect(page.getByRole("heading").first()).toBeVisible();
+  await expect(page.locator(".loading")).toHaveCount(0);
+  const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
+  const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+  expect
+    .soft(
+      serious.map(({ id, nodes }) => `${id}: ${nodes[0]?.html}`),
+      name,
+    )
+    .toEqual([]);
+  const overflow = await page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
+  expect.soft(overflow, `${name} is wider than the screen`).toBeLessThanOrEqual(0);
+  const folder = process.env.SCREENSHOTS;
+  if (folder) await page.screenshot({ path: `${folder}/${name}.png`, fullPage: true });
+}
+
+for (const [screen, viewport, colorScheme] of [
+  ["desktop", { width: 1360, height: 800 }, "light"],
+  ["phone", PHONE, "dark"],
+] as const) {
+  test(`every page is accessible and fits, on a ${screen} in the ${colorScheme} theme`, async ({
+    page,
+    team,
+  }) => {
+    test.slow();
+    await page.setViewportSize(viewport);
+    await page.emulateMedia({ colorScheme });
+    await team.open(page, "");
+    await expect(button(page, "Continue with single sign-on")).toBeVisible();
+    await inspect(page, `${screen}-sign-in`);
+    await team.signIn(page);
+    await inspect(page, `${screen}-welcome`);
+
+    for (const [name, view] of Object.entries(await makeBusy(team))) {
+      await page.goto("about:blank");
+      await team.open(page, view);
+      await inspect(page, `${screen}-${name}`);
+    }
+  });
+}
+
+test("the chosen theme outranks the system's, and lasts", async ({ page, team }) => {
+  const ground = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  await team.signIn(page);
+  const light = await ground();
+
+  await button(page, `Account in ${team.id}`).click();
+  await page.getByLabel("Theme").selectOption("dark");
+  await page.reload();
+
+  await expect.poll(ground).not.toBe(light);
+});

@@ -1,0 +1,138 @@
+import { createHmac } from "node:crypto";
+import { button, expect, inDialog, link, region, test } from "./rig";
+
+test("an agent is made, edited without losing a field or a colleague's change, and deleted", async ({
+  page,
+  team,
+}) => {
+  await team.signIn(page, "settings");
+  await link(page, "New agent").click();
+  await page.getByLabel("Name", { exact: true }).fill("scribe");
+  await page.getByLabel("System prompt").fill("Write things down.");
+  await page.getByLabel("write_file").check();
+  await button(page, "Edit every field, as YAML").click();
+  await page.getByLabel("YAML").fill(`${await page.getByLabel("YAML").inputValue()}reasoning_effort: low\n`);
+  await button(page, "Save").click();
+
+  await link(page, "scribe").click();
+  await page.getByLabel("Tokens per reply").fill("99");
+  await button(page, "Save").click();
+  await expect(page.getByRole("dialog")).toBeHidden();
+  const agent = await team.get("/v1/agents/scribe");
+  expect(agent).toMatchObject({ tools: ["write_file"], reasoning_effort: "low", max_tokens: 99 });
+
+  await link(page, "scribe").click();
+  await page.getByLabel("Tokens per reply").fill("100");
+  await team.send("PUT", "/v1/agents/scribe", { ...agent, system_prompt: "Theirs." });
+  await button(page, "Save").click();
+  await expect(page.getByRole("alert")).toBeVisible();
+  expect((await team.get("/v1/agents/scribe")).system_prompt).toBe("Theirs.");
+  await page.keyboard.press("Escape");
+
+  await page.getByRole("row", { name: "scribe" }).getByRole("button").click();
+  await inDialog(page, "Delete").click();
+  await expect(link(page, "scribe")).toBeHidden();
+});
+
+test("a secret, a repository and a source are set up, and a delivery shows in the log", async ({
+  page,
+  team,
+  yard,
+}) => {
+  await team.addShop();
+  const { url } = await team.get("/v1/repos/acme/shop");
+  await team.signIn(page, "settings/secrets");
+  await button(page, "New secret").click();
+  await page.getByLabel("Name").fill("hook");
+  await page.getByLabel("Value").fill("the-hooks-secret");
+  await inDialog(page, "Store").click();
+  await expect(page.getByRole("row", { name: "hook" })).toBeVisible();
+
+  await link(page, "Repositories").click();
+  await link(page, "New repository").click();
+  await page.getByLabel("Name", { exact: true }).fill("acme/copy");
+  await page.getByLabel("URL").fill(url);
+  await page.getByLabel("Checks").fill("true\n\nls\n");
+  await button(page, "Save").click();
+  await page.getByRole("row", { name: "acme/copy" }).getByRole("button", { name: "Check" }).click();
+  await expect(page.getByText("Completed")).toBeVisible();
+  expect((await team.get("/v1/repos/acme/copy")).verify).toEqual(["true", "ls"]);
+
+  await team.open(page, "settings/sources");
+  await link(page, "New source").click();
+  await page.getByLabel("Name", { exact: true }).fill("hub");
+  await page.getByLabel("System").selectOption("github");
+  await page.getByLabel("Webhook secret").fill("hook");
+  await button(page, "Save").click();
+  const address = await page.getByText(`${yard.url}/internal/loop-runs/`).innerText();
+  await team.open(page, "runs/deliveries");
+  await expect(page.getByText("Nothing has arrived")).toBeVisible();
+  const signature = `sha256=${createHmac("sha256", "the-hooks-secret").update("{}").digest("hex")}`;
+  await fetch(address, {
+    method: "POST",
+    body: "{}",
+    headers: { "x-github-event": "star", "x-hub-signature-256": signature },
+  });
+
+  await expect(page.getByRole("row", { name: "star" })).toContainText(/Ignored.*calls for nothing/);
+});
+
+test("budgets, autonomy, keys and the stop switch take effect, and are audited", async ({
+  page,
+  team,
+  yard,
+}) => {
+  await team.signIn(page, "settings/budgets");
+  await page.getByLabel("The month").fill("12.5");
+  await team.set({ budget: { per_task_limit: 3 } });
+  await expect(page.getByRole("spinbutton", { name: "Each task" })).toHaveValue("3");
+  await button(page, "Save").click();
+  await expect(page.getByText("Saved.")).toBeVisible();
+
+  await link(page, "Autonomy").click();
+  await page.getByLabel("Level").selectOption("locked");
+  await region(page, "What agents do unasked").getByRole("button").click();
+  await expect(page.getByText("Saved.")).toBeVisible();
+  expect(await team.get("/v1/settings")).toMatchObject({
+    budget: { total_monthly: 12.5, per_task_limit: 3 },
+    autonomy: { level: "locked" },
+  });
+
+  await link(page, "Keys").click();
+  await button(page, "New key").click();
+  await page.getByLabel("Name").fill("robot");
+  await inDialog(page, "Make the key").click();
+  const headers = { authorization: `Bearer ${await page.getByText(/^ty_/).innerText()}` };
+  const me = () => fetch(`${yard.url}/v1/me`, { headers });
+  expect(await (await me()).json()).toMatchObject({ role: "member" });
+  await page.getByRole("row", { name: "robot" }).getByRole("button").click();
+  await inDialog(page, "Revoke").click();
+  await expect(page.getByRole("row", { name: "robot" })).toBeHidden();
+  expect((await me()).status).toBe(401);
+
+  await link(page, "Stop switch").click();
+  await button(page, "Stop all work").click();
+  await page.getByLabel("Reason").fill("an incident");
+  await inDialog(page, "Stop").click();
+  await expect(page.getByRole("banner")).toContainText("has stopped all work: an incident");
+  await button(page, "Let work go on").click();
+  await expect(page.getByRole("banner")).not.toContainText("stopped");
+
+  await link(page, "Audit trail").click();
+  await expect(page.getByRole("listitem")).toContainText([
+    "Stop released",
+    "Stop engaged",
+    "Revoked the key robot",
+    "Settings updated",
+  ]);
+});
+
+test("the API reference is searched and opened down to a nested field", async ({ page, team }) => {
+  await team.signIn(page, "settings/api");
+
+  await page.getByLabel("Search the routes").fill("patch /v1/settings");
+  await page.getByText("/v1/settings", { exact: true }).click();
+  await page.getByText("Inside budget").first().click();
+
+  await expect(page.getByText("on_exceed pause_for_approval | fail | warn")).toBeVisible();
+});

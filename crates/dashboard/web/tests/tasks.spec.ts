@@ -1,0 +1,98 @@
+import { button, call, expect, gate, inDialog, link, region, test } from "./rig";
+
+test("an empty tenant files its first task, watches it live, and approves its command", async ({
+  page,
+  team,
+  yard,
+}) => {
+  const [start, rest] = [gate(), gate()];
+  await team.set({ autonomy: { level: "supervised" } });
+  yard.model.script(
+    "Greet the world",
+    [
+      start.opened,
+      "I will write ",
+      rest.opened,
+      "a **greeting**.",
+      call("run_command", { command: "echo hello | tee greeting" }),
+    ],
+    ["All done."],
+  );
+  await team.signIn(page);
+  await expect(page.getByRole("heading", { name: "Welcome to Taskyard" })).toBeVisible();
+
+  const live = page.waitForEvent("websocket", (socket) => socket.url().includes("tokens=true"));
+  await page.getByLabel("Title").fill("Greet the world");
+  await page.getByLabel("Budget").fill("3");
+  await button(page, "File the task").click();
+  const heard = (await live).waitForEvent("framereceived");
+  await expect(async () => {
+    await team.send("POST", `/v1/tasks/${page.url().split("/").pop()}/comments`, { body: "Be polite" });
+    await Promise.race([heard, expect(page.getByText("never")).toBeVisible({ timeout: 500 })]);
+  }).toPass();
+  start.open();
+
+  const transcript = region(page, "Transcript");
+  await expect(transcript).toContainText("I will write");
+  await expect(transcript).not.toContainText("greeting");
+  rest.open();
+  await link(page, "Review").click();
+  await expect(page.locator("pre")).toHaveText("echo hello | tee greeting");
+  await button(page, "Approve").click();
+  await expect(page.getByText("Approved by admin")).toBeVisible();
+
+  await link(page, "Greet the world").click();
+  await expect(page.getByText("Completed")).toBeVisible();
+  await expect(page.getByRole("complementary")).toContainText(/Cost\$0\.04.*Budget\$3\.00/);
+  const turn = transcript.getByRole("article").first();
+  await expect(turn).toContainText("$0.02");
+  await expect(turn.locator("strong", { hasText: "greeting" })).toBeVisible();
+  await turn.getByText("run_command").click();
+  await expect(turn.locator("pre").last()).toContainText("hello");
+  await link(page, "Changes").click();
+  await page.reload();
+  await expect(page.getByText("+hello")).toBeVisible();
+});
+
+test("a task is answered, paused, resumed, cancelled and reopened", async ({ page, team, yard }) => {
+  const turn = gate();
+  yard.model.script("Take long", [turn.opened, call("git_status")], [gate().opened]);
+  const { id } = await team.send("POST", "/v1/tasks", { title: "Take long" });
+  await team.signIn(page, `tasks/${id}`);
+  const status = page.getByRole("main").getByRole("status").first();
+  await expect(status).toHaveText("In progress");
+
+  await page.getByLabel("Reply").fill("Mind the *tests*");
+  await button(page, "Send").click();
+  await expect(region(page, "Thread").locator("em")).toHaveText("tests");
+  await expect(page.getByLabel("Reply")).toBeEmpty();
+  await button(page, "Pause").click();
+  await expect.poll(async () => (await team.get(`/v1/tasks/${id}`)).paused).toBe(true);
+  turn.open();
+  await expect(status).toHaveText("Suspended");
+  await button(page, "Resume").click();
+  await expect.poll(() => yard.model.asked.some((asked) => asked.includes("Mind the"))).toBe(true);
+
+  await button(page, "Cancel").click();
+  await inDialog(page, "Cancel the task").click();
+  await expect(status).toHaveText("Cancelled");
+  yard.model.script("Take long", [], ["Short, this time."]);
+  await button(page, "Reopen").click();
+  await inDialog(page, "Reopen").click();
+
+  await expect(status).toHaveText("Completed");
+  await expect(region(page, "Transcript")).toContainText("Short, this time.");
+});
+
+test("a task shows its children, and a long transcript whole", async ({ page, team, yard }) => {
+  const rounds = Array.from({ length: 30 }, (_, n) => [call("read_file", { path: `file-${n}` })]);
+  yard.model.script("The child", ...rounds, ["The last word."]);
+  const parent = await team.file("The parent", { assigned_to: null });
+  await team.signIn(page, `tasks/${parent.id}`);
+
+  await team.send("POST", "/v1/tasks", { title: "The child", parent_id: parent.id });
+  await region(page, "Children").getByRole("link").click();
+
+  await expect(page.getByText("The last word.")).toBeVisible();
+  await expect(region(page, "Transcript").getByRole("article")).toHaveCount(31);
+});
