@@ -1,4 +1,6 @@
 FROM rust:1.95-slim-trixie AS build
+# Node builds the dashboard.
+RUN apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends nodejs npm
 WORKDIR /src
 COPY Cargo.toml Cargo.lock ./
 COPY crates crates
@@ -6,6 +8,7 @@ COPY migrations migrations
 COPY config config
 # Cargo reads every member of the workspace, built or not.
 COPY tests/Cargo.toml tests/
+COPY tests/benches tests/benches
 COPY tests/src tests/src
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/src/target \

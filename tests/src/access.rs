@@ -5,17 +5,19 @@ use crate::harness::*;
 const ROLES: [&str; 5] = ["intake", "viewer", "member", "approver", "admin"];
 /// A signature opens it, and no key does.
 const WEBHOOK: &str = "/internal/loop-runs/{tenant}/{source}";
+/// A code opens these.
+const SIGN_IN: [&str; 2] = ["/v1/sign-in", "/v1/sign-in/oidc"];
 
 /// Who may call what, written apart from the routes so that a slip in one of them shows.
 fn least_role(method: &str, path: &str) -> &'static str {
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| path.starts_with(prefix));
     match method {
         _ if ["/healthz", "/readyz", "/openapi.json"].contains(&path) => "anyone",
-        _ if path == WEBHOOK => "anyone",
+        _ if path == WEBHOOK || SIGN_IN.contains(&path) => "anyone",
         _ if starts(&["/v1/tenants", "/v1/diagnostics", "/metrics"]) => "operator",
         _ if starts(&["/v1/keys", "/v1/secrets", "/v1/webhooks"]) => "admin",
         "get" => "viewer",
-        _ if starts(&["/v1/tokens", "/v1/events/tickets"]) => "viewer",
+        _ if starts(&["/v1/tokens", "/v1/events/tickets", "/v1/sign-in/links"]) => "viewer",
         _ if starts(&["/internal/loop-runs"]) => "intake",
         _ if starts(&["/v1/tasks", "/v1/loop-runs"]) || path.ends_with("/check") => "member",
         _ if starts(&["/v1/approvals"]) => "approver",
@@ -130,6 +132,9 @@ async fn every_operation_refuses_strangers_and_roles_that_are_too_low() {
         );
         if template == WEBHOOK {
             attempt(&owner.team, method, &path).await.refused(401, "bad_signature");
+            continue;
+        } else if method == "post" && SIGN_IN.contains(&template) {
+            attempt(&owner.team, method, &path).await.refused(422, "code");
             continue;
         } else if least == "anyone" {
             attempt(&yard.api(""), method, &path).await.is(200);

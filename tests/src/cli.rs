@@ -1,8 +1,10 @@
 //! The CLI, as a person at a terminal and as a script.
 
 use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
 use std::io::{Read, Write};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
 use crate::harness::*;
 
@@ -299,10 +301,28 @@ async fn the_demo_pushes_a_branch_whose_tests_the_server_ran() {
         .current_dir(&left[0]);
     run(check).await.exits(0);
 
-    assert_has(
-        converse(yard.command(&["demo"]), &[("Approve?", "y"), ("Approve?", "n"), ("Why not?", "")])
-            .await
-            .exits(1),
-        "rejected",
-    );
+    let dialogue = &[("Approve?", "y"), ("Approve?", "n"), ("Why not?", ""), ("stays up until", "")];
+    assert_has(converse(yard.command(&["demo"]), dialogue).await.exits(1), "rejected");
+}
+
+#[tokio::test]
+async fn on_a_terminal_the_demo_leaves_the_dashboard_running() {
+    let mut yard = Yard::prepare().await;
+    yard.env = vec![("TMPDIR", yard.folder().display().to_string())];
+    let keyboard = nix::pty::openpty(None, None).unwrap();
+    let mut demo =
+        yard.command(&["demo", "--yes"]).stdin(keyboard.slave).stdout(Stdio::piped()).spawn().unwrap();
+    let mut said = BufReader::new(demo.stdout.take().unwrap()).lines().map(Result::unwrap);
+
+    let link = said.find(|line| line.contains("/#/sign-in")).unwrap();
+    let (url, code) = link.trim().split_once("/#/sign-in?code=").unwrap();
+    let visitor = Api::new(Arc::new(url.to_owned().into()), "");
+    let visitor =
+        visitor.with_key(visitor.post("/v1/sign-in", json!({"code": code})).await.ok()["token"].text());
+
+    assert_eq!(visitor.all("/v1/loop-runs").await.each("status"), ["done"]);
+    let own = visitor.post("/v1/tasks?wait=60", json!({"title": "Something else"})).await.ok();
+    assert_has(own["result"].text(), "scripted model");
+    nix::unistd::write(&keyboard.master, b"\n").unwrap();
+    assert!(demo.wait().unwrap().success());
 }

@@ -120,3 +120,36 @@ async fn a_token_with_anything_wrong_is_refused_and_new_keys_are_picked_up() {
     eventually("the new key", async || status(next.sign(&claims)).await == 200).await;
     assert_eq!(status(signer.sign(&claims)).await, 401);
 }
+
+#[tokio::test]
+async fn a_sign_in_takes_only_an_id_token_for_our_client_and_lasts_as_configured() {
+    let signer = Signer::new("first");
+    let (key, now) = (signer.public(), chrono::Utc::now().timestamp());
+    // Each code is the audience of the token that it buys.
+    let issuer = Site::start(move |visit| {
+        let url = format!("http://{}", visit.header("host"));
+        let code = visit.body.split('&').find_map(|field| field.strip_prefix("code="));
+        let claims = json!({"iss": url, "aud": code, "sub": "u", "exp": now + 60, "tenant": "default", "role": "member"});
+        axum::Json(match code {
+            Some("spent") => json!({"error": "invalid_grant"}),
+            Some(_) => json!({"id_token": signer.sign(&claims)}),
+            None => json!({"authorization_endpoint": url, "token_endpoint": url, "jwks_uri": url, "keys": [key]}),
+        })
+    })
+    .await;
+    let client = json!({"id": "dashboard", "scope": "openid groups", "session_seconds": 5000});
+    let yard =
+        Yard::start_with(json!({"oidc": {"issuer": issuer.url, "audience": "api", "client": client}})).await;
+    let anyone = yard.api("");
+    let sign_in =
+        async |code| anyone.post("/v1/sign-in/oidc", json!({"code": code, "code_verifier": "v"})).await;
+
+    assert_has(anyone.get("/v1/sign-in").await.ok()["oidc_url"].text(), "scope=openid+groups");
+    sign_in("spent").await.refused(401, "invalid_grant");
+    sign_in("api").await.refused(401, "Audience");
+    let session = sign_in("dashboard").await.is(201);
+
+    let me = yard.api(session["token"].text()).get("/v1/me").await.ok();
+    let end = chrono::DateTime::parse_from_rfc3339(me["expires_at"].text()).unwrap().timestamp();
+    assert_eq!((me["role"].text(), (end - now) / 1000), ("member", 5));
+}

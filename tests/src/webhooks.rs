@@ -81,6 +81,7 @@ async fn an_approval_reaches_slack_as_plain_text() {
     let message = site.visited(1).await[0].json();
     assert_has(message["text"].text(), "(medium risk): run_command: echo &lt;!channel&gt; &amp;&amp; *bold*");
     assert_has(message["text"].text(), &format!("taskyard approve {}", approval.id()));
+    assert_has(message["text"].text(), &format!("/#/approvals/{}", approval.id()));
     assert_eq!(
         (&message["mrkdwn"], message["blocks"][0]["text"]["type"].text()),
         (&json!(false), "plain_text")

@@ -50,7 +50,7 @@ impl Answer {
 }
 
 impl Api {
-    pub(super) fn new(url: Arc<Mutex<String>>, key: &str) -> Self {
+    pub fn new(url: Arc<Mutex<String>>, key: &str) -> Self {
         // No certificates to load, and no connection that outlives its runtime or its server.
         let http = reqwest::Client::builder()
             .no_proxy()

@@ -90,3 +90,17 @@ test("whoever may not approve their own work is offered only the other choices",
 
   await expect(page.getByRole("form").getByRole("button")).toHaveText(["Ask for changes", "Reject"]);
 });
+
+test("an approval says when its diff is cut short, and leads to the whole", async ({ page, team, yard }) => {
+  await team.addShop();
+  const command = "echo 'echo 190' > invoice.sh; seq 30000 > numbers; echo the-end > zzz";
+  yard.model.script("Resolve the ticket", [call("run_command", { command })]);
+  const run = await team.postTicket();
+  await team.signIn(page, `approvals/${run.waiting_on.approval_id}`);
+
+  await expect(page.getByText("only the start of the diff")).toBeVisible();
+  await link(page, "The run's changes").click();
+  await page.getByText("zzz").click();
+
+  await expect(page.getByText("+the-end")).toBeVisible();
+});

@@ -12,9 +12,9 @@ test("cards move between live columns, and say why they wait", async ({ page, te
   await team.send("POST", "/v1/tasks", { title: "Come after", dependencies: [id] });
 
   await expect(region(page, "Working")).toContainText("Move along");
-  await expect(region(page, "Waiting")).toContainText(/Come after.*Waiting for a task for \d+ s/);
+  await expect(region(page, "Waiting")).toContainText(/Come after.*Waiting for a task\d+ s.*Move along/);
   turn.open();
-  await expect(region(page, "Needs you")).toContainText(/Move along.*Needs approval for \d+ s.*echo moved/);
+  await expect(region(page, "Needs you")).toContainText(/Move along.*Needs approval\d+ s.*echo moved/);
   await expect(page).toHaveTitle("(1) Board · Taskyard");
   await team.send("POST", `/v1/tasks/${id}/cancel`);
   await expect(region(page, "Ended").getByRole("listitem")).toHaveCount(3);

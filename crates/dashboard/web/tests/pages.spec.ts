@@ -13,12 +13,8 @@ const SETTINGS = "agents repositories sources secrets keys models budgets autono
 async function makeBusy(team: Team) {
   const { model } = team.yard;
   const forge = await team.addShop();
-  await team.send("PUT", "/v1/sources/github", {
-    kind: "github",
-    label: "agent",
-    repo: "acme/shop",
-    poll_seconds: 3600,
-  });
+  await team.send("PUT", "/v1/sources/github", { kind: "github", label: "agent", secret: "forge-token" });
+  await team.deliver("github", "the-forges-token");
   forge.isMerged = true;
   await team.set({ external_actions: { push: "allow", pull_request: "allow" } });
   await team.postTicket({ id: "398", title: "Show tax on each invoice line" });

@@ -1,4 +1,3 @@
-import { createHmac } from "node:crypto";
 import { button, expect, inDialog, link, region, test } from "./rig";
 
 test("an agent is made, edited without losing a field or a colleague's change, and deleted", async ({
@@ -61,18 +60,13 @@ test("a secret, a repository and a source are set up, and a delivery shows in th
   await team.open(page, "settings/sources");
   await link(page, "New source").click();
   await page.getByLabel("Name", { exact: true }).fill("hub");
-  await page.getByLabel("System").selectOption("github");
+  await page.getByRole("dialog").getByLabel("System").selectOption("github");
   await page.getByLabel("Webhook secret").fill("hook");
   await button(page, "Save").click();
-  const address = await page.getByText(`${yard.url}/internal/loop-runs/`).innerText();
+  await expect(page.getByText(`${yard.url}/internal/loop-runs/${team.id}/hub`)).toBeVisible();
   await team.open(page, "runs/deliveries");
   await expect(page.getByText("Nothing has arrived")).toBeVisible();
-  const signature = `sha256=${createHmac("sha256", "the-hooks-secret").update("{}").digest("hex")}`;
-  await fetch(address, {
-    method: "POST",
-    body: "{}",
-    headers: { "x-github-event": "star", "x-hub-signature-256": signature },
-  });
+  await team.deliver("hub", "the-hooks-secret");
 
   await expect(page.getByRole("row", { name: "star" })).toContainText(/Ignored.*calls for nothing/);
 });

@@ -66,7 +66,7 @@ for (const [role, offered] of Object.entries({
   approver: ["New task", "Pause", "Send", "Approve"],
   admin: ["New task", "Pause", "Send", "Approve", "Save", "Keys"],
 })) {
-  test(`a ${role} is offered only what that role may do`, async ({ page, team, yard }) => {
+  test(`the role ${role} is offered only what it may do`, async ({ page, team, yard }) => {
     await team.set({ autonomy: { level: "supervised" } });
     yard.model.script("Ask first", [call("run_command", { command: "true" })]);
     const task = await team.file("Ask first");

@@ -18,18 +18,18 @@ test("an empty tenant files its first task, watches it live, and approves its co
     ],
     ["All done."],
   );
-  await team.signIn(page);
+  const network = await page.context().newCDPSession(page);
+  await network.send("Network.enable");
+  let sockets = 0;
+  network.on("Network.webSocketHandshakeResponseReceived", () => sockets++);
+  await page.goto((await team.send("POST", "/v1/sign-in/links")).url);
   await expect(page.getByRole("heading", { name: "Welcome to Taskyard" })).toBeVisible();
 
-  const live = page.waitForEvent("websocket", (socket) => socket.url().includes("tokens=true"));
   await page.getByLabel("Title").fill("Greet the world");
   await page.getByLabel("Budget").fill("3");
   await button(page, "File the task").click();
-  const heard = (await live).waitForEvent("framereceived");
-  await expect(async () => {
-    await team.send("POST", `/v1/tasks/${page.url().split("/").pop()}/comments`, { body: "Be polite" });
-    await Promise.race([heard, expect(page.getByText("never")).toBeVisible({ timeout: 500 })]);
-  }).toPass();
+  // The feed, and the task's live text.
+  await expect.poll(() => sockets).toBe(2);
   start.open();
 
   const transcript = region(page, "Transcript");

@@ -143,7 +143,8 @@ pub fn standing(draft: &Draft, task: &Task) -> (Status, Option<Waiting>) {
         None => {}
     }
     if let Some(dependency) = task.progress.blocked_by.first() {
-        return blocked(Dependencies, &format!("task {dependency} has not completed"));
+        let name = draft.task(*dependency).map_or(dependency.to_string(), |task| format!("“{}”", task.title));
+        return blocked(Dependencies, &format!("{name} has not completed"));
     }
     if let Some(child) = draft.board.live_children(task.id).next() {
         let status =

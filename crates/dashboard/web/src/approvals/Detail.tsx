@@ -7,6 +7,7 @@ import { Facts } from "../ui/Facts";
 import { words } from "../ui/format";
 import { Notice } from "../ui/Notice";
 import { Ago, Left } from "../ui/Time";
+import { exactly } from "../ui/Verbatim";
 import { Decision } from "./Decision";
 import { Proposal } from "./Proposal";
 
@@ -16,6 +17,7 @@ export function Detail({ approval, next }: { approval: Approval; next?: string }
   const isPending = approval.status === "pending";
   const facts = {
     Task: <a href={`#/tasks/${id}`}>{task?.title ?? "Open it"}</a>,
+    Files: "diff" in approval.action && <a href={`#/tasks/${id}/changes`}>The run's changes</a>,
     Kind: words(approval.kind),
     Asked: (
       <>
@@ -28,8 +30,8 @@ export function Detail({ approval, next }: { approval: Approval; next?: string }
   };
   return (
     <article class="stack" aria-label="Approval">
+      <h2 class="large">{exactly(approval.summary)}</h2>
       <div class="row">
-        <h2 class="large">{approval.summary}</h2>
         <RiskBadge risk={approval.risk} />
         <Badge of={approval.status} />
       </div>

@@ -19,7 +19,7 @@ export function Card({ task }: { task: Task }): JSX.Element {
       )}
       {task.error && <p class="why clamped bad-text">{task.error.message}</p>}
       <div class="row">
-        <TaskStatus task={task} />
+        {!task.waiting_on && <TaskStatus task={task} />}
         {["high", "critical"].includes(task.priority) && <Badge of={task.priority} />}
         {approval && (
           <a class="button small" href={`#/approvals/${approval}`}>

@@ -3,6 +3,7 @@ import { api } from "../api/client";
 import { useSources } from "../api/configuration";
 import type { Schemas } from "../api/types";
 import { Facts } from "../ui/Facts";
+import { words } from "../ui/format";
 import { Definitions, type Kind } from "./Definitions";
 
 const SOURCE: Kind<Schemas["SourceView"]> = {
@@ -35,7 +36,7 @@ const SOURCE: Kind<Schemas["SourceView"]> = {
       of={{
         "Webhook address": source.secret && <code>{source.webhook_url}</code>,
         "Events to tick": source.secret && source.events.join(", "),
-        "The token needs": source.token_scopes.join(", "),
+        "The token needs": <span class="detail">{source.token_scopes.join("\n")}</span>,
       }}
     />
   ),
@@ -47,7 +48,7 @@ export function Sources(): JSX.Element {
       kind={SOURCE}
       read={useSources()}
       columns={{
-        system: (source) => source.kind,
+        system: (source) => words(source.kind),
         label: (source) => source.label,
         log: (source) => <a href={`#/runs/deliveries?source=${source.id}`}>Deliveries</a>,
       }}

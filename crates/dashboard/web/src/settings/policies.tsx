@@ -6,6 +6,7 @@ import { useSettings } from "../api/configuration";
 import { useMay } from "../me";
 import { Facts } from "../ui/Facts";
 import { Form } from "../ui/Form";
+import { words } from "../ui/format";
 import { Loaded } from "../ui/Loaded";
 import { changesIn, type FieldOf } from "./fields";
 import { Inputs } from "./Inputs";
@@ -43,7 +44,9 @@ const model = (path: string, label: string): FieldOf[] => [
 ];
 
 export function Models(): JSX.Element {
-  const aliases = ["small", "medium", "large"].flatMap((alias) => model(`model_aliases.${alias}`, alias));
+  const aliases = ["small", "medium", "large"].flatMap((alias) =>
+    model(`model_aliases.${alias}`, words(alias)),
+  );
   return (
     <>
       <Policy heading="For agents that name none" fields={model("default_model", "Default")} />

@@ -26,7 +26,6 @@ export function Spend(): JSX.Element {
         <select aria-label="Period" onChange={(event) => vary({ period: event.currentTarget.value })}>
           <Options of={Object.keys(all)} chosen={chosen} name={words} />
         </select>
-        <span class="grow quiet">Days are UTC.</span>
         {period && <Action run={() => download(period)}>Download CSV</Action>}
       </div>
       {period && <Breakdown period={period} />}
@@ -61,7 +60,9 @@ function Breakdown({ period }: { period: Period }): JSX.Element {
   return (
     <>
       <section class="panel stack" aria-label="By day">
-        <h2>By day</h2>
+        <h2>
+          By day <span class="quiet">UTC</span>
+        </h2>
         <Listed read={useSums("day", period)} empty={empty}>
           {(sums) => <Columns of={byDay(sums)} />}
         </Listed>
@@ -100,10 +101,12 @@ function PullRequests({ period }: { period: Period }): JSX.Element {
             <dl class="tiles">
               <Tile name="Merged" value={merged.toLocaleString()} />
               <Tile name="Each, on average" value={dollars(useful / merged)} />
-              <Tile
-                name={`With the ${counted(stopped, "run")} that stopped`}
-                value={dollars((useful + lost) / merged)}
-              />
+              {stopped > 0 && (
+                <Tile
+                  name={`With the ${counted(stopped, "run")} that stopped`}
+                  value={dollars((useful + lost) / merged)}
+                />
+              )}
             </dl>
           )
         }

@@ -8,8 +8,8 @@ import { Since } from "../ui/Time";
 const REASONS: Record<Schemas["WaitReason"], string> = {
   approval: "Needs approval",
   assignee: "Unassigned",
-  budget: "Out of budget",
-  children: "At this step",
+  budget: "Waiting for budget",
+  children: "Working",
   dependencies: "Waiting for a task",
   paused: "Paused",
   provider: "Waiting for the provider",
@@ -35,9 +35,10 @@ export function RunStatus({ run: { status } }: { run: Run }): JSX.Element {
 export function Wait({ on }: { on: Schemas["Waiting"] }): JSX.Element {
   return (
     <>
-      <strong>
-        {REASONS[on.reason] ?? "Waiting"} <Since at={on.since} />
-      </strong>
+      <span class="dotted">
+        <strong>{REASONS[on.reason] ?? "Waiting"}</strong>
+        <Since at={on.since} />
+      </span>
       <span class="detail">{on.detail}</span>
     </>
   );

@@ -10,6 +10,7 @@ import { Listed } from "../ui/Loaded";
 import { Markdown } from "../ui/Markdown";
 import { Ago } from "../ui/Time";
 import { Verbatim } from "../ui/Verbatim";
+import { useFollowing } from "./following";
 import { LiveText } from "./LiveText";
 import { hasEnded } from "./Standing";
 import { Arguments, gistOf } from "./ToolArguments";
@@ -24,9 +25,10 @@ export function Transcript({ task }: { task: Task }): JSX.Element {
   );
   const isLive = !hasEnded(task);
   const drawn = useMemo(() => draw(messages.data ?? [], isLive), [messages.data, isLive]);
+  const section = useFollowing(isLive && !!messages.data);
   const lastReply = messages.data?.findLast((message) => message.role === "assistant");
   return (
-    <section class="stack" aria-label="Transcript">
+    <section ref={section} class="stack" aria-label="Transcript">
       <Listed read={messages} empty="The agent has not started.">
         {() => <ol class="stack tight">{drawn}</ol>}
       </Listed>

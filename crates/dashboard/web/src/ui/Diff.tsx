@@ -4,7 +4,8 @@ import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { Fold } from "./Fold";
 import { counted } from "./format";
-import { exactly } from "./Verbatim";
+import { Notice } from "./Notice";
+import { exactly, Verbatim } from "./Verbatim";
 
 /** Files past this many lines of the patch start folded, and a longer file is drawn this much at a time. */
 const LINES_AT_ONCE = 2000;
@@ -29,7 +30,8 @@ function parse(patch: string): File[] {
   const files: File[] = [];
   let next: number | undefined;
   for (const [position, text] of patch.replace(/\n$/, "").split("\n").entries()) {
-    if (text.startsWith("diff --git ") || !files.length) {
+    // Before the first file there is only a summary of what follows.
+    if (text.startsWith("diff --git ")) {
       files.push({ name: /^diff --git a\/(.*) b\/\1$/.exec(text)?.[1] ?? text, lines: [] });
       next = undefined;
       continue;
@@ -47,9 +49,14 @@ function parse(patch: string): File[] {
 
 export function Diff({ patch }: { patch: string }): JSX.Element {
   const files = useMemo(() => (patch ? parse(patch) : []), [patch]);
-  if (!files.length) return <p class="empty">No file has changed.</p>;
+  // No line of a patch starts so, but the server's note that it has cut one does.
+  const isCut = patch.startsWith("[", patch.lastIndexOf("\n") + 1);
+  if (!files.length) return patch ? <Verbatim text={patch} /> : <p class="empty">No file has changed.</p>;
   return (
     <div class="stack tight">
+      {isCut && (
+        <Notice tone="warn">This is only the start of the diff. The run's changes have all of it.</Notice>
+      )}
       {files.map((file) => (
         <FileDiff key={file.name} file={file} />
       ))}

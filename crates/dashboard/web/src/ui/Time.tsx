@@ -25,11 +25,11 @@ function Clock({ at, phrase }: Props): JSX.Element {
 }
 
 export function Ago({ at }: { at: string }): JSX.Element {
-  return <Clock at={at} phrase={(elapsed) => `${duration(elapsed)} ago`} />;
+  return <Clock at={at} phrase={(elapsed) => (elapsed < 5000 ? "just now" : `${duration(elapsed)} ago`)} />;
 }
 
 export function Since({ at }: { at: string }): JSX.Element {
-  return <Clock at={at} phrase={(elapsed) => `for ${duration(elapsed)}`} />;
+  return <Clock at={at} phrase={duration} />;
 }
 
 export function Left({ until }: { until: string }): JSX.Element {

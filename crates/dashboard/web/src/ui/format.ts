@@ -7,6 +7,15 @@ const UNITS = [
   ["s", 1000],
 ] as const;
 
+const SPELLINGS = new Map([
+  ["pr", "PR"],
+  ["ci", "CI"],
+  ["ok", "OK"],
+  ["wont", "won't"],
+  ["github", "GitHub"],
+  ["gitlab", "GitLab"],
+]);
+
 const CENTS = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD" });
 const FRACTIONS = new Intl.NumberFormat("en-US", {
   style: "currency",
@@ -27,8 +36,8 @@ export function duration(milliseconds: number): string {
 
 /** `ready_for_dev` as `Ready for dev`. */
 export function words(name: string): string {
-  const spaced = name.replaceAll("_", " ").replace(/\b(pr|ci)\b/g, (short) => short.toUpperCase());
-  return spaced.charAt(0).toUpperCase() + spaced.slice(1).replace(/^ont /, "on't ");
+  const spaced = name.replaceAll("_", " ").replace(/\w+/g, (word) => SPELLINGS.get(word) ?? word);
+  return spaced.charAt(0).toUpperCase() + spaced.slice(1);
 }
 
 export function counted(count: number, noun: string): string {

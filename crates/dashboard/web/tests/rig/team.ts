@@ -1,3 +1,4 @@
+import { createHmac } from "node:crypto";
 import { expect, type Page } from "@playwright/test";
 import { Forge } from "./forge";
 import { call } from "./model";
@@ -63,6 +64,17 @@ export class Team {
       }),
     ]);
     return forge;
+  }
+
+  /** Sends a source a webhook that calls for nothing. */
+  async deliver(source: string, secret: string) {
+    const signature = `sha256=${createHmac("sha256", secret).update("{}").digest("hex")}`;
+    const headers = { "x-github-event": "star", "x-hub-signature-256": signature };
+    await fetch(`${this.yard.url}/internal/loop-runs/${this.id}/${source}`, {
+      method: "POST",
+      body: "{}",
+      headers,
+    });
   }
 
   postTicket(ticket: object = {}, more: object = {}) {

@@ -1,0 +1,61 @@
+//! The dashboard's page, and the links that lead into it. `scripts/try-dashboard` drives it in a browser.
+
+use crate::harness::*;
+
+fn code_of(link: &Value) -> Value {
+    json!({"code": link["url"].text().split_once("/#/sign-in?code=").unwrap().1})
+}
+
+#[tokio::test]
+async fn the_page_and_all_that_it_loads_come_from_the_binary_under_a_strict_policy() {
+    let yard = Yard::start().await;
+    let get = async |path: &str| reqwest::get(format!("{}/{path}", yard.api("").url())).await.unwrap();
+
+    let page = get("").await;
+
+    assert_eq!(page.status(), 200, "{}", page.text().await.unwrap());
+    let policy = page.headers()["content-security-policy"].to_str().unwrap().to_owned();
+    assert!(policy.starts_with("default-src 'none';") && !policy.contains("unsafe"), "{policy}");
+    let html = page.text().await.unwrap();
+    let assets = Vec::from_iter(html.split('"').filter_map(|part| part.strip_prefix("./")));
+    assert_eq!(assets.len(), 3, "{html}");
+    for asset in assets {
+        assert_has(get(asset).await.headers()["cache-control"].to_str().unwrap(), "immutable");
+    }
+    assert_eq!(get("assets/..%2Findex.html").await.status(), 404);
+}
+
+#[tokio::test]
+async fn a_link_works_once_as_its_maker_and_not_past_its_makers_end() {
+    let yard = Yard::start().await;
+    let (team, anyone) = (yard.tenant().await, yard.api(""));
+    let key = team.post("/v1/keys", json!({"name": "lead", "role": "approver"})).await.ok();
+    let token = json!({"role": "viewer", "ttl_seconds": 600});
+    let token = yard.api(key["key"].text()).post("/v1/tokens", token).await.ok();
+    let maker = yard.api(token["token"].text());
+    let link = async || code_of(&maker.post("/v1/sign-in/links", json!({})).await.is(201));
+    let (first, second) = (link().await, link().await);
+
+    let session = anyone.post("/v1/sign-in", first.clone()).await.is(201);
+
+    let me = yard.api(session["token"].text()).get("/v1/me").await.ok();
+    assert_eq!([&me["tenant"], &me["role"], &me["actor"]["name"]], [&*team.id, "viewer", "lead"]);
+    assert_eq!(me["expires_at"], token["expires_at"]);
+    anyone.post("/v1/sign-in", first).await.refused(401, "has been used");
+    let ticket = maker.post("/v1/events/tickets", json!({})).await.ok();
+    anyone.post("/v1/sign-in", json!({"code": ticket["ticket"]})).await.is(401);
+    team.delete(&format!("/v1/keys/{}", key.id())).await.ok();
+    anyone.post("/v1/sign-in", second).await.refused(401, "revoked");
+}
+
+#[tokio::test]
+async fn the_command_line_prints_a_link_at_the_public_address() {
+    let yard = Yard::start_with(json!({"public_url": "https://example.com/yard/"})).await;
+
+    let link = cli(&yard, &["dashboard", "--json"]).await.json(0);
+
+    assert!(link["url"].text().starts_with("https://example.com/yard/#/sign-in"));
+    yard.api("").post("/v1/sign-in", code_of(&link)).await.is(201);
+    assert_lacks(yard.log(), code_of(&link)["code"].text());
+    assert_eq!(yard.api("").get("/v1/sign-in").await.ok(), json!({"oidc_url": null}));
+}
