@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useEffect } from "preact/hooks";
+import { useEffect, useLayoutEffect } from "preact/hooks";
 import { cache } from "./api/cache";
 import { api, token } from "./api/client";
 import { useOne } from "./api/reads";
@@ -8,6 +8,7 @@ import { usePlace } from "./place";
 import { Shell } from "./shell/Shell";
 import { useTheme } from "./shell/theme";
 import { SignIn } from "./sign-in/SignIn";
+import { isAwaitedBack } from "./sign-in/ways";
 import { useStored } from "./stored";
 import { Notice } from "./ui/Notice";
 
@@ -15,6 +16,10 @@ export function App(): JSX.Element {
   useTheme();
   const held = useStored(token);
   const { path } = usePlace();
+  // A person who comes back from the issuer means to be somebody else.
+  useLayoutEffect(() => {
+    if (isAwaitedBack()) token.set(null);
+  }, []);
   return held && path[0] !== "sign-in" ? <SignedIn key={held} /> : <SignIn />;
 }
 

@@ -99,8 +99,9 @@ test("an approval says when its diff is cut short, and leads to the whole", asyn
   await team.signIn(page, `approvals/${run.waiting_on.approval_id}`);
 
   await expect(page.getByText("only the start of the diff")).toBeVisible();
+  await expect(page.locator("pre", { hasText: "zzz" })).toBeVisible();
   await link(page, "The run's changes").click();
-  await page.getByText("zzz").click();
+  await page.getByText("zzz", { exact: true }).click();
 
   await expect(page.getByText("+the-end")).toBeVisible();
 });

@@ -83,6 +83,12 @@ test("budgets, autonomy, keys and the stop switch take effect, and are audited",
   await button(page, "Save").click();
   await expect(page.getByText("Saved.")).toBeVisible();
 
+  await team.set({ budget: { total_monthly: 7 } });
+  await expect(page.getByLabel("The month")).toHaveValue("7");
+  await page.getByLabel("The month").fill("12.5");
+  await button(page, "Save").click();
+  await expect(page.getByText("Saved.")).toBeVisible();
+
   await link(page, "Autonomy").click();
   await page.getByLabel("Level").selectOption("locked");
   await region(page, "What agents do unasked").getByRole("button").click();
@@ -129,4 +135,15 @@ test("the API reference is searched and opened down to a nested field", async ({
   await page.getByText("Inside budget").first().click();
 
   await expect(page.getByText("on_exceed pause_for_approval | fail | warn")).toBeVisible();
+});
+
+test("a form that is saved before its fields are drawn changes nothing", async ({ page, team }) => {
+  const before = await team.set({ autonomy: { level: "locked" } });
+  await page.route("**/openapi.json", () => {});
+  await team.signIn(page, "settings/autonomy");
+
+  await button(page, "Save").first().click();
+
+  await expect(page.getByText("Saved.")).toBeVisible();
+  expect(await team.get("/v1/settings")).toEqual(before);
 });

@@ -8,6 +8,7 @@ test("spend is shown live, by day, agent and model, and as CSV", async ({ page, 
   await team.file("Two", { assigned_to: "developer" });
   await team.signIn(page, "spend");
   const month = region(page, "This month");
+  await expect(month).toContainText("in flight$0.00");
 
   await team.send("POST", "/v1/tasks", { title: "In flight", assigned_to: "developer" });
   await expect(month).toContainText(/Spent this month\$0\.04Held for calls in flight\$1\.\d\d/);

@@ -13,7 +13,7 @@ const CONCERNS = {
   spend: /^(cost|settings|tenant)\.|^loop\.status_changed/,
   configuration: /^(definition|settings|key|stop|tenant)\./,
   deliveries: /^source\./,
-  audit: /^(definition|settings|key|stop|tenant|approval)\.|^cost\.settled/,
+  audit: /^(definition|settings|key|stop|tenant|approval)\.|^(cost\.settled|task\.updated)/,
 };
 
 const LEAST_PAUSE_MS = 250;

@@ -1,7 +1,7 @@
 // Reads that several pages share.
 
 import { api } from "./client";
-import { type Read, useAll, useOne } from "./reads";
+import { type Key, type Read, useAll, useOne } from "./reads";
 import type { Schemas } from "./types";
 
 export function useAgents(): Read<Schemas["AgentView"][]> {
@@ -16,8 +16,10 @@ export function useSources(): Read<Schemas["SourceView"][]> {
   return useAll(["configuration", "sources"], (query) => api.GET("/v1/sources", { params: { query } }));
 }
 
+export const SETTINGS_KEY: Key = ["configuration", "settings"];
+
 export function useSettings(): Read<Schemas["Settings"]> {
-  return useOne(["configuration", "settings"], () => api.GET("/v1/settings"));
+  return useOne(SETTINGS_KEY, () => api.GET("/v1/settings"));
 }
 
 export function useStop(): Read<Schemas["StopView"]> {

@@ -7,6 +7,9 @@ const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 5000;
 const CHECK_EVERY_MS = 10_000;
 
+/** What has cut off one socket unseen has cut off the others. */
+const silence = new EventTarget();
+
 export interface Reader {
   /** The `seq` to go on from. Without it, each connection starts at the present. */
   after?: number;
@@ -59,11 +62,13 @@ export function follow(reader: Reader): () => void {
       const watch = taskId ? undefined : watchForSilence();
       hangUp = () => {
         clearInterval(watch);
+        silence.removeEventListener("noticed", hangUp);
         socket.onmessage = socket.onclose = null;
         socket.close();
         resolve();
       };
       socket.onclose = hangUp;
+      silence.addEventListener("noticed", hangUp);
     });
   }
 
@@ -71,9 +76,8 @@ export function follow(reader: Reader): () => void {
   function watchForSilence(): ReturnType<typeof setInterval> {
     let stuckAt: number | undefined;
     return setInterval(async () => {
-      const hangUpThisOne = hangUp;
       const latest = await head().catch(() => undefined);
-      if (latest === undefined || stuckAt === cursor) hangUpThisOne();
+      if (latest === undefined || stuckAt === cursor) silence.dispatchEvent(new Event("noticed"));
       else stuckAt = latest > Number(cursor) ? cursor : undefined;
     }, CHECK_EVERY_MS);
   }

@@ -1,6 +1,7 @@
 // The shapes of a read: one thing, live or as it was, a list by pages, a whole list, and a list that only grows.
 
-import { type UseQueryResult, useInfiniteQuery, useQuery } from "@tanstack/preact-query";
+import { hashKey, type UseQueryResult, useInfiniteQuery, useQuery } from "@tanstack/preact-query";
+import { useEffect, useState } from "preact/hooks";
 import { cache, type Topic } from "./cache";
 import { type Answer, body } from "./client";
 import type { Page } from "./types";
@@ -10,7 +11,7 @@ const MAX_PAGE_ITEMS = 500;
 /** The last page of a growing list is read again for each new item. */
 const GROWING_PAGE_ITEMS = 50;
 
-type Key = [Topic, ...unknown[]];
+export type Key = [Topic, ...unknown[]];
 type ReadPage<T> = (paging: { cursor?: string; limit: number }) => Answer<Page<T>>;
 
 export type Read<T> = Pick<UseQueryResult<T>, "data" | "error">;
@@ -20,8 +21,9 @@ export interface Pages<T> extends Read<T[]> {
   more?: () => void;
 }
 
-export function useOne<T>(queryKey: Key, read: () => Answer<T>): Read<T> {
-  return useQuery({ queryKey, queryFn: () => body(read()) });
+/** `everyMs` is for what changes without an event. */
+export function useOne<T>(queryKey: Key, read: () => Answer<T>, everyMs?: number): Read<T> {
+  return useQuery({ queryKey, queryFn: () => body(read()), refetchInterval: everyMs });
 }
 
 /** For editing: it stands still, and its version guards against overwriting somebody's change. */
@@ -34,7 +36,7 @@ export function useSnapshot<T>(key: unknown[], read: () => Answer<T>): Read<{ da
 }
 
 export function usePages<T>(queryKey: Key, read: ReadPage<T>): Pages<T> {
-  const { data, error, hasNextPage, fetchNextPage } = useInfiniteQuery({
+  const { data, error, hasNextPage, isFetching, fetchNextPage } = useInfiniteQuery({
     queryKey,
     queryFn: ({ pageParam }) => body(read({ cursor: pageParam, limit: PAGE_ITEMS })),
     initialPageParam: undefined as string | undefined,
@@ -42,7 +44,14 @@ export function usePages<T>(queryKey: Key, read: ReadPage<T>): Pages<T> {
     // A list that is being filtered does not blink.
     placeholderData: (earlier) => earlier,
   });
-  const more = hasNextPage ? () => void fetchNextPage() : undefined;
+  // The feed may cancel a read, so the wish for a page is kept until the page has come.
+  const [wish, setWish] = useState({ list: "", pages: 0 });
+  const [list, pages] = [hashKey(queryKey), data?.pages.length ?? 0];
+  const isOwed = wish.list === list && wish.pages > pages && hasNextPage && !isFetching && !error;
+  useEffect(() => {
+    if (isOwed) void fetchNextPage({ cancelRefetch: false });
+  });
+  const more = hasNextPage ? () => setWish({ list, pages: pages + 1 }) : undefined;
   return { data: data?.pages.flatMap((page) => page.items), error, more };
 }
 

@@ -1,7 +1,6 @@
 import type { JSX } from "preact";
-import { api } from "../api/client";
-import { useOne } from "../api/reads";
 import type { Approval } from "../api/types";
+import { useTask } from "../task/Standing";
 import { Badge, RiskBadge } from "../ui/Badge";
 import { Facts } from "../ui/Facts";
 import { words } from "../ui/format";
@@ -13,7 +12,7 @@ import { Proposal } from "./Proposal";
 
 export function Detail({ approval, next }: { approval: Approval; next?: string }): JSX.Element {
   const id = approval.task_id;
-  const task = useOne([`task:${id}`], () => api.GET("/v1/tasks/{id}", { params: { path: { id } } })).data;
+  const task = useTask(id).data;
   const isPending = approval.status === "pending";
   const facts = {
     Task: <a href={`#/tasks/${id}`}>{task?.title ?? "Open it"}</a>,

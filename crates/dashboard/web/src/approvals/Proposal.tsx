@@ -11,7 +11,7 @@ import { dollars } from "../ui/format";
 import { Markdown } from "../ui/Markdown";
 import { Notice } from "../ui/Notice";
 import { Outside } from "../ui/Outside";
-import { Verbatim } from "../ui/Verbatim";
+import { exactly, Verbatim } from "../ui/Verbatim";
 
 export function Proposal({ action }: { action: Schemas["Action"] }): JSX.Element {
   if ("tool" in action) {
@@ -88,14 +88,14 @@ function Start({ of: { ticket, spec, ...start } }: { of: Schemas["Start"] }): JS
     Criteria: start.acceptance_criteria.length > 0 && (
       <ul class="bulleted">
         {start.acceptance_criteria.map((criterion) => (
-          <li key={criterion}>{criterion}</li>
+          <li key={criterion}>{exactly(criterion)}</li>
         ))}
       </ul>
     ),
   };
   return (
     <section class="panel stack">
-      <h3>{ticket.title}</h3>
+      <h3>{exactly(ticket.title)}</h3>
       <Facts of={facts} />
       <Markdown text={text} />
       {text && <Fold summary="The text as the agents get it">{() => <Verbatim text={text} />}</Fold>}

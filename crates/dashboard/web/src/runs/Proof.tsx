@@ -5,7 +5,7 @@ import { Fold } from "../ui/Fold";
 import { counted, duration } from "../ui/format";
 import { Markdown } from "../ui/Markdown";
 import { Notice } from "../ui/Notice";
-import { Verbatim } from "../ui/Verbatim";
+import { exactly, Verbatim } from "../ui/Verbatim";
 
 interface Props {
   verification: Schemas["Verification"];
@@ -57,7 +57,7 @@ export function Proof({ verification: { checks, changes }, review }: Props): JSX
 function Check({ check }: { check: Schemas["Check"] }): JSX.Element {
   const summary = (
     <>
-      <code class="grow whole">{check.command}</code>
+      <code class="grow whole">{exactly(check.command)}</code>
       <span class="quiet dotted">
         {check.passed_on_base != null && (
           <span>{check.passed_on_base ? "passed" : "failed"} on the base</span>

@@ -17,10 +17,11 @@ const AGENT: Kind<Schemas["AgentView"]> = {
     { path: "tools", label: "Tools", kind: "several", of: "Tool" },
     {
       path: "allowed_command_globs",
-      label: "Commands",
+      label: "Command patterns",
       kind: "lines",
       hint: "A pattern a line. * allows all.",
     },
+    { path: "allowed_commands", label: "Exact commands", kind: "lines", hint: "One a line." },
     { path: "allowed_domains", label: "Hosts for http_request", kind: "lines", hint: "One a line." },
     { path: "max_tokens", label: "Tokens per reply", kind: "number" },
     { path: "max_tool_rounds", label: "Rounds of tool calls", kind: "number" },

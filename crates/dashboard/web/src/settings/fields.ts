@@ -53,6 +53,8 @@ function isUntouched(field: FieldOf, before: unknown, now: unknown): boolean {
 export function changesIn(form: HTMLFormElement, fields: FieldOf[], document: Json): Json {
   const data = new FormData(form);
   const changes = fields
+    // One that has yet to be drawn has not been emptied.
+    .filter((field) => form.elements.namedItem(field.path))
     .map((field) => ({ field, now: entered(field, data) }))
     .filter(({ field, now }) => !isUntouched(field, valueAt(document, field.path), now));
   const patch: Json = {};

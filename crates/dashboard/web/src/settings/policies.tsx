@@ -1,14 +1,16 @@
 // The tenant's settings, a few to a page.
 
 import type { ComponentChildren, JSX } from "preact";
-import { api } from "../api/client";
-import { useSettings } from "../api/configuration";
+import { useState } from "preact/hooks";
+import { cache } from "../api/cache";
+import { api, body } from "../api/client";
+import { SETTINGS_KEY, useSettings } from "../api/configuration";
 import { useMay } from "../me";
 import { Facts } from "../ui/Facts";
 import { Form } from "../ui/Form";
 import { words } from "../ui/format";
 import { Loaded } from "../ui/Loaded";
-import { changesIn, type FieldOf } from "./fields";
+import { changesIn, type FieldOf, type Json } from "./fields";
 import { Inputs } from "./Inputs";
 
 interface Props {
@@ -19,6 +21,12 @@ interface Props {
 
 function Policy({ heading, fields, children }: Props): JSX.Element {
   const isAdmin = useMay("admin");
+  // A field that was typed in stops following the settings, so each save draws them all afresh.
+  const [saves, setSaves] = useState(0);
+  async function save(patch: Json): Promise<void> {
+    cache.setQueryData(SETTINGS_KEY, await body(api.PATCH("/v1/settings", { body: patch })));
+    setSaves(saves + 1);
+  }
   return (
     <section class="panel stack" aria-label={heading}>
       <h2>{heading}</h2>
@@ -28,9 +36,9 @@ function Policy({ heading, fields, children }: Props): JSX.Element {
           <Form
             submit={isAdmin && "Save"}
             done="Saved."
-            send={(_, { form }) => api.PATCH("/v1/settings", { body: changesIn(form, fields, settings) })}
+            send={(_, { form }) => save(changesIn(form, fields, settings))}
           >
-            <Inputs fields={fields} document={settings} />
+            <Inputs key={saves} fields={fields} document={settings} />
           </Form>
         )}
       </Loaded>

@@ -44,6 +44,11 @@ export function isBackFromIssuer(): boolean {
   return new URLSearchParams(location.search).has("state");
 }
 
+/** A stranger's link can pose as a return, but not as one that this tab waits for. */
+export function isAwaitedBack(): boolean {
+  return isBackFromIssuer() && sessionStorage.getItem(DEPARTURE) !== null;
+}
+
 export async function signInByIssuer(): Promise<void> {
   const answer = new URLSearchParams(location.search);
   const departure: Departure | null = JSON.parse(sessionStorage.getItem(DEPARTURE) ?? "null");

@@ -4,9 +4,12 @@ import { useOne } from "../api/reads";
 import { dollars } from "../ui/format";
 import { Loaded } from "../ui/Loaded";
 
+/** A hold has no event. The server answers this from memory. */
+const HOLDS_EVERY_MS = 2000;
+
 export function Month(): JSX.Element {
   return (
-    <Loaded read={useOne(["spend", "month"], () => api.GET("/v1/budget"))}>
+    <Loaded read={useOne(["spend", "month"], () => api.GET("/v1/budget"), HOLDS_EVERY_MS)}>
       {({ limit_microcents: limit, spent_microcents: spent, ...budget }) => {
         const { held_microcents: held, unconfirmed_microcents: unconfirmed } = budget;
         const used = spent + held + unconfirmed;

@@ -5,13 +5,20 @@ import type { Task } from "../api/types";
 import { useMay } from "../me";
 import { Action, Prompt } from "../ui/Action";
 import { Field, Options } from "../ui/Form";
-import { hasEnded } from "./Standing";
+import { hasEnded, useTask } from "./Standing";
 
 /** A run's stages are steered through the run. */
 export function Controls({ task }: { task: Task }): JSX.Element | null {
   const isStage = task.parent_id != null && task.parent_id === task.run_id;
   if (!useMay("member") || isStage) return null;
-  return <div class="row">{hasEnded(task) ? <Revival task={task} /> : <Steering task={task} />}</div>;
+  const revival = task.parent_id ? <ChildRevival task={task} id={task.parent_id} /> : <Revival task={task} />;
+  return <div class="row">{hasEnded(task) ? revival : <Steering task={task} />}</div>;
+}
+
+/** Only a parent that is waiting can wait for a child again. */
+function ChildRevival({ task, id }: { task: Task; id: string }): JSX.Element | null {
+  const parent = useTask(id).data;
+  return parent && !hasEnded(parent) && parent.status !== "in_progress" ? <Revival task={task} /> : null;
 }
 
 function Steering({ task }: { task: Task }): JSX.Element {
@@ -56,7 +63,8 @@ function Steering({ task }: { task: Task }): JSX.Element {
 }
 
 function Revival({ task }: { task: Task }): JSX.Element | null {
-  const isBlockedRun = task.type === "loop_run" && task.status === "failed";
+  const isBlockedRun =
+    task.type === "loop_run" && task.status === "failed" && task.error?.code !== "rejected";
   if (!isBlockedRun && task.type !== "agent") return null;
   const [label, route] = isBlockedRun
     ? (["Retry", "/v1/loop-runs/{id}/retry"] as const)

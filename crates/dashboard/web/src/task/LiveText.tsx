@@ -15,6 +15,8 @@ export function LiveText({ taskId, stored }: Props): JSX.Element {
     () =>
       follow({
         taskId,
+        onConnection: (isOpen) =>
+          isOpen || setLive((live) => ({ ...live, text: live.text && `${live.text} … ` })),
         onToken: ({ data: { call_id: call, text } }) =>
           setLive((live) => ({ call, text: (live.call === call ? live.text : "") + text })),
       }),

@@ -1,6 +1,8 @@
 // How a task stands, in the same words on every page.
 
 import type { JSX } from "preact";
+import { api } from "../api/client";
+import { type Read, useOne } from "../api/reads";
 import type { Run, Schemas, Task } from "../api/types";
 import { Badge } from "../ui/Badge";
 import { Since } from "../ui/Time";
@@ -18,6 +20,11 @@ const REASONS: Record<Schemas["WaitReason"], string> = {
   spec: "Needs a spec",
   stopped: "Stopped",
 };
+
+/** What its children spend is in its figures, and their events do not name it. */
+export function useTask(id: string): Read<Task> {
+  return useOne(["board", "task", id], () => api.GET("/v1/tasks/{id}", { params: { path: { id } } }));
+}
 
 export function hasEnded(task: Task): boolean {
   return ["completed", "failed", "cancelled"].includes(task.status);

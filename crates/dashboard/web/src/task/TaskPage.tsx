@@ -15,12 +15,12 @@ import { Ago } from "../ui/Time";
 import { Json, Verbatim } from "../ui/Verbatim";
 import { Children } from "./Children";
 import { Controls } from "./Controls";
-import { RunStatus, TaskStatus, Wait } from "./Standing";
+import { RunStatus, TaskStatus, useTask, Wait } from "./Standing";
 import { Thread } from "./Thread";
 import { Transcript } from "./Transcript";
 
 export function TaskPage({ id, part }: { id: string; part?: string }): JSX.Element {
-  const task = useOne([`task:${id}`], () => api.GET("/v1/tasks/{id}", { params: { path: { id } } }));
+  const task = useTask(id);
   useTitle(task.data?.title ?? "Task");
   const showsChanges = part === "changes";
   const tabs = { Work: `#/tasks/${id}`, Changes: `#/tasks/${id}/changes` };

@@ -9,7 +9,7 @@ import { dollars } from "../ui/format";
 import { Listed } from "../ui/Loaded";
 import { Markdown } from "../ui/Markdown";
 import { Ago } from "../ui/Time";
-import { Verbatim } from "../ui/Verbatim";
+import { exactly, Verbatim } from "../ui/Verbatim";
 import { useFollowing } from "./following";
 import { LiveText } from "./LiveText";
 import { hasEnded } from "./Standing";
@@ -88,7 +88,7 @@ function Reply({ reply, resultOf, isLive }: ReplyProps): JSX.Element {
         const summary = (
           <>
             <strong>{call.tool}</strong>
-            <code class="grow">{gistOf(call.arguments)}</code>
+            <code class="grow">{exactly(gistOf(call.arguments))}</code>
             <Badge of={result?.outcome ?? (isLive ? "pending" : "not_run")} />
           </>
         );

@@ -55,7 +55,12 @@ export function Diff({ patch }: { patch: string }): JSX.Element {
   return (
     <div class="stack tight">
       {isCut && (
-        <Notice tone="warn">This is only the start of the diff. The run's changes have all of it.</Notice>
+        <>
+          <Notice tone="warn">
+            This is only the start of the diff. The run's changes have all of these files.
+          </Notice>
+          <Verbatim text={patch.slice(0, patch.indexOf("\ndiff --git "))} />
+        </>
       )}
       {files.map((file) => (
         <FileDiff key={file.name} file={file} />
