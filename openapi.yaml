@@ -18,8 +18,13 @@ components:
       - properties:
           arguments:
             type: object
+          diff:
+            description: In a session, what a write would change.
+            type:
+            - string
+            - "null"
           tool:
-            $ref: "#/components/schemas/Tool"
+            type: string
         required:
         - tool
         - arguments
@@ -40,6 +45,7 @@ components:
       - $ref: "#/components/schemas/Push"
       - $ref: "#/components/schemas/Merge"
       - $ref: "#/components/schemas/Start"
+      - $ref: "#/components/schemas/NodeGate"
       - description: An agent resolves a conflict between subtasks, guided by the approver's comment.
         properties:
           diff:
@@ -174,7 +180,7 @@ components:
           type: string
         tools:
           items:
-            $ref: "#/components/schemas/Tool"
+            $ref: "#/components/schemas/ToolName"
           type: array
       required:
       - system_prompt
@@ -688,6 +694,17 @@ components:
           - integer
           - "null"
       type: object
+    Consent:
+      properties:
+        comment:
+          type:
+          - string
+          - "null"
+        payload:
+          description: >-
+            Only for a workflow's gate, whose output then has it. A gate of the type
+            `input` needs one.
+      type: object
     Credential:
       properties:
         header:
@@ -847,6 +864,10 @@ components:
             format: int64
             minimum: 0
             type: integer
+          session_id:
+            oneOf:
+            - $ref: "#/components/schemas/TaskId"
+            - type: "null"
           task_id:
             oneOf:
             - $ref: "#/components/schemas/TaskId"
@@ -977,6 +998,23 @@ components:
       - ticket
       - expires_in_seconds
       type: object
+    FileFault:
+      properties:
+        column:
+          format: int64
+          minimum: 0
+          type: integer
+        line:
+          format: int64
+          minimum: 0
+          type: integer
+        message:
+          type: string
+      required:
+      - line
+      - column
+      - message
+      type: object
     Finding:
       properties:
         check:
@@ -1048,6 +1086,15 @@ components:
       - before-pr
       - before-merge
       type: string
+    GateType:
+      enum:
+      - approval
+      - input
+      - review
+      type: string
+    GitRef:
+      description: A branch, a tag or a commit's id.
+      type: string
     GithubApp:
       properties:
         id:
@@ -1060,6 +1107,28 @@ components:
       required:
       - id
       - private_key_secret
+      type: object
+    GraphNode:
+      properties:
+        after:
+          description: The nodes from which a control edge leads to it.
+          items:
+            type: string
+          type: array
+        id:
+          type: string
+        reads:
+          description: The nodes that it waits for because its templates read them.
+          items:
+            type: string
+          type: array
+        type:
+          $ref: "#/components/schemas/NodeType"
+      required:
+      - id
+      - type
+      - after
+      - reads
       type: object
     Handling:
       properties:
@@ -1218,12 +1287,17 @@ components:
       - properties:
           data:
             properties:
+              timeout_ms:
+                format: int64
+                minimum: 0
+                type: integer
               timeout_seconds:
-                format: int32
+                format: int64
                 minimum: 0
                 type: integer
             required:
             - timeout_seconds
+            - timeout_ms
             type: object
           type:
             enum:
@@ -1337,6 +1411,42 @@ components:
           type:
             enum:
             - agent.tool_result
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - description: >-
+          A write waits for a person, who is shown this. A long diff is abridged here,
+          and whole in the approval.
+        properties:
+          data:
+            description: >-
+              A write waits for a person, who is shown this. A long diff is abridged here,
+              and whole in the approval.
+            properties:
+              approval_id:
+                $ref: "#/components/schemas/ApprovalId"
+              attempt:
+                format: int32
+                minimum: 0
+                type: integer
+              call:
+                $ref: "#/components/schemas/CallName"
+              diff:
+                type: string
+              path:
+                type: string
+            required:
+            - attempt
+            - call
+            - approval_id
+            - path
+            - diff
+            type: object
+          type:
+            enum:
+            - agent.file_patch_proposed
             type: string
         required:
         - data
@@ -1881,6 +1991,380 @@ components:
         - data
         - type
         type: object
+      - description: A workflow run has begun, or is being retried.
+        properties:
+          data:
+            description: A workflow run has begun, or is being retried.
+            properties:
+              is_retry:
+                type: boolean
+              version:
+                format: int32
+                minimum: 0
+                type: integer
+              workflow:
+                $ref: "#/components/schemas/Name"
+            required:
+            - workflow
+            - version
+            - is_retry
+            type: object
+          type:
+            enum:
+            - run.started
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - description: A gate has begun to wait. These are all that do.
+        properties:
+          data:
+            description: A gate has begun to wait. These are all that do.
+            properties:
+              gates:
+                items:
+                  $ref: "#/components/schemas/WaitingGate"
+                type: array
+            required:
+            - gates
+            type: object
+          type:
+            enum:
+            - run.paused
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - description: "`outputs` is null if it is longer than one node's may be. The run has it whole."
+        properties:
+          data:
+            description: "`outputs` is null if it is longer than one node's may be. The run has it whole."
+            properties:
+              cost_microcents:
+                $ref: "#/components/schemas/Microcents"
+              outputs: {}
+            required:
+            - cost_microcents
+            type: object
+          type:
+            enum:
+            - run.completed
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              cost_microcents:
+                $ref: "#/components/schemas/Microcents"
+              error:
+                $ref: "#/components/schemas/Failure"
+            required:
+            - error
+            - cost_microcents
+            type: object
+          type:
+            enum:
+            - run.failed
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              cost_microcents:
+                $ref: "#/components/schemas/Microcents"
+            required:
+            - cost_microcents
+            type: object
+          type:
+            enum:
+            - run.cancelled
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              attempt:
+                format: int32
+                minimum: 0
+                type: integer
+              node_id:
+                type: string
+            required:
+            - node_id
+            - attempt
+            type: object
+          type:
+            enum:
+            - node.started
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - description: A long output is abridged, as text.
+        properties:
+          data:
+            description: A long output is abridged, as text.
+            properties:
+              attempt:
+                format: int32
+                minimum: 0
+                type: integer
+              cost_microcents:
+                $ref: "#/components/schemas/Microcents"
+              node_id:
+                type: string
+              output: {}
+            required:
+            - node_id
+            - attempt
+            - output
+            - cost_microcents
+            type: object
+          type:
+            enum:
+            - node.completed
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              attempt:
+                format: int32
+                minimum: 0
+                type: integer
+              error:
+                $ref: "#/components/schemas/Failure"
+              node_id:
+                type: string
+            required:
+            - node_id
+            - attempt
+            - error
+            type: object
+          type:
+            enum:
+            - node.failed
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              attempt:
+                format: int32
+                minimum: 0
+                type: integer
+              node_id:
+                type: string
+            required:
+            - node_id
+            - attempt
+            type: object
+          type:
+            enum:
+            - node.cancelled
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              attempt:
+                format: int32
+                minimum: 0
+                type: integer
+              node_id:
+                type: string
+            required:
+            - node_id
+            - attempt
+            type: object
+          type:
+            enum:
+            - node.skipped
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              schedule:
+                type: string
+              slot:
+                format: date-time
+                type: string
+            required:
+            - schedule
+            - slot
+            type: object
+          type:
+            enum:
+            - schedule.fired
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              reason:
+                type: string
+              schedule:
+                type: string
+              slot:
+                format: date-time
+                type: string
+            required:
+            - schedule
+            - slot
+            - reason
+            type: object
+          type:
+            enum:
+            - schedule.skipped
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              agent:
+                $ref: "#/components/schemas/Name"
+              repo:
+                oneOf:
+                - $ref: "#/components/schemas/RepoName"
+                - type: "null"
+            required:
+            - agent
+            type: object
+          type:
+            enum:
+            - session.started
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - description: Turns count from 1. Long text is abridged.
+        properties:
+          data:
+            description: Turns count from 1. Long text is abridged.
+            properties:
+              text:
+                type: string
+              turn:
+                minimum: 0
+                type: integer
+            required:
+            - turn
+            - text
+            type: object
+          type:
+            enum:
+            - session.turn_started
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - description: Every turn ends with this, also one that failed or was cancelled.
+        properties:
+          data:
+            description: Every turn ends with this, also one that failed or was cancelled.
+            properties:
+              cost_microcents:
+                $ref: "#/components/schemas/Microcents"
+              error:
+                oneOf:
+                - $ref: "#/components/schemas/Failure"
+                - type: "null"
+              input_tokens:
+                format: int64
+                minimum: 0
+                type: integer
+              output_tokens:
+                format: int64
+                minimum: 0
+                type: integer
+              status:
+                $ref: "#/components/schemas/Status"
+              turn:
+                minimum: 0
+                type: integer
+            required:
+            - turn
+            - status
+            - input_tokens
+            - output_tokens
+            - cost_microcents
+            type: object
+          type:
+            enum:
+            - session.turn_completed
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - description: Its live turn was cancelled. The session can take another.
+        properties:
+          data:
+            description: Its live turn was cancelled. The session can take another.
+            properties:
+              turn:
+                minimum: 0
+                type: integer
+            required:
+            - turn
+            type: object
+          type:
+            enum:
+            - session.cancelled
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              workflow:
+                $ref: "#/components/schemas/Name"
+            required:
+            - workflow
+            type: object
+          type:
+            enum:
+            - session.exported
+            type: string
+        required:
+        - data
+        - type
+        type: object
       - properties:
           data:
             properties:
@@ -1997,10 +2481,10 @@ components:
         - data
         - type
         type: object
-      - description: "`kind` is `agent`, `provider`, `repo`, `secret`, `source` or `webhook`."
+      - description: "`kind` is `agent`, `mcp_server`, `provider`, `repo`, `secret`, `source`, `webhook` or `workflow`."
         properties:
           data:
-            description: "`kind` is `agent`, `provider`, `repo`, `secret`, `source` or `webhook`."
+            description: "`kind` is `agent`, `mcp_server`, `provider`, `repo`, `secret`, `source`, `webhook` or `workflow`."
             properties:
               kind:
                 type: string
@@ -2050,6 +2534,24 @@ components:
       type: string
     HostName:
       description: A host name or an IP address, in the one spelling that a parsed URL gives it.
+      type: string
+    InputFormat:
+      enum:
+      - email
+      - uri
+      - date
+      - date-time
+      - uuid
+      - hostname
+      - ipv4
+      - ipv6
+      type: string
+    InputType:
+      enum:
+      - string
+      - number
+      - boolean
+      - secret
       type: string
     Isolation:
       properties:
@@ -2261,6 +2763,67 @@ components:
       - max_tokens
       - max_completion_tokens
       type: string
+    McpEndpoint:
+      description: "How to reach it: by `url` or by `command`."
+      properties:
+        command:
+          description: >-
+            A shell line that speaks MCP on its standard streams. It runs in the task's
+            sandbox.
+          type:
+          - string
+          - "null"
+        headers:
+          additionalProperties:
+            $ref: "#/components/schemas/SecretName"
+          description: "For `url`: each header, and the stored secret that holds its whole value. The secret must list the host."
+          propertyNames:
+            type: string
+          type: object
+        url:
+          description: Of a server that speaks streamable HTTP.
+          type:
+          - string
+          - "null"
+      type: object
+    McpServerView:
+      allOf:
+      - $ref: "#/components/schemas/McpEndpoint"
+      - properties:
+          id:
+            type: string
+          tools:
+            items:
+              $ref: "#/components/schemas/McpTool"
+            type: array
+        required:
+        - id
+        - tools
+        type: object
+    McpTool:
+      properties:
+        description:
+          type: string
+        input_schema:
+          $ref: "#/components/schemas/JsonSchema"
+        name:
+          description: "What an agent is granted and a model calls: `mcp__SERVER__TOOL`."
+          type: string
+        read_only:
+          description: >-
+            By the server's word. It lowers an approval's risk, and lets nothing run
+            unasked.
+          type: boolean
+        remote_name:
+          description: What the server calls it.
+          type: string
+      required:
+      - name
+      - remote_name
+      - description
+      - input_schema
+      - read_only
+      type: object
     Me:
       properties:
         actor:
@@ -2444,8 +3007,12 @@ components:
             format: int32
             minimum: 0
             type: integer
+          task_id:
+            $ref: "#/components/schemas/TaskId"
+            description: In a session, the turn.
         required:
         - position
+        - task_id
         - content
         - created_at
         type: object
@@ -2589,6 +3156,45 @@ components:
       required:
       - value
       type: object
+    NewSession:
+      properties:
+        agent:
+          $ref: "#/components/schemas/Name"
+          description: The session keeps its prompt, its model and its fallback chain as they are now.
+        autonomy:
+          oneOf:
+          - $ref: "#/components/schemas/Autonomy"
+            description: >-
+              Counts only where it is stricter. From `supervised` on, each patch is shown as
+              a diff before it is written.
+          - type: "null"
+        budget_usd:
+          oneOf:
+          - $ref: "#/components/schemas/Usd"
+            description: For all its turns. By default the tenant's `per_task_limit`.
+          - type: "null"
+        git_ref:
+          oneOf:
+          - $ref: "#/components/schemas/GitRef"
+            description: >-
+              A branch, a tag or a whole commit id. By default, the repository's default
+              branch.
+          - type: "null"
+        metadata:
+          type: object
+        repo:
+          oneOf:
+          - $ref: "#/components/schemas/RepoName"
+            description: The workspace is a checkout of this repository.
+          - type: "null"
+        title:
+          description: By default, the first line of the first turn.
+          type:
+          - string
+          - "null"
+      required:
+      - agent
+      type: object
     NewTask:
       properties:
         assigned_to:
@@ -2678,6 +3284,91 @@ components:
       - role
       - ttl_seconds
       type: object
+    NewTurn:
+      properties:
+        text:
+          type: string
+      required:
+      - text
+      type: object
+    NodeGate:
+      description: A workflow run goes on past a `human_gate`.
+      properties:
+        assignee:
+          type:
+          - string
+          - "null"
+        gate:
+          description: The node's id.
+          type: string
+        gate_type:
+          $ref: "#/components/schemas/GateType"
+        message:
+          type: string
+        on_reject:
+          $ref: "#/components/schemas/OnReject"
+        timeout_action:
+          oneOf:
+          - $ref: "#/components/schemas/TimeoutAction"
+          - type: "null"
+        timeout_ms:
+          format: int64
+          minimum: 0
+          type:
+          - integer
+          - "null"
+        workflow:
+          $ref: "#/components/schemas/Name"
+      required:
+      - gate
+      - workflow
+      - message
+      - gate_type
+      - on_reject
+      type: object
+    NodeStatus:
+      oneOf:
+      - $ref: "#/components/schemas/Status"
+      - enum:
+        - skipped
+        type: string
+    NodeType:
+      description: Auto-generated discriminant enum variants
+      enum:
+      - input
+      - agent
+      - human_gate
+      - condition
+      - transform
+      - parallel
+      - merge
+      - output
+      type: string
+    NodeView:
+      properties:
+        cost_microcents:
+          $ref: "#/components/schemas/Microcents"
+        error:
+          oneOf:
+          - $ref: "#/components/schemas/Failure"
+          - type: "null"
+        output: {}
+        status:
+          $ref: "#/components/schemas/NodeStatus"
+          description: One that has not begun is `created`, or `cancelled` once its run has ended.
+        task_id:
+          oneOf:
+          - $ref: "#/components/schemas/TaskId"
+            description: From when it begins.
+          - type: "null"
+        waiting_on:
+          oneOf:
+          - $ref: "#/components/schemas/Waiting"
+          - type: "null"
+      required:
+      - status
+      - cost_microcents
+      type: object
     OidcCode:
       properties:
         code:
@@ -2694,6 +3385,11 @@ components:
       - pause_for_approval
       - fail
       - warn
+      type: string
+    OnReject:
+      enum:
+      - fail
+      - continue
       type: string
     OnTimeout:
       enum:
@@ -3028,6 +3724,10 @@ components:
                   format: int64
                   minimum: 0
                   type: integer
+                session_id:
+                  oneOf:
+                  - $ref: "#/components/schemas/TaskId"
+                  - type: "null"
                 task_id:
                   oneOf:
                   - $ref: "#/components/schemas/TaskId"
@@ -3077,6 +3777,38 @@ components:
             - role
             - created_at
             type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
+    Page_McpServerView:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            allOf:
+            - $ref: "#/components/schemas/McpEndpoint"
+            - properties:
+                id:
+                  type: string
+                tools:
+                  items:
+                    $ref: "#/components/schemas/McpTool"
+                  type: array
+              required:
+              - id
+              - tools
+              type: object
           type: array
         next_cursor:
           type:
@@ -3203,8 +3935,12 @@ components:
                   format: int32
                   minimum: 0
                   type: integer
+                task_id:
+                  $ref: "#/components/schemas/TaskId"
+                  description: In a session, the turn.
               required:
               - position
+              - task_id
               - content
               - created_at
               type: object
@@ -3411,6 +4147,85 @@ components:
             - name
             - hosts
             type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
+    Page_SessionView:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            allOf:
+            - $ref: "#/components/schemas/Money"
+            - properties:
+                agent:
+                  oneOf:
+                  - $ref: "#/components/schemas/Name"
+                  - type: "null"
+                autonomy:
+                  oneOf:
+                  - $ref: "#/components/schemas/Autonomy"
+                  - type: "null"
+                created_at:
+                  format: date-time
+                  type: string
+                created_by:
+                  $ref: "#/components/schemas/Actor"
+                git_ref:
+                  oneOf:
+                  - $ref: "#/components/schemas/GitRef"
+                  - type: "null"
+                id:
+                  $ref: "#/components/schemas/TaskId"
+                input_tokens:
+                  format: int64
+                  minimum: 0
+                  type: integer
+                metadata:
+                  type: object
+                output_tokens:
+                  format: int64
+                  minimum: 0
+                  type: integer
+                repo:
+                  oneOf:
+                  - $ref: "#/components/schemas/RepoName"
+                  - type: "null"
+                status:
+                  $ref: "#/components/schemas/SessionStatus"
+                title:
+                  type: string
+                updated_at:
+                  format: date-time
+                  type: string
+                waiting_on:
+                  oneOf:
+                  - $ref: "#/components/schemas/Waiting"
+                    description: Of its live turn, if that needs a person.
+                  - type: "null"
+              required:
+              - id
+              - title
+              - status
+              - metadata
+              - input_tokens
+              - output_tokens
+              - created_by
+              - created_at
+              - updated_at
+              type: object
+            description: A session is also a task, with the same id. Its turns are that task's children.
           type: array
         next_cursor:
           type:
@@ -3633,6 +4448,11 @@ components:
                   type: integer
                 metadata:
                   type: object
+                node_id:
+                  description: Of a workflow's node.
+                  type:
+                  - string
+                  - "null"
                 output:
                   description: That text as checked JSON, when there is a schema.
                 output_tokens:
@@ -3667,11 +4487,15 @@ components:
                   oneOf:
                   - $ref: "#/components/schemas/TaskId"
                   - type: "null"
+                session_id:
+                  oneOf:
+                  - $ref: "#/components/schemas/TaskId"
+                  - type: "null"
                 status:
                   $ref: "#/components/schemas/Status"
                 timeout_seconds:
                   description: Of work, not counting waits.
-                  format: int32
+                  format: int64
                   minimum: 0
                   type: integer
                 title:
@@ -3765,6 +4589,41 @@ components:
       - next_cursor
       - as_of_seq
       type: object
+    Page_VersionView:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            properties:
+              saved_at:
+                format: date-time
+                type: string
+              saved_by:
+                $ref: "#/components/schemas/Actor"
+              version:
+                description: Counts from 1, and rises when the file's text changes. It is the `ETag`.
+                format: int32
+                minimum: 0
+                type: integer
+            required:
+            - version
+            - saved_by
+            - saved_at
+            type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
     Page_WebhookView:
       properties:
         as_of_seq:
@@ -3781,6 +4640,130 @@ components:
                   type: string
               required:
               - id
+              type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
+    Page_WorkflowRunSummary:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            allOf:
+            - $ref: "#/components/schemas/Money"
+            - properties:
+                created_at:
+                  format: date-time
+                  type: string
+                created_by:
+                  $ref: "#/components/schemas/Actor"
+                error:
+                  oneOf:
+                  - $ref: "#/components/schemas/Failure"
+                  - type: "null"
+                id:
+                  $ref: "#/components/schemas/TaskId"
+                metadata:
+                  type: object
+                status:
+                  $ref: "#/components/schemas/Status"
+                title:
+                  type: string
+                updated_at:
+                  format: date-time
+                  type: string
+                version:
+                  description: Of the workflow, as the run began with it.
+                  format: int32
+                  minimum: 0
+                  type: integer
+                waiting_on:
+                  oneOf:
+                  - $ref: "#/components/schemas/Waiting"
+                  - type: "null"
+                workflow:
+                  $ref: "#/components/schemas/Name"
+              required:
+              - id
+              - workflow
+              - version
+              - title
+              - status
+              - metadata
+              - created_by
+              - created_at
+              - updated_at
+              type: object
+            description: A workflow run is also a task, with the same id.
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
+    Page_WorkflowSummary:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            allOf:
+            - $ref: "#/components/schemas/VersionView"
+            - properties:
+                description:
+                  type:
+                  - string
+                  - "null"
+                id:
+                  $ref: "#/components/schemas/Name"
+                inputs:
+                  items:
+                    $ref: "#/components/schemas/WorkflowInput"
+                  type: array
+                name:
+                  type:
+                  - string
+                  - "null"
+                next_run_at:
+                  description: Of a schedule.
+                  format: date-time
+                  type:
+                  - string
+                  - "null"
+                tags:
+                  items:
+                    type: string
+                  type: array
+                trigger:
+                  $ref: "#/components/schemas/Trigger"
+                webhook_path:
+                  description: Of a webhook trigger.
+                  type:
+                  - string
+                  - "null"
+              required:
+              - id
+              - tags
+              - inputs
+              - trigger
               type: object
           type: array
         next_cursor:
@@ -3846,6 +4829,11 @@ components:
         detail:
           description: Names the field and the remedy.
           type: string
+        faults:
+          description: Of a file, each with its place.
+          items:
+            $ref: "#/components/schemas/FileFault"
+          type: array
         status:
           format: int32
           minimum: 0
@@ -4102,6 +5090,14 @@ components:
       - human
       - agent
       type: string
+    RetryRequest:
+      properties:
+        budget_usd:
+          oneOf:
+          - $ref: "#/components/schemas/Usd"
+            description: A new limit for the whole run, what it has spent included.
+          - type: "null"
+      type: object
     Review:
       properties:
         approved:
@@ -4130,6 +5126,13 @@ components:
       - approver
       - admin
       type: string
+    RunRequest:
+      properties:
+        inputs:
+          type: object
+        metadata:
+          type: object
+      type: object
     RunStatus:
       description: The columns of a project board.
       enum:
@@ -4247,6 +5250,26 @@ components:
         - updated_at
         type: object
       description: A loop run is also a task, with the same id.
+    ScheduleTrigger:
+      properties:
+        cron:
+          description: Five fields, or six with the seconds first.
+          type: string
+        inputs:
+          type: object
+        timezone:
+          description: An IANA name such as `Europe/Berlin`. By default UTC.
+          type:
+          - string
+          - "null"
+      required:
+      - cron
+      type: object
+    SearchKind:
+      enum:
+      - searxng
+      - brave
+      type: string
     SecretName:
       description: Letters, digits, `-`, `_` and `.`.
       type: string
@@ -4263,6 +5286,83 @@ components:
       - name
       - hosts
       type: object
+    SessionEdit:
+      properties:
+        budget_usd:
+          oneOf:
+          - $ref: "#/components/schemas/Usd"
+          - type: "null"
+        title:
+          type:
+          - string
+          - "null"
+      type: object
+    SessionStatus:
+      enum:
+      - idle
+      - busy
+      type: string
+    SessionView:
+      allOf:
+      - $ref: "#/components/schemas/Money"
+      - properties:
+          agent:
+            oneOf:
+            - $ref: "#/components/schemas/Name"
+            - type: "null"
+          autonomy:
+            oneOf:
+            - $ref: "#/components/schemas/Autonomy"
+            - type: "null"
+          created_at:
+            format: date-time
+            type: string
+          created_by:
+            $ref: "#/components/schemas/Actor"
+          git_ref:
+            oneOf:
+            - $ref: "#/components/schemas/GitRef"
+            - type: "null"
+          id:
+            $ref: "#/components/schemas/TaskId"
+          input_tokens:
+            format: int64
+            minimum: 0
+            type: integer
+          metadata:
+            type: object
+          output_tokens:
+            format: int64
+            minimum: 0
+            type: integer
+          repo:
+            oneOf:
+            - $ref: "#/components/schemas/RepoName"
+            - type: "null"
+          status:
+            $ref: "#/components/schemas/SessionStatus"
+          title:
+            type: string
+          updated_at:
+            format: date-time
+            type: string
+          waiting_on:
+            oneOf:
+            - $ref: "#/components/schemas/Waiting"
+              description: Of its live turn, if that needs a person.
+            - type: "null"
+        required:
+        - id
+        - title
+        - status
+        - metadata
+        - input_tokens
+        - output_tokens
+        - created_by
+        - created_at
+        - updated_at
+        type: object
+      description: A session is also a task, with the same id. Its turns are that task's children.
     Settings:
       properties:
         approval_timeout:
@@ -4437,6 +5537,12 @@ components:
             max_retries: 1
             timeout_seconds: 3600
           description: For tasks that name none, and for a run's stages.
+        web_search:
+          default: null
+          oneOf:
+          - $ref: "#/components/schemas/WebSearch"
+            description: Where the tool `web_search` asks.
+          - type: "null"
       type: object
     Settlement:
       properties:
@@ -4845,6 +5951,9 @@ components:
       - merge
       - ticket_update
       - repo_check
+      - workflow_run
+      - node
+      - session
       type: string
     TaskLimits:
       properties:
@@ -4902,6 +6011,11 @@ components:
             type: integer
           metadata:
             type: object
+          node_id:
+            description: Of a workflow's node.
+            type:
+            - string
+            - "null"
           output:
             description: That text as checked JSON, when there is a schema.
           output_tokens:
@@ -4936,11 +6050,15 @@ components:
             oneOf:
             - $ref: "#/components/schemas/TaskId"
             - type: "null"
+          session_id:
+            oneOf:
+            - $ref: "#/components/schemas/TaskId"
+            - type: "null"
           status:
             $ref: "#/components/schemas/Status"
           timeout_seconds:
             description: Of work, not counting waits.
-            format: int32
+            format: int64
             minimum: 0
             type: integer
           title:
@@ -5118,6 +6236,11 @@ components:
       required:
       - timeout_seconds
       type: object
+    TimeoutAction:
+      enum:
+      - reject
+      - approve
+      type: string
     TimeoutPolicy:
       enum:
       - wait
@@ -5166,6 +6289,10 @@ components:
           oneOf:
           - $ref: "#/components/schemas/TaskId"
           - type: "null"
+        session_id:
+          oneOf:
+          - $ref: "#/components/schemas/TaskId"
+          - type: "null"
         task_id:
           $ref: "#/components/schemas/TaskId"
         type:
@@ -5178,19 +6305,6 @@ components:
       - task_id
       - data
       type: object
-    Tool:
-      enum:
-      - read_file
-      - list_directory
-      - write_file
-      - edit_file
-      - search_files
-      - run_command
-      - git_status
-      - git_diff
-      - http_request
-      - submit_review
-      type: string
     ToolCallView:
       properties:
         arguments:
@@ -5201,6 +6315,24 @@ components:
       - tool
       - arguments
       type: object
+    ToolName:
+      anyOf:
+      - enum:
+        - read_file
+        - list_directory
+        - write_file
+        - edit_file
+        - search_files
+        - run_command
+        - git_status
+        - git_diff
+        - http_request
+        - web_search
+        - submit_review
+        type: string
+      - description: A tool of a registered MCP server, or with `*` all of them.
+        pattern: ^mcp__[a-z0-9]+(-[a-z0-9]+)*__([A-Za-z0-9_-]+|\*)$
+        type: string
     ToolOutcome:
       enum:
       - ok
@@ -5208,6 +6340,37 @@ components:
       - denied
       - unknown
       type: string
+    Trigger:
+      description: What starts a run, besides a request.
+      oneOf:
+      - properties:
+          type:
+            enum:
+            - manual
+            type: string
+        required:
+        - type
+        type: object
+      - allOf:
+        - $ref: "#/components/schemas/ScheduleTrigger"
+        - properties:
+            type:
+              enum:
+              - schedule
+              type: string
+          required:
+          - type
+          type: object
+      - allOf:
+        - $ref: "#/components/schemas/WebhookTrigger"
+        - properties:
+            type:
+              enum:
+              - webhook
+              type: string
+          required:
+          - type
+          type: object
     TypePattern:
       description: An event type, or its start followed by `*`.
       type: string
@@ -5241,6 +6404,53 @@ components:
       description: US dollars, such as `5` or `0.25`.
       format: double
       type: number
+    Validation:
+      properties:
+        enum:
+          default: null
+          items: {}
+          type:
+          - array
+          - "null"
+        format:
+          default: null
+          oneOf:
+          - $ref: "#/components/schemas/InputFormat"
+          - type: "null"
+        max:
+          default: null
+          format: double
+          type:
+          - number
+          - "null"
+        max_length:
+          default: null
+          format: int32
+          minimum: 0
+          type:
+          - integer
+          - "null"
+        min:
+          default: null
+          format: double
+          type:
+          - number
+          - "null"
+        min_length:
+          default: null
+          description: In characters, like the next.
+          format: int32
+          minimum: 0
+          type:
+          - integer
+          - "null"
+        pattern:
+          default: null
+          description: A regular expression, which may match anywhere unless it is anchored.
+          type:
+          - string
+          - "null"
+      type: object
     Verification:
       description: What the server itself saw on a clean checkout of a commit.
       properties:
@@ -5266,6 +6476,23 @@ components:
       - passed
       - checks
       - changes
+      type: object
+    VersionView:
+      properties:
+        saved_at:
+          format: date-time
+          type: string
+        saved_by:
+          $ref: "#/components/schemas/Actor"
+        version:
+          description: Counts from 1, and rises when the file's text changes. It is the `ETag`.
+          format: int32
+          minimum: 0
+          type: integer
+      required:
+      - version
+      - saved_by
+      - saved_at
       type: object
     WaitReason:
       enum:
@@ -5303,6 +6530,40 @@ components:
       - since
       - needs_person
       type: object
+    WaitingGate:
+      properties:
+        approval_id:
+          $ref: "#/components/schemas/ApprovalId"
+        node_id:
+          type: string
+        summary:
+          type: string
+      required:
+      - node_id
+      - approval_id
+      - summary
+      type: object
+    WebSearch:
+      properties:
+        api_key_secret:
+          oneOf:
+          - $ref: "#/components/schemas/SecretName"
+            description: >-
+              The stored secret that holds Brave's key, or for SearXNG the whole
+              `Authorization` header.
+          - type: "null"
+        kind:
+          $ref: "#/components/schemas/SearchKind"
+        url:
+          description: >-
+            The whole address, such as `https://searx.example.com/search`. Brave has a
+            default.
+          type:
+          - string
+          - "null"
+      required:
+      - kind
+      type: object
     Webhook:
       properties:
         enabled:
@@ -5331,6 +6592,16 @@ components:
       - json
       - slack
       type: string
+    WebhookTrigger:
+      properties:
+        secret:
+          $ref: "#/components/schemas/SecretName"
+          description: >-
+            The stored secret that deliveries are signed with, by the Standard Webhooks
+            specification.
+      required:
+      - secret
+      type: object
     WebhookView:
       allOf:
       - $ref: "#/components/schemas/Webhook"
@@ -5339,6 +6610,156 @@ components:
             type: string
         required:
         - id
+        type: object
+    WorkflowInput:
+      properties:
+        default: {}
+        description:
+          type:
+          - string
+          - "null"
+        name:
+          type: string
+        required:
+          type: boolean
+        type:
+          $ref: "#/components/schemas/InputType"
+        validation:
+          $ref: "#/components/schemas/Validation"
+      required:
+      - name
+      - type
+      type: object
+    WorkflowRunSummary:
+      allOf:
+      - $ref: "#/components/schemas/Money"
+      - properties:
+          created_at:
+            format: date-time
+            type: string
+          created_by:
+            $ref: "#/components/schemas/Actor"
+          error:
+            oneOf:
+            - $ref: "#/components/schemas/Failure"
+            - type: "null"
+          id:
+            $ref: "#/components/schemas/TaskId"
+          metadata:
+            type: object
+          status:
+            $ref: "#/components/schemas/Status"
+          title:
+            type: string
+          updated_at:
+            format: date-time
+            type: string
+          version:
+            description: Of the workflow, as the run began with it.
+            format: int32
+            minimum: 0
+            type: integer
+          waiting_on:
+            oneOf:
+            - $ref: "#/components/schemas/Waiting"
+            - type: "null"
+          workflow:
+            $ref: "#/components/schemas/Name"
+        required:
+        - id
+        - workflow
+        - version
+        - title
+        - status
+        - metadata
+        - created_by
+        - created_at
+        - updated_at
+        type: object
+      description: A workflow run is also a task, with the same id.
+    WorkflowRunView:
+      allOf:
+      - $ref: "#/components/schemas/WorkflowRunSummary"
+      - properties:
+          graph:
+            items:
+              $ref: "#/components/schemas/GraphNode"
+            type: array
+          inputs:
+            description: With their defaults, and the secret ones masked.
+            type: object
+          nodes:
+            additionalProperties:
+              $ref: "#/components/schemas/NodeView"
+            description: By id.
+            propertyNames:
+              type: string
+            type: object
+          outputs:
+            description: By `output` node.
+            type: object
+        required:
+        - inputs
+        - outputs
+        - nodes
+        - graph
+        type: object
+    WorkflowSummary:
+      allOf:
+      - $ref: "#/components/schemas/VersionView"
+      - properties:
+          description:
+            type:
+            - string
+            - "null"
+          id:
+            $ref: "#/components/schemas/Name"
+          inputs:
+            items:
+              $ref: "#/components/schemas/WorkflowInput"
+            type: array
+          name:
+            type:
+            - string
+            - "null"
+          next_run_at:
+            description: Of a schedule.
+            format: date-time
+            type:
+            - string
+            - "null"
+          tags:
+            items:
+              type: string
+            type: array
+          trigger:
+            $ref: "#/components/schemas/Trigger"
+          webhook_path:
+            description: Of a webhook trigger.
+            type:
+            - string
+            - "null"
+        required:
+        - id
+        - tags
+        - inputs
+        - trigger
+        type: object
+    WorkflowView:
+      allOf:
+      - $ref: "#/components/schemas/WorkflowSummary"
+      - properties:
+          graph:
+            items:
+              $ref: "#/components/schemas/GraphNode"
+            type: array
+          metadata: {}
+          source:
+            description: The file, byte for byte.
+            type: string
+        required:
+        - graph
+        - source
         type: object
   securitySchemes:
     bearer:
@@ -5459,6 +6880,92 @@ paths:
       summary: Take a ticket system's own payload, with its own signature in place of a key.
       tags:
       - sources
+  "/internal/workflow-runs/{tenant}/{workflow}":
+    post:
+      description: A `webhook-id` that comes again gets the first answer.
+      operationId: trigger_workflow
+      parameters:
+      - in: path
+        name: tenant
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: workflow
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: webhook-id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: webhook-timestamp
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: webhook-signature
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              oneOf:
+              - $ref: "#/components/schemas/RunRequest"
+              - type: "null"
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/WorkflowRunView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - {}
+      summary: >-
+        Run a workflow whose trigger is `webhook`. The request is signed by the
+        Standard Webhooks specification.
+      tags:
+      - workflows
+  /mcp:
+    post:
+      operationId: speak_mcp
+      parameters:
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+        description: A JSON-RPC message.
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                type: object
+        "202": {}
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: "Speak MCP over streamable HTTP, without sessions: file and follow tasks, and run each workflow as a tool."
+      tags:
+      - mcp
   /metrics:
     get:
       operationId: metrics
@@ -5747,7 +7254,7 @@ paths:
           application/json:
             schema:
               oneOf:
-              - $ref: "#/components/schemas/Remark"
+              - $ref: "#/components/schemas/Consent"
               - type: "null"
       responses:
         "200":
@@ -5872,6 +7379,12 @@ paths:
         schema:
           format: uuid
           type: string
+      - in: query
+        name: session_id
+        required: false
+        schema:
+          format: uuid
+          type: string
       - description: Which come first. By default, the oldest.
         in: query
         name: order
@@ -5940,6 +7453,9 @@ paths:
           - merge
           - ticket_update
           - repo_check
+          - workflow_run
+          - node
+          - session
           type: string
       - in: query
         name: priority
@@ -6066,6 +7582,12 @@ paths:
         schema:
           format: uuid
           type: string
+      - in: query
+        name: session_id
+        required: false
+        schema:
+          format: uuid
+          type: string
       - description: 50 by default.
         in: query
         name: limit
@@ -6125,6 +7647,12 @@ paths:
           type: string
       - in: query
         name: run_id
+        required: false
+        schema:
+          format: uuid
+          type: string
+      - in: query
+        name: session_id
         required: false
         schema:
           format: uuid
@@ -6225,6 +7753,12 @@ paths:
           type: string
       - in: query
         name: run_id
+        required: false
+        schema:
+          format: uuid
+          type: string
+      - in: query
+        name: session_id
         required: false
         schema:
           format: uuid
@@ -6589,6 +8123,132 @@ paths:
       summary: Revive a blocked run on its branch.
       tags:
       - loop runs
+  /v1/mcp-servers:
+    get:
+      operationId: list_mcp_servers
+      parameters:
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_McpServerView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: List the MCP servers.
+      tags:
+      - mcp
+  "/v1/mcp-servers/{id}":
+    delete:
+      operationId: delete_mcp_server
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "204": {}
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: Delete an MCP server of which no agent has a tool.
+      tags:
+      - mcp
+    get:
+      operationId: get_mcp_server
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/McpServerView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: >-
+        Show an MCP server and its tools. Only admins may, since a URL can be a
+        credential.
+      tags:
+      - mcp
+    put:
+      operationId: put_mcp_server
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: If-Match
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/McpEndpoint"
+          application/yaml:
+            schema:
+              $ref: "#/components/schemas/McpEndpoint"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/McpServerView"
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/McpServerView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: >-
+        Register an MCP server. It is asked for its tools now, and again only when it
+        is stored again.
+      tags:
+      - mcp
   /v1/me:
     get:
       operationId: get_me
@@ -7040,6 +8700,293 @@ paths:
       summary: Store a secret, encrypted. Its value can never be read again.
       tags:
       - secrets
+  /v1/sessions:
+    get:
+      operationId: list_sessions
+      parameters:
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_SessionView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: List sessions, newest first.
+      tags:
+      - sessions
+    post:
+      operationId: create_session
+      parameters:
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewSession"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SessionView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: Start a chat with one agent.
+      tags:
+      - sessions
+  "/v1/sessions/{id}":
+    get:
+      operationId: get_session
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: >-
+          Holds the answer for up to this many seconds, until the work has ended or needs
+          a person.
+        in: query
+        name: wait
+        required: false
+        schema:
+          format: int64
+          maximum: 60
+          minimum: 0
+          type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SessionView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Show a session.
+      tags:
+      - sessions
+    patch:
+      operationId: edit_session
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: If-Match
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/SessionEdit"
+          application/yaml:
+            schema:
+              $ref: "#/components/schemas/SessionEdit"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SessionView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: Rename a session, or change its budget.
+      tags:
+      - sessions
+  "/v1/sessions/{id}/cancel":
+    post:
+      operationId: cancel_turn
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SessionView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: Cancel the live turn. The session can take another.
+      tags:
+      - sessions
+  "/v1/sessions/{id}/export":
+    post:
+      operationId: export_session
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/yaml:
+              schema:
+                type: string
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: >-
+        Write the session's completed turns as a workflow, which can be stored and run
+        unchanged.
+      tags:
+      - sessions
+  "/v1/sessions/{id}/messages":
+    get:
+      operationId: list_session_messages
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_MessageView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: >-
+        List a session's transcript, oldest first. Each reply has its model, its tokens
+        and its cost.
+      tags:
+      - sessions
+  "/v1/sessions/{id}/turns":
+    post:
+      operationId: add_turn
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: >-
+          Holds the answer for up to this many seconds, until the work has ended or needs
+          a person.
+        in: query
+        name: wait
+        required: false
+        schema:
+          format: int64
+          maximum: 60
+          minimum: 0
+          type: integer
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewTurn"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TaskView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: >-
+        Say something. The answer is the turn's task; while another turn is live, it is
+        409.
+      tags:
+      - sessions
   /v1/settings:
     get:
       operationId: get_settings
@@ -7590,6 +9537,9 @@ paths:
           - merge
           - ticket_update
           - repo_check
+          - workflow_run
+          - node
+          - session
           type: string
       - in: query
         name: priority
@@ -8487,3 +10437,414 @@ paths:
       summary: List a webhook's deliveries, newest first.
       tags:
       - webhooks
+  /v1/workflow-runs:
+    get:
+      operationId: list_workflow_runs
+      parameters:
+      - description: Comma-separated.
+        in: query
+        name: status
+        required: false
+        schema:
+          type: string
+      - in: query
+        name: workflow
+        required: false
+        schema:
+          type: string
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_WorkflowRunSummary"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: List workflow runs, newest first.
+      tags:
+      - workflows
+  "/v1/workflow-runs/{id}":
+    get:
+      operationId: get_workflow_run
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: >-
+          Holds the answer for up to this many seconds, until the work has ended or needs
+          a person.
+        in: query
+        name: wait
+        required: false
+        schema:
+          format: int64
+          maximum: 60
+          minimum: 0
+          type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/WorkflowRunView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Show a workflow run, with each of its nodes.
+      tags:
+      - workflows
+  "/v1/workflow-runs/{id}/cancel":
+    post:
+      operationId: cancel_workflow_run
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/WorkflowRunView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: Cancel a workflow run and its nodes.
+      tags:
+      - workflows
+  "/v1/workflow-runs/{id}/retry":
+    post:
+      operationId: retry_workflow_run
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              oneOf:
+              - $ref: "#/components/schemas/RetryRequest"
+              - type: "null"
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/WorkflowRunView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: >-
+        Take up a failed run at the node that failed. The nodes that had completed do
+        not run again.
+      tags:
+      - workflows
+  /v1/workflows:
+    get:
+      operationId: list_workflows
+      parameters:
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_WorkflowSummary"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: List the workflows.
+      tags:
+      - workflows
+  "/v1/workflows/{id}":
+    delete:
+      operationId: delete_workflow
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "204": {}
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: Delete a workflow and its trigger. Its live runs go on.
+      tags:
+      - workflows
+    get:
+      operationId: get_workflow
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/WorkflowView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Show a workflow's latest version.
+      tags:
+      - workflows
+    put:
+      description: The same text again changes nothing. Runs keep the version that they began with.
+      operationId: put_workflow
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: If-Match
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+          application/yaml:
+            schema:
+              type: object
+        description: The file, as `/workflow.schema.json` describes it.
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/WorkflowView"
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/WorkflowView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: >-
+        Store a workflow file as its next version. A bad file gets every fault at once,
+        in `faults`.
+      tags:
+      - workflows
+  "/v1/workflows/{id}/runs":
+    post:
+      operationId: run_workflow
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: >-
+          Holds the answer for up to this many seconds, until the work has ended or needs
+          a person.
+        in: query
+        name: wait
+        required: false
+        schema:
+          format: int64
+          maximum: 60
+          minimum: 0
+          type: integer
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              oneOf:
+              - $ref: "#/components/schemas/RunRequest"
+              - type: "null"
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/WorkflowRunView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: Run a workflow's latest version. Bad inputs get 422, and create no run.
+      tags:
+      - workflows
+  "/v1/workflows/{id}/versions":
+    get:
+      operationId: list_workflow_versions
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_VersionView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: List a workflow's versions, newest first.
+      tags:
+      - workflows
+  "/v1/workflows/{id}/versions/{version}":
+    get:
+      operationId: get_workflow_version
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: version
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/WorkflowView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Show one version of a workflow. To go back to it, store its `source` again.
+      tags:
+      - workflows
+  /workflow.schema.json:
+    get:
+      operationId: get_workflow_schema
+      parameters: []
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                type: object
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - {}
+      summary: The JSON Schema of a workflow file, for editors.
+      tags:
+      - workflows

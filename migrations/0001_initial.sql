@@ -54,7 +54,7 @@ CREATE TABLE keys (
     revoked_at timestamptz
 );
 
--- Agents, providers, repositories, sources, webhooks and sealed secrets.
+-- Agents, MCP servers, providers, repositories, schedules, sources, webhooks, workflows and sealed secrets.
 CREATE TABLE definitions (
     tenant_id uuid NOT NULL REFERENCES tenants,
     kind text NOT NULL,
@@ -62,6 +62,18 @@ CREATE TABLE definitions (
     version bigint NOT NULL,
     body json NOT NULL,
     PRIMARY KEY (tenant_id, kind, name)
+);
+
+-- Every version of a workflow. Runs name them, so they outlive it. `first_id` is its version 1.
+CREATE TABLE workflow_versions (
+    id uuid PRIMARY KEY,
+    tenant_id uuid NOT NULL,
+    first_id uuid NOT NULL,
+    version bigint NOT NULL,
+    saved_by json NOT NULL,
+    saved_at timestamptz NOT NULL,
+    body json NOT NULL,
+    CONSTRAINT one_row_per_version UNIQUE (first_id, version)
 );
 
 -- A task's header, rewritten at each step. The free space keeps most rewrites on their page.
@@ -77,6 +89,7 @@ CREATE TABLE tasks (
     priority text NOT NULL,
     parent_id uuid,
     run_id uuid,
+    session_id uuid,
     dependencies json NOT NULL,
     budget bigint,
     limits json NOT NULL,
@@ -137,6 +150,7 @@ CREATE TABLE briefs (
     metadata json NOT NULL,
     ticket json,
     acceptance_criteria json NOT NULL,
+    agent json,
     PRIMARY KEY (tenant_id, task_id)
 );
 CREATE INDEX briefs_by_metadata ON briefs USING gin ((metadata::jsonb) jsonb_path_ops) WHERE metadata::text <> '{}';
@@ -246,11 +260,13 @@ CREATE TABLE events (
     at timestamptz NOT NULL,
     task_id uuid,
     run_id uuid,
+    session_id uuid,
     body text NOT NULL,
     PRIMARY KEY (tenant_id, seq)
 );
 CREATE INDEX events_by_task ON events (task_id, seq) WHERE task_id IS NOT NULL;
 CREATE INDEX events_by_run ON events (run_id, seq) WHERE run_id IS NOT NULL;
+CREATE INDEX events_by_session ON events (session_id, seq) WHERE session_id IS NOT NULL;
 
 -- A copy of the events that record decisions. Retention leaves it alone.
 CREATE TABLE audit (LIKE events INCLUDING CONSTRAINTS, PRIMARY KEY (tenant_id, seq));

@@ -7,7 +7,7 @@ use domain::schema::Schema;
 use domain::transcript::Stop;
 use serde_json::Value;
 
-use crate::tools::Invocation;
+use crate::tools;
 use crate::transcript::Turn;
 
 pub enum Ending {
@@ -32,7 +32,7 @@ pub enum Wanted<'a> {
 
 /// For a turn all of whose calls have results.
 pub fn judge(turn: &Turn<'_>, wanted: Wanted<'_>) -> Ending {
-    let review = turn.successful_calls().find_map(|call| Invocation::parse(call).ok()?.into_review());
+    let review = turn.successful_calls().find_map(|call| tools::review_in(call));
     if let Some(review) = review {
         return Ending::Done(Outcome {
             result: review.findings.clone(),

@@ -13,6 +13,7 @@ mod opening;
 mod preparation;
 mod repetition;
 mod session;
+pub mod templates;
 mod tools;
 mod transcript;
 

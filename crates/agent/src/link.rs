@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
 use domain::failure::{Failure, FailureCode};
+use domain::grants::Grants;
 use domain::host::{Connection, Host, HostError, Intent, Job, Outcome, Record, Report, Verdict};
 use domain::repo::Repo;
 use domain::run::{Run, Ticket};
@@ -90,6 +91,10 @@ impl<'a> Link<'a> {
     /// For all text that came from a file, a command, a person or the network.
     pub async fn redact(&self, text: &str) -> Result<String, HostError> {
         patiently(|| self.host.redact(self.job, text)).await
+    }
+
+    pub fn grants(&self) -> Result<&'a Grants, Failure> {
+        self.job.grants.as_ref().ok_or_else(|| Failure::new(FailureCode::Validation, "the task has no agent"))
     }
 
     pub fn repo(&self) -> Result<&'a Repo, Failure> {

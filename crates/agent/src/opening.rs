@@ -1,18 +1,69 @@
 //! Writes the messages that an agent is given: the first one, and people's comments.
 
-use domain::host::Dossier;
+use domain::agent::Agent;
+use domain::failure::Failure;
+use domain::host::{Dossier, Job};
 use domain::input::untrusted;
 use domain::run::Ticket;
 use domain::schema::Schema;
 use domain::task::Comment;
+use domain::transcript::Source;
+use domain::workflow::NodeKind;
 use workspace::Instruction;
 
-pub fn brief(
-    title: &str,
-    dossier: &Dossier,
-    output_schema: Option<&Schema>,
-    instructions: &[Instruction],
-) -> String {
+use crate::templates;
+
+/// How a task begins.
+pub struct Opening {
+    /// Added to the agent's prompt.
+    pub postscript: Vec<String>,
+    pub message: String,
+    pub source: Source,
+}
+
+impl Opening {
+    pub fn new(
+        job: &Job,
+        dossier: &Dossier,
+        output_schema: Option<&Schema>,
+        instructions: &[Instruction],
+    ) -> Result<Self, Failure> {
+        let house_rules = house_rules(instructions, output_schema);
+        if job.task.session_id.is_some() {
+            // A turn's message is what the person said, and nothing else.
+            return Ok(Self {
+                postscript: house_rules,
+                message: dossier.brief.description.clone(),
+                source: Source::Turn,
+            });
+        }
+        let (mut postscript, mut sections) = (Vec::new(), Vec::new());
+        match job.node.as_ref().map(|job| (job, &job.node().kind)) {
+            Some((job, NodeKind::Agent(node))) => {
+                let scope = templates::scope(job, dossier)?;
+                sections.push(templates::render("prompt_template", &node.prompt_template, &scope)?);
+                sections.extend(dossier.run_comments.iter().map(comment));
+                let append = node.system_prompt_append.as_ref();
+                postscript.extend(
+                    append.map(|it| templates::render("system_prompt_append", it, &scope)).transpose()?,
+                );
+            }
+            _ => sections = brief(&job.task.title, dossier),
+        }
+        Ok(Self { postscript, message: [sections, house_rules].concat().join("\n\n"), source: Source::Brief })
+    }
+}
+
+/// A session keeps the prompt and the models that it began with. Its grants are the agent's of today.
+pub fn agent_of(granted: &Agent, dossier: &Dossier) -> Agent {
+    let Some(first) = dossier.run_brief.as_ref().and_then(|session| session.agent.as_deref()) else {
+        return granted.clone();
+    };
+    let Agent { system_prompt, provider, model, fallback_chain, output_schema, .. } = first.clone();
+    Agent { system_prompt, provider, model, fallback_chain, output_schema, ..granted.clone() }
+}
+
+fn brief(title: &str, dossier: &Dossier) -> Vec<String> {
     let mut sections = Vec::new();
     // A stage's title repeats the ticket's, which nobody vouches for.
     let heading = if dossier.run_brief.is_some() { "Your part of the work" } else { title };
@@ -35,6 +86,11 @@ pub fn brief(
         let text = format!("{}\n\n{}", prior.title, prior.result);
         sections.push(format!("## The result of an earlier task\n\n{}", untrusted("agent", &text)));
     }
+    sections
+}
+
+fn house_rules(instructions: &[Instruction], output_schema: Option<&Schema>) -> Vec<String> {
+    let mut sections = Vec::new();
     for Instruction { path, text } in instructions {
         sections.push(format!("## The repository's instructions, from {path}\n\n{text}"));
     }
@@ -44,7 +100,7 @@ pub fn brief(
             schema.0
         )
     }));
-    sections.join("\n\n")
+    sections
 }
 
 fn ticket_text(ticket: &Ticket) -> String {

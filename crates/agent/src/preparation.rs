@@ -12,17 +12,31 @@ pub async fn workspace<'a>(link: &mut Link<'_>, workspaces: &'a Workspaces) -> R
     let job = link.job;
     let mut workspace = workspaces.open(job.attempt.tenant, &job.task.workspace);
     let mut author = Author::Agent;
-    if let Some(repo) = job.repo.as_ref().filter(|_| workspace.files().base.is_none()) {
-        let branch =
-            link.run().map_or_else(|_| format!("taskyard/{}", job.task.id), |(_, run)| run.branch.clone());
+    let branch =
+        link.run().map_or_else(|_| format!("taskyard/{}", job.task.id), |(_, run)| run.branch.clone());
+    if let Some((id, files)) =
+        job.task.workspace.copy_of.clone().filter(|_| workspace.files().snapshot.is_none())
+    {
+        let original = domain::task::Workspace { id, files, ..job.task.workspace.clone() };
+        workspace.start_as_copy_of(&workspaces.open(job.attempt.tenant, &original), &branch).await?;
+        link.record.files = Some(workspace.files().clone());
+    } else if let Some(repo) = job.repo.as_ref().filter(|_| workspace.files().base.is_none()) {
         if let Some(commit) = &job.task.workspace.start_at {
             workspace.start_from(commit.clone(), &branch).await?;
         } else {
             let origin = link.origin(workspaces).await?;
-            let fetch = workspace.start_from_origin(&origin, repo.default_branch.as_deref(), &branch);
+            let fetch = async {
+                match &job.task.workspace.git_ref {
+                    Some(from) => workspace.start_from_ref(&origin, from, &branch).await,
+                    None => {
+                        workspace.start_from_origin(&origin, repo.default_branch.as_deref(), &branch).await
+                    }
+                }
+            };
             let fetched = link.stop.run_until_cancelled(fetch).await;
             fetched.ok_or_else(|| Failure::new(FailureCode::RepositoryError, "the fetch was cut off"))??;
-            author = Author::Origin;
+            // Whoever may push a branch must not fill the cache that checks are run with.
+            author = if job.task.workspace.git_ref.is_some() { Author::Agent } else { Author::Origin };
         }
         link.record.files = Some(workspace.files().clone());
     }

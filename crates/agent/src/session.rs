@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use domain::agent::Agent;
 use domain::failure::{Failure, FailureCode};
+use domain::grants::Grants;
 use domain::host::{CallRequest, Dossier, Intent, Ruling, Verdict};
 use domain::ids::CallId;
 use domain::limits::MAX_CORRECTIONS;
@@ -21,8 +22,9 @@ use crate::compaction::{self, Compactor, Fold, Squeeze};
 use crate::ending::{self, Ending, Wanted};
 use crate::lineup::Lineup;
 use crate::link::patiently;
+use crate::opening::Opening;
 use crate::repetition::{self, Course};
-use crate::tools::{self, Invocation};
+use crate::tools::{self, Connections, Invocation};
 use crate::transcript::Transcript;
 use crate::{Equipment, Halt, Link, opening, preparation};
 
@@ -30,7 +32,8 @@ use crate::{Equipment, Halt, Link, opening, preparation};
 pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt> {
     let mut session = Session::resume(link, equipment).await?;
     loop {
-        let (intent, question) = session.next_step();
+        let (mut intent, question) = session.next_step();
+        session.preview(&mut intent).await?;
         let _slot = match session.slots_for(&intent) {
             Some(slots) => Some(session.link.slot(&slots).await?),
             None => None,
@@ -48,7 +51,8 @@ pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt>
 struct Session<'a, 'job> {
     link: &'a mut Link<'job>,
     equipment: &'a Equipment,
-    agent: &'job Agent,
+    grants: &'job Grants,
+    agent: Agent,
     lineup: Lineup,
     workspace: Workspace<'a>,
     dossier: Dossier,
@@ -56,6 +60,9 @@ struct Session<'a, 'job> {
     comments_read: u32,
     /// The task is new to this agent, whose prompt is not yet in the transcript.
     lacks_prompt: bool,
+    /// Until it is in the transcript. A turn's waits for the results of the calls that the turn before left open.
+    opening: Option<Opening>,
+    connections: Connections,
     without_reasoning: bool,
     squeeze: Squeeze,
     /// Of the request just made.
@@ -74,11 +81,12 @@ impl<'a, 'job> Session<'a, 'job> {
         let (job, host) = (link.job, link.host);
         let progress = &job.task.progress;
         let invalid = |problem: String| Failure::new(FailureCode::Validation, problem);
-        let agent = job.agent.as_deref().ok_or_else(|| invalid("the task has no agent".to_owned()))?;
-        let lineup = Lineup::new(link, agent, &equipment.providers).await?;
-        let dossier = link.dossier().await?;
+        let (grants, dossier) = (link.grants()?, link.dossier().await?);
+        let agent = opening::agent_of(&grants.agent, &dossier);
+        let lineup = Lineup::new(link, &agent, &equipment.providers).await?;
+        // Runs and sessions give an agent text, and no `input`.
         if let Some(schema) =
-            agent.input_schema.as_ref().filter(|_| progress.model.is_none() && progress.stage.is_none())
+            agent.input_schema.as_ref().filter(|_| progress.model.is_none() && dossier.run_brief.is_none())
         {
             let input = dossier.brief.input.clone().unwrap_or_default();
             schema.validate(&input).map_err(|fault| {
@@ -94,37 +102,50 @@ impl<'a, 'job> Session<'a, 'job> {
             }),
             comments_read: progress.comments_read,
             lacks_prompt: progress.model.is_none(),
+            opening: None,
+            connections: Connections::default(),
             without_reasoning: false,
             squeeze: Squeeze::default(),
             error: None,
             link,
             equipment,
+            grants,
             agent,
             lineup,
             dossier,
         };
-        if session.transcript.0.is_empty() {
-            session.open().await?;
+        let spoken_from = if job.task.session_id.is_some() { progress.reopened_at } else { 0 };
+        if !session.transcript.is_opened_from(spoken_from) {
+            session.opening = Some(session.write_opening().await?);
         }
-        if progress.comments > progress.comments_read && session.transcript.open_calls().is_none() {
-            session.read_comments().await?;
+        if session.transcript.open_calls().is_none() {
+            session.open();
+            if progress.comments > progress.comments_read {
+                session.read_comments().await?;
+            }
         }
         Ok(session)
     }
 
-    async fn open(&mut self) -> Result<(), Halt> {
+    async fn write_opening(&self) -> Result<Opening, Halt> {
         // A subtask's own base holds what other agents wrote.
         let runs_base = self.link.job.run.as_ref().and_then(|run| run.workspace.files.base.as_ref());
         let instructions = match runs_base.or(self.workspace.files().base.as_ref()) {
             Some(base) => self.workspace.mirror()?.instructions(base).await?,
             None => Vec::new(),
         };
-        let brief =
-            opening::brief(&self.link.job.task.title, &self.dossier, self.output_schema(), &instructions);
-        let content = self.link.redact(&brief).await?;
-        self.add_prompt_if_lacking();
-        self.add(Message::User { content, source: Source::Brief });
-        Ok(())
+        let mut opening = Opening::new(self.link.job, &self.dossier, self.output_schema(), &instructions)?;
+        for text in opening.postscript.iter_mut().chain([&mut opening.message]) {
+            *text = self.link.redact(text).await?;
+        }
+        Ok(opening)
+    }
+
+    fn open(&mut self) {
+        if let Some(Opening { postscript, message, source }) = self.opening.take() {
+            self.add_prompt_if_lacking(&postscript);
+            self.add(Message::User { content: message, source });
+        }
     }
 
     /// What the transcript calls for, and the question if that is to ask the model.
@@ -132,7 +153,7 @@ impl<'a, 'job> Session<'a, 'job> {
         if let Some(intent) = self.follow_turn() {
             return (intent, None);
         }
-        self.add_prompt_if_lacking();
+        self.add_prompt_if_lacking(&[]);
         while let Some(error) = self.error.take().or_else(|| self.lineup.current().resting()) {
             if let Some(intent) = self.get_past(error) {
                 return (intent, None);
@@ -142,6 +163,23 @@ impl<'a, 'job> Session<'a, 'job> {
         let (model, otherwise) =
             (self.lineup.current().name.clone(), self.lineup.setback().and_then(waiting_out));
         (Intent::Ask { model, ask: question.request.ask, otherwise: otherwise.map(Box::new) }, Some(question))
+    }
+
+    /// In a session, a write comes with its diff. Only the next call's can be known, so a later write waits its turn.
+    async fn preview(&mut self, intent: &mut Intent) -> Result<(), Halt> {
+        let (Intent::Call { calls, .. }, Some(_)) = (intent, self.link.job.task.session_id) else {
+            return Ok(());
+        };
+        let is_write = |call: &CallRequest| matches!(call.tool.parse(), Ok(Tool::WriteFile | Tool::EditFile));
+        let later = calls[1..].iter().take_while(|call| !is_write(call)).cloned();
+        let next =
+            self.transcript.open_calls().and_then(|(_, open)| Invocation::parse(open[0], self.grants).ok());
+        let diff = match next {
+            Some(invocation) => self.caller().preview(&invocation).await?,
+            None => None,
+        };
+        *calls = [CallRequest { diff, ..calls[0].clone() }].into_iter().chain(later).collect();
+        Ok(())
     }
 
     /// A change runs alone, so only the first call can be a command that is about to run.
@@ -160,10 +198,12 @@ impl<'a, 'job> Session<'a, 'job> {
         if let Some((first, calls)) = self.transcript.open_calls() {
             let request = |call: &ToolCall| CallRequest {
                 tool: call.name.clone(),
-                arguments: Invocation::checked_arguments(call),
+                arguments: Invocation::checked_arguments(call, self.grants),
+                diff: None,
             };
             return Some(Intent::Call { first, calls: calls.into_iter().map(request).collect() });
         }
+        self.open();
         match ending::judge(&self.transcript.turn()?, self.wanted()) {
             Ending::Done(outcome) => return Some(Intent::Finish(Ok(outcome))),
             Ending::Mendable { advice, .. } if self.transcript.corrections() < MAX_CORRECTIONS => {
@@ -202,14 +242,14 @@ impl<'a, 'job> Session<'a, 'job> {
     }
 
     fn question(&self) -> Question {
-        let messages = &self.transcript.0;
+        let (messages, specs, task) = (&self.transcript.0, tools::specs(self.grants), &self.link.job.task);
         let prompt = Prompt {
             messages: &compaction::view(messages),
             continues: self.transcript.continued_reply().filter(|_| !self.without_reasoning),
-            tools: &tools::specs(&self.agent.tools),
+            tools: &specs.iter().map(|spec| &**spec).collect::<Vec<_>>(),
             max_tokens: self.agent.max_tokens.get(),
             reasoning_effort: self.agent.reasoning_effort,
-            cache_key: &self.link.job.task.id.to_string(),
+            cache_key: &task.session_id.unwrap_or(task.id).to_string(),
             without_reasoning: self.without_reasoning,
         };
         let (model, fold) = (self.lineup.current(), self.compactor().plan(messages, &self.squeeze));
@@ -258,19 +298,23 @@ impl<'a, 'job> Session<'a, 'job> {
         let Some((first, calls)) = self.transcript.open_calls() else { return Ok(()) };
         let calls: Vec<ToolCall> = calls.into_iter().take(rulings.len()).cloned().collect();
         for ((position, call), ruling) in (first.position..).zip(calls).zip(rulings) {
-            let mut caller = Caller {
-                link: self.link,
-                workspace: &mut self.workspace,
-                equipment: self.equipment,
-                paths: self.agent.paths.as_ref(),
-                criteria: self.dossier.run_brief.as_ref().map_or(&[], |run| &run.acceptance_criteria),
-            };
-            let Some(result) = caller.call(CallName { position, ..first }, call, ruling).await? else {
+            let Some(result) = self.caller().call(CallName { position, ..first }, call, ruling).await? else {
                 break;
             };
             self.add(Message::Tool(result));
         }
         Ok(())
+    }
+
+    fn caller(&mut self) -> Caller<'_, 'job, 'a> {
+        Caller {
+            link: self.link,
+            workspace: &mut self.workspace,
+            equipment: self.equipment,
+            connections: &self.connections,
+            paths: self.agent.paths.as_ref(),
+            criteria: self.dossier.run_brief.as_ref().map_or(&[], |run| &run.acceptance_criteria),
+        }
     }
 
     async fn read_comments(&mut self) -> Result<(), Halt> {
@@ -291,15 +335,16 @@ impl<'a, 'job> Session<'a, 'job> {
     }
 
     /// The prompt and the model are recorded together, and the task keeps both.
-    fn add_prompt_if_lacking(&mut self) {
+    fn add_prompt_if_lacking(&mut self, postscript: &[String]) {
         if std::mem::take(&mut self.lacks_prompt) {
             self.link.record.model = Some(self.lineup.current().name.clone());
-            self.add(Message::System { content: self.agent.system_prompt.clone() });
+            let prompt = std::slice::from_ref(&self.agent.system_prompt);
+            self.add(Message::System { content: [prompt, postscript].concat().join("\n\n") });
         }
     }
 
     fn compactor(&self) -> Compactor {
-        Compactor::new(self.agent, self.lineup.current().context_tokens)
+        Compactor::new(&self.agent, self.lineup.current().context_tokens)
     }
 
     fn output_schema(&self) -> Option<&Schema> {

@@ -21,6 +21,12 @@ impl Transcript {
         Some(Turn { step: step as u32, reply, results: &self.0[step + 1..] })
     }
 
+    /// Whether a brief or a person's turn stands at that position or later.
+    pub fn is_opened_from(&self, position: u32) -> bool {
+        let mut since = self.0.iter().skip(position as usize);
+        since.any(|message| matches!(**message, Message::User { source: Source::Brief | Source::Turn, .. }))
+    }
+
     /// The name of the first call that has no result, and all such calls.
     pub fn open_calls(&self) -> Option<(CallName, Vec<&ToolCall>)> {
         let turn = self.turn()?;

@@ -55,6 +55,15 @@ impl Actor {
         Self::named(ActorKind::Timeout, "timeout")
     }
 
+    pub fn schedule() -> Self {
+        Self::named(ActorKind::System, "schedule")
+    }
+
+    /// Whoever holds the secret of a workflow's trigger.
+    pub fn webhook() -> Self {
+        Self::named(ActorKind::System, "webhook")
+    }
+
     pub fn operator() -> Self {
         Self::named(ActorKind::Key, "operator")
     }

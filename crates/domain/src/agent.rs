@@ -12,7 +12,7 @@ use crate::names::{HostName, Name, SecretName};
 use crate::paths::PathPolicy;
 use crate::schema::Schema;
 use crate::settings::{Alias, Autonomy, ModelRef, Settings};
-use crate::tool::Tool;
+use crate::tool::ToolName;
 
 /// Absent lists grant nothing.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -27,7 +27,7 @@ pub struct Agent {
     #[serde(default, deserialize_with = "crate::input::or_default")]
     pub fallback_chain: Vec<ModelRef>,
     #[serde(default, deserialize_with = "crate::input::or_default")]
-    pub tools: Vec<Tool>,
+    pub tools: Vec<ToolName>,
     #[serde(default = "positive::<4096>")]
     #[schema(value_type = u32, minimum = 1, default = 4096)]
     pub max_tokens: NonZeroU32,
@@ -129,10 +129,11 @@ impl Agent {
         if !self.allowed_domains.contains(host) {
             return Err(Refusal::invalid("credentials", format!("{host} is not in `allowed_domains`")));
         }
-        if header.is_empty() || !header.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b)) {
-            return Err(Refusal::invalid("credentials", format!("{header:?} is not the name of a header")));
-        }
-        Ok(())
+        check_header("credentials", header)
+    }
+
+    pub fn has_tool(&self, tool: &ToolName) -> bool {
+        self.tools.iter().any(|granted| granted.covers(tool))
     }
 
     pub fn may_reach(&self, url: &url::Url) -> bool {
@@ -160,6 +161,13 @@ impl Agent {
             (None, Err(_)) => default.map(|default| ModelRef { provider: default.provider.clone(), model }),
         }
     }
+}
+
+pub fn check_header(field: &str, header: &str) -> Result<(), Refusal> {
+    if header.is_empty() || !header.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b)) {
+        return Err(Refusal::invalid(field, format!("{header:?} is not the name of a header")));
+    }
+    Ok(())
 }
 
 /// The agent of a task that names none.

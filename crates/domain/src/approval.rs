@@ -15,8 +15,8 @@ use crate::names::{Name, RepoName};
 use crate::proof::{Review, Verification};
 use crate::pull::PullRequest;
 use crate::run::{Gate, Ticket};
-use crate::tool::Tool;
 use crate::tracking::{StatusNote, TicketWrites};
+use crate::workflow::{GateType, OnReject, TimeoutAction};
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 pub struct Approval {
@@ -81,9 +81,12 @@ pub enum Risk {
 #[serde(untagged)]
 pub enum Action {
     ToolCall {
-        tool: Tool,
+        tool: String,
         #[schema(value_type = Object)]
         arguments: Value,
+        /// In a session, what a write would change.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        diff: Option<String>,
     },
     Budget {
         limit_microcents: Microcents,
@@ -94,6 +97,7 @@ pub enum Action {
     Push(Box<Push>),
     Merge(Box<Merge>),
     Start(Box<Start>),
+    Node(Box<NodeGate>),
     /// An agent resolves a conflict between subtasks, guided by the approver's comment.
     Conflict {
         gate: Gate,
@@ -108,6 +112,20 @@ pub enum Action {
         writes: TicketWrites,
         note: StatusNote,
     },
+}
+
+/// A workflow run goes on past a `human_gate`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct NodeGate {
+    /// The node's id.
+    pub gate: String,
+    pub workflow: Name,
+    pub message: String,
+    pub gate_type: GateType,
+    pub assignee: Option<String>,
+    pub timeout_ms: Option<u64>,
+    pub timeout_action: Option<TimeoutAction>,
+    pub on_reject: OnReject,
 }
 
 /// Work on a ticket may begin, or go on.
@@ -166,7 +184,7 @@ impl Action {
             Self::Budget { .. } => ApprovalKind::Budget,
             Self::Push(push) => of(&push.evidence),
             Self::Merge(merge) => of(&merge.evidence),
-            Self::Start(_) | Self::Conflict { .. } => ApprovalKind::Gate,
+            Self::Start(_) | Self::Node(_) | Self::Conflict { .. } => ApprovalKind::Gate,
             Self::TicketUpdate { .. } => ApprovalKind::ExternalAction,
         }
     }

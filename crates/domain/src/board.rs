@@ -5,21 +5,18 @@ use std::sync::Arc;
 use imbl::{OrdMap, OrdSet};
 
 use crate::access::Key;
-use crate::agent::Agent;
 use crate::approval::Approval;
 use crate::host::Attempt;
 use crate::ids::{ApprovalId, CallId, KeyId, TaskId};
 use crate::ledger::{CallState, DailySpend, ModelCall, Month, Spend, Tally};
 use crate::money::Microcents;
-use crate::names::{Name, RepoName, SecretName};
-use crate::provider::Provider;
-use crate::repo::Repo;
+use crate::names::{Name, RepoName};
 use crate::run::Run;
-use crate::source::{LabelMark, Source, TicketKey};
+use crate::source::{LabelMark, TicketKey};
 use crate::status::Status;
 use crate::task::{Brief, Need, Priority, Task, TaskKind};
-use crate::tenant::{Defined, Definition, DefinitionName, Secret, Tenant};
-use crate::webhook::Webhook;
+use crate::tenant::{Defined, DefinitionName, Tenant};
+use crate::workflow::{NodeKind, Revision, Workflow};
 use crate::{Refusal, Timestamp};
 
 /// Kinds of work with separate limits, so that long agent loops never hold up a push.
@@ -48,6 +45,8 @@ pub struct Board {
     pub(crate) days: OrdMap<Name, DailySpend>,
     /// Whole families, for as long as their root lives.
     pub(crate) tasks: OrdMap<TaskId, Arc<Task>>,
+    /// What each workflow run among them started with.
+    pub(crate) revisions: OrdMap<TaskId, Arc<Revision>>,
     pub(crate) approvals: OrdMap<ApprovalId, Arc<Approval>>,
     pub(crate) calls: OrdMap<(TaskId, CallId), Arc<ModelCall>>,
     /// Only those that this batch has loaded or written, like the marks.
@@ -79,6 +78,8 @@ pub(crate) enum Due {
     Wake(TaskId),
     Timeout(TaskId),
     Approval(ApprovalId),
+    /// All the schedules whose next slot this is.
+    Schedules,
 }
 
 #[derive(Debug, Clone)]
@@ -137,6 +138,7 @@ impl Board {
             months: OrdMap::new(),
             days: OrdMap::new(),
             tasks: OrdMap::new(),
+            revisions: OrdMap::new(),
             approvals: OrdMap::new(),
             calls: OrdMap::new(),
             briefs: OrdMap::new(),
@@ -149,6 +151,11 @@ impl Board {
 
     pub fn task(&self, id: TaskId) -> Result<Arc<Task>, Refusal> {
         self.tasks.get(&id).cloned().ok_or(Refusal::NotFound("task"))
+    }
+
+    pub(crate) fn node_of(&self, task: &Task) -> Option<(&Workflow, &NodeKind)> {
+        let workflow = &self.revisions.get(&task.run_id?)?.blueprint.workflow;
+        Some((workflow, &workflow.nodes[task.progress.node.as_ref()?.position].kind))
     }
 
     pub fn spend_in(&self, month: Month) -> Spend {
@@ -170,88 +177,6 @@ impl Board {
 
     pub fn open_approvals(&self) -> impl Iterator<Item = &Arc<Approval>> {
         self.approvals.values().filter(|approval| approval.decided_at.is_none())
-    }
-
-    pub fn provider(&self, name: &Name) -> Option<&Arc<Provider>> {
-        match &self.definitions.get(&DefinitionName::Provider(name.clone()))?.body {
-            Definition::Provider(provider) => Some(provider),
-            _ => None,
-        }
-    }
-
-    pub fn secrets(&self) -> impl Iterator<Item = (&SecretName, &Arc<Secret>)> {
-        self.definitions.iter().filter_map(|(name, defined)| match (name, &defined.body) {
-            (DefinitionName::Secret(name), Definition::Secret(secret)) => Some((name, secret)),
-            _ => None,
-        })
-    }
-
-    pub fn webhooks(&self) -> impl Iterator<Item = (&Name, &Arc<Webhook>)> {
-        // They sort last, so a tenant that has none pays for one step.
-        self.definitions.iter().rev().map_while(|(name, defined)| match (name, &defined.body) {
-            (DefinitionName::Webhook(name), Definition::Webhook(webhook)) => Some((name, webhook)),
-            _ => None,
-        })
-    }
-
-    pub fn repos(&self) -> impl Iterator<Item = (&RepoName, &Arc<Repo>)> {
-        self.definitions.values().filter_map(|defined| match (&defined.name, &defined.body) {
-            (DefinitionName::Repo(name), Definition::Repo(repo)) => Some((name, repo)),
-            _ => None,
-        })
-    }
-
-    pub fn sources(&self) -> impl Iterator<Item = (&Name, &Arc<Source>)> {
-        self.definitions.values().filter_map(|defined| match (&defined.name, &defined.body) {
-            (DefinitionName::Source(name), Definition::Source(source)) => Some((name, source)),
-            _ => None,
-        })
-    }
-
-    /// The repositories whose forge has the source's tickets.
-    pub fn forges_of(&self, source: &Source) -> impl Iterator<Item = (&RepoName, &Arc<Repo>)> {
-        self.repos().filter(|(name, repo)| {
-            source.repo.as_ref().is_none_or(|only| only == *name)
-                && repo.forge.as_ref().is_some_and(|forge| Some(forge.kind) == source.kind.forge())
-        })
-    }
-
-    pub fn source(&self, name: &Name) -> Option<&Arc<Source>> {
-        self.sources().find_map(|(known, source)| (known == name).then_some(source))
-    }
-
-    /// `field` is the one in which the caller named it.
-    pub fn agent(&self, field: &str, name: &Name) -> Result<Arc<Agent>, Refusal> {
-        self.definition(field, DefinitionName::Agent(name.clone()), |body| match body {
-            Definition::Agent(agent) => Some(agent),
-            _ => None,
-        })
-    }
-
-    pub fn repo(&self, name: &RepoName) -> Result<Arc<Repo>, Refusal> {
-        self.definition("repo", DefinitionName::Repo(name.clone()), |body| match body {
-            Definition::Repo(repo) => Some(repo),
-            _ => None,
-        })
-    }
-
-    pub fn secret(&self, field: &str, name: &SecretName) -> Result<Arc<Secret>, Refusal> {
-        self.definition(field, DefinitionName::Secret(name.clone()), |body| match body {
-            Definition::Secret(secret) => Some(secret),
-            _ => None,
-        })
-    }
-
-    fn definition<T>(
-        &self,
-        field: &str,
-        name: DefinitionName,
-        open: impl Fn(&Definition) -> Option<&Arc<T>>,
-    ) -> Result<Arc<T>, Refusal> {
-        self.definitions.get(&name).and_then(|defined| open(&defined.body)).cloned().ok_or_else(|| {
-            let known = self.definitions.keys().filter(|known| known.kind() == name.kind());
-            Refusal::unknown(field, name.kind(), name.as_str(), known.map(DefinitionName::as_str))
-        })
     }
 
     /// By priority, then age.
@@ -338,6 +263,20 @@ impl Board {
         self.live -= usize::from(self.tasks.insert(task.id, task).is_some_and(|old| !old.status.has_ended()));
     }
 
+    /// `None` removes it.
+    pub(crate) fn put_definition(&mut self, name: DefinitionName, defined: Option<Defined>) {
+        let next_slot = |board: &Self| board.schedule(&name)?.next_at;
+        let before = next_slot(self);
+        match defined {
+            Some(defined) => self.definitions.insert(name.clone(), defined),
+            None => self.definitions.remove(&name),
+        };
+        if let Some(slot) = before.filter(|slot| self.schedules().all(|(_, it)| it.next_at != Some(*slot))) {
+            self.index.remove(&Entry::Timer(slot, Due::Schedules));
+        }
+        self.index.extend(next_slot(self).map(|slot| Entry::Timer(slot, Due::Schedules)));
+    }
+
     pub(crate) fn put_approval(&mut self, approval: Arc<Approval>) {
         for entry in self.approvals.get(&approval.id).into_iter().flat_map(|old| approval_entries(old)) {
             self.index.remove(&entry);
@@ -373,6 +312,7 @@ impl Board {
                 Guest::Approval(id) => drop(self.approvals.remove(&id)),
                 Guest::Call(task, id) => drop(self.calls.remove(&(task, id))),
                 Guest::Family(root) if self.task(root).is_ok_and(|root| root.status.has_ended()) => {
+                    self.revisions.remove(&root);
                     for task in self.subtree(root).iter().filter_map(|id| self.tasks.remove(id)) {
                         entries(&task).iter().for_each(|entry| drop(self.index.remove(entry)));
                     }

@@ -16,6 +16,7 @@ use crate::task::{Brief, Comment, Task};
 use crate::tenant::{Defined, DefinitionName, Tenant};
 use crate::transcript::Message;
 use crate::webhook::Delivery;
+use crate::workflow::Revision;
 
 /// Keyed by row, so that a batch writes each row once, in its last state.
 #[derive(Debug, Clone, Default)]
@@ -26,6 +27,7 @@ pub struct Changes {
     pub keys: BTreeMap<KeyId, Key>,
     /// `None` deletes.
     pub definitions: BTreeMap<(TenantId, DefinitionName), Option<Defined>>,
+    pub revisions: Vec<(TenantId, Arc<Revision>)>,
     pub tasks: BTreeMap<TaskId, Arc<Task>>,
     pub briefs: BTreeMap<(TenantId, TaskId), Arc<Brief>>,
     pub approvals: BTreeMap<ApprovalId, Arc<Approval>>,
@@ -59,6 +61,7 @@ impl Changes {
             tenants,
             keys,
             definitions,
+            revisions,
             tasks,
             briefs,
             approvals,
@@ -76,6 +79,7 @@ impl Changes {
         self.tenants.extend(tenants);
         self.keys.extend(keys);
         self.definitions.extend(definitions);
+        self.revisions.extend(revisions);
         self.tasks.extend(tasks);
         self.briefs.extend(briefs);
         self.approvals.extend(approvals);

@@ -11,19 +11,21 @@ use crate::access::{Key, Principal, Role};
 use crate::agent::Agent;
 use crate::approval::{Approval, Choice};
 use crate::host::{Attempt, Exit, Report, Verdict};
-use crate::ids::{ApprovalId, CallId, KeyId, TaskId, TenantId};
+use crate::ids::{ApprovalId, CallId, KeyId, RevisionId, TaskId, TenantId};
 use crate::ledger::ModelCall;
 use crate::money::Usd;
 use crate::names::{Name, RepoName};
 use crate::pull::PullFacts;
 use crate::run::NewRun;
 use crate::schema::Schema;
+use crate::session::NewSession;
 use crate::settings::Settings;
 use crate::source::{Arrival, Reception};
 use crate::stop::Flip;
 use crate::task::{Brief, Comment, Priority, Task};
 use crate::tenant::{Defined, Definition, DefinitionName, Tenant, Terms};
 use crate::webhook::{Delivery, DeliveryAttempt};
+use crate::workflow::{Blueprint, Launch, Revision, WorkflowRun};
 
 #[derive(Debug, Clone)]
 pub enum Command {
@@ -70,7 +72,20 @@ pub enum UserCommand {
         approval: ApprovalId,
         choice: Choice,
         comment: Option<String>,
+        /// For a workflow's gate.
+        payload: Option<Value>,
     },
+    StoreWorkflow {
+        blueprint: Arc<Blueprint>,
+        if_version: Option<u32>,
+    },
+    RunWorkflow(Box<NewWorkflowRun>),
+    OpenSession(Box<NewSession>),
+    AddTurn {
+        session: TaskId,
+        text: String,
+    },
+    NoteExport(TaskId),
     SubmitTicket(Box<NewRun>),
     CheckRepo(RepoName),
     /// Says what an unconfirmed call really cost.
@@ -95,6 +110,17 @@ pub enum Steering {
     Reopen(Handover),
     CancelRun,
     RetryRun { comment: Option<String> },
+    CancelWorkflowRun,
+    CancelTurn,
+    RetryWorkflowRun { budget: Option<Usd> },
+}
+
+#[derive(Debug, Clone)]
+pub struct NewWorkflowRun {
+    pub workflow: Name,
+    pub revision: RevisionId,
+    pub launch: Launch,
+    pub metadata: Map<String, Value>,
 }
 
 #[derive(Debug, Clone)]
@@ -231,6 +257,8 @@ pub enum Answer {
     Tenant(Arc<Tenant>),
     Key(Key),
     Defined(Defined),
+    Workflow { revision: Arc<Revision>, next_run_at: Option<Timestamp>, is_new: bool },
+    WorkflowRun(WorkflowRun),
     Task { task: Arc<Task>, brief: Arc<Brief>, is_new: bool },
     Comment(Comment),
     Approval(Arc<Approval>),

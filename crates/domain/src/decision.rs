@@ -124,13 +124,15 @@ impl Draft {
 
     pub fn emit(&mut self, about: Option<TaskId>, what: Happening) {
         self.board.seq += 1;
+        let task = about.and_then(|id| self.board.tasks.get(&id));
         let event = Event {
             tenant_id: self.board.tenant.id,
             seq: self.board.seq,
             at: self.now,
             actor: self.actor.clone(),
             task_id: about,
-            run_id: about.and_then(|id| self.board.tasks.get(&id)?.run_id),
+            run_id: task.and_then(|task| task.run_id),
+            session_id: task.and_then(|task| task.session_id),
             what,
         };
         for (name, _) in self.board.webhooks().filter(|(_, webhook)| webhook.wants(event.what.name())) {

@@ -39,8 +39,18 @@ pub struct Event {
     pub task_id: Option<TaskId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run_id: Option<TaskId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session_id: Option<TaskId>,
     #[serde(flatten)]
     pub what: Happening,
+}
+
+/// What an event is about, and so what a reader can filter by.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Subject {
+    pub task_id: Option<TaskId>,
+    pub run_id: Option<TaskId>,
+    pub session_id: Option<TaskId>,
 }
 
 // The names are `tt`s because utoipa cannot see through a `literal`.
@@ -87,13 +97,15 @@ happenings! {
     WaitChanged = "task.waiting" { waiting_on: Option<Waiting> }
     /// It failed in a way that may not happen again, and is queued once more.
     Retried = "task.retried" { retry: u32, error: Failure }
-    TimedOut = "run.timeout" { timeout_seconds: u32 }
+    TimedOut = "run.timeout" { timeout_seconds: u64, timeout_ms: u64 }
     Commented = "task.commented" { number: u32, body: String }
     /// A model's reply that has text. Long text is abridged.
     AgentMessage = "agent.message" { attempt: u32, text: String, stop: Stop }
     /// The model asked for a call, which may yet be denied. Long arguments are abridged.
     ToolCall = "agent.tool_call" { attempt: u32, call: CallName, tool: String, arguments: Value }
     ToolResult = "agent.tool_result" { attempt: u32, call: CallName, tool: String, outcome: ToolOutcome, content: String }
+    /// A write waits for a person, who is shown this. A long diff is abridged here, and whole in the approval.
+    PatchProposed = "agent.file_patch_proposed" { attempt: u32, call: CallName, approval_id: ApprovalId, path: String, diff: String }
     /// The messages before the position `before` are now sent as a summary.
     Compacted = "agent.compacted" { attempt: u32, before: u32, summary: String }
     /// The model was told that it is repeating itself.
@@ -172,15 +184,62 @@ happenings! {
         reason: String,
         ticket_id: Option<String>,
     }
+    /// A workflow run has begun, or is being retried.
+    RunStarted = "run.started" { workflow: Name, version: u32, is_retry: bool }
+    /// A gate has begun to wait. These are all that do.
+    RunPaused = "run.paused" { gates: Vec<WaitingGate> }
+    /// `outputs` is null if it is longer than one node's may be. The run has it whole.
+    RunCompleted = "run.completed" { outputs: Option<Value>, cost_microcents: Microcents }
+    RunFailed = "run.failed" { error: Failure, cost_microcents: Microcents }
+    RunCancelled = "run.cancelled" { cost_microcents: Microcents }
+    NodeStarted = "node.started" { node_id: String, attempt: u32 }
+    /// A long output is abridged, as text.
+    NodeCompleted = "node.completed" { node_id: String, attempt: u32, output: Value, cost_microcents: Microcents }
+    NodeFailed = "node.failed" { node_id: String, attempt: u32, error: Failure }
+    NodeCancelled = "node.cancelled" { node_id: String, attempt: u32 }
+    NodeSkipped = "node.skipped" { node_id: String, attempt: u32 }
+    ScheduleFired = "schedule.fired" {
+        schedule: String,
+        #[schema(value_type = String, format = DateTime)]
+        slot: Timestamp,
+    }
+    ScheduleSkipped = "schedule.skipped" {
+        schedule: String,
+        #[schema(value_type = String, format = DateTime)]
+        slot: Timestamp,
+        reason: String,
+    }
+    SessionStarted = "session.started" { agent: Name, repo: Option<RepoName> }
+    /// Turns count from 1. Long text is abridged.
+    TurnStarted = "session.turn_started" { turn: usize, text: String }
+    /// Every turn ends with this, also one that failed or was cancelled.
+    TurnCompleted = "session.turn_completed" {
+        turn: usize,
+        status: Status,
+        error: Option<Failure>,
+        input_tokens: u64,
+        output_tokens: u64,
+        cost_microcents: Microcents,
+    }
+    /// Its live turn was cancelled. The session can take another.
+    SessionCancelled = "session.cancelled" { turn: usize }
+    SessionExported = "session.exported" { workflow: Name }
     StopEngaged = "stop.engaged" { scope: StopScope, reason: Option<String> }
     StopReleased = "stop.released" { scope: StopScope }
     TenantUpdated = "tenant.updated" { version: u32 }
     SettingsUpdated = "settings.updated" { version: u32, settings: Arc<Settings> }
     KeyCreated = "key.created" { key_id: KeyId, name: String, role: Role }
     KeyRevoked = "key.revoked" { key_id: KeyId, name: String }
-    /// `kind` is `agent`, `provider`, `repo`, `secret`, `source` or `webhook`.
+    /// `kind` is `agent`, `mcp_server`, `provider`, `repo`, `secret`, `source`, `webhook` or `workflow`.
     DefinitionSaved = "definition.saved" { kind: &'static str, name: String, version: u32 }
     DefinitionDeleted = "definition.deleted" { kind: &'static str, name: String }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
+pub struct WaitingGate {
+    pub node_id: String,
+    pub approval_id: ApprovalId,
+    pub summary: String,
 }
 
 impl Happening {

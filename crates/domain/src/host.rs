@@ -10,8 +10,8 @@ use serde_json::Value;
 use url::Url;
 use utoipa::ToSchema;
 
-use crate::agent::Agent;
 use crate::failure::Failure;
+use crate::grants::Grants;
 use crate::ids::{CallId, TaskId, TenantId};
 use crate::ledger::Charge;
 use crate::money::Microcents;
@@ -25,6 +25,7 @@ use crate::task::{Brief, Comment, Files, Task};
 use crate::tenant::Tenant;
 use crate::tracking::TicketWrites;
 use crate::transcript::{CallName, Message};
+use crate::workflow::NodeJob;
 
 /// One go of one worker at a task.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -49,7 +50,9 @@ pub struct Job {
     pub attempt: Attempt,
     pub task: Arc<Task>,
     pub tenant: Arc<Tenant>,
-    pub agent: Option<Arc<Agent>>,
+    /// Of a task that has an agent, as they were at the start. The engine rules on each call anew.
+    pub grants: Option<Grants>,
+    pub node: Option<NodeJob>,
     pub repo: Option<Arc<Repo>>,
     /// The run that the task is a stage of.
     pub run: Option<Arc<Task>>,
@@ -134,6 +137,10 @@ pub enum Intent {
         detail: String,
         ms: u64,
     },
+    /// Ask a person, at a workflow's gate.
+    Gate {
+        message: String,
+    },
     /// Make the job's write to an origin, a forge or a ticket system.
     Write,
     Finish(Result<Outcome, Failure>),
@@ -146,6 +153,8 @@ pub struct CallRequest {
     pub tool: String,
     /// Or why they do not fit the tool's schema.
     pub arguments: Result<Value, String>,
+    /// What a write would change, for whoever is asked about it.
+    pub diff: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -195,7 +204,7 @@ pub enum Exit {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Dossier {
     pub brief: Arc<Brief>,
-    /// Of the run that the task is a stage of.
+    /// Of the run or the session that the task is a part of.
     pub run_brief: Option<Brief>,
     pub run_comments: Vec<Comment>,
     /// Of the task's dependencies and children.
@@ -217,7 +226,7 @@ pub struct OwnProvider {
     pub private_ranges: Vec<IpNet>,
 }
 
-/// Leave for one HTTP request of an agent's.
+/// Leave for an agent's request to one host.
 pub struct HttpGrant {
     /// Its credentials for that host, as headers.
     pub credentials: Vec<(String, String)>,
@@ -278,6 +287,12 @@ pub trait Host: Send + Sync {
 
     /// Under the agent's grants as they are now.
     async fn http_grant(&self, job: &Job, url: &Url) -> Result<HttpGrant, HostError>;
+
+    /// For the `url` that the job's server of this name has.
+    async fn mcp_grant(&self, job: &Job, server: &Name) -> Result<HttpGrant, HostError>;
+
+    /// For the job's `web_search` setting.
+    async fn search_grant(&self, job: &Job) -> Result<HttpGrant, HostError>;
 
     /// Takes every secret out of a text. The server does it, so a worker need not know them all.
     async fn redact(&self, job: &Job, text: &str) -> Result<String, HostError>;

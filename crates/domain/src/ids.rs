@@ -38,6 +38,8 @@ ids! {
     ApprovalId,
     /// One request to a model, and its row in the ledger.
     CallId,
+    /// One stored version of a workflow.
+    RevisionId,
     TranscriptId,
     WorkspaceId,
 }

@@ -61,3 +61,24 @@ pub const MAX_PAGE_ITEMS: u32 = 500;
 pub const MAX_WAIT_SECONDS: u64 = 60;
 /// A token is for a browser tab or a job. What must last longer gets a key.
 pub const MAX_TOKEN_SECONDS: u32 = 7 * 24 * 3600;
+
+/// A workflow's file, with its aliases written out.
+pub const MAX_WORKFLOW_BYTES: usize = MAX_BODY_BYTES;
+/// Of a tenant's workflows together, which stay in the engine's memory.
+pub const MAX_STORED_WORKFLOW_BYTES: usize = 32 << 20;
+/// Each becomes a child of the run.
+pub const MAX_NODES: usize = MAX_CHILDREN;
+/// The engine looks at all of them when a node ends.
+pub const MAX_EDGES: usize = 2000;
+/// As many as a server has workers by default.
+pub const MAX_PARALLEL_NODES: usize = 64;
+/// Outputs stay in the engine's memory while their run lives.
+pub const MAX_NODE_OUTPUT_BYTES: usize = 256 << 10;
+/// Of one session. Its export has a node for each.
+pub const MAX_TURNS: usize = 400;
+/// About half of a large model's window.
+pub const MAX_TURN_BYTES: usize = 256 << 10;
+/// Of one MCP server. Providers take no more in a request.
+pub const MAX_MCP_TOOLS: usize = 128;
+/// It is part of each tool's name, for which providers take 64 bytes.
+pub const MAX_MCP_ID_BYTES: usize = 24;

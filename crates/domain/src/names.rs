@@ -65,6 +65,15 @@ name!(
     RepoName, is_repo_name, "a repository's `owner/name` (letters, digits, `-`, `_` and `.`)"
 );
 
+name!(
+    /// A branch, a tag or a commit's id.
+    GitRef, is_git_ref, "a branch, a tag or a commit's id (letters, digits, `-`, `_`, `.` and `/`)"
+);
+name!(
+    /// Its owner's id, and for an owner that has several, a dot and its own.
+    ScheduleName, is_word, "a schedule's id (letters, digits, `-`, `_` and `.`)"
+);
+
 /// A host name or an IP address, in the one spelling that a parsed URL gives it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "String")]
@@ -103,9 +112,15 @@ impl std::fmt::Display for HostName {
 
 impl Name {
     /// For the names that this crate itself spells out.
-    pub(crate) fn known(text: &'static str) -> Self {
+    pub(crate) fn known(text: &str) -> Self {
         debug_assert!(is_kebab_case(text));
         Self(text.to_owned())
+    }
+}
+
+impl From<&Name> for ScheduleName {
+    fn from(owner: &Name) -> Self {
+        Self(owner.0.clone())
     }
 }
 
@@ -116,6 +131,10 @@ fn is_kebab_case(text: &str) -> bool {
 
 fn is_word(text: &str) -> bool {
     text.bytes().any(|b| b != b'.') && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
+}
+
+fn is_git_ref(text: &str) -> bool {
+    !text.starts_with('-') && !text.contains("..") && text.split('/').all(is_word)
 }
 
 fn is_repo_name(text: &str) -> bool {

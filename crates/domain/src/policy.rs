@@ -3,49 +3,49 @@
 use serde_json::Value;
 use wildmatch::WildMatch;
 
-use crate::agent::Agent;
+use crate::grants::Grants;
 use crate::input::{head, suggestion};
 use crate::paths;
 use crate::settings::AutonomyLevel;
-use crate::tool::{Effect, Tool};
+use crate::tool::{Effect, Tool, ToolName};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Policy {
-    Allow(Tool),
-    Ask(Tool),
+    Allow(Effect),
+    Ask(Effect),
     /// With what the model is told.
     Deny(String),
 }
 
-pub fn rule_on(tool: &str, arguments: &Value, agent: &Agent, tenant_level: AutonomyLevel) -> Policy {
-    let Some(tool) = tool.parse().ok().filter(|tool| agent.tools.contains(tool)) else {
-        let granted = suggestion(tool, agent.tools.iter().map(<&str>::from));
-        return Policy::Deny(format!(
-            "Denied: the tool `{}` is not granted to you; {granted}",
-            head(tool, 64)
-        ));
+pub fn rule_on(name: &str, arguments: &Value, grants: &Grants) -> Policy {
+    let own = name.parse().ok().filter(|tool| grants.agent.has_tool(&ToolName::Own(*tool)));
+    let effect = match (own, grants.mcp_tool(name)) {
+        (Some(tool), _) => match check_grants(tool, arguments, grants) {
+            Ok(()) => tool.effect(arguments),
+            Err(reason) => return Policy::Deny(format!("Denied: {reason}.")),
+        },
+        (None, Some((_, tool))) if tool.read_only => Effect::Query,
+        (None, Some(_)) => Effect::Send,
+        (None, None) => {
+            let granted: Vec<String> = grants.agent.tools.iter().map(ToString::to_string).collect();
+            let (name, nearest) = (head(name, 64), suggestion(name, granted.iter().map(String::as_str)));
+            return Policy::Deny(format!("Denied: the tool `{name}` is not granted to you; {nearest}"));
+        }
     };
-    if let Err(reason) = check_grants(tool, arguments, agent) {
-        return Policy::Deny(format!("Denied: {reason}."));
-    }
-    let level = agent.autonomy.map_or(tenant_level, |own| own.level.max(tenant_level));
-    let unasked_up_to = match tool.effect(arguments) {
+    let level = grants.agent.autonomy.map_or(grants.level, |own| own.level.max(grants.level));
+    let unasked_up_to = match effect {
         Effect::Read => AutonomyLevel::Supervised,
         Effect::RepeatableChange | Effect::Change => AutonomyLevel::Semi,
-        Effect::Fetch | Effect::Send => AutonomyLevel::Full,
+        Effect::Fetch | Effect::Query | Effect::Send => AutonomyLevel::Full,
     };
-    if level <= unasked_up_to { Policy::Allow(tool) } else { Policy::Ask(tool) }
+    if level <= unasked_up_to { Policy::Allow(effect) } else { Policy::Ask(effect) }
 }
 
 /// Arguments that lack the field are invalid, and are denied for that.
-fn check_grants(tool: Tool, arguments: &Value, agent: &Agent) -> Result<(), String> {
-    let text = |field: &str| arguments[field].as_str();
+fn check_grants(tool: Tool, arguments: &Value, grants: &Grants) -> Result<(), String> {
+    let (text, agent) = (|field: &str| arguments[field].as_str(), &grants.agent);
     match tool {
-        Tool::RunCommand if text("command").is_some_and(|line| !may_run(agent, line)) => Err(format!(
-            "this command is not allowed. You may run exactly {:?}, or a line without shell operators that \
-             matches one of {:?}",
-            agent.allowed_commands, agent.allowed_command_globs
-        )),
+        Tool::RunCommand => text("command").map_or(Ok(()), |line| check_command(line, grants)),
         Tool::HttpRequest
             if text("url").is_some_and(|url| !url.parse().is_ok_and(|url| agent.may_reach(&url))) =>
         {
@@ -63,12 +63,25 @@ fn check_grants(tool: Tool, arguments: &Value, agent: &Agent) -> Result<(), Stri
     }
 }
 
-fn may_run(agent: &Agent, line: &str) -> bool {
+fn check_command(line: &str, Grants { agent, narrowing, .. }: &Grants) -> Result<(), String> {
+    let narrower = match (narrowing.allowed_commands.as_deref(), narrowing.allowed_command_globs.as_deref()) {
+        (None, None) => None,
+        (commands, globs) => Some((commands.unwrap_or_default(), globs.unwrap_or_default())),
+    };
+    let mut lists = narrower.into_iter().chain([(&*agent.allowed_commands, &*agent.allowed_command_globs)]);
+    lists.find(|(commands, globs)| !may_run(line, commands, globs)).map_or(Ok(()), |(commands, globs)| {
+        Err(format!(
+            "this command is not allowed. You may run exactly {commands:?}, or a line without shell operators that \
+             matches one of {globs:?}"
+        ))
+    })
+}
+
+fn may_run(line: &str, commands: &[String], globs: &[String]) -> bool {
     // Quoted or not: telling the two apart would take a shell parser that agrees with every `sh`.
     let is_plain = !line.contains([';', '&', '|', '<', '>', '`', '$', '(', ')', '\n', '\r']);
     let matches = |glob: &String| glob == "*" || (is_plain && WildMatch::new(glob).matches(line));
-    agent.allowed_commands.iter().any(|allowed| allowed == line)
-        || agent.allowed_command_globs.iter().any(matches)
+    commands.iter().any(|allowed| allowed == line) || globs.iter().any(matches)
 }
 
 #[cfg(test)]
@@ -77,6 +90,24 @@ mod tests {
 
     use super::AutonomyLevel::*;
     use super::*;
+    use crate::agent::Agent;
+
+    fn grants(agent: &Agent, level: AutonomyLevel) -> Grants {
+        Grants {
+            agent: agent.clone().into(),
+            level,
+            narrowing: Default::default(),
+            servers: Default::default(),
+        }
+    }
+
+    fn rule_on(tool: &str, arguments: &Value, agent: &Agent, level: AutonomyLevel) -> Policy {
+        super::rule_on(tool, arguments, &grants(agent, level))
+    }
+
+    fn may_run(agent: &Agent, line: &str) -> bool {
+        check_command(line, &grants(agent, Semi)).is_ok()
+    }
 
     fn agent(fields: Value) -> Agent {
         let mut agent = json!({"system_prompt": "p", "tools": ["read_file", "write_file", "run_command"]});
@@ -114,7 +145,7 @@ mod tests {
         let agent = agent(json!({"allowed_commands": ["ls"]}));
         assert_eq!(
             rule_on("run_command", &json!({"command": "ls"}), &agent, Semi),
-            Policy::Allow(Tool::RunCommand)
+            Policy::Allow(Effect::Change)
         );
     }
 
@@ -142,8 +173,8 @@ mod tests {
     fn leaving_the_sandbox_needs_the_exact_host_and_is_asked_about_below_full() {
         let agent = agent(json!({"tools": ["http_request"], "allowed_domains": ["API.example.com"]}));
         let rule = |url: &str, level| rule_on("http_request", &json!({"url": url}), &agent, level);
-        assert_eq!(rule("https://api.example.com:8443/a", Full), Policy::Allow(Tool::HttpRequest));
-        assert_eq!(rule("https://API.EXAMPLE.com", Semi), Policy::Ask(Tool::HttpRequest));
+        assert_eq!(rule("https://api.example.com:8443/a", Full), Policy::Allow(Effect::Fetch));
+        assert_eq!(rule("https://API.EXAMPLE.com", Semi), Policy::Ask(Effect::Fetch));
         for url in [
             "https://example.com",
             "https://a.api.example.com",

@@ -41,6 +41,11 @@ impl Refusal {
         Self::Invalid { field: field.to_owned(), problem: problem.to_string() }
     }
 
+    /// The first part of the name of the field that is invalid.
+    pub fn field(&self) -> Option<&str> {
+        if let Self::Invalid { field, .. } = self { field.split('.').next() } else { None }
+    }
+
     /// For a name that the caller gave and that is not among `known`.
     pub fn unknown<'a>(
         field: &str,

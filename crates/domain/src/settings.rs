@@ -14,6 +14,7 @@ use crate::names::{Name, RepoName};
 use crate::plan::Isolation;
 use crate::pull::MergePolicy;
 use crate::run::{Gate, check_executor};
+use crate::search::WebSearch;
 use crate::task::TaskLimits;
 use crate::timeouts::ApprovalTimeout;
 
@@ -33,6 +34,8 @@ pub struct Settings {
     pub approval_timeout: ApprovalTimeout,
     pub external_actions: ExternalActions,
     pub loop_engineering: LoopEngineering,
+    /// Where the tool `web_search` asks.
+    pub web_search: Option<WebSearch>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
@@ -252,6 +255,7 @@ impl Settings {
             ));
         }
         self.task_defaults.check("task_defaults.")?;
+        self.web_search.iter().try_for_each(|search| search.address().map(drop))?;
         self.approval_timeout.check()?;
         self.loop_engineering.check()
     }

@@ -1,5 +1,6 @@
 //! The engine's memory, and what a batch must load into it first.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
@@ -15,6 +16,7 @@ use crate::source::{Content, LabelMark, TicketKey};
 use crate::stop::{Flip, StopSwitch};
 use crate::task::{Brief, Task};
 use crate::tenant::{Defined, Tenant};
+use crate::workflow::Revision;
 use crate::{Board, Command, Decision, Timestamp};
 
 /// Cheap to copy. No rule looks at more than one board.
@@ -58,6 +60,8 @@ pub struct Rows {
     pub months: Vec<MonthlySpend>,
     pub days: Vec<DailySpend>,
     pub tasks: Vec<Task>,
+    /// Of the workflow runs among the tasks.
+    pub revisions: Vec<Arc<Revision>>,
     pub briefs: Vec<(TenantId, TaskId, Brief)>,
     pub approvals: Vec<Approval>,
     pub calls: Vec<ModelCall>,
@@ -124,6 +128,12 @@ impl State {
                     needs.tasks.extend(edit.dependencies.iter().flatten().copied().filter(absent));
                 }
             }
+            Command::User {
+                command: UserCommand::AddTurn { session, .. } | UserCommand::NoteExport(session),
+                ..
+            } => {
+                needs.tasks.extend(Some(*session).filter(absent));
+            }
             Command::User { command: UserCommand::Decide { approval, .. }, .. }
                 if !board.approvals.contains_key(approval) =>
             {
@@ -176,7 +186,7 @@ impl State {
         }
         for defined in rows.definitions {
             self.with_board(defined.tenant_id, |board| {
-                drop(board.definitions.insert(defined.name.clone(), defined))
+                board.put_definition(defined.name.clone(), Some(defined))
             });
         }
         for row in rows.months {
@@ -185,9 +195,12 @@ impl State {
         for row in rows.days {
             self.with_board(row.tenant_id, |board| _ = board.days.insert(row.agent.clone(), row));
         }
+        let revisions: BTreeMap<_, _> = rows.revisions.into_iter().map(|it| (it.id, it)).collect();
         for task in rows.tasks {
             self.with_board(task.tenant_id, |board| {
                 if !board.tasks.contains_key(&task.id) {
+                    let revision = task.progress.flow.as_ref().and_then(|flow| revisions.get(&flow.revision));
+                    board.revisions.extend(revision.map(|revision| (task.id, Arc::clone(revision))));
                     board.put_task(Arc::new(task));
                 }
             });

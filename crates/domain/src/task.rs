@@ -2,6 +2,7 @@
 //! texts are in the [`Brief`] and the transcript.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
@@ -9,6 +10,7 @@ use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use crate::access::Actor;
+use crate::agent::Agent;
 use crate::approval::ApprovalStatus;
 use crate::failure::Failure;
 use crate::host::Verdict;
@@ -16,13 +18,14 @@ use crate::ids::{ApprovalId, TaskId, TenantId, TranscriptId, WorkspaceId};
 use crate::ledger::{BudgetScope, Spend, Warned};
 use crate::limits::{MAX_RETRIES, MAX_TIMEOUT_SECONDS};
 use crate::money::Microcents;
-use crate::names::{Name, RepoName};
+use crate::names::{GitRef, Name, RepoName};
 use crate::run::{Run, Stage, Ticket};
 use crate::schema::Schema;
-use crate::settings::ModelRef;
+use crate::settings::{Autonomy, ModelRef, OnExceed};
 use crate::status::Status;
 use crate::tracking::TicketUpdate;
 use crate::transcript::CallName;
+use crate::workflow::{Flow, NodeRef};
 use crate::{Refusal, Timestamp};
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -38,8 +41,10 @@ pub struct Task {
     pub created_by: Actor,
     pub priority: Priority,
     pub parent_id: Option<TaskId>,
-    /// The loop run that this task is, is a stage of, or reports on.
+    /// The loop run or the workflow run that this task is, is a part of, or reports on.
     pub run_id: Option<TaskId>,
+    /// The session that this task is, or is a turn of.
+    pub session_id: Option<TaskId>,
     pub dependencies: Vec<TaskId>,
     /// Covers its descendants too. A run's stages have none of their own.
     pub budget: Option<Microcents>,
@@ -80,10 +85,27 @@ impl Task {
         self.progress.requesters.iter().chain([&self.created_by]).any(|requester| requester.is(actor))
     }
 
+    pub fn output_or_null(&self) -> &Value {
+        self.output.as_ref().unwrap_or(&Value::Null)
+    }
+
+    pub fn timeout_ms(&self) -> u64 {
+        self.progress.timeout_ms.unwrap_or(u64::from(self.limits.timeout_seconds) * 1000)
+    }
+
     /// When its time is up, if it is at work.
     pub fn deadline(&self) -> Option<Timestamp> {
-        let left = i64::from(self.limits.timeout_seconds) * 1000 - self.progress.worked_ms;
+        let left = self.timeout_ms().cast_signed() - self.progress.worked_ms;
         Some(self.progress.working_since? + TimeDelta::milliseconds(left))
+    }
+
+    /// Clears an ending and all that counted towards it. The transcript and the files stay.
+    pub(crate) fn start_over(&mut self) {
+        (self.result, self.output, self.error) = (None, None, None);
+        let progress = &mut self.progress;
+        (progress.tool_rounds, progress.failed_requests, progress.reopened_at) = (0, 0, progress.messages);
+        (progress.retries, progress.crashes, progress.worked_ms) = (0, 0, 0);
+        progress.permits.clear();
     }
 }
 
@@ -145,6 +167,10 @@ pub enum TaskKind {
     Merge,
     TicketUpdate,
     RepoCheck,
+    WorkflowRun,
+    /// A workflow's node that needs no model. One that does is an `agent`.
+    Node,
+    Session,
 }
 
 /// From the first served to the last.
@@ -200,8 +226,20 @@ pub struct Workspace {
     /// A commit of the mirror to check out, in place of the origin's tip.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub start_at: Option<String>,
+    /// What to fetch, in place of the default branch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub git_ref: Option<GitRef>,
+    /// Another workspace's files to start from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub copy_of: Option<(WorkspaceId, Files)>,
     #[serde(flatten)]
     pub files: Files,
+}
+
+impl Workspace {
+    pub fn empty(id: WorkspaceId) -> Self {
+        Self { id, repo: None, start_at: None, git_ref: None, copy_of: None, files: Files::default() }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -227,6 +265,23 @@ pub struct Progress {
     pub stage: Option<Stage>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ticket_update: Option<Box<TicketUpdate>>,
+    /// Of a workflow run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flow: Option<Box<Flow>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node: Option<NodeRef>,
+    /// Of a session: the latest turn to have had a worker.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub speaker: Option<TaskId>,
+    /// In place of `limits.timeout_seconds`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_ms: Option<u64>,
+    /// For its own budget, in place of the tenant's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_exceed: Option<OnExceed>,
+    /// Counts only where it is stricter than its agent's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub autonomy: Option<Autonomy>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub paused: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -326,6 +381,8 @@ pub struct Brief {
     /// Of a loop run.
     pub ticket: Option<Ticket>,
     pub acceptance_criteria: Vec<String>,
+    /// Of a session: its agent as it was at the start.
+    pub agent: Option<Arc<Agent>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

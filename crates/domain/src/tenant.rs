@@ -13,14 +13,17 @@ use crate::agent::Agent;
 use crate::ids::TenantId;
 use crate::input::{check_entries, check_text, positive};
 use crate::limits::MAX_TITLE_BYTES;
+use crate::mcp::McpServer;
 use crate::money::{Microcents, Usd};
-use crate::names::{HostName, Name, RepoName, SecretName};
+use crate::names::{HostName, Name, RepoName, ScheduleName, SecretName};
 use crate::provider::Provider;
 use crate::repo::Repo;
+use crate::schedule::{Errand, Schedule};
 use crate::settings::Settings;
 use crate::source::Source;
 use crate::stop::StopSwitch;
 use crate::webhook::Webhook;
+use crate::workflow::Revision;
 use crate::{Refusal, Timestamp};
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -161,14 +164,26 @@ impl Secret {
 #[serde(rename_all = "snake_case")]
 pub enum Definition {
     Agent(Arc<Agent>),
+    McpServer(Arc<McpServer>),
     Provider(Arc<Provider>),
     Repo(Arc<Repo>),
+    Schedule(Arc<Schedule>),
     Secret(Arc<Secret>),
     Source(Arc<Source>),
     Webhook(Arc<Webhook>),
+    Workflow(Arc<Revision>),
 }
 
 impl Definition {
+    /// Itself if it is an agent, and those that it defines if it is a workflow.
+    pub(crate) fn agents(&self) -> Vec<&Agent> {
+        match self {
+            Self::Agent(agent) => vec![agent],
+            Self::Workflow(revision) => revision.blueprint.workflow.agents.values().map(|it| &**it).collect(),
+            _ => Vec::new(),
+        }
+    }
+
     /// The secrets that it names, each with the field that does.
     pub(crate) fn secrets(&self) -> Vec<(&'static str, &SecretName)> {
         match self {
@@ -187,6 +202,11 @@ impl Definition {
                 let token = source.token_secret.iter().map(|token| ("token_secret", token));
                 source.secret.iter().map(|secret| ("secret", secret)).chain(token).collect()
             }
+            Self::McpServer(server) => server.endpoint.headers.values().map(|it| ("headers", it)).collect(),
+            Self::Schedule(schedule) => match &schedule.errand {
+                Errand::Workflow { launch, .. } => launch.secrets.values().map(|it| ("inputs", it)).collect(),
+            },
+            Self::Workflow(revision) => revision.blueprint.workflow.secrets(),
             Self::Secret(_) => Vec::new(),
             Self::Webhook(webhook) => vec![("secret", &webhook.secret)],
         }
@@ -197,17 +217,28 @@ impl Definition {
 #[serde(tag = "kind", content = "name", rename_all = "snake_case")]
 pub enum DefinitionName {
     Agent(Name),
+    McpServer(Name),
     Provider(Name),
     Repo(RepoName),
+    Schedule(ScheduleName),
     Secret(SecretName),
     Source(Name),
+    Workflow(Name),
+    /// Last, where every event looks for them.
     Webhook(Name),
 }
 
 impl DefinitionName {
+    pub fn schedule_of(workflow: &Name) -> Self {
+        Self::Schedule(workflow.into())
+    }
+
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Agent(_) => "agent",
+            Self::McpServer(_) => "mcp_server",
+            Self::Schedule(_) => "schedule",
+            Self::Workflow(_) => "workflow",
             Self::Provider(_) => "provider",
             Self::Repo(_) => "repo",
             Self::Secret(_) => "secret",
@@ -218,10 +249,14 @@ impl DefinitionName {
 
     pub fn as_str(&self) -> &str {
         match self {
-            Self::Agent(name) | Self::Provider(name) | Self::Source(name) | Self::Webhook(name) => {
-                name.as_str()
-            }
+            Self::Agent(name)
+            | Self::McpServer(name)
+            | Self::Workflow(name)
+            | Self::Provider(name)
+            | Self::Source(name)
+            | Self::Webhook(name) => name.as_str(),
             Self::Repo(name) => name.as_str(),
+            Self::Schedule(name) => name.as_str(),
             Self::Secret(name) => name.as_str(),
         }
     }

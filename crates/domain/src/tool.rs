@@ -1,10 +1,22 @@
 //! The tools that an agent can be granted, and what each can do to the world.
 
+use std::fmt;
+use std::str::FromStr;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use utoipa::ToSchema;
+use strum::IntoEnumIterator;
+use utoipa::openapi::schema::AnyOfBuilder;
+use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
+use utoipa::{PartialSchema, ToSchema};
 
 use crate::approval::Risk;
+use crate::input::{head, suggestion};
+use crate::names::Name;
+
+const MCP_PREFIX: &str = "mcp__";
+/// The longest name of a tool that every provider takes.
+const MAX_TOOL_NAME_BYTES: usize = 64;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[derive(strum::Display, strum::EnumString, strum::IntoStaticStr, strum::EnumIter)]
@@ -20,8 +32,101 @@ pub enum Tool {
     GitStatus,
     GitDiff,
     HttpRequest,
+    WebSearch,
     SubmitReview,
 }
+
+/// An entry of an agent's `tools`.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub enum ToolName {
+    Own(Tool),
+    /// `mcp__SERVER__TOOL`, or with `*` for the tool, all that the server has.
+    Mcp {
+        server: Name,
+        tool: Option<String>,
+    },
+}
+
+impl ToolName {
+    /// What we call a server's tool, in the characters that providers take.
+    pub fn of_mcp(server: &Name, tool: &str) -> String {
+        let name = format!("{MCP_PREFIX}{server}__{}", tool.replace(|c| !is_name_character(c), "_"));
+        head(&name, MAX_TOOL_NAME_BYTES).to_owned()
+    }
+
+    pub fn server(&self) -> Option<&Name> {
+        if let Self::Mcp { server, .. } = self { Some(server) } else { None }
+    }
+
+    pub fn covers(&self, other: &Self) -> bool {
+        self == other || matches!(self, Self::Mcp { tool: None, .. }) && self.server() == other.server()
+    }
+}
+
+fn is_name_character(character: char) -> bool {
+    character.is_ascii_alphanumeric() || "_-".contains(character)
+}
+
+impl FromStr for ToolName {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let Some(rest) = text.strip_prefix(MCP_PREFIX) else {
+            let nearest = |_| suggestion(text, Tool::iter().map(<&str>::from));
+            return text
+                .parse()
+                .map(Self::Own)
+                .map_err(|it| format!("unknown tool `{}`; {}", head(text, 100), nearest(it)));
+        };
+        let is_tool = |tool: &str| tool == "*" || !tool.is_empty() && tool.chars().all(is_name_character);
+        let parts = rest.split_once("__").filter(|(_, tool)| is_tool(tool));
+        parts
+            .and_then(|(server, tool)| {
+                Some(Self::Mcp { server: server.parse().ok()?, tool: (tool != "*").then(|| tool.to_owned()) })
+            })
+            .ok_or_else(|| {
+                format!("`{}` is neither `mcp__SERVER__TOOL` nor `mcp__SERVER__*`", head(text, 100))
+            })
+    }
+}
+
+impl TryFrom<String> for ToolName {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for ToolName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Own(tool) => tool.fmt(f),
+            Self::Mcp { server, tool } => {
+                write!(f, "{MCP_PREFIX}{server}__{}", tool.as_deref().unwrap_or("*"))
+            }
+        }
+    }
+}
+
+impl From<ToolName> for String {
+    fn from(name: ToolName) -> Self {
+        name.to_string()
+    }
+}
+
+impl PartialSchema for ToolName {
+    fn schema() -> RefOr<Schema> {
+        let of_a_server = ObjectBuilder::new()
+            .schema_type(Type::String)
+            .pattern(Some(r"^mcp__[a-z0-9]+(-[a-z0-9]+)*__([A-Za-z0-9_-]+|\*)$"))
+            .description(Some("A tool of a registered MCP server, or with `*` all of them."));
+        Schema::AnyOf(AnyOfBuilder::new().item(Tool::schema()).item(of_a_server).build()).into()
+    }
+}
+
+impl ToSchema for ToolName {}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Effect {
@@ -35,6 +140,8 @@ pub enum Effect {
     Fetch,
     /// Writes outside the sandbox, and like a change is never repeated.
     Send,
+    /// Reads from outside by a server's word, which is not enough to repeat it on.
+    Query,
 }
 
 impl Tool {
@@ -48,6 +155,7 @@ impl Tool {
                 Effect::Fetch
             }
             HttpRequest => Effect::Send,
+            WebSearch => Effect::Fetch,
         }
     }
 
@@ -59,7 +167,7 @@ impl Tool {
 impl Effect {
     pub fn risk(self) -> Risk {
         match self {
-            Self::Read | Self::Fetch => Risk::Low,
+            Self::Read | Self::Fetch | Self::Query => Risk::Low,
             Self::RepeatableChange | Self::Change => Risk::Medium,
             Self::Send => Risk::High,
         }

@@ -62,6 +62,8 @@ impl Message {
 #[serde(rename_all = "snake_case")]
 pub enum Source {
     Brief,
+    /// What a person says in a chat session.
+    Turn,
     Comment,
     /// The loop asks the model to mend its last reply.
     Correction,

@@ -235,7 +235,7 @@ impl<J: Journal> Actor<J> {
         if !batch.is_empty() {
             let began = Instant::now();
             if let Err(fault) = self.journal.commit(&batch.commit).await {
-                batch::started(&batch.notices).for_each(|attempt| self.dismiss(attempt));
+                batch::started(&batch.notices).for_each(|job| self.dismiss(job.attempt));
                 return Err(fault);
             }
             histogram!("taskyard_engine_commit_seconds").record(began.elapsed());

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use domain::command::{Answer, SystemCommand};
 use domain::event::Happening;
-use domain::host::{Attempt, Order};
+use domain::host::{Job, Order};
 use domain::ids::TenantId;
 use domain::status::Status;
 use domain::stop::Flip;
@@ -141,15 +141,15 @@ impl Batch {
                 if !self.upkeep(tenant, SystemCommand::Start(task)) {
                     passed_over.push(task);
                 }
-                started(&self.notices[known..]).for_each(|attempt| roster.add(attempt, lane));
+                started(&self.notices[known..]).for_each(|job| roster.add(job, lane));
             }
         }
     }
 }
 
-pub fn started(notices: &[Notice]) -> impl Iterator<Item = Attempt> {
+pub fn started(notices: &[Notice]) -> impl Iterator<Item = &Job> {
     notices.iter().filter_map(|notice| match notice {
-        Notice::Order(Order::Start(job)) => Some(job.attempt),
+        Notice::Order(Order::Start(job)) => Some(&**job),
         _ => None,
     })
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use domain::Timestamp;
-use domain::event::Event;
+use domain::event::{Event, Subject};
 use domain::ids::{TaskId, TenantId};
 use tokio::sync::{broadcast, watch};
 
@@ -19,22 +19,20 @@ pub struct Published {
     pub kind: &'static str,
     pub is_audited: bool,
     pub at: Timestamp,
-    pub task_id: Option<TaskId>,
-    pub run_id: Option<TaskId>,
+    pub about: Subject,
     pub json: String,
 }
 
 impl Published {
     pub(crate) fn of(event: &Event) -> serde_json::Result<Self> {
-        let Event { tenant_id, seq, at, task_id, run_id, .. } = *event;
+        let Event { tenant_id, seq, at, task_id, run_id, session_id, .. } = *event;
         Ok(Self {
             tenant_id,
             seq,
             kind: event.what.name(),
             is_audited: event.what.is_audited(),
             at,
-            task_id,
-            run_id,
+            about: Subject { task_id, run_id, session_id },
             json: serde_json::to_string(event)?,
         })
     }
@@ -43,8 +41,7 @@ impl Published {
 /// A piece of a reply that is still being written.
 #[derive(Debug)]
 pub struct Token {
-    pub task_id: TaskId,
-    pub run_id: Option<TaskId>,
+    pub about: Subject,
     pub json: String,
 }
 

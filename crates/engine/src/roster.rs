@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use domain::host::Attempt;
+use domain::host::{Attempt, Job};
 use domain::ids::{TaskId, TenantId};
 use domain::{Board, Lane, State};
 
@@ -16,6 +16,8 @@ pub struct Capacity {
 pub struct Roster {
     capacity: Capacity,
     running: BTreeMap<TaskId, (Attempt, Lane)>,
+    /// Of the turns among them, by turn.
+    sessions: HashMap<TaskId, TaskId>,
     by_lane: HashMap<Lane, usize>,
     by_tenant: HashMap<(TenantId, Lane), Share>,
     turns: u64,
@@ -33,6 +35,7 @@ impl Roster {
         Self {
             capacity,
             running: BTreeMap::new(),
+            sessions: HashMap::new(),
             by_lane: HashMap::new(),
             by_tenant: HashMap::new(),
             turns: 0,
@@ -51,7 +54,9 @@ impl Roster {
         self.running.get(&attempt.task).is_some_and(|(running, _)| *running == attempt)
     }
 
-    pub fn add(&mut self, attempt: Attempt, lane: Lane) {
+    pub fn add(&mut self, job: &Job, lane: Lane) {
+        let attempt = job.attempt;
+        self.sessions.extend(job.task.session_id.map(|session| (attempt.task, session)));
         self.turns += 1;
         self.running.insert(attempt.task, (attempt, lane));
         *self.by_lane.entry(lane).or_default() += 1;
@@ -63,6 +68,7 @@ impl Roster {
         if self.has(attempt)
             && let Some((_, lane)) = self.running.remove(&attempt.task)
         {
+            self.sessions.remove(&attempt.task);
             self.by_lane.entry(lane).and_modify(|running| *running -= 1);
             self.by_tenant.entry((attempt.tenant, lane)).and_modify(|share| share.running -= 1);
         }
@@ -79,8 +85,7 @@ impl Roster {
             .boards_with_backlog()
             .filter(|board| state.may_work(board) && self.is_below_ceiling(board))
             .filter_map(|board| {
-                // A task's last worker may still be winding down in its workspace.
-                let is_free = |task: &TaskId| !self.running.contains_key(task) && !passed_over.contains(task);
+                let is_free = |task: &TaskId| !self.is_occupied(board, *task) && !passed_over.contains(task);
                 Some((board.tenant.id, board.queued(lane).find(is_free)?))
             });
         candidates.min_by_key(|(tenant, _)| self.share(*tenant, lane))
@@ -91,6 +96,13 @@ impl Roster {
         let running = |tenant| self.share(tenant, Lane::Agents).running;
         !self.has_room(Lane::Agents)
             && self.next(state, Lane::Agents, &[]).is_some_and(|(other, _)| running(other) < running(tenant))
+    }
+
+    /// A task's last worker, or that of the turn before it, may still be winding down in its workspace.
+    fn is_occupied(&self, board: &Board, task: TaskId) -> bool {
+        let is_in_use = |session| self.sessions.values().any(|other| *other == session);
+        self.running.contains_key(&task)
+            || board.task(task).is_ok_and(|task| task.session_id.is_some_and(is_in_use))
     }
 
     fn is_below_ceiling(&self, board: &Board) -> bool {

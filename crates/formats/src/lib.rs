@@ -1,11 +1,16 @@
 //! Reads the JSON, YAML and query strings that people write, and says what is wrong in their terms:
 //! the field, the line, and the nearest name that would have been right.
 //!
-//! It knows nothing of what a document is for.
+//! It checks a workflow file whole, and knows nothing of how one is run.
+
+mod tree;
+pub mod workflow;
 
 use domain::input::{check_storable, head, suggestion};
+use domain::limits::MAX_BODY_BYTES;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+pub use tree::FileFault;
 
 /// Many times what the largest permitted body can hold without aliases.
 const MAX_YAML_NODES: usize = 250_000;
@@ -32,17 +37,25 @@ pub fn yaml(bytes: &[u8]) -> Result<Value, Fault> {
 /// Reads a file straight into its type, so that a fault has its line. An empty file is an empty mapping.
 pub fn typed_yaml<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Fault> {
     let read = |bytes: &[u8]| {
-        let options = serde_saphyr::options! {
-            strict_booleans: true,
-            with_snippet: false,
-            budget: serde_saphyr::budget! { max_nodes: MAX_YAML_NODES },
-        };
-        serde_saphyr::from_slice_with_options::<Option<T>>(bytes, options)
+        serde_saphyr::from_slice_with_options::<Option<T>>(bytes, yaml_options())
             .map_err(|fault| yaml_fault(&fault, bytes))
     };
     match read(bytes)? {
         Some(document) => Ok(document),
         None => decode(Value::Object(serde_json::Map::new())),
+    }
+}
+
+fn yaml_options() -> serde_saphyr::Options {
+    serde_saphyr::options! {
+        strict_booleans: true,
+        with_snippet: false,
+        // What aliases stand for is counted, so one anchor may be used any number of times.
+        budget: serde_saphyr::budget! {
+            max_nodes: MAX_YAML_NODES,
+            max_total_scalar_bytes: MAX_BODY_BYTES,
+            enforce_alias_anchor_ratio: false,
+        },
     }
 }
 
@@ -83,8 +96,14 @@ fn with_suggestion(message: &str) -> String {
     match unknown {
         Some((what, (given, expected))) => unknown_name(what, given, expected.split('`').skip(1).step_by(2)),
         None => {
-            let plain =
-                [("f64", "a number"), ("u32", "a whole number"), ("a nonzero u32", "a whole number above 0")];
+            let plain = [
+                ("f64", "a number"),
+                ("u32", "a whole number"),
+                ("u64", "a whole number"),
+                ("i64", "a whole number"),
+                ("usize", "a whole number"),
+                ("a nonzero u32", "a whole number above 0"),
+            ];
             let reworded = plain.iter().find_map(|(rust, words)| {
                 Some(format!("{}expected {words}", message.strip_suffix(rust)?.strip_suffix("expected ")?))
             });

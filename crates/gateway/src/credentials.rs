@@ -3,16 +3,20 @@
 use std::sync::Arc;
 
 use domain::host::{Connection, HttpGrant, OwnProvider, System};
-use domain::names::{Name, SecretName};
+use domain::mcp::McpEndpoint;
+use domain::names::SecretName;
 use domain::provider::Provider;
 use domain::repo::Repo;
+use domain::search::{SearchKind, WebSearch};
 use domain::settings::ModelRef;
 use domain::source::{Source, SourceKind};
+use domain::task::Task;
 use domain::{Board, Refusal};
 use llm::{Model, Unusable};
 use url::Url;
 
 use crate::Gateway;
+use crate::signing::SigningKey;
 use crate::vault::secret_context;
 
 impl Gateway {
@@ -141,23 +145,57 @@ impl Gateway {
     }
 
     /// For a URL that a model chose, so the agent and the secret must both name its host.
-    pub(crate) fn http_grant(&self, board: &Board, agent: &Name, url: &Url) -> Result<HttpGrant, Refusal> {
-        let agent = board.agent("assigned_to", agent)?;
+    pub(crate) fn http_grant(&self, board: &Board, task: &Task, url: &Url) -> Result<HttpGrant, Refusal> {
+        let agent = board.grants(task)?.agent;
         if !agent.may_reach(url) {
             let host = url.host_str().unwrap_or_default();
             return Err(Refusal::Forbidden(format!("{host} is not in this agent's `allowed_domains`")));
         }
-        let credentials = agent.credentials.iter().filter(|given| given.host.is_of(url)).map(|given| {
-            if !board.secret("credentials", &given.secret)?.lists(url) {
-                return Err(keeps_away("credentials", &given.secret, url));
-            }
-            Ok((given.header.clone(), self.secret_for(board, "credentials", &given.secret, url)?))
-        });
-        Ok(HttpGrant {
-            credentials: credentials.collect::<Result<_, _>>()?,
-            private_ranges: board.tenant.terms.value.private_ranges.clone(),
-        })
+        let headers = agent.credentials.iter().filter(|given| given.host.is_of(url));
+        self.grant_for_listed(board, "credentials", headers.map(|given| (&given.header, &given.secret)), url)
     }
+
+    pub(crate) fn mcp_grant(
+        &self,
+        board: &Board,
+        endpoint: &McpEndpoint,
+        url: &Url,
+    ) -> Result<HttpGrant, Refusal> {
+        self.grant_for_listed(board, "headers", endpoint.headers.iter(), url)
+    }
+
+    /// Each of the secrets must list the host.
+    fn grant_for_listed<'a>(
+        &self,
+        board: &Board,
+        field: &str,
+        headers: impl Iterator<Item = (&'a String, &'a SecretName)>,
+        url: &Url,
+    ) -> Result<HttpGrant, Refusal> {
+        let credentials = headers.map(|(header, secret)| match board.secret(field, secret)?.lists(url) {
+            true => Ok((header.clone(), self.open_secret(board, field, secret)?)),
+            false => Err(keeps_away(field, secret, url)),
+        });
+        Ok(grant(board, credentials.collect::<Result<_, _>>()?))
+    }
+
+    pub(crate) fn search_grant(&self, board: &Board, search: &WebSearch) -> Result<HttpGrant, Refusal> {
+        let header = if search.kind == SearchKind::Brave { "x-subscription-token" } else { "authorization" };
+        let open = |name| self.secret_for(board, "web_search.api_key_secret", name, &search.address()?);
+        let key = search.api_key_secret.as_ref().map(open).transpose()?;
+        Ok(grant(board, Vec::from_iter(key.map(|key| (header.to_owned(), key)))))
+    }
+
+    /// With which a workflow's trigger is checked.
+    pub(crate) fn signing_key(&self, board: &Board, name: &SecretName) -> Result<SigningKey, Refusal> {
+        self.open_secret(board, "secret", name)?
+            .parse()
+            .map_err(|problem| Refusal::invalid("secret", problem))
+    }
+}
+
+fn grant(board: &Board, credentials: Vec<(String, String)>) -> HttpGrant {
+    HttpGrant { credentials, private_ranges: board.tenant.terms.value.private_ranges.clone() }
 }
 
 fn keeps_away(field: &str, name: &SecretName, url: &Url) -> Refusal {

@@ -127,7 +127,11 @@ async fn tool_call(model: &Model) -> Finding {
     const CHECK: &str = "model";
     let parameters =
         json!({"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]});
-    let tool = ToolSpec { name: "run_command", description: "Run a shell command.".to_owned(), parameters };
+    let tool = ToolSpec {
+        name: "run_command".to_owned(),
+        description: "Run a shell command.".to_owned(),
+        parameters,
+    };
     let messages = [
         Message::System { content: "You use tools.".to_owned() },
         Message::User { content: "Run the command ls.".to_owned(), source: Source::Brief },

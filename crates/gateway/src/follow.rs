@@ -118,7 +118,7 @@ impl Follower {
             Some(token @ (Ok(_) | Err(RecvError::Lagged(_)))) = async { Some(tokens.as_mut()?.recv().await) } => {
                 // A slow reader loses tokens, and never an event.
                 let token = token.ok()?;
-                let is_wanted = self.filter.is_about(Some(token.task_id), token.run_id);
+                let is_wanted = self.filter.is_about(token.about);
                 return is_wanted.then(|| Frame::Text { seq: None, json: token.json.clone() });
             }
             event = events.recv() => event,
@@ -131,7 +131,7 @@ impl Follower {
             Ok(event) if event.seq <= self.cursor => None,
             Ok(event) if event.seq == self.cursor + 1 => {
                 self.cursor = event.seq;
-                let is_wanted = self.filter.matches(event.kind, event.task_id, event.run_id);
+                let is_wanted = self.filter.matches(event.kind, event.about);
                 is_wanted.then(|| Frame::Text { seq: Some(event.seq), json: event.json.clone() })
             }
             _ => {

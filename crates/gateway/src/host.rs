@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use domain::event::Subject;
 use domain::host::{
     Attempt, Connection, Dossier, Exit, Host, HostError, HttpGrant, Job, OwnProvider, Report, Verdict,
 };
@@ -25,10 +26,6 @@ fn refused(reason: impl ToString) -> HostError {
 
 fn unread(error: store::Error) -> HostError {
     if error.is_outage() { HostError::Unavailable } else { refused(error) }
-}
-
-fn all_after(after: Option<u32>) -> Paging<u32> {
-    Paging { after, limit: u32::MAX }
 }
 
 async fn brief(reads: Scope<'_>, task: TaskId) -> Result<Brief, HostError> {
@@ -60,12 +57,11 @@ impl Host for Gateway {
     }
 
     fn token(&self, job: &Job, call: CallId, text: &str) {
-        let (task_id, run_id) = (job.task.id, job.task.run_id);
-        self.engine.feed().stream(job.attempt.tenant, || Token {
-            task_id,
-            run_id,
-            json: TokenFrame::json(job, call, text),
-        });
+        let about =
+            Subject { task_id: Some(job.task.id), run_id: job.task.run_id, session_id: job.task.session_id };
+        self.engine
+            .feed()
+            .stream(job.attempt.tenant, || Token { about, json: TokenFrame::json(job, call, text) });
     }
 
     async fn dossier(&self, job: &Job) -> Result<Dossier, HostError> {
@@ -75,9 +71,10 @@ impl Host for Gateway {
             None => Arc::new(brief(reads, job.task.id).await?),
         };
         let mut dossier = Dossier { brief: brief_of_task, ..Dossier::default() };
-        if let Some(run) = job.task.stage_of() {
+        let is_a_part = job.task.run_id.or(job.task.session_id) == job.task.parent_id;
+        if let Some(run) = job.task.parent_id.filter(|_| is_a_part) {
             dossier.run_brief = Some(brief(reads, run).await?);
-            dossier.run_comments = reads.comments(run, all_after(None)).await.map_err(unread)?.items;
+            dossier.run_comments = reads.comments(run, Paging::everything()).await.map_err(unread)?.items;
         }
         if !job.prior.is_empty() {
             dossier.results = reads.results(&job.prior).await.map_err(unread)?;
@@ -89,7 +86,7 @@ impl Host for Gateway {
         let stored = self
             .store
             .scope(job.attempt.tenant)
-            .messages(&job.task, all_after(None))
+            .messages(&job.task, Paging::everything())
             .await
             .map_err(unread)?;
         Ok(stored.items.into_iter().map(|message| Arc::new(message.body)).collect())
@@ -99,7 +96,7 @@ impl Host for Gateway {
         Ok(self
             .store
             .scope(job.attempt.tenant)
-            .comments(job.task.id, all_after(Some(after)))
+            .comments(job.task.id, Paging { after: Some(after), ..Paging::everything() })
             .await
             .map_err(unread)?
             .items)
@@ -139,8 +136,21 @@ impl Host for Gateway {
     }
 
     async fn http_grant(&self, job: &Job, url: &Url) -> Result<HttpGrant, HostError> {
-        let agent = job.task.assigned_to.as_ref().ok_or(Refusal::NotFound("agent")).map_err(refused)?;
-        self.http_grant(&*self.board_of(job)?, agent, url).map_err(refused)
+        self.http_grant(&*self.board_of(job)?, &job.task, url).map_err(refused)
+    }
+
+    async fn mcp_grant(&self, job: &Job, server: &Name) -> Result<HttpGrant, HostError> {
+        let endpoint = job.grants.as_ref().and_then(|grants| Some(&grants.servers.get(server)?.endpoint));
+        let (endpoint, url) = endpoint
+            .and_then(|it| Some((it, it.url.as_ref()?)))
+            .ok_or_else(|| refused(Refusal::NotFound("MCP server")))?;
+        self.mcp_grant(&*self.board_of(job)?, endpoint, url).map_err(refused)
+    }
+
+    async fn search_grant(&self, job: &Job) -> Result<HttpGrant, HostError> {
+        let search = job.tenant.settings.value.web_search.as_ref();
+        let search = search.ok_or_else(|| refused(Refusal::NotFound("search engine")))?;
+        self.search_grant(&*self.board_of(job)?, search).map_err(refused)
     }
 
     async fn redact(&self, job: &Job, text: &str) -> Result<String, HostError> {

@@ -5,6 +5,7 @@ use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use domain::Refusal;
+use formats::FileFault;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -19,16 +20,30 @@ pub struct Problem {
     code: &'static str,
     /// Names the field and the remedy.
     pub detail: String,
+    /// Of a file, each with its place.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    faults: Vec<FileFault>,
 }
 
 impl Problem {
     pub fn new(status: StatusCode, code: &'static str, detail: impl ToString) -> Self {
         let detail = domain::input::excerpt(&detail.to_string());
-        Self { status: status.as_u16(), title: status.canonical_reason().unwrap_or_default(), code, detail }
+        Self {
+            status: status.as_u16(),
+            title: status.canonical_reason().unwrap_or_default(),
+            code,
+            detail,
+            faults: Vec::new(),
+        }
     }
 
     pub fn invalid(field: &str, problem: impl ToString) -> Self {
         Refusal::invalid(field, problem).into()
+    }
+
+    pub fn faulty_file(faults: Vec<FileFault>) -> Self {
+        let detail = faults.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n");
+        Self { detail, faults, ..Self::new(StatusCode::UNPROCESSABLE_ENTITY, "validation", "") }
     }
 
     pub fn unreadable(detail: impl ToString) -> Self {

@@ -47,6 +47,15 @@ impl FromRequest<App> for Submission {
         let is_yaml = headers
             .get(CONTENT_TYPE)
             .is_some_and(|kind| kind.to_str().is_ok_and(|kind| kind.contains("yaml")));
+        let (submission, bytes) = Self::unparsed(request, app).await?;
+        Ok(Self { body: parse(&bytes, is_yaml)?, ..submission })
+    }
+}
+
+impl Submission {
+    /// For a body that is a file, or is signed. Its own `body` is null.
+    pub async fn unparsed(request: Request, app: &App) -> Result<(Self, Bytes)> {
+        let headers = request.headers();
         let if_version = if_version(headers);
         let key = match headers
             .get("idempotency-key")
@@ -66,16 +75,27 @@ impl FromRequest<App> for Submission {
             }
         };
         let bytes = read_body(request, app).await?;
-        let body = match (bytes.trim_ascii().is_empty(), is_yaml) {
-            (true, _) => json!({}),
-            (false, true) => formats::yaml(&bytes)?,
-            (false, false) => formats::json(&bytes)?,
-        };
-        if !body.is_object() {
-            return Err(Problem::invalid("body", "must be an object"));
-        }
-        Ok(Self { app: Arc::clone(app), body, size: bytes.len(), if_version, key })
+        Ok((Self { app: Arc::clone(app), body: Value::Null, size: bytes.len(), if_version, key }, bytes))
     }
+
+    /// For a signed delivery, whose id serves as its idempotency key.
+    pub fn of_delivery(&self, scoped_id: &str, json: &[u8]) -> Result<Self> {
+        Ok(Self {
+            app: Arc::clone(&self.app),
+            body: parse(json, false)?,
+            key: Some(hash_key(scoped_id)),
+            ..*self
+        })
+    }
+}
+
+fn parse(bytes: &[u8], is_yaml: bool) -> Result<Value> {
+    let body = match (bytes.trim_ascii().is_empty(), is_yaml) {
+        (true, _) => json!({}),
+        (false, true) => formats::yaml(bytes)?,
+        (false, false) => formats::json(bytes)?,
+    };
+    if body.is_object() { Ok(body) } else { Err(Problem::invalid("body", "must be an object")) }
 }
 
 pub async fn read_body(request: Request, app: &App) -> Result<Bytes> {
@@ -168,7 +188,7 @@ impl Submission {
         self.as_user(caller, UserCommand::Remember, move |_| Some(answer.clone())).await
     }
 
-    async fn send(&self, command: Command, render: impl Render) -> Result<Rendered> {
+    pub async fn send(&self, command: Command, render: impl Render) -> Result<Rendered> {
         let render = Arc::new(render);
         let idempotency = self.key.clone().map(|key| {
             let (app, render, context) = (Arc::clone(&self.app), Arc::clone(&render), key.clone());

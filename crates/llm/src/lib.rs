@@ -41,7 +41,7 @@ pub struct Prompt<'a> {
 
 #[derive(Debug, Clone)]
 pub struct ToolSpec {
-    pub name: &'static str,
+    pub name: String,
     pub description: String,
     /// A JSON Schema.
     pub parameters: Value,

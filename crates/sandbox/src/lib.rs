@@ -161,6 +161,16 @@ impl Sandbox {
     }
 
     pub fn spawn(&self, spec: &Spec, stdout: Stdio, stderr: Stdio) -> Result<Process, Error> {
+        self.spawn_with_input(spec, Stdio::null(), stdout, stderr)
+    }
+
+    pub fn spawn_with_input(
+        &self,
+        spec: &Spec,
+        stdin: Stdio,
+        stdout: Stdio,
+        stderr: Stdio,
+    ) -> Result<Process, Error> {
         let backend = self.backend()?;
         let mut access = spec.access.clone();
         access.readable.extend(self.visible.paths.iter().cloned());
@@ -191,7 +201,7 @@ impl Sandbox {
         command
             .envs(&self.config.env)
             .envs(spec.env.iter().cloned())
-            .stdin(Stdio::null())
+            .stdin(stdin)
             .stdout(stdout)
             .stderr(stderr)
             .process_group(0);

@@ -22,7 +22,7 @@ use sqlx::{Connection, Executor, PgPool};
 pub use journal::PgJournal;
 pub use reads::{
     ApprovalFilter, BoardColumn, CallFilter, Dimension, EventFilter, Order, Page, Paging, RunCosts, Scope,
-    SpendRow, StoredEvent, StoredMessage, TaskFilter,
+    SpendRow, StoredEvent, StoredMessage, StoredVersion, TaskFilter,
 };
 pub use retention::ExpiredWorkspace;
 pub use sqlx::postgres::PgConnectOptions as Address;

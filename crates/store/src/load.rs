@@ -60,20 +60,28 @@ pub async fn live(connection: &mut PgConnection) -> Result<Rows, Error> {
     let roots: Vec<Uuid> = sqlx::query_scalar(LIVE_ROOTS).fetch_all(&mut *connection).await?;
     let holders = rows.calls.iter().map(|call| call.task_id.0);
     rows.tasks = among(connection, FAMILIES, roots.into_iter().chain(holders)).await?;
-    Ok(rows)
+    with_revisions(connection, rows).await
 }
 
 pub async fn needed(connection: &mut PgConnection, needs: &Needs) -> Result<Rows, Error> {
     let approvals = "SELECT row_to_json(approvals)::text FROM approvals WHERE id = ANY($1)";
     let calls = "SELECT row_to_json(model_calls)::text FROM model_calls WHERE id = ANY($1)";
-    Ok(Rows {
+    let rows = Rows {
         tasks: among(connection, FAMILIES, needs.tasks.iter().map(|id| id.0)).await?,
         briefs: among(connection, BRIEFS, needs.briefs.iter().map(|id| id.0)).await?,
         approvals: among(connection, approvals, needs.approvals.iter().map(|id| id.0)).await?,
         calls: among(connection, calls, needs.calls.iter().map(|id| id.0)).await?,
         marks: marks(connection, &needs.marks).await?,
         ..Rows::default()
-    })
+    };
+    with_revisions(connection, rows).await
+}
+
+async fn with_revisions(connection: &mut PgConnection, rows: Rows) -> Result<Rows, Error> {
+    let ids: Vec<Uuid> =
+        rows.tasks.iter().filter_map(|task| Some(task.progress.flow.as_ref()?.revision.0)).collect();
+    let sql = "SELECT body::text FROM workflow_versions WHERE id = ANY($1)";
+    Ok(Rows { revisions: among(connection, sql, ids.into_iter()).await?, ..rows })
 }
 
 async fn marks(

@@ -12,8 +12,9 @@ use crate::{Error, Store, parse_rows};
 const ROWS_AT_ONCE: i64 = 10_000;
 const FAMILIES_AT_ONCE: i64 = 200;
 
-const TENANT_TABLES: [&str; 16] = [
+const TENANT_TABLES: [&str; 17] = [
     "definitions",
+    "workflow_versions",
     "keys",
     "receipts",
     "briefs",

@@ -40,8 +40,9 @@ fn events<'a>(
         .column("seq", |event| event.seq.cast_signed())
         .column("type", |event| event.kind)
         .column("at", |event| event.at)
-        .column("task_id", |event| event.task_id.map(|id| id.0))
-        .column("run_id", |event| event.run_id.map(|id| id.0))
+        .column("task_id", |event| event.about.task_id.map(|id| id.0))
+        .column("run_id", |event| event.about.run_id.map(|id| id.0))
+        .column("session_id", |event| event.about.session_id.map(|id| id.0))
         .column("body", |event| event.json.as_str())
         .insert();
 }
@@ -143,6 +144,16 @@ fn configuration(statement: &mut Statement, changes: &Changes) {
         .column("kind", |(_, name)| name.kind())
         .column("name", |(_, name)| name.as_str())
         .delete();
+    statement
+        .table("workflow_versions", &changes.revisions)
+        .column("id", |(_, revision)| revision.id.0)
+        .column("tenant_id", |(tenant, _)| tenant.0)
+        .column("first_id", |(_, revision)| revision.first.0)
+        .column("version", |(_, revision)| i64::from(revision.version))
+        .json("saved_by", |(_, revision)| &revision.saved_by)
+        .column("saved_at", |(_, revision)| revision.saved_at)
+        .json("body", |(_, revision)| revision)
+        .insert();
 }
 
 fn tasks(statement: &mut Statement, changes: &Changes) {
@@ -159,6 +170,7 @@ fn tasks(statement: &mut Statement, changes: &Changes) {
         .column("priority", |task| <&str>::from(task.priority))
         .column("parent_id", |task| task.parent_id.map(|id| id.0))
         .column("run_id", |task| task.run_id.map(|id| id.0))
+        .column("session_id", |task| task.session_id.map(|id| id.0))
         .json("dependencies", |task| &task.dependencies)
         .column("budget", |task| task.budget.map(|limit| limit.0))
         .json("limits", |task| task.limits)
@@ -188,6 +200,7 @@ fn tasks(statement: &mut Statement, changes: &Changes) {
         .json("metadata", |(_, brief)| &brief.metadata)
         .json("ticket", |(_, brief)| &brief.ticket)
         .json("acceptance_criteria", |(_, brief)| &brief.acceptance_criteria)
+        .json("agent", |(_, brief)| &brief.agent)
         .upsert(2);
     statement
         .table("approvals", changes.approvals.values())

@@ -28,6 +28,8 @@ pub struct Refused {
     pub status: u16,
     pub code: String,
     pub detail: String,
+    #[serde(default)]
+    pub faults: Vec<formats::FileFault>,
 }
 
 pub fn is_status(error: &anyhow::Error, status: u16) -> bool {
@@ -145,6 +147,15 @@ impl Client {
         Ok(self.send(self.request(method, path).json(&body).timeout(REQUEST_TIMEOUT)).await?.json().await?)
     }
 
+    pub async fn put_yaml(&self, path: &str, yaml: String) -> Result<Value> {
+        let request = self.request(Method::PUT, path).header("content-type", "application/yaml").body(yaml);
+        Ok(self.send(request.timeout(REQUEST_TIMEOUT)).await?.json().await?)
+    }
+
+    pub async fn post_for_text(&self, path: &str) -> Result<String> {
+        Ok(self.send(self.request(Method::POST, path).timeout(REQUEST_TIMEOUT)).await?.text().await?)
+    }
+
     pub async fn delete(&self, path: &str) -> Result<()> {
         self.send(self.request(Method::DELETE, path).timeout(REQUEST_TIMEOUT)).await.map(drop)
     }
@@ -178,6 +189,7 @@ impl Client {
             status: status.as_u16(),
             code: "failed".to_owned(),
             detail: format!("{} answered {status}", self.url),
+            faults: Vec::new(),
         };
         Err(response.json().await.unwrap_or_else(unexplained).into())
     }
@@ -192,6 +204,11 @@ pub struct Feed<'a> {
 }
 
 impl Feed<'_> {
+    /// Of the latest event that it has given.
+    pub fn position(&self) -> u64 {
+        self.after
+    }
+
     pub async fn next(&mut self) -> Result<Value> {
         loop {
             let Some(frames) = &mut self.frames else {
@@ -210,7 +227,7 @@ impl Feed<'_> {
         }
     }
 
-    async fn connect(&mut self) -> Result<()> {
+    pub async fn connect(&mut self) -> Result<()> {
         let deadline = Instant::now() + RECONNECT_FOR;
         let response = loop {
             let request = self

@@ -19,6 +19,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     sandbox::become_helper_if_asked();
+    script::become_helper_if_asked();
     let cli = match cli::Cli::try_parse() {
         Ok(cli) => cli,
         Err(usage) if usage.use_stderr() && std::env::args_os().any(|argument| argument == "--json") => {

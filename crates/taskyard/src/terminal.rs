@@ -33,6 +33,11 @@ impl Terminal {
         if self.json { eprintln!("{text}") } else { write_line(&text) }
     }
 
+    /// A piece of a line that is still being written.
+    pub fn stream(self, text: &str) {
+        _ = write!(stdout(), "{}", printable(text)).and_then(|()| stdout().flush());
+    }
+
     /// `None` when there is no person to ask.
     pub async fn ask(self, question: &str) -> Option<String> {
         if !is_attended() {

@@ -5,6 +5,7 @@
 mod integrate;
 mod janitor;
 mod merge;
+mod node;
 mod publish;
 mod repo_check;
 mod spec_check;
@@ -100,7 +101,10 @@ async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt> {
         TaskKind::Merge => Box::pin(merge::run(link, &equipment.forges)).await,
         TaskKind::TicketUpdate => Box::pin(ticket_update::run(link, &equipment.forges)).await,
         TaskKind::RepoCheck => Box::pin(repo_check::run(link, equipment)).await,
-        TaskKind::LoopRun => Err(internal("a loop run has no worker")),
+        TaskKind::Node => Box::pin(node::run(link)).await,
+        TaskKind::LoopRun | TaskKind::WorkflowRun | TaskKind::Session => {
+            Err(internal("a parent has no worker"))
+        }
     }
 }
 

@@ -23,7 +23,7 @@ use domain::failure::{Failure, FailureCode};
 use domain::ids::TenantId;
 use domain::names::RepoName;
 use sandbox::Sandbox;
-use tokio::sync::{RwLock, Semaphore};
+use tokio::sync::{RwLock, Semaphore, SemaphorePermit};
 
 pub use durable::visit_durable;
 pub use history::Merged;
@@ -32,7 +32,7 @@ use mirror::require_git;
 pub use mirror::{CommitDetails, Mirror, OLDEST_GIT, git_version};
 pub use origin::{Location, Origin};
 pub use snapshots::MAX_DOWNLOAD_BYTES;
-pub use worktree::{CHECK_TIME, Workspace};
+pub use worktree::{CHECK_TIME, Workspace, shell_in};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -75,6 +75,11 @@ impl Workspaces {
 
     pub fn sandbox(&self) -> &Sandbox {
         &self.sandbox
+    }
+
+    /// For a command that belongs to no workspace.
+    pub async fn command_slot(&self) -> Option<SemaphorePermit<'_>> {
+        self.commands.acquire().await.ok()
     }
 
     /// Touches no disk: a workspace is made on first use.

@@ -4,7 +4,6 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use domain::ids::{TaskId, TenantId, WorkspaceId};
-use domain::task::Files;
 use uuid::Uuid;
 
 use crate::{Error, Workspaces, remove_folder};
@@ -25,9 +24,7 @@ impl Workspaces {
     pub async fn take_back(&self, tenant: TenantId, run: TaskId) -> Result<(), Error> {
         let loans = self.loans_of(tenant).join(run.to_string());
         for id in ids(&loans) {
-            let recorded =
-                domain::task::Workspace { id, repo: None, start_at: None, files: Files::default() };
-            self.open(tenant, &recorded).remove_worktree().await?;
+            self.open(tenant, &domain::task::Workspace::empty(id)).remove_worktree().await?;
         }
         Ok(remove_folder(&loans).await?)
     }

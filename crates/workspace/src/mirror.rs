@@ -76,8 +76,13 @@ impl Mirror {
 
     /// Fetches the tip of `branch`, or of `HEAD`, and keeps it under a `name` that no other job uses.
     pub async fn fetch(&self, origin: &Origin, branch: Option<&str>, name: &str) -> Result<String, Error> {
-        self.create().await?;
         let source = branch.map_or_else(|| "HEAD".to_owned(), |branch| format!("refs/heads/{branch}"));
+        self.fetch_ref(origin, &source, name).await
+    }
+
+    /// Likewise for a branch, a tag or a commit, as git would find it by that name.
+    pub async fn fetch_ref(&self, origin: &Origin, source: &str, name: &str) -> Result<String, Error> {
+        self.create().await?;
         let kept = format!("refs/bases/{name}");
         // A fetch that was killed leaves this, and only one attempt at a time has the name.
         _ = tokio::fs::remove_file(self.folder.join(format!("{kept}.lock"))).await;

@@ -56,6 +56,9 @@ const STAGE_ALL: &str = r#"
     done
     git add --all --ignore-errors >&2 || [ $? = 1 ]"#;
 
+/// The objects of the tree `$1`, but for the mirror's.
+const PACK: &str = r#"echo "$1" | git pack-objects --quiet --revs --local --stdout"#;
+
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
     /// Sees the snapshots and not the folder, whose `.gitattributes` could hide a change from a diff.
@@ -136,12 +139,31 @@ impl Workspace<'_> {
     pub async fn send_to_mirror(&self, tree: &str) -> Result<(), Error> {
         let (pack, writer) = pipe()?;
         let (complaints, stderr) = pipe()?;
-        let spec =
-            self.spec(Mode::Read, "echo \"$1\" | git pack-objects --quiet --revs --local --stdout", &[tree]);
+        let spec = self.spec(Mode::Read, PACK, &[tree]);
         let packing = self.all.sandbox.spawn(&spec, writer.into(), stderr.into())?;
         let (packed, unpacked) =
             tokio::join!(finish(packing, complaints), self.mirror()?.unpack(pack.into()));
         packed.and(unpacked)
+    }
+
+    /// Copies the objects that the mirror lacks.
+    pub(crate) async fn take_snapshot_of(&mut self, other: &Workspace<'_>) -> Result<(), Error> {
+        let Some(tree) = &other.files.snapshot else { return Ok(()) };
+        let ((pack, writer), (complaints, stderr), (refusals, our_stderr)) = (pipe()?, pipe()?, pipe()?);
+        let packing =
+            self.all.sandbox.spawn(&other.spec(Mode::Read, PACK, &[tree]), writer.into(), stderr.into())?;
+        tokio::fs::create_dir_all(&self.folder).await?;
+        let spec = self.spec(
+            Mode::Write,
+            "git unpack-objects -q\n git update-ref \"refs/snapshots/$1\" \"$1\"",
+            &[tree],
+        );
+        let unpacking =
+            self.all.sandbox.spawn_with_input(&spec, pack.into(), Stdio::null(), our_stderr.into())?;
+        let (packed, unpacked) = tokio::join!(finish(packing, complaints), finish(unpacking, refusals));
+        packed.and(unpacked)?;
+        self.files = other.files.clone();
+        Ok(())
     }
 
     /// Takes another base and other files, both from the mirror. The folder follows at the next [`Self::restore`].

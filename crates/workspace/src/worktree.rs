@@ -1,12 +1,13 @@
 //! One workspace: its folders, how it comes to be on disk, and running a command in it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use domain::ids::{TenantId, WorkspaceId};
+use domain::names::GitRef;
 use domain::task::Files;
-use sandbox::{Access, Bounds, Finished, Spec};
+use sandbox::{Access, Bounds, Finished, Sandbox, Spec};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
@@ -67,6 +68,24 @@ impl<'a> Workspace<'a> {
         self.start_from(base, branch).await
     }
 
+    /// Like [`Self::start_from_origin`], at any ref.
+    pub async fn start_from_ref(
+        &mut self,
+        origin: &Origin,
+        from: &GitRef,
+        branch: &str,
+    ) -> Result<(), Error> {
+        let base = self.mirror()?.fetch_ref(origin, from.as_str(), &self.id.to_string()).await?;
+        self.start_from(base, branch).await
+    }
+
+    /// Starts the workspace, empty until [`Self::restore`], with another's files.
+    pub async fn start_as_copy_of(&mut self, other: &Workspace<'_>, branch: &str) -> Result<(), Error> {
+        self.remove().await?;
+        self.create_git_folder(other.files.base.as_deref().map(|base| (base, branch))).await?;
+        self.take_snapshot_of(other).await
+    }
+
     /// Starts the workspace, empty until [`Self::restore`], at a commit of its mirror.
     pub async fn start_from(&mut self, base: String, branch: &str) -> Result<(), Error> {
         self.remove().await?;
@@ -107,18 +126,19 @@ impl<'a> Workspace<'a> {
         Ok(self.all.sandbox.run(&self.shell(line).await?, bounds, stop).await?)
     }
 
-    pub(crate) async fn shell(&self, line: &str) -> Result<Spec, Error> {
+    pub fn sandbox(&self) -> &Sandbox {
+        &self.all.sandbox
+    }
+
+    /// How a shell line is confined to this workspace.
+    pub async fn shell(&self, line: &str) -> Result<Spec, Error> {
         self.ensure_git_folder().await?;
         tokio::fs::create_dir_all(&self.scratch).await?;
-        // Models write for bash.
-        let shell = if std::path::Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
         Ok(Spec {
-            argv: [shell, "-c", "--", line].map(Into::into).into(),
-            folder: self.folder.clone(),
             access: Access { readable: self.git_folders(), writable: vec![self.folder.clone()] },
             scratch: Some(self.scratch.clone()),
             env: vec![("GIT_OPTIONAL_LOCKS".to_owned(), "0".into())],
-            proxy: None,
+            ..shell_in(&self.folder, line)
         })
     }
 
@@ -143,4 +163,12 @@ impl<'a> Workspace<'a> {
         remove_folder(&self.folder).await?;
         self.drop_cache_draft().await
     }
+}
+
+/// A shell line that can write only `folder`, which is also its home.
+pub fn shell_in(folder: &Path, line: &str) -> Spec {
+    // Models write for bash.
+    let shell = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
+    let argv = [shell, "-c", "--", line].map(Into::into).into();
+    Spec { argv, folder: folder.to_owned(), scratch: Some(folder.to_owned()), ..Spec::default() }
 }

@@ -1,7 +1,11 @@
+use std::io::ErrorKind;
+use std::time::Duration;
+
 use domain::limits::MAX_TOOL_OUTPUT_BYTES;
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use similar::TextDiff;
 
 use super::{Context, Mishap};
 
@@ -14,6 +18,17 @@ async fn check_policy(context: &Context<'_>, path: &str, new_bytes: Option<usize
     let Some(policy) = context.paths else { return Ok(()) };
     let (real, bytes) = context.workspace.resolve(path).await.map_err(at(path))?;
     policy.check(&real, new_bytes.map_or(bytes, |bytes| bytes as u64)).map_err(Mishap::denied)
+}
+
+/// `before` is `None` for a new file.
+fn unified_diff(path: &str, before: Option<&str>, after: &str) -> String {
+    // After this long it settles for a diff that is right but not the shortest.
+    let diff = TextDiff::configure()
+        .timeout(Duration::from_millis(200))
+        .diff_lines(before.unwrap_or_default(), after);
+    let path = path.escape_debug();
+    let old_name = before.map_or_else(|| "/dev/null".to_owned(), |_| format!("a/{path}"));
+    format!("diff --git a/{path} b/{path}\n--- {old_name}\n+++ b/{path}\n{}", diff.unified_diff())
 }
 
 /// Read a text file of the workspace, whole or a range of its lines.
@@ -85,6 +100,15 @@ impl WriteFile {
         context.workspace.write(&self.path, self.content.into()).await.map_err(at(&self.path))?;
         Ok(format!("Wrote {length} bytes to {}.", self.path))
     }
+
+    pub async fn diff(&self, context: &Context<'_>) -> Result<String, Mishap> {
+        check_policy(context, &self.path, None).await?;
+        let before = match context.workspace.read(&self.path).await {
+            Err(workspace::Error::Io(error)) if error.kind() == ErrorKind::NotFound => None,
+            read => Some(String::from_utf8_lossy(&read?).into_owned()),
+        };
+        Ok(unified_diff(&self.path, before.as_deref(), &self.content))
+    }
 }
 
 /// Replace one passage of a file.
@@ -100,6 +124,17 @@ pub struct EditFile {
 
 impl EditFile {
     pub async fn run(self, context: &Context<'_>) -> Result<String, Mishap> {
+        let (_, edited) = self.before_and_after(context).await?;
+        context.workspace.write(&self.path, edited.into()).await.map_err(at(&self.path))?;
+        Ok(format!("Edited {}.", self.path))
+    }
+
+    pub async fn diff(&self, context: &Context<'_>) -> Result<String, Mishap> {
+        let (text, edited) = self.before_and_after(context).await?;
+        Ok(unified_diff(&self.path, Some(&text), &edited))
+    }
+
+    async fn before_and_after(&self, context: &Context<'_>) -> Result<(String, String), Mishap> {
         check_policy(context, &self.path, None).await?;
         let bytes = context.workspace.read(&self.path).await.map_err(at(&self.path))?;
         let text = String::from_utf8(bytes)
@@ -107,8 +142,7 @@ impl EditFile {
         let edited =
             replace_once(&text, &self.old, &self.new).map_err(|fault| format!("{}: {fault}", self.path))?;
         check_policy(context, &self.path, Some(edited.len())).await?;
-        context.workspace.write(&self.path, edited.into()).await.map_err(at(&self.path))?;
-        Ok(format!("Edited {}.", self.path))
+        Ok((text, edited))
     }
 }
 

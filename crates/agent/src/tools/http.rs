@@ -128,14 +128,22 @@ async fn prepare(
     context: &Context<'_>,
     method: reqwest::Method,
     url: &Url,
-    mut headers: HeaderMap,
+    headers: HeaderMap,
 ) -> Result<RequestBuilder, Mishap> {
     let link = context.link;
-    let HttpGrant { credentials, private_ranges } =
-        match patiently(|| link.host.http_grant(link.job, url)).await {
-            Err(HostError::Refused(reason)) => return Err(Mishap::denied(reason)),
-            grant => grant?,
-        };
+    match patiently(|| link.host.http_grant(link.job, url)).await {
+        Err(HostError::Refused(reason)) => Err(Mishap::denied(reason)),
+        grant => granted(context, method, url, headers, grant?),
+    }
+}
+
+pub fn granted(
+    context: &Context<'_>,
+    method: reqwest::Method,
+    url: &Url,
+    mut headers: HeaderMap,
+    HttpGrant { credentials, private_ranges }: HttpGrant,
+) -> Result<RequestBuilder, Mishap> {
     for (name, value) in credentials {
         let mut value = HeaderValue::try_from(value.trim())?;
         value.set_sensitive(true);

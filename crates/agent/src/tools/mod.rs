@@ -5,15 +5,19 @@ mod command;
 mod files;
 mod git;
 mod http;
+mod remote;
 mod review;
+mod search;
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
+use domain::grants::Grants;
 use domain::input::{check_storable, excerpt};
 use domain::paths::PathPolicy;
 use domain::proof::Review;
-use domain::tool::Tool;
+use domain::tool::{Tool, ToolName};
 use domain::transcript::{ToolCall, ToolOutcome};
 use egress::Guard;
 use llm::ToolSpec;
@@ -24,12 +28,15 @@ use serde::Deserialize;
 use serde_json::Value;
 use workspace::Workspace;
 
+pub use self::remote::Connections;
+use self::remote::RemoteCall;
 use crate::Link;
 
 pub struct Context<'a> {
     pub link: &'a Link<'a>,
     pub workspace: &'a Workspace<'a>,
     pub guard: &'a Guard,
+    pub connections: &'a Connections,
     pub paths: Option<&'a PathPolicy>,
     /// Of the ticket under review.
     pub criteria: &'a [String],
@@ -54,7 +61,8 @@ macro_rules! registry {
     ($($module:ident::$tool:ident),* $(,)?) => {
         /// A call whose arguments fit its tool.
         pub enum Invocation {
-            $($tool($module::$tool)),*
+            $($tool($module::$tool),)*
+            Remote(Box<RemoteCall>),
         }
 
         static SPECS: LazyLock<BTreeMap<Tool, ToolSpec>> =
@@ -67,15 +75,17 @@ macro_rules! registry {
                 }
             }
 
-            pub fn tool(&self) -> Tool {
+            pub fn changes_files(&self) -> bool {
                 match self {
-                    $(Self::$tool(_) => Tool::$tool),*
+                    $(Self::$tool(_) => Tool::$tool.changes_files(),)*
+                    Self::Remote(call) => call.changes_files,
                 }
             }
 
             async fn dispatch(self, context: &Context<'_>) -> Result<String, Mishap> {
                 match self {
-                    $(Self::$tool(call) => call.run(context).await),*
+                    $(Self::$tool(call) => call.run(context).await,)*
+                    Self::Remote(call) => call.run(context).await,
                 }
             }
         }
@@ -84,32 +94,53 @@ macro_rules! registry {
 
 registry! {
     files::ReadFile, files::ListDirectory, files::WriteFile, files::EditFile, files::SearchFiles,
-    command::RunCommand, git::GitStatus, git::GitDiff, http::HttpRequest, review::SubmitReview,
+    command::RunCommand, git::GitStatus, git::GitDiff, http::HttpRequest, search::WebSearch,
+    review::SubmitReview,
 }
 
 impl Invocation {
-    pub fn parse(call: &ToolCall) -> Result<Self, String> {
-        Self::with_arguments(call).map(|(invocation, _)| invocation)
+    pub fn parse(call: &ToolCall, grants: &Grants) -> Result<Self, String> {
+        Self::with_arguments(call, grants).map(|(invocation, _)| invocation)
     }
 
     /// The arguments as the engine is to rule on them.
-    pub fn checked_arguments(call: &ToolCall) -> Result<Value, String> {
-        Self::with_arguments(call).map(|(_, arguments)| arguments)
+    pub fn checked_arguments(call: &ToolCall, grants: &Grants) -> Result<Value, String> {
+        Self::with_arguments(call, grants).map(|(_, arguments)| arguments)
     }
 
-    fn with_arguments(call: &ToolCall) -> Result<(Self, Value), String> {
-        let tool = call.name.parse().map_err(|_| "there is no such tool")?;
+    fn with_arguments(call: &ToolCall, grants: &Grants) -> Result<(Self, Value), String> {
         let text = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
-        let arguments = Value::Object(
-            serde_json::from_str(text).map_err(|fault| excerpt(&format!("not a JSON object: {fault}")))?,
-        );
+        let fields: serde_json::Map<String, Value> =
+            serde_json::from_str(text).map_err(|fault| excerpt(&format!("not a JSON object: {fault}")))?;
+        let arguments = Value::Object(fields.clone());
         check_storable(&arguments).map_err(|refusal| refusal.to_string())?;
-        Ok((Self::new(tool, &arguments).map_err(|fault| excerpt(&fault.to_string()))?, arguments))
+        if let Ok(tool) = call.name.parse() {
+            return Ok((
+                Self::new(tool, &arguments).map_err(|fault| excerpt(&fault.to_string()))?,
+                arguments,
+            ));
+        }
+        let (server, tool) = grants.mcp_tool(&call.name).ok_or("there is no such tool")?;
+        tool.input_schema.validate(&arguments)?;
+        let changes_files = grants.servers[server].endpoint.command.is_some();
+        let call =
+            RemoteCall { server: server.clone(), tool: tool.clone(), arguments: fields, changes_files };
+        Ok((Self::Remote(Box::new(call)), arguments))
     }
 
-    pub fn into_review(self) -> Option<Review> {
-        if let Self::SubmitReview(review) = self { Some(review.into()) } else { None }
+    pub async fn diff(&self, context: &Context<'_>) -> Option<String> {
+        match self {
+            Self::WriteFile(write) => write.diff(context).await.ok(),
+            Self::EditFile(edit) => edit.diff(context).await.ok(),
+            _ => None,
+        }
     }
+}
+
+pub fn review_in(call: &ToolCall) -> Option<Review> {
+    let review =
+        || serde_json::from_str::<Value>(&call.arguments).and_then(review::SubmitReview::deserialize).ok();
+    (call.name.parse() == Ok(Tool::SubmitReview)).then(review)?.map(Review::from)
 }
 
 pub async fn run(invocation: Invocation, context: &Context<'_>) -> (ToolOutcome, String) {
@@ -121,8 +152,17 @@ pub async fn run(invocation: Invocation, context: &Context<'_>) -> (ToolOutcome,
 }
 
 /// In a fixed order, since a prompt is cached only while it stays the same byte for byte.
-pub fn specs(granted: &[Tool]) -> Vec<&'static ToolSpec> {
-    granted.iter().collect::<BTreeSet<_>>().into_iter().filter_map(|tool| SPECS.get(tool)).collect()
+pub fn specs(grants: &Grants) -> Vec<Cow<'static, ToolSpec>> {
+    let own = BTreeSet::from_iter(&grants.agent.tools).into_iter().filter_map(|name| match name {
+        ToolName::Own(tool) => SPECS.get(tool),
+        ToolName::Mcp { .. } => None,
+    });
+    let remote = grants.mcp_tools().map(|(_, tool)| ToolSpec {
+        name: tool.name.clone(),
+        description: tool.description.clone(),
+        parameters: tool.input_schema.0.clone(),
+    });
+    own.map(Cow::Borrowed).chain(remote.map(Cow::Owned)).collect()
 }
 
 fn spec<T: JsonSchema>(tool: Tool) -> ToolSpec {
@@ -147,7 +187,7 @@ fn spec<T: JsonSchema>(tool: Tool) -> ToolSpec {
         .remove("description")
         .and_then(|text| Some(text.as_str()?.replace('\n', " ")))
         .unwrap_or_default();
-    ToolSpec { name: tool.into(), description, parameters: schema.to_value() }
+    ToolSpec { name: tool.to_string(), description, parameters: schema.to_value() }
 }
 
 #[cfg(test)]
@@ -158,6 +198,11 @@ mod tests {
 
     fn call(name: &str, arguments: &str) -> ToolCall {
         ToolCall { id: String::new(), name: name.to_owned(), arguments: arguments.to_owned(), opaque: None }
+    }
+
+    fn granting(tools: &[&str]) -> Grants {
+        let agent = serde_json::from_value(json!({"system_prompt": "p", "tools": tools})).unwrap();
+        Grants { agent, level: Default::default(), narrowing: Default::default(), servers: BTreeMap::new() }
     }
 
     #[test]
@@ -174,7 +219,7 @@ mod tests {
             ("read_file", r#"["a"]"#, Err("not a JSON object")),
             ("rm", "{}", Err("no such tool")),
         ] {
-            match (Invocation::checked_arguments(&call(name, arguments)), expected) {
+            match (Invocation::checked_arguments(&call(name, arguments), &granting(&[])), expected) {
                 (Err(said), Err(part)) => assert!(said.contains(part), "{said}"),
                 (checked, expected) => assert_eq!(checked.ok(), expected.ok(), "{arguments}"),
             }
@@ -183,15 +228,15 @@ mod tests {
 
     #[test]
     fn only_a_review_is_a_review() {
-        let review = |name, arguments| Invocation::parse(&call(name, arguments)).unwrap().into_review();
+        let review = |name, arguments| review_in(&call(name, arguments));
         assert!(review("submit_review", r#"{"approved": true, "findings": ""}"#).unwrap().approved);
         assert_eq!(review("git_diff", ""), None);
     }
 
     #[test]
     fn granted_tools_are_described_once_in_a_fixed_order_and_plainly() {
-        let specs = specs(&[Tool::HttpRequest, Tool::GitDiff, Tool::HttpRequest]);
-        assert_eq!(specs.iter().map(|spec| spec.name).collect::<Vec<_>>(), ["git_diff", "http_request"]);
+        let specs = specs(&granting(&["http_request", "git_diff", "http_request"]));
+        assert_eq!(specs.iter().map(|spec| &spec.name).collect::<Vec<_>>(), ["git_diff", "http_request"]);
         let fields = &specs[1].parameters["properties"];
         assert_eq!(fields["body"]["type"], "string");
         assert_eq!(fields["method"]["enum"], json!(["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]));

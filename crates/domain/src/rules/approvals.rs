@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::runs::{admission, publishing, stages, subtasks};
-use super::{Ruled, deadlines, lifecycle};
+use super::workflows::gates;
+use super::{Ruled, deadlines, lifecycle, sessions};
 use crate::Refusal;
 use crate::access::{Principal, Role};
 use crate::approval::{Action, Approval, ApprovalStatus, Choice, Risk};
@@ -17,6 +20,7 @@ use crate::input::{abridge, check_text};
 use crate::limits::MAX_COMMENT_BYTES;
 use crate::run::Stage;
 use crate::task::Need;
+use crate::workflow::GateType;
 
 pub fn raise(
     draft: &mut Draft,
@@ -67,15 +71,17 @@ pub fn decide(
     id: ApprovalId,
     choice: Choice,
     comment: Option<String>,
+    payload: Option<&Value>,
 ) -> Ruled<Answer> {
     let pending = draft.board.approvals.get(&id).cloned().ok_or(Refusal::NotFound("approval"))?;
     if let Some(by) = &pending.decided_by {
         return Err(Refusal::AlreadyDecided { status: pending.status, by: by.clone() });
     }
     check_standing(&draft.board, by, &pending, choice)?;
+    gates::check_payload(&pending.action, choice, payload)?;
     let comment = comment.filter(|comment| choice == Choice::RequestChanges || !comment.trim().is_empty());
     comment.iter().try_for_each(|comment| check_text("comment", comment, MAX_COMMENT_BYTES))?;
-    conclude(draft, &pending, choice.into(), comment).map(Answer::Approval)
+    conclude(draft, &pending, choice.into(), comment, payload).map(Answer::Approval)
 }
 
 /// What `by` could decide now.
@@ -90,10 +96,15 @@ fn check_standing(board: &Board, by: &Principal, approval: &Approval, choice: Ch
     let is_asked = approvers.is_empty() || approvers.contains(&actor.id) || approvers.contains(&actor.name);
     if !is_asked && by.role != Role::Admin {
         let asked = approvers.join(", ");
-        return Err(Refusal::Forbidden(format!("`approval_timeout.chain` has so far asked only {asked}")));
+        return Err(Refusal::Forbidden(match &approval.action {
+            Action::Node(gate) if gate.assignee.is_some() => format!("this gate's `assignee` is {asked}"),
+            _ => format!("`approval_timeout.chain` has so far asked only {asked}"),
+        }));
     }
-    let has_no_work =
-        matches!(approval.action, Action::Budget { .. } | Action::Start(_) | Action::TicketUpdate { .. });
+    let has_no_work = match &approval.action {
+        Action::Node(gate) => gate.gate_type != GateType::Review,
+        action => matches!(action, Action::Budget { .. } | Action::Start(_) | Action::TicketUpdate { .. }),
+    };
     if choice == Choice::RequestChanges && has_no_work {
         return Err(Refusal::WrongState("there is no work to change here; approve or reject".to_owned()));
     }
@@ -115,6 +126,7 @@ pub fn conclude(
     pending: &Approval,
     status: ApprovalStatus,
     comment: Option<String>,
+    payload: Option<&Value>,
 ) -> Ruled<Arc<Approval>> {
     use ApprovalStatus::{Approved, ChangesRequested, Expired};
 
@@ -123,6 +135,7 @@ pub fn conclude(
     let remark = comment.as_ref().map(|comment| format!(": {comment}")).unwrap_or_default();
     let rejection = match status {
         Expired => "nobody approved it in time".to_owned(),
+        ChangesRequested => format!("{} asked for changes{remark}", draft.actor.name),
         _ => format!("{} rejected it{remark}", draft.actor.name),
     };
     match (&approval.action, status) {
@@ -135,6 +148,7 @@ pub fn conclude(
             task.budget = task.budget.map(|limit| limit + *allowance_microcents);
             task.version += 1;
         })?,
+        (Action::Node(gate), _) => gates::decided(draft, &approval, gate, payload, &rejection)?,
         (Action::Start(start), Approved) => admission::gate_passed(draft, task, start, comment.as_deref())?,
         (Action::Push(push), Approved) => {
             publishing::clear(draft, task, Stage::Publish, &push.evidence, approver)?
@@ -143,7 +157,7 @@ pub fn conclude(
             publishing::clear(draft, task, Stage::Merge, &merge.evidence, approver)?
         }
         (Action::Push(_) | Action::Merge(_), ChangesRequested) => {
-            stages::rework(draft, task, format!("{} asked for changes{remark}", draft.actor.name))?;
+            stages::rework(draft, task, rejection)?;
         }
         (Action::Conflict { .. }, Approved | ChangesRequested) => {
             subtasks::resolve(draft, task, comment.as_deref())?
@@ -153,7 +167,8 @@ pub fn conclude(
         })?,
         (Action::Budget { .. }, _) => {
             let message = format!("it needed a larger budget, and {rejection}");
-            lifecycle::fail(draft, task, FailureCode::BudgetExceeded, message)?;
+            let spender = sessions::live_turn(draft, task).unwrap_or(task);
+            lifecycle::fail(draft, spender, FailureCode::BudgetExceeded, message)?;
         }
         _ => lifecycle::fail(draft, task, FailureCode::Rejected, rejection)?,
     }

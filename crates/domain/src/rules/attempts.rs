@@ -1,6 +1,7 @@
 //! Handing a task to a worker, and taking it back.
 
-use super::{Ruled, budget, deadlines, ledger, lifecycle};
+use super::workflows::{clock, nodes};
+use super::{Ruled, budget, deadlines, ledger, lifecycle, schedules, sessions};
 use crate::Notice;
 use crate::board::Due;
 use crate::decision::Draft;
@@ -15,14 +16,15 @@ use crate::task::{Need, Task, WaitReason};
 
 pub fn start(draft: &mut Draft, id: TaskId) -> Ruled {
     let task = draft.task(id)?;
-    let agent = task.assigned_to.as_ref().map(|name| draft.board.agent("assigned_to", name)).transpose();
+    let grants = task.assigned_to.as_ref().map(|_| draft.board.grants(&task)).transpose();
     let repo = task.workspace.repo.as_ref().map(|name| draft.board.repo(name)).transpose();
-    let (agent, repo) = match (agent, repo) {
-        (Ok(agent), Ok(repo)) => (agent, repo),
+    let (grants, repo) = match (grants, repo) {
+        (Ok(grants), Ok(repo)) => (grants, repo),
         (Err(missing), _) | (_, Err(missing)) => {
             return lifecycle::fail(draft, id, FailureCode::Validation, missing);
         }
     };
+    sessions::take_the_floor(draft, &task)?;
     let number = task.progress.attempt + 1;
     draft.update(id, |task| {
         (task.progress.attempt, task.progress.answered) = (number, None);
@@ -33,7 +35,8 @@ pub fn start(draft: &mut Draft, id: TaskId) -> Ruled {
         attempt: Attempt { tenant: task.tenant_id, task: id, number },
         task: draft.task(id)?,
         tenant: draft.board.tenant.clone(),
-        agent,
+        grants,
+        node: nodes::start(draft, &*draft.task(id)?)?,
         repo,
         run: task.stage_of().and_then(|run| draft.task(run).ok()),
         prior: task.dependencies.iter().copied().chain(draft.board.children(id)).collect(),
@@ -48,6 +51,10 @@ pub fn start(draft: &mut Draft, id: TaskId) -> Ruled {
 /// attempt whose worker is gone, so a crash takes the same path as an ordinary exit.
 pub fn worker_left(draft: &mut Draft, attempt: Attempt, exit: &Exit, draining: bool) -> Ruled {
     let id = attempt.task;
+    clock::skip_outage(
+        draft,
+        draft.task(id).ok().and_then(|task| task.run_id).filter(|_| *exit == Exit::Lost),
+    )?;
     let abandoned = draft
         .task(id)
         .ok()
@@ -87,6 +94,7 @@ fn interrupt(draft: &mut Draft, task: &Task, exit: &Exit, draining: bool) -> Rul
 pub fn restart(draft: &mut Draft, by_hand: bool) -> Ruled {
     draft.money_moved = true;
     for task in draft.board.clone().live_tasks() {
+        clock::skip_outage(draft, task.run_id)?;
         match task.progress.need {
             Some(Need::Restart { .. }) if by_hand => {
                 lifecycle::park(draft, task.id, Need::Restart { by_hand })?
@@ -104,6 +112,7 @@ pub fn tick(draft: &mut Draft) -> Ruled {
         Due::Wake(id) => lifecycle::wake(draft, id),
         Due::Timeout(id) => time_out(draft, &*draft.task(id)?),
         Due::Approval(id) => deadlines::lapse(draft, id),
+        Due::Schedules => schedules::fire_due(draft),
     })
 }
 
@@ -112,9 +121,12 @@ fn time_out(draft: &mut Draft, task: &Task) -> Ruled {
     if task.status.has_ended() {
         return Ok(());
     }
-    let timeout_seconds = task.limits.timeout_seconds;
-    draft.emit(Some(task.id), Happening::TimedOut { timeout_seconds });
-    let message = format!("it had not finished after {timeout_seconds} s of work, its `timeout_seconds`");
+    let (timeout_ms, timeout_seconds) = (task.timeout_ms(), task.timeout_ms().div_ceil(1000));
+    draft.emit(Some(task.id), Happening::TimedOut { timeout_seconds, timeout_ms });
+    let message = match task.progress.timeout_ms {
+        Some(_) => format!("it had not finished after {timeout_ms} ms of work, its `timeout_ms`"),
+        None => format!("it had not finished after {timeout_seconds} s of work, its `timeout_seconds`"),
+    };
     lifecycle::interrupt_worker(draft, task);
     lifecycle::fail(draft, task.id, FailureCode::RunTimeout, message)
 }

@@ -11,7 +11,7 @@ use crate::event::Happening;
 use crate::failure::FailureCode;
 use crate::host::Verdict;
 use crate::ids::TaskId;
-use crate::ledger::{BudgetScope, Month, end_of_day};
+use crate::ledger::{Month, end_of_day};
 use crate::money::Microcents;
 use crate::settings::{ModelRef, OnExceed};
 use crate::status::Status;
@@ -30,11 +30,17 @@ enum Admission {
 /// What tasks that were just woken are about to hold.
 type Promised = BTreeMap<Account, Microcents>;
 
+fn on_exceed(draft: &Draft, owner: TaskId) -> OnExceed {
+    let own = draft.board.tasks.get(&owner).and_then(|owner| owner.progress.on_exceed);
+    own.unwrap_or(draft.board.tenant.settings.value.budget.on_exceed)
+}
+
 fn hard_limits(draft: &Draft, task: &Task) -> impl Iterator<Item = Balance> {
-    let only_warns = draft.board.tenant.settings.value.budget.on_exceed == OnExceed::Warn;
     accounts::above(draft, task.id, task.assigned_to.as_ref())
         .into_iter()
-        .filter(move |account| !(only_warns && account.scope() == BudgetScope::Task))
+        .filter(
+            |account| !matches!(account, Account::Task(owner) if on_exceed(draft, *owner) == OnExceed::Warn),
+        )
         .filter_map(|account| accounts::balance(draft, account))
 }
 
@@ -91,7 +97,7 @@ fn wait_out(draft: &mut Draft, id: TaskId, balance: &Balance, ask: Microcents, u
 fn run_out(draft: &mut Draft, id: TaskId, owner: TaskId, balance: &Balance, ask: Microcents) -> Ruled {
     let (rules, limit, used) = (&draft.settings().budget, balance.limit, balance.spend.used());
     let problem = format!("the next model call may cost {ask}, and {used} of the budget of {limit} is spent");
-    if rules.on_exceed == OnExceed::Fail {
+    if on_exceed(draft, owner) == OnExceed::Fail {
         return lifecycle::fail(draft, id, FailureCode::BudgetExceeded, problem);
     }
     let asked = draft.board.pending_approvals(owner).find(|approval| approval.kind == ApprovalKind::Budget);

@@ -3,16 +3,18 @@
 use serde_json::Value;
 
 use super::{Ruled, approvals, lifecycle};
-use crate::agent::Agent;
 use crate::approval::{Action, ApprovalStatus};
 use crate::decision::Draft;
+use crate::event::Happening;
 use crate::failure::FailureCode;
+use crate::grants::Grants;
 use crate::host::{CallRequest, Ruling, Verdict};
 use crate::ids::ApprovalId;
+use crate::input::excerpt;
 use crate::limits::MAX_CALLS_PER_REPLY;
 use crate::policy::{self, Policy};
 use crate::task::{Need, Permit, Task};
-use crate::tool::{Effect, Tool};
+use crate::tool::Effect;
 use crate::transcript::CallName;
 
 enum Gate {
@@ -26,8 +28,8 @@ enum Gate {
 /// The approvals of all are raised at once. Reads run together; a change runs alone, so that its
 /// result is committed before the next call starts.
 pub fn rule(draft: &mut Draft, task: &Task, first: CallName, calls: &[CallRequest]) -> Ruled<Verdict> {
-    let name = task.assigned_to.clone().unwrap_or_else(crate::agent::assistant);
-    let agent = draft.board.agent("assigned_to", &name)?;
+    let grants = draft.board.grants(task)?;
+    let agent = &grants.agent;
     if task.progress.tool_rounds > agent.max_tool_rounds.get() {
         let message =
             format!("it still wanted tools after {} rounds, its `max_tool_rounds`", agent.max_tool_rounds);
@@ -37,7 +39,7 @@ pub fn rule(draft: &mut Draft, task: &Task, first: CallName, calls: &[CallReques
 
     let mut gates = Vec::with_capacity(calls.len());
     for (position, call) in (first.position..).zip(calls) {
-        gates.push(gate(draft, task, &agent, CallName { position, ..first }, call)?);
+        gates.push(gate(draft, task, &grants, CallName { position, ..first }, call)?);
     }
     let mut rulings = Vec::new();
     for gate in gates {
@@ -46,7 +48,7 @@ pub fn rule(draft: &mut Draft, task: &Task, first: CallName, calls: &[CallReques
             Gate::Open(Effect::Read) => rulings.push(Ruling::Run),
             _ if !rulings.is_empty() => break,
             Gate::Open(effect) => {
-                if matches!(effect, Effect::Change | Effect::Send) {
+                if matches!(effect, Effect::Change | Effect::Send | Effect::Query) {
                     draft.update(task.id, |task| task.progress.started_call = Some(first))?;
                 }
                 return Ok(Verdict::Call(vec![Ruling::Run]));
@@ -60,7 +62,7 @@ pub fn rule(draft: &mut Draft, task: &Task, first: CallName, calls: &[CallReques
     Ok(Verdict::Call(rulings))
 }
 
-fn gate(draft: &mut Draft, task: &Task, agent: &Agent, name: CallName, call: &CallRequest) -> Ruled<Gate> {
+fn gate(draft: &mut Draft, task: &Task, grants: &Grants, name: CallName, call: &CallRequest) -> Ruled<Gate> {
     let deny = |reason: String| Ok(Gate::Shut(Ruling::Deny(reason)));
     if task.progress.started_call == Some(name) {
         return Ok(Gate::Shut(Ruling::OutcomeUnknown));
@@ -73,9 +75,9 @@ fn gate(draft: &mut Draft, task: &Task, agent: &Agent, name: CallName, call: &Ca
     }
     let permit = task.progress.permits.get(&name.position);
     let arguments = call.arguments.as_ref().unwrap_or(&Value::Null);
-    let (tool, asks) = match policy::rule_on(&call.tool, arguments, agent, draft.settings().autonomy.level) {
-        Policy::Allow(tool) => (tool, false),
-        Policy::Ask(tool) => (tool, true),
+    let (effect, asks) = match policy::rule_on(&call.tool, arguments, grants) {
+        Policy::Allow(effect) => (effect, false),
+        Policy::Ask(effect) => (effect, true),
         Policy::Deny(reason) => {
             approvals::withdraw_all(draft, task.id, |approval| {
                 permit.is_some_and(|p| p.approval == approval.id)
@@ -87,10 +89,10 @@ fn gate(draft: &mut Draft, task: &Task, agent: &Agent, name: CallName, call: &Ca
         return deny(format!("Not run: the arguments are invalid: {problem}"));
     }
 
-    let open = Ok(Gate::Open(tool.effect(arguments)));
+    let open = Ok(Gate::Open(effect));
     // Once a person has been asked, their answer counts, even if the level has since been loosened.
     let Some(permit) = permit else {
-        return if asks { ask(draft, task, name, tool, arguments) } else { open };
+        return if asks { ask(draft, task, name, call, effect) } else { open };
     };
     let remark = permit.comment.as_ref().map(|comment| format!(" They said: {comment}")).unwrap_or_default();
     match permit.status {
@@ -106,22 +108,26 @@ fn gate(draft: &mut Draft, task: &Task, agent: &Agent, name: CallName, call: &Ca
             Ok(Gate::Undecided(permit.approval))
         }
         // It was withdrawn while the tool was not granted.
-        ApprovalStatus::Pending | ApprovalStatus::Cancelled => ask(draft, task, name, tool, arguments),
+        ApprovalStatus::Pending | ApprovalStatus::Cancelled => ask(draft, task, name, call, effect),
     }
 }
 
-fn ask(draft: &mut Draft, task: &Task, name: CallName, tool: Tool, arguments: &Value) -> Ruled<Gate> {
-    let risk = tool.effect(arguments).risk();
-    let subject = ["command", "pattern", "path", "url"].iter().find_map(|field| arguments[field].as_str());
+fn ask(draft: &mut Draft, task: &Task, name: CallName, call: &CallRequest, effect: Effect) -> Ruled<Gate> {
+    let (tool, arguments) = (&call.tool, call.arguments.clone().unwrap_or_default());
+    let subject =
+        ["command", "pattern", "path", "url", "query"].iter().find_map(|field| arguments[field].as_str());
     let method = arguments["method"].as_str().map(|method| format!("{method} ")).unwrap_or_default();
     let summary = subject.map_or_else(|| tool.to_string(), |subject| format!("{tool}: {method}{subject}"));
-    let approval = approvals::raise(
-        draft,
-        task.id,
-        risk,
-        &summary,
-        Action::ToolCall { tool, arguments: arguments.clone() },
-    )?;
+    let path = excerpt(subject.unwrap_or_default());
+    let action = Action::ToolCall { tool: tool.clone(), arguments, diff: call.diff.clone() };
+    let approval = approvals::raise(draft, task.id, effect.risk(), &summary, action)?;
+    if let Some(diff) = call.diff.as_deref().map(excerpt) {
+        let attempt = task.progress.attempt;
+        draft.emit(
+            Some(task.id),
+            Happening::PatchProposed { attempt, call: name, approval_id: approval, path, diff },
+        );
+    }
     let permit = Permit { approval, status: ApprovalStatus::Pending, comment: None };
     draft.update(task.id, |task| task.progress.permits.insert(name.position, permit))?;
     Ok(Gate::Undecided(approval))

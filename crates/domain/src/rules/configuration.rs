@@ -3,6 +3,7 @@
 use super::{Ruled, deadlines};
 use crate::Refusal;
 use crate::access::{Key, Role};
+use crate::agent::Agent;
 use crate::command::Answer;
 use crate::decision::Draft;
 use crate::event::Happening;
@@ -15,6 +16,7 @@ use crate::settings::Settings;
 use crate::source::Source;
 use crate::task::Task;
 use crate::tenant::{Defined, Definition, DefinitionName, check_version};
+use crate::workflow::Workflow;
 
 pub fn set_settings(draft: &mut Draft, settings: &Settings, version: u32) -> Ruled<Answer> {
     check_version(Some(version), Some(draft.board.tenant.settings.version))?;
@@ -23,6 +25,10 @@ pub fn set_settings(draft: &mut Draft, settings: &Settings, version: u32) -> Rul
     triage_agent
         .iter()
         .try_for_each(|agent| draft.board.agent("loop_engineering.triage_agent", agent).map(drop))?;
+    let search_key = settings.web_search.iter().flat_map(|search| &search.api_key_secret);
+    search_key
+        .map(|key| draft.board.secret("web_search.api_key_secret", key))
+        .try_for_each(|found| found.map(drop))?;
     let monthly = settings.budget.total_monthly;
     if let Some(ceiling) = draft.board.tenant.terms.value.max_monthly_usd
         && monthly > ceiling
@@ -83,6 +89,9 @@ pub fn define(
     }
     body.secrets().into_iter().try_for_each(|(field, secret)| draft.board.secret(field, secret).map(drop))?;
     match (name, body) {
+        (_, Definition::Agent(agent)) => {
+            agent.tools.iter().try_for_each(|tool| draft.board.check_tool(tool))?
+        }
         (_, Definition::Source(source)) => check_source(draft, source)?,
         (DefinitionName::Repo(name), Definition::Repo(repo)) => check_pulls_stay(draft, name, repo)?,
         _ => {}
@@ -130,12 +139,19 @@ fn check_pulls_stay(draft: &Draft, name: &RepoName, repo: &Repo) -> Ruled {
 pub fn store(draft: &mut Draft, name: DefinitionName, body: Definition, version: u32) -> Defined {
     let defined = Defined { tenant_id: draft.board.tenant.id, name: name.clone(), version, body };
     draft.changes.definitions.insert((defined.tenant_id, name.clone()), Some(defined.clone()));
-    draft.board.definitions.insert(name, defined.clone());
+    draft.board.put_definition(name, Some(defined.clone()));
     defined
 }
 
+pub fn remove(draft: &mut Draft, name: &DefinitionName) {
+    if draft.board.definitions.contains_key(name) {
+        draft.changes.definitions.insert((draft.board.tenant.id, name.clone()), None);
+        draft.board.put_definition(name.clone(), None);
+    }
+}
+
 pub fn undefine(draft: &mut Draft, name: &DefinitionName, if_version: Option<u32>) -> Ruled<Answer> {
-    let removed = draft.board.definitions.remove(name).ok_or(Refusal::NotFound(name.kind()))?;
+    let removed = draft.board.definitions.get(name).ok_or(Refusal::NotFound(name.kind()))?;
     check_version(if_version, Some(removed.version))?;
     if let Some(user) = user_of(draft, name) {
         return Err(Refusal::WrongState(format!(
@@ -144,7 +160,10 @@ pub fn undefine(draft: &mut Draft, name: &DefinitionName, if_version: Option<u32
             name.as_str()
         )));
     }
-    draft.changes.definitions.insert((removed.tenant_id, name.clone()), None);
+    remove(draft, name);
+    if let DefinitionName::Workflow(id) = name {
+        remove(draft, &DefinitionName::schedule_of(id));
+    }
     draft.emit(None, Happening::DefinitionDeleted { kind: name.kind(), name: name.as_str().to_owned() });
     Ok(Answer::Done)
 }
@@ -157,16 +176,34 @@ fn user_of(draft: &Draft, name: &DefinitionName) -> Option<String> {
     let source = |uses: &dyn Fn(&Source) -> bool| {
         draft.board.sources().find(|(_, source)| uses(source)).map(|(name, _)| format!("the source `{name}`"))
     };
+    // A live run's nodes may have yet to begin.
+    let workflow = |uses: &dyn Fn(&Workflow) -> bool| {
+        let stored = draft.board.workflows().map(|it| &it.blueprint.workflow).find(|it| uses(it));
+        stored.map(|it| format!("the workflow `{}`", it.id)).or_else(|| {
+            live_task(&|run| {
+                draft.board.revisions.get(&run.id).is_some_and(|it| uses(&it.blueprint.workflow))
+            })
+        })
+    };
+    let search_key = draft.settings().web_search.clone().and_then(|search| search.api_key_secret);
     match name {
+        DefinitionName::Secret(secret) if search_key.as_ref() == Some(secret) => {
+            Some("the settings; change `web_search`".to_owned())
+        }
+        DefinitionName::McpServer(server) => {
+            holder_of(draft, |agent| agent.tools.iter().any(|tool| tool.server() == Some(server)))
+        }
         DefinitionName::Agent(agent)
             if draft.settings().loop_engineering.triage_agent.as_ref() == Some(agent) =>
         {
             Some("the settings; change `loop_engineering.triage_agent`".to_owned())
         }
         DefinitionName::Agent(agent) => live_task(&|task| task.assigned_to.as_ref() == Some(agent))
-            .or_else(|| source(&|source| source.defaults.agent_profile.as_ref() == Some(agent))),
+            .or_else(|| source(&|source| source.defaults.agent_profile.as_ref() == Some(agent)))
+            .or_else(|| workflow(&|workflow| workflow.tenants_agents().any(|it| it == *agent))),
         DefinitionName::Repo(repo) => live_task(&|task| task.workspace.repo.as_ref() == Some(repo))
-            .or_else(|| source(&|source| source.repo.as_ref() == Some(repo))),
+            .or_else(|| source(&|source| source.repo.as_ref() == Some(repo)))
+            .or_else(|| workflow(&|workflow| workflow.preamble.repo.as_ref() == Some(repo))),
         DefinitionName::Secret(secret) => draft.board.definitions.values().find_map(|defined| {
             let (field, _) = defined.body.secrets().into_iter().find(|(_, named)| *named == secret)?;
             Some(format!("the {} `{}`; change its `{field}`", defined.name.kind(), defined.name.as_str()))
@@ -174,7 +211,10 @@ fn user_of(draft: &Draft, name: &DefinitionName) -> Option<String> {
         DefinitionName::Provider(provider) => namer_of(draft, provider).or_else(|| {
             live_task(&|task| task.progress.model.as_ref().is_some_and(|it| it.provider == *provider))
         }),
-        DefinitionName::Source(_) | DefinitionName::Webhook(_) => None,
+        DefinitionName::Schedule(_)
+        | DefinitionName::Source(_)
+        | DefinitionName::Webhook(_)
+        | DefinitionName::Workflow(_) => None,
     }
 }
 
@@ -184,13 +224,17 @@ fn namer_of(draft: &Draft, provider: &Name) -> Option<String> {
     {
         return Some("the settings; choose another model there".to_owned());
     }
-    draft.board.definitions.values().find_map(|defined| {
-        let Definition::Agent(agent) = &defined.body else { return None };
+    holder_of(draft, |agent| {
         let mut named = agent.provider.iter().chain(agent.fallback_chain.iter().map(|model| &model.provider));
-        named
-            .any(|it| it == provider)
-            .then(|| format!("the agent `{}`; give it another", defined.name.as_str()))
+        named.any(|it| it == provider)
     })
+}
+
+/// The first agent that `uses` something, or the workflow that defines it.
+fn holder_of(draft: &Draft, uses: impl Fn(&Agent) -> bool) -> Option<String> {
+    let holder =
+        draft.board.definitions.values().find(|defined| defined.body.agents().into_iter().any(&uses))?;
+    Some(format!("the {} `{}`; change that first", holder.name.kind(), holder.name.as_str()))
 }
 
 fn check_room(kind: &str, count: usize) -> Ruled {

@@ -15,7 +15,7 @@ use crate::limits::{MAX_CHILDREN, MAX_TASK_DEPTH, MAX_TITLE_BYTES};
 use crate::money::{Microcents, Usd};
 use crate::names::RepoName;
 use crate::status::Status;
-use crate::task::{Brief, Files, Priority, Progress, Task, TaskKind, Workspace};
+use crate::task::{Brief, Priority, Progress, Task, TaskKind, Workspace};
 
 pub fn file_task(draft: &mut Draft, by: &Principal, new: &NewTask) -> Ruled<TaskId> {
     check_room(draft)?;
@@ -84,6 +84,7 @@ pub fn blank(draft: &mut Draft, kind: TaskKind, title: String) -> Task {
         priority: Priority::default(),
         parent_id: None,
         run_id: None,
+        session_id: None,
         dependencies: Vec::new(),
         budget: None,
         limits: draft.settings().task_defaults,
@@ -91,7 +92,7 @@ pub fn blank(draft: &mut Draft, kind: TaskKind, title: String) -> Task {
         turns: 0,
         input_tokens: 0,
         output_tokens: 0,
-        workspace: Workspace { id: draft.new_id(), repo: None, start_at: None, files: Files::default() },
+        workspace: Workspace::empty(draft.new_id()),
         progress: Progress::default(),
         run: None,
         result: None,
@@ -176,8 +177,11 @@ pub fn depend(draft: &Draft, task: &mut Task, dependencies: &[TaskId]) -> Ruled 
 
 pub fn check_parent(draft: &Draft, id: TaskId) -> Ruled {
     let parent = draft.task(id).map_err(|_| Refusal::invalid("parent_id", format!("no task is {id}")))?;
-    if parent.run_id.is_some() || parent.kind != TaskKind::Agent {
-        return Err(Refusal::invalid("parent_id", "a loop run files its own children, and a job has none"));
+    if parent.run_id.or(parent.session_id).is_some() || parent.kind != TaskKind::Agent {
+        return Err(Refusal::invalid(
+            "parent_id",
+            "a run or a session files its own children, and a job has none",
+        ));
     }
     if draft.board.lineage(id).count() >= MAX_TASK_DEPTH {
         return Err(Refusal::invalid("parent_id", format!("tasks nest at most {MAX_TASK_DEPTH} deep")));

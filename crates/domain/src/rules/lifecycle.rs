@@ -1,7 +1,8 @@
 //! Where a task stands when no worker has it, how it ends, and who hears of that.
 
 use super::runs::stages;
-use super::{Ruled, approvals, steering};
+use super::workflows::{nodes, scheduler};
+use super::{Ruled, approvals, sessions, steering};
 use crate::decision::Draft;
 use crate::event::Happening;
 use crate::failure::{Failure, FailureCode};
@@ -63,7 +64,9 @@ pub fn place(draft: &mut Draft, id: TaskId) -> Ruled {
 /// Like [`place`], but leaves alone a task that is running or has ended.
 pub fn refresh(draft: &mut Draft, id: TaskId) -> Ruled {
     let status = draft.task(id)?.status;
-    if status == Status::InProgress || status.has_ended() { Ok(()) } else { place(draft, id) }
+    // A session whose turn has just ended is left to `follow_endings`.
+    let is_ending = draft.task(id)?.kind == TaskKind::Session && sessions::live_turn(draft, id).is_none();
+    if status == Status::InProgress || status.has_ended() || is_ending { Ok(()) } else { place(draft, id) }
 }
 
 /// Children first, so that a parent sees them as they now stand.
@@ -155,6 +158,8 @@ pub fn standing(draft: &Draft, task: &Task) -> (Status, Option<Waiting>) {
     }
     match (task.kind, &task.assigned_to) {
         (TaskKind::LoopRun, _) => blocked(Children, "between stages"),
+        (TaskKind::WorkflowRun, _) => blocked(Children, "between nodes"),
+        (TaskKind::Session, _) => (Status::Completed, None),
         (TaskKind::Agent, None) => (Status::Created, waiting(draft, Assignee, "no agent is assigned", true)),
         _ => draft.stop_switch().map_or((Status::Assigned, None), |switch| {
             let detail = format!("{} has turned the stop switch on", switch.by.name);
@@ -203,7 +208,19 @@ pub fn end(draft: &mut Draft, id: TaskId, ending: Ending) -> Ruled {
     for child in draft.board.children(id).collect::<Vec<_>>() {
         end(draft, child, Ending::Cancelled)?;
     }
-    approvals::withdraw_all(draft, id, |_| true)
+    approvals::withdraw_all(draft, id, |_| true)?;
+    announce_end(draft, &*draft.task(id)?);
+    Ok(())
+}
+
+/// In the words of the feature that the task is a part of.
+fn announce_end(draft: &mut Draft, task: &Task) {
+    match (task.kind, &task.progress.node, task.session_id) {
+        (TaskKind::WorkflowRun, ..) => scheduler::announce_end(draft, task),
+        (_, Some(node), _) => nodes::announce_end(draft, task, node),
+        (TaskKind::Agent, _, Some(session)) => sessions::announce_end(draft, session, task),
+        _ => {}
+    }
 }
 
 pub fn interrupt_worker(draft: &mut Draft, task: &Task) {
@@ -224,8 +241,12 @@ pub fn follow_endings(draft: &mut Draft) -> Ruled {
             }
         }
         if let Some(parent) = ended.parent_id {
-            stages::advance(draft, parent, &ended)?;
-            tell_parent(draft, parent, &ended)?;
+            match draft.task(parent)?.kind {
+                TaskKind::LoopRun => stages::advance(draft, parent, &ended)?,
+                TaskKind::WorkflowRun => scheduler::advance(draft, parent, &ended)?,
+                TaskKind::Session => sessions::advance(draft, parent, &ended)?,
+                _ => tell_parent(draft, parent, &ended)?,
+            }
             refresh(draft, parent)?;
         }
     }

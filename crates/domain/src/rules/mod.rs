@@ -14,16 +14,20 @@ mod lifecycle;
 mod reports;
 mod retries;
 mod runs;
+mod schedules;
+mod sessions;
 mod steering;
 mod stopping;
 mod tenants;
 #[cfg(test)]
 mod tests;
+mod workflows;
 
 pub use self::approvals::choices;
 use crate::access::{Actor, Principal};
 use crate::command::{Answer, OperatorCommand, SystemCommand, UserCommand};
 use crate::decision::{Draft, IdSource};
+use crate::event::Happening;
 use crate::ids::{TaskId, TenantId};
 use crate::{Board, Command, Decision, Moment, Refusal, State};
 
@@ -55,9 +59,11 @@ pub fn decide(state: &State, command: &Command, moment: Moment) -> Result<Decisi
     lifecycle::follow_endings(&mut draft)?;
     budget::wake_for_money(&mut draft)?;
     runs::columns::follow_changes(&mut draft)?;
+    workflows::clock::follow_changes(&mut draft)?;
 
     let answer = match outcome {
         Outcome::Answer(answer) => answer,
+        Outcome::WorkflowRun(id) => Answer::WorkflowRun(workflows::show(&draft, id)?),
         Outcome::Task { id, is_new } => {
             Answer::Task { task: draft.task(id)?, brief: draft.brief(id)?, is_new }
         }
@@ -72,6 +78,7 @@ enum Outcome {
         id: TaskId,
         is_new: bool,
     },
+    WorkflowRun(TaskId),
 }
 
 fn for_user(draft: &mut Draft, by: &Principal, command: &UserCommand) -> Ruled<Outcome> {
@@ -85,9 +92,20 @@ fn for_user(draft: &mut Draft, by: &Principal, command: &UserCommand) -> Ruled<O
             return Ok(Outcome::Task { id: filing::file_repo_check(draft, repo)?, is_new: true });
         }
         Steer { task, steering } => return steering::steer(draft, by, *task, steering),
-        Decide { approval, choice, comment } => {
-            approvals::decide(draft, by, *approval, *choice, comment.clone())?
+        RunWorkflow(new) => return workflows::launching::request(draft, new).map(Outcome::WorkflowRun),
+        OpenSession(new) => return Ok(Outcome::Task { id: sessions::open(draft, by, new)?, is_new: true }),
+        AddTurn { session, text } => {
+            return Ok(Outcome::Task { id: sessions::add_turn(draft, *session, text)?, is_new: true });
         }
+        NoteExport(session) => {
+            let workflow = crate::session::export_id(sessions::find(draft, *session)?.id);
+            draft.emit(Some(*session), Happening::SessionExported { workflow });
+            Answer::Done
+        }
+        Decide { approval, choice, comment, payload } => {
+            approvals::decide(draft, by, *approval, *choice, comment.clone(), payload.as_ref())?
+        }
+        StoreWorkflow { blueprint, if_version } => workflows::storing::store(draft, blueprint, *if_version)?,
         SettleCall { task, call, cost, comment } => {
             ledger::settle_by_hand(draft, (*task, *call), cost.microcents(), comment.as_ref())?
         }

@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::lifecycle::{self, Ending};
 use super::runs::{merging, publishing, stages, updates};
-use super::{Ruled, budget, calls, ledger, retries};
+use super::workflows::{gates, nodes};
+use super::{Ruled, budget, calls, ledger, retries, sessions};
 use crate::Refusal;
 use crate::access::Actor;
 use crate::changes::NewMessage;
@@ -26,7 +27,7 @@ pub fn answer(draft: &mut Draft, report: &Report, pressure: Option<Pressure>) ->
     if let Some((call, charge)) = &report.record.charge {
         ledger::settle(draft, id, *call, charge)?;
     }
-    if report.attempt.number != task.progress.attempt {
+    if report.attempt.number != task.progress.attempt || sessions::has_lost_the_floor(draft, &task) {
         return Ok(Verdict::Stop);
     }
     let is_working = task.status == Status::InProgress;
@@ -42,6 +43,7 @@ pub fn answer(draft: &mut Draft, report: &Report, pressure: Option<Pressure>) ->
     }
     let verdict =
         if is_working { rule(draft, &*draft.task(id)?, &report.intent, pressure)? } else { Verdict::Stop };
+    sessions::share_progress(draft, id)?;
     draft.update(id, |task| task.progress.answered = Some((report.step, verdict.clone())))?;
     Ok(verdict)
 }
@@ -165,8 +167,12 @@ fn rule(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<Pressu
         Intent::Proceed => return Ok(Verdict::Proceed),
         Intent::Call { first, calls } => return calls::rule(draft, task, *first, calls),
         Intent::Write => return rule_on_write(draft, task),
+        Intent::Gate { message } => gates::raise(draft, task, message)?,
         Intent::Retry { failure, after_ms } => retries::back_off(draft, task, failure, *after_ms)?,
         Intent::Wait { detail, ms } => retries::wait(draft, task.id, *ms, detail.clone())?,
+        Intent::Finish(Ok(outcome)) if task.progress.node.is_some() => {
+            lifecycle::end(draft, task.id, nodes::ending(outcome.clone()))?
+        }
         Intent::Finish(Ok(outcome)) => lifecycle::end(draft, task.id, Ending::Completed(outcome.clone()))?,
         Intent::Finish(Err(failure)) => retries::requeue_or_fail(draft, task, failure.clone())?,
         Intent::Leave => {}

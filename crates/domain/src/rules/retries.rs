@@ -10,6 +10,7 @@ use crate::failure::{Failure, FailureCode};
 use crate::ids::TaskId;
 use crate::limits::{MAX_PROVIDER_TRIES, MAX_RATE_LIMITED_TRIES};
 use crate::task::{Need, Task};
+use crate::workflow::NodeKind;
 
 const FIRST_WAIT_MS: u64 = 500;
 const LONGEST_OWN_WAIT_MS: u64 = 30_000;
@@ -25,6 +26,7 @@ pub fn back_off(draft: &mut Draft, task: &Task, failure: &Failure, after_ms: Opt
     if tries >= most && !retry_or_fail(draft, task, given_up())? {
         return Ok(());
     }
+    let after_ms = if tries >= most { after_ms.max(nodes_backoff(draft, task)) } else { after_ms };
     let own = (FIRST_WAIT_MS << (tries - 1)).min(LONGEST_OWN_WAIT_MS);
     let wait_ms = after_ms.unwrap_or(own - own / 4).saturating_add(draft.jitter(own / 4));
     wait(draft, task.id, wait_ms, format!("{failure} (try {tries} of {most})"))
@@ -37,7 +39,18 @@ pub fn wait(draft: &mut Draft, id: TaskId, ms: u64, detail: String) -> Ruled {
 
 /// The task carries on from its last step, if the failure and its `max_retries` allow that.
 pub fn requeue_or_fail(draft: &mut Draft, task: &Task, failure: Failure) -> Ruled {
-    if retry_or_fail(draft, task, failure)? { lifecycle::place(draft, task.id) } else { Ok(()) }
+    let detail = failure.to_string();
+    match (retry_or_fail(draft, task, failure)?, nodes_backoff(draft, task)) {
+        (true, Some(ms)) => wait(draft, task.id, ms, detail),
+        (true, None) => lifecycle::place(draft, task.id),
+        (false, _) => Ok(()),
+    }
+}
+
+/// The wait before its next retry, if it is a node that names one.
+fn nodes_backoff(draft: &Draft, task: &Task) -> Option<u64> {
+    let (_, NodeKind::Agent(node)) = draft.board.node_of(task)? else { return None };
+    Some(node.retry?.backoff.wait_ms(task.progress.retries + 1))
 }
 
 /// Returns whether the task lives on.

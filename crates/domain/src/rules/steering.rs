@@ -4,7 +4,8 @@ use serde_json::{Map, Value};
 
 use super::lifecycle::{self, Ending};
 use super::runs::tickets;
-use super::{Outcome, Ruled, budget, filing};
+use super::workflows::launching;
+use super::{Outcome, Ruled, budget, filing, sessions};
 use crate::Refusal;
 use crate::access::Principal;
 use crate::command::{Answer, Handover, Steering, TaskEdit};
@@ -20,10 +21,18 @@ use crate::task::{Brief, Comment, Need, Task, TaskKind};
 use crate::tenant::check_version;
 
 pub fn steer(draft: &mut Draft, by: &Principal, id: TaskId, steering: &Steering) -> Ruled<Outcome> {
-    let task = draft.task(id).map_err(|refusal| match steering {
-        Steering::CancelRun | Steering::RetryRun { .. } => Refusal::NotFound("loop run"),
-        _ => refusal,
-    })?;
+    let (kind, what) = match steering {
+        Steering::CancelRun | Steering::RetryRun { .. } => (Some(TaskKind::LoopRun), "loop run"),
+        Steering::CancelWorkflowRun | Steering::RetryWorkflowRun { .. } => {
+            (Some(TaskKind::WorkflowRun), "workflow run")
+        }
+        Steering::CancelTurn => (Some(TaskKind::Session), "session"),
+        _ => (None, "task"),
+    };
+    let task = draft.task(id).ok().filter(|task| kind.is_none_or(|kind| kind == task.kind));
+    let task = task.ok_or(Refusal::NotFound(what))?;
+    // Between its turns a session stands as ended, and its budget can be raised all the same.
+    let edits_a_session = task.kind == TaskKind::Session && matches!(steering, Steering::Edit { .. });
     match steering {
         Steering::Comment(body) => {
             check_text("body", body, MAX_COMMENT_BYTES)?;
@@ -33,14 +42,17 @@ pub fn steer(draft: &mut Draft, by: &Principal, id: TaskId, steering: &Steering)
             return Ok(Outcome::Answer(Answer::Comment(comment(draft, id, body)?)));
         }
         Steering::Reopen(handover) => reopen(draft, &task, handover)?,
-        Steering::CancelRun | Steering::RetryRun { .. } if task.kind != TaskKind::LoopRun => {
-            return Err(Refusal::NotFound("loop run"));
-        }
+        Steering::RetryWorkflowRun { budget } => launching::retry(draft, by, &task, *budget)?,
         Steering::RetryRun { comment } => tickets::retry(draft, &task, comment.as_deref())?,
-        _ if task.status.has_ended() => {
+        Steering::CancelTurn if task.status.has_ended() => {
+            return Err(Refusal::WrongState("the session has no live turn".to_owned()));
+        }
+        _ if task.status.has_ended() && !edits_a_session => {
             return Err(Refusal::WrongState(format!("the task is already {}", task.status)));
         }
-        Steering::Cancel | Steering::CancelRun => lifecycle::end(draft, id, Ending::Cancelled)?,
+        Steering::Cancel | Steering::CancelRun | Steering::CancelWorkflowRun | Steering::CancelTurn => {
+            lifecycle::end(draft, sessions::live_turn(draft, id).unwrap_or(id), Ending::Cancelled)?
+        }
         Steering::Pause => set_paused(draft, id, true)?,
         Steering::Resume(handover) => resume(draft, &task, handover)?,
         Steering::Edit { edit: changes, if_version } => {
@@ -48,10 +60,14 @@ pub fn steer(draft: &mut Draft, by: &Principal, id: TaskId, steering: &Steering)
             edit(draft, by, &task, changes)?;
         }
     }
-    Ok(Outcome::Task { id, is_new: false })
+    Ok(if kind == Some(TaskKind::WorkflowRun) {
+        Outcome::WorkflowRun(id)
+    } else {
+        Outcome::Task { id, is_new: false }
+    })
 }
 
-/// A comment on a run also reaches the agents that are working on it.
+/// A comment on a run or a session also reaches the agents that are working on it.
 pub fn comment(draft: &mut Draft, id: TaskId, body: &str) -> Ruled<Comment> {
     let number = draft.update(id, |task| {
         task.progress.comments += 1;
@@ -68,8 +84,10 @@ pub fn comment(draft: &mut Draft, id: TaskId, body: &str) -> Ruled<Comment> {
     draft.emit(Some(id), Happening::Commented { number, body: excerpt(body) });
 
     // A stage that has not begun finds the run's comments in its first message.
-    let is_at_work =
-        |task: &Task| task.run_id == Some(id) && task.kind == TaskKind::Agent && task.progress.attempt > 0;
+    let is_at_work = |task: &Task| {
+        task.session_id == Some(id)
+            || task.run_id == Some(id) && task.kind == TaskKind::Agent && task.progress.attempt > 0
+    };
     let stages: Vec<TaskId> =
         draft.board.live_children(id).filter(|child| is_at_work(child)).map(|stage| stage.id).collect();
     stages.into_iter().try_for_each(|stage| comment(draft, stage, body).map(drop))?;
@@ -109,15 +127,18 @@ fn reopen(draft: &mut Draft, task: &Task, handover: &Handover) -> Ruled {
             task.status
         )));
     }
-    if task.run_id.is_some() {
-        return Err(Refusal::WrongState(
-            "a loop run is revived with POST /v1/loop-runs/{id}/retry".to_owned(),
-        ));
+    if let Some(owner) = task.run_id.or(task.session_id) {
+        let way = match draft.task(owner).map(|owner| owner.kind) {
+            Ok(TaskKind::WorkflowRun) => "a workflow run is revived with POST /v1/workflow-runs/{id}/retry",
+            Ok(TaskKind::Session) => "a session goes on with POST /v1/sessions/{id}/turns",
+            _ => "a loop run is revived with POST /v1/loop-runs/{id}/retry",
+        };
+        return Err(Refusal::WrongState(way.to_owned()));
     }
     filing::check_revivable(draft, task)?;
     task.parent_id.iter().try_for_each(|parent| filing::check_parent(draft, *parent))?;
 
-    let mut reopened = Task { result: None, output: None, error: None, ..task.clone() };
+    let mut reopened = task.clone();
     filing::depend(draft, &mut reopened, &task.progress.blocked_by)?;
     reopened.dependencies = task.dependencies.clone();
     if let Some(id) =
@@ -127,16 +148,12 @@ fn reopen(draft: &mut Draft, task: &Task, handover: &Handover) -> Ruled {
             "its dependency {id} did not complete; reopen that one first"
         )));
     }
-    let progress = &mut reopened.progress;
-    (progress.tool_rounds, progress.failed_requests, progress.reopened_at) = (0, 0, progress.messages);
-    (progress.retries, progress.crashes, progress.worked_ms) = (0, 0, 0);
-    progress.permits.clear();
-    let has_begun = progress.messages > 0;
+    reopened.start_over();
     draft.put_task(reopened);
     note_requester(draft, task.id)?;
 
     hand_over(draft, task, handover)?;
-    if has_begun && handover.comment.is_none() {
+    if task.progress.messages > 0 && handover.comment.is_none() {
         comment(draft, task.id, "This task was reopened. Check what is left to do, and finish it.")?;
     }
     lifecycle::place(draft, task.id)
@@ -157,8 +174,11 @@ fn assign(draft: &mut Draft, task: &Task, agent: Option<&Name>) -> Ruled {
     if task.assigned_to.as_ref() == agent {
         return Ok(());
     }
-    if task.run_id.is_some() || task.kind != TaskKind::Agent {
-        return Err(Refusal::invalid("assigned_to", "a loop run chooses its own agents, and a job has none"));
+    if task.run_id.or(task.session_id).is_some() || task.kind != TaskKind::Agent {
+        return Err(Refusal::invalid(
+            "assigned_to",
+            "a run or a session keeps its own agents, and a job has none",
+        ));
     }
     agent.iter().try_for_each(|agent| draft.board.agent("assigned_to", agent).map(drop))?;
     if task.status == Status::InProgress {
@@ -198,14 +218,9 @@ fn edit(draft: &mut Draft, by: &Principal, task: &Task, edit: &TaskEdit) -> Rule
     ];
     let fields: Vec<&str> =
         given.into_iter().filter_map(|(field, is_given)| is_given.then_some(field)).collect();
-    if task.run_id.is_some()
-        && let Some(field) =
-            fields.iter().find(|field| ["title", "description", "dependencies"].contains(field))
-    {
-        return Err(Refusal::invalid(
-            field,
-            "comes from the loop run's ticket; post the ticket again to change it",
-        ));
+    let (fixed, reason) = fixed_fields(task);
+    if let Some(field) = fields.iter().find(|field| fixed.contains(field)) {
+        return Err(Refusal::invalid(field, reason));
     }
 
     let mut edited = Task { version: task.version + 1, updated_at: draft.now, ..task.clone() };
@@ -218,6 +233,10 @@ fn edit(draft: &mut Draft, by: &Principal, task: &Task, edit: &TaskEdit) -> Rule
     brief.description = description.clone().unwrap_or(brief.description);
     edited.priority = priority.unwrap_or(task.priority);
     edited.limits = task.limits.with(*timeout_seconds, *max_retries)?;
+    if task.progress.timeout_ms.is_some() || task.kind == TaskKind::WorkflowRun {
+        edited.progress.timeout_ms =
+            timeout_seconds.map(|it| u64::from(it) * 1000).or(task.progress.timeout_ms);
+    }
     if let Some(dependencies) = dependencies {
         if task.progress.attempt > 0 {
             return Err(Refusal::WrongState("`dependencies`: the task has already started".to_owned()));
@@ -248,6 +267,22 @@ fn edit(draft: &mut Draft, by: &Principal, task: &Task, edit: &TaskEdit) -> Rule
     }
     lifecycle::refresh(draft, id)?;
     filing::fail_if_doomed(draft, id)
+}
+
+/// The fields that cannot be edited, and why.
+fn fixed_fields(task: &Task) -> (&'static [&'static str], &'static str) {
+    const BRIEF: &[&str] = &["title", "description", "dependencies"];
+    match task.kind {
+        TaskKind::Session => (&BRIEF[1..], "a session has none"),
+        _ if task.session_id.is_some() => (BRIEF, "is what was said in the turn; say more in the next"),
+        _ if task.progress.flow.is_some() || task.progress.node.is_some() => {
+            (BRIEF, "comes from the workflow")
+        }
+        _ if task.run_id.is_some() => {
+            (BRIEF, "comes from the loop run's ticket; post the ticket again to change it")
+        }
+        _ => (&[], ""),
+    }
 }
 
 pub fn set_budget(draft: &mut Draft, id: TaskId, limit: Microcents) -> Ruled {

@@ -106,7 +106,7 @@ async fn make_a_move(world: &World, cluster: &Cluster, tenant: TenantId, key: &s
     let command = match (world.below(20), task, pending) {
         (0..8, _, Some(approval)) => {
             let choice = world.pick(&[Choice::Approve, Choice::Approve, Choice::Reject]);
-            UserCommand::Decide { approval, choice, comment: None }
+            UserCommand::Decide { approval, choice, comment: None, payload: None }
         }
         (8..11, Some(task), _) => UserCommand::Steer { task, steering: world.pick(&steering) },
         (11, ..) if world.below(2) == 0 => UserCommand::Stop(flip),
@@ -164,8 +164,12 @@ pub async fn see_everything_through(world: &World, cluster: &Cluster, tenants: &
     {
         let live = world.lock().disk.live();
         for approval in live.approvals {
-            let command =
-                UserCommand::Decide { approval: approval.id, choice: Choice::Approve, comment: None };
+            let command = UserCommand::Decide {
+                approval: approval.id,
+                choice: Choice::Approve,
+                comment: None,
+                payload: None,
+            };
             send(world, cluster, user(approval.tenant_id, command), None).await;
         }
         for task in live.tasks.into_iter().filter(|task| task.progress.paused) {

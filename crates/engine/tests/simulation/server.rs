@@ -159,6 +159,7 @@ impl Worker {
         let Some((step, reply)) = latest else { return ask };
         let done = self.transcript.len() - step - 1;
         let request = |call: &ToolCall| CallRequest {
+            diff: None,
             tool: call.name.clone(),
             arguments: Ok(json!({"command": call.arguments})),
         };

@@ -1,38 +1,12 @@
-//! What a webhook is sent, and its signature by the Standard Webhooks specification.
+//! What a webhook is sent.
 
-use base64::Engine;
-use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD};
 use domain::input::head;
 use domain::names::Name;
 use domain::webhook::WebhookFormat;
-use hmac::{Hmac, KeyInit, Mac};
 use serde_json::{Value, json};
-use sha2::Sha256;
 
 /// Slack refuses a section of more than 3000 characters.
 const MAX_SLACK_BYTES: usize = 2000;
-
-pub struct SigningKey(Hmac<Sha256>);
-
-impl std::str::FromStr for SigningKey {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let encoded = text.trim().trim_start_matches("whsec_").trim_end_matches('=');
-        let bytes =
-            BASE64_STANDARD_NO_PAD.decode(encoded).ok().filter(|bytes| (24..=64).contains(&bytes.len()));
-        bytes.and_then(|bytes| Hmac::new_from_slice(&bytes).ok()).map(Self).ok_or(
-            "the secret must hold `whsec_` and 24 to 64 bytes in base64, as `echo whsec_$(openssl rand -base64 32)` makes",
-        )
-    }
-}
-
-impl SigningKey {
-    pub fn sign(self, id: &str, timestamp: i64, body: &str) -> String {
-        let signature = self.0.chain_update(format!("{id}.{timestamp}.")).chain_update(body).finalize();
-        format!("v1,{}", BASE64_STANDARD.encode(signature.into_bytes()))
-    }
-}
 
 pub fn body(
     format: WebhookFormat,

@@ -18,8 +18,8 @@ use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use tokio::sync::broadcast::Receiver;
 use tokio::time::{sleep, timeout};
 
-pub(crate) use self::message::SigningKey;
 use crate::App;
+use crate::signing::SigningKey;
 
 /// The least that Standard Webhooks asks for.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(15);

@@ -34,7 +34,7 @@ pub fn check_can_start(app: &App, board: &Board, name: &Name, input: Option<&Val
     }
 }
 
-fn check_model(app: &App, board: &Board, agent: &Agent) -> Result<()> {
+pub fn check_model(app: &App, board: &Board, agent: &Agent) -> Result<()> {
     let choice = agent.choose_model(&board.tenant.settings.value, app.providers.preset());
     app.model(board, choice).map(drop).map_err(|unusable| {
         let code = match unusable {
@@ -46,6 +46,17 @@ fn check_model(app: &App, board: &Board, agent: &Agent) -> Result<()> {
     })
 }
 
+/// Those that it names. One that names none can be stored before there is a provider.
+pub fn check_models(app: &App, board: &Board, agent: &Agent) -> Result<()> {
+    if agent.model.is_some() {
+        check_model(app, board, agent)?;
+    }
+    let mut fallbacks = agent.fallback_chain.iter().map(|model| app.model(board, Some(model.clone())));
+    fallbacks.try_for_each(|found| {
+        found.map(drop).map_err(|unusable| Problem::invalid("fallback_chain", unusable))
+    })
+}
+
 /// Create or replace an agent. Running tasks keep their prompt and model, and get its new grants.
 #[utoipa::path(
     put, path = "/v1/agents/{id}", tag = "agents", security(("bearer" = ["admin"])),
@@ -54,14 +65,7 @@ fn check_model(app: &App, board: &Board, agent: &Agent) -> Result<()> {
 async fn put_agent(caller: Caller, Path(id): Path<Name>, request: Submission) -> Result<Rendered> {
     let agent: Agent = definitions::decode(&request, "id", id.as_str())?;
     agent.check()?;
-    let (app, board) = (&request.app, caller.board(&request.app)?);
-    if agent.model.is_some() {
-        check_model(app, &board, &agent)?;
-    }
-    for model in &agent.fallback_chain {
-        app.model(&board, Some(model.clone()))
-            .map_err(|unusable| Problem::invalid("fallback_chain", unusable))?;
-    }
+    check_models(&request.app, &*caller.board(&request.app)?, &agent)?;
     definitions::put(&caller, &request, DefinitionName::Agent(id), Definition::Agent(Arc::new(agent))).await
 }
 

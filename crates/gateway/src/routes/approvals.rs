@@ -4,6 +4,7 @@ use domain::approval::{Approval, Choice};
 use domain::command::{Answer, UserCommand};
 use domain::ids::{ApprovalId, TaskId};
 use serde::Deserialize;
+use serde_json::Value;
 use store::ApprovalFilter;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -82,6 +83,14 @@ pub struct Remark {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+struct Consent {
+    comment: Option<String>,
+    /// Only for a workflow's gate, whose output then has it. A gate of the type `input` needs one.
+    payload: Option<Value>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 struct ChangeRequest {
     /// What the agent is to change.
     comment: String,
@@ -92,22 +101,22 @@ async fn decide(
     request: &Submission,
     approval: ApprovalId,
     choice: Choice,
-    comment: Option<String>,
+    Consent { comment, payload }: Consent,
 ) -> Result<Rendered> {
     let render = |answer: &Answer| {
         let Answer::Approval(approval) = answer else { return None };
         Some(Rendered::ok(ApprovalView::new(approval, Vec::new())))
     };
-    request.as_user(caller, UserCommand::Decide { approval, choice, comment }, render).await
+    request.as_user(caller, UserCommand::Decide { approval, choice, comment, payload }, render).await
 }
 
 /// Let exactly this action happen, once. The first decision wins, and a later one gets 409.
 #[utoipa::path(
     post, path = "/v1/approvals/{id}/approve", tag = "approvals", security(("bearer" = ["approver"])),
-    request_body = Option<Remark>, responses((status = OK, body = ApprovalView))
+    request_body = Option<Consent>, responses((status = OK, body = ApprovalView))
 )]
 async fn approve(caller: Caller, Path(id): Path<ApprovalId>, request: Submission) -> Result<Rendered> {
-    decide(&caller, &request, id, Choice::Approve, request.decode::<Remark>()?.comment).await
+    decide(&caller, &request, id, Choice::Approve, request.decode()?).await
 }
 
 /// Refuse the action. An agent is told so, with the comment; a run ends; a task that is out of budget fails.
@@ -116,7 +125,8 @@ async fn approve(caller: Caller, Path(id): Path<ApprovalId>, request: Submission
     request_body = Option<Remark>, responses((status = OK, body = ApprovalView))
 )]
 async fn reject(caller: Caller, Path(id): Path<ApprovalId>, request: Submission) -> Result<Rendered> {
-    decide(&caller, &request, id, Choice::Reject, request.decode::<Remark>()?.comment).await
+    let Remark { comment } = request.decode()?;
+    decide(&caller, &request, id, Choice::Reject, Consent { comment, payload: None }).await
 }
 
 /// Send a tool call or a push back to the agent, with what to change.
@@ -129,6 +139,7 @@ async fn request_changes(
     Path(id): Path<ApprovalId>,
     request: Submission,
 ) -> Result<Rendered> {
-    decide(&caller, &request, id, Choice::RequestChanges, Some(request.decode::<ChangeRequest>()?.comment))
+    let ChangeRequest { comment } = request.decode()?;
+    decide(&caller, &request, id, Choice::RequestChanges, Consent { comment: Some(comment), payload: None })
         .await
 }

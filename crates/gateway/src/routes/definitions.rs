@@ -15,7 +15,7 @@ use crate::problem::{Problem, Result};
 use crate::submit::{Rendered, Submission};
 use crate::views::{DefinitionView, Page, Place};
 
-fn place(app: &App, caller: &Caller) -> Result<Place> {
+pub fn place(app: &App, caller: &Caller) -> Result<Place> {
     Ok(Place { public_url: app.public_url.clone(), tenant: caller.board(app)?.tenant.slug.clone() })
 }
 

@@ -10,7 +10,7 @@ use axum::http::HeaderMap;
 use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use domain::Refusal;
-use domain::event::{Event, TypePattern};
+use domain::event::{Event, Subject, TypePattern};
 use domain::ids::TaskId;
 use futures_util::{SinkExt, StreamExt, future};
 use serde::{Deserialize, Serialize};
@@ -59,13 +59,16 @@ struct EventQuery {
     task_id: Option<TaskId>,
     #[param(value_type = Option<Uuid>)]
     run_id: Option<TaskId>,
+    #[param(value_type = Option<Uuid>)]
+    session_id: Option<TaskId>,
 }
 
 impl EventQuery {
     fn filter(&self) -> Result<EventFilter> {
         let types: Vec<TypePattern> = each_of("types", self.types.as_deref())?;
         types.iter().try_for_each(|pattern| pattern.check(&[TokenFrame::TYPE]))?;
-        Ok(EventFilter { types, task_id: self.task_id, run_id: self.run_id })
+        let Self { task_id, run_id, session_id, .. } = *self;
+        Ok(EventFilter { types, about: Subject { task_id, run_id, session_id } })
     }
 }
 

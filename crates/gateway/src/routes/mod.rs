@@ -9,10 +9,12 @@ mod files;
 mod health;
 mod keys;
 mod ledger;
+mod mcp_servers;
 mod providers;
 mod repos;
 mod runs;
 mod secrets;
+mod sessions;
 mod settings;
 mod sign_in;
 mod sources;
@@ -22,6 +24,8 @@ mod stop;
 mod tasks;
 mod tenants;
 mod webhooks;
+mod workflow_runs;
+mod workflows;
 
 use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
@@ -32,7 +36,7 @@ type Routes = OpenApiRouter<App>;
 
 /// Types that appear only in parameters and frames, where no route names them.
 #[derive(OpenApi)]
-#[openapi(components(schemas(crate::views::TokenFrame, store::BoardColumn)))]
+#[openapi(components(schemas(crate::views::TokenFrame, store::BoardColumn, formats::FileFault)))]
 struct Extras;
 
 pub fn all() -> Routes {
@@ -53,6 +57,11 @@ pub fn all() -> Routes {
         approvals::routes,
         runs::routes,
         sources::routes,
+        workflows::routes,
+        workflow_runs::routes,
+        sessions::routes,
+        mcp_servers::routes,
+        crate::mcp_server::routes,
         events::routes,
         webhooks::routes,
         ledger::routes,

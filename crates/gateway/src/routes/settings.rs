@@ -62,6 +62,11 @@ async fn patch_settings(caller: Caller, request: Submission) -> Result<Rendered>
                     .map_err(|unusable| Problem::invalid(field, unusable))?;
             }
         }
+        if let Some(search) = settings.web_search.as_ref().filter(|_| !request.body["web_search"].is_null()) {
+            request.app.search_grant(&board, search)?;
+            super::definitions::check_url("web_search.url", &search.address()?, &board.tenant.terms.value)
+                .await?;
+        }
         let preset = providers.preset().cloned();
         let render = move |answer: &Answer| {
             let Answer::Tenant(tenant) = answer else { return None };

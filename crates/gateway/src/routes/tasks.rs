@@ -63,25 +63,39 @@ pub async fn file(
     show: Show,
     collection: &str,
 ) -> Result<Rendered> {
-    #[derive(Deserialize)]
-    struct Filed {
-        id: TaskId,
-    }
-
     let base = format!("{}{collection}", request.app.public_url);
     let render = move |answer: &Answer| {
         let Answer::Task { task, brief, is_new } = answer else { return None };
         Some(show(task, brief)?.created_if(*is_new).at(format!("{base}/{}", task.id)))
     };
     let filed = request.as_user(caller, command, render).await?;
+    let read_again = |id| async move {
+        let (task, brief) = find(&request.app, caller, id).await?;
+        Ok(show(&task, &brief).ok_or(Refusal::NotFound("task"))?)
+    };
+    hold(&request.app, caller, filed, wait, read_again).await
+}
+
+/// Holds the answer about new work until that has come to rest, and then brings it up to date.
+pub async fn hold<F: Future<Output = Result<Rendered>>>(
+    app: &App,
+    caller: &Caller,
+    filed: Rendered,
+    wait: Duration,
+    read_again: impl FnOnce(TaskId) -> F,
+) -> Result<Rendered> {
+    #[derive(Deserialize)]
+    struct Filed {
+        id: TaskId,
+    }
+
     if wait.is_zero() {
         return Ok(filed);
     }
     let Filed { id } = serde_json::from_str(&filed.body).map_err(Problem::internal)?;
     // The write is acknowledged even if what came of it cannot be read.
-    _ = wait_for(&request.app, caller, id, wait).await;
-    let later = find(&request.app, caller, id).await.ok().and_then(|(task, brief)| show(&task, &brief));
-    Ok(later.into_iter().fold(filed, Rendered::updated_to))
+    _ = wait_for(app, caller, id, wait).await;
+    Ok(read_again(id).await.into_iter().fold(filed, Rendered::updated_to))
 }
 
 /// File a task.
@@ -141,11 +155,16 @@ async fn list_messages(
     Path(id): Path<TaskId>,
     Query(page): Query<PageQuery>,
 ) -> Result<Rendered> {
-    let (task, _) = find(&app, &caller, id).await?;
-    if task.transcript_expired {
-        return Err(Refusal::Expired("the task's transcript").into());
-    }
-    let found = caller.reads(&app).messages(&task, page.paging::<u32, _>()?).await?;
+    transcript(&app, &caller, &find(&app, &caller, id).await?.0, &page).await
+}
+
+pub fn check_transcript(task: &Task) -> Result<()> {
+    if task.transcript_expired { Err(Refusal::Expired("the task's transcript").into()) } else { Ok(()) }
+}
+
+pub async fn transcript(app: &App, caller: &Caller, task: &Task, page: &PageQuery) -> Result<Rendered> {
+    check_transcript(task)?;
+    let found = caller.reads(app).own_messages(task, page.paging::<u32, _>()?).await?;
     Ok(Rendered::ok(Page::of(found, |message| message.position.to_string(), MessageView::new)))
 }
 

@@ -12,9 +12,9 @@ use utoipa_axum::routes;
 use super::{Routes, definitions};
 use crate::App;
 use crate::auth::Caller;
-use crate::courier::SigningKey;
 use crate::extract::{PageQuery, Path, Query, each_of};
 use crate::problem::{Problem, Result};
+use crate::signing::SigningKey;
 use crate::submit::{Rendered, Submission};
 use crate::views::{DeliveryView, Page, WebhookView};
 

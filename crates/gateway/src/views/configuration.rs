@@ -6,6 +6,7 @@ use domain::access::{Key, Role};
 use domain::agent::Agent;
 use domain::ids::KeyId;
 use domain::ledger::{Month, Spend};
+use domain::mcp::{McpEndpoint, McpTool};
 use domain::money::Microcents;
 use domain::names::{HostName, Name};
 use domain::provider::Provider;
@@ -127,6 +128,14 @@ pub struct WebhookView {
     webhook: Arc<Webhook>,
 }
 
+#[derive(Serialize, ToSchema)]
+pub struct McpServerView {
+    id: String,
+    #[serde(flatten)]
+    endpoint: McpEndpoint,
+    tools: Vec<McpTool>,
+}
+
 /// One event on its way to one webhook.
 #[derive(Serialize, ToSchema)]
 pub struct DeliveryView {
@@ -151,6 +160,7 @@ impl DeliveryView {
 #[serde(untagged)]
 pub enum DefinitionView {
     Agent(AgentView),
+    McpServer(McpServerView),
     Repo(RepoView),
     Secret(SecretView),
     Provider(ProviderView),
@@ -159,15 +169,22 @@ pub enum DefinitionView {
 }
 
 impl DefinitionView {
-    pub fn new(defined: &Defined, place: &Place) -> Self {
+    /// `None` for the kinds that have routes and views of their own.
+    pub fn new(defined: &Defined, place: &Place) -> Option<Self> {
         let name = defined.name.as_str().to_owned();
-        match &defined.body {
+        Some(match &defined.body {
+            Definition::Schedule(_) | Definition::Workflow(_) => return None,
+            Definition::McpServer(it) => Self::McpServer(McpServerView {
+                id: name,
+                endpoint: it.endpoint.clone(),
+                tools: it.tools.clone(),
+            }),
             Definition::Agent(agent) => Self::Agent(AgentView { id: name, agent: Arc::clone(agent) }),
             Definition::Repo(repo) => Self::Repo(RepoView { name, repo: Arc::clone(repo) }),
             Definition::Provider(it) => Self::Provider(ProviderView { id: name, provider: Arc::clone(it) }),
             Definition::Source(it) => Self::Source(SourceView::new(name, it, place)),
             Definition::Webhook(it) => Self::Webhook(WebhookView { id: name, webhook: Arc::clone(it) }),
             Definition::Secret(secret) => Self::Secret(SecretView { name, hosts: secret.hosts.clone() }),
-        }
+        })
     }
 }

@@ -2,8 +2,10 @@
 
 mod configuration;
 mod money;
+mod sessions;
 mod sources;
 mod work;
+mod workflows;
 
 use chrono::Utc;
 use domain::Timestamp as DateTime;
@@ -16,8 +18,10 @@ use utoipa::ToSchema;
 
 pub use configuration::*;
 pub use money::*;
+pub use sessions::*;
 pub use sources::*;
 pub use work::*;
+pub use workflows::*;
 
 #[derive(Serialize, ToSchema)]
 pub struct Page<T> {
@@ -52,6 +56,8 @@ pub struct TokenFrame<'a> {
     task_id: TaskId,
     #[serde(skip_serializing_if = "Option::is_none")]
     run_id: Option<TaskId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    session_id: Option<TaskId>,
     #[schema(inline)]
     data: TokenData<'a>,
 }
@@ -74,6 +80,7 @@ impl TokenFrame<'_> {
             actor: job.task.assigned_to.as_ref().map_or_else(Actor::system, Actor::agent),
             task_id: job.task.id,
             run_id: job.task.run_id,
+            session_id: job.task.session_id,
             data: TokenData { attempt: job.attempt.number, call_id, text },
         };
         serde_json::to_string(&frame).unwrap_or_default()

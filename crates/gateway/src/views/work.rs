@@ -33,12 +33,15 @@ pub struct TaskView {
     created_by: Actor,
     priority: Priority,
     /// Of work, not counting waits.
-    timeout_seconds: u32,
+    timeout_seconds: u64,
     max_retries: u32,
     /// Times that it has been queued again after a failure.
     retries: u32,
     parent_id: Option<TaskId>,
     run_id: Option<TaskId>,
+    /// Of a workflow's node.
+    node_id: Option<String>,
+    session_id: Option<TaskId>,
     dependencies: Vec<TaskId>,
     repo: Option<RepoName>,
     input: Option<Value>,
@@ -64,7 +67,7 @@ pub struct TaskView {
 }
 
 #[derive(Serialize, ToSchema)]
-struct Money {
+pub(super) struct Money {
     budget_microcents: Option<Microcents>,
     cost_microcents: Microcents,
     /// The worst-case price of calls that were cut off or gave no usage. It counts against the budget.
@@ -74,7 +77,7 @@ struct Money {
 }
 
 impl Money {
-    fn of(task: &Task) -> Self {
+    pub(super) fn of(task: &Task) -> Self {
         Self {
             budget_microcents: task.budget,
             cost_microcents: task.spend.spent,
@@ -97,11 +100,13 @@ impl TaskView {
             assigned_to: task.assigned_to.clone(),
             created_by: task.created_by.clone(),
             priority: task.priority,
-            timeout_seconds: task.limits.timeout_seconds,
+            timeout_seconds: task.timeout_ms().div_ceil(1000),
             max_retries: task.limits.max_retries,
             retries: task.progress.retries,
             parent_id: task.parent_id,
             run_id: task.run_id,
+            node_id: task.progress.node.as_ref().map(|node| node.id.clone()),
+            session_id: task.session_id,
             dependencies: task.dependencies.clone(),
             repo: task.workspace.repo.clone(),
             input: brief.input.clone(),
@@ -240,6 +245,8 @@ impl ApprovalView {
 #[derive(Serialize, ToSchema)]
 pub struct MessageView {
     position: u32,
+    /// In a session, the turn.
+    task_id: TaskId,
     content: String,
     #[serde(flatten)]
     #[schema(inline)]
@@ -315,7 +322,7 @@ impl MessageView {
                 Speaker::Tool { call: result.call, tool: result.tool.clone(), outcome: result.outcome },
             ),
         };
-        let StoredMessage { position, call_id, cost, created_at, .. } = *stored;
-        Self { position, content, speaker, call_id, cost_microcents: cost, created_at }
+        let StoredMessage { position, task_id, call_id, cost, created_at, .. } = *stored;
+        Self { position, task_id, content, speaker, call_id, cost_microcents: cost, created_at }
     }
 }

@@ -1,5 +1,4 @@
-use domain::event::TypePattern;
-use domain::ids::TaskId;
+use domain::event::{Subject, TypePattern};
 use serde::Deserialize;
 
 use super::{Order, Page, Paging, Scope};
@@ -10,18 +9,19 @@ use crate::Error;
 pub struct EventFilter {
     /// None is all.
     pub types: Vec<TypePattern>,
-    pub task_id: Option<TaskId>,
-    pub run_id: Option<TaskId>,
+    /// Each that is given must match.
+    pub about: Subject,
 }
 
 impl EventFilter {
-    pub fn matches(&self, kind: &str, task_id: Option<TaskId>, run_id: Option<TaskId>) -> bool {
+    pub fn matches(&self, kind: &str, subject: Subject) -> bool {
         (self.types.is_empty() || self.types.iter().any(|pattern| pattern.matches(kind)))
-            && self.is_about(task_id, run_id)
+            && self.is_about(subject)
     }
 
-    pub fn is_about(&self, task_id: Option<TaskId>, run_id: Option<TaskId>) -> bool {
-        self.task_id.is_none_or(|id| task_id == Some(id)) && self.run_id.is_none_or(|id| run_id == Some(id))
+    pub fn is_about(&self, subject: Subject) -> bool {
+        let ids = |subject: Subject| [subject.task_id, subject.run_id, subject.session_id];
+        ids(self.about).into_iter().zip(ids(subject)).all(|(wanted, id)| wanted.is_none() || wanted == id)
     }
 }
 
@@ -69,8 +69,9 @@ impl Scope<'_> {
             .list(select)
             .and(&past, paging.after.map(|seq| i64::try_from(seq).unwrap_or(i64::MAX)))
             .and_any("item.type LIKE", filter.types.iter().map(like).collect())
-            .and("item.task_id =", filter.task_id.map(|id| id.0))
-            .and("item.run_id =", filter.run_id.map(|id| id.0))
+            .and("item.task_id =", filter.about.task_id.map(|id| id.0))
+            .and("item.run_id =", filter.about.run_id.map(|id| id.0))
+            .and("item.session_id =", filter.about.session_id.map(|id| id.0))
             .texts(&sort, paging.limit)
             .await?;
         let numbered =

@@ -7,6 +7,7 @@ mod events;
 mod ledger;
 mod tasks;
 mod threads;
+mod workflows;
 
 use domain::ids::TenantId;
 use serde::de::DeserializeOwned;
@@ -21,6 +22,7 @@ pub use events::{EventFilter, StoredEvent};
 pub use ledger::{CallFilter, Dimension, RunCosts, SpendRow};
 pub use tasks::TaskFilter;
 pub use threads::StoredMessage;
+pub use workflows::StoredVersion;
 
 #[derive(Clone, Copy)]
 pub struct Scope<'a> {
@@ -33,6 +35,12 @@ pub struct Paging<C> {
     /// The last item of the page before.
     pub after: Option<C>,
     pub limit: u32,
+}
+
+impl<C> Paging<C> {
+    pub fn everything() -> Self {
+        Self { after: None, limit: u32::MAX }
+    }
 }
 
 /// Which come first.

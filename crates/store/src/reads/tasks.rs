@@ -30,6 +30,7 @@ pub struct TaskFilter {
     pub metadata: Vec<(String, String)>,
     pub run_statuses: Vec<RunStatus>,
     pub run_repo: Option<RepoName>,
+    pub workflow: Option<Name>,
 }
 
 const SEARCHED: &str = "concat(item.title, ' ', item.id, ' #', item.run ->> 'ticket_id') ~";
@@ -60,6 +61,7 @@ impl Listing<'_> {
             .and("item.assigned_to =", filter.assigned_to.map(|agent| agent.to_string()))
             .and("item.parent_id =", filter.parent_id.map(|id| id.0))
             .and_any("item.run ->> 'status' =", filter.run_statuses.into_iter().map(<&str>::from).collect())
+            .and("item.progress -> 'flow' ->> 'workflow' =", filter.workflow.map(|id| id.to_string()))
             .and("item.run ->> 'repo' =", filter.run_repo.map(|repo| repo.to_string()));
         if filter.is_top_level {
             listing.sql.push(" AND item.parent_id IS NULL");

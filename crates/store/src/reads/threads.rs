@@ -7,12 +7,13 @@ use domain::task::{Comment, Task};
 use domain::transcript::Message;
 use serde::Deserialize;
 
-use super::{Page, Paging, Scope};
+use super::{Listing, Page, Paging, Scope};
 use crate::Error;
 
 #[derive(Debug, Deserialize)]
 pub struct StoredMessage {
     pub position: u32,
+    pub task_id: TaskId,
     pub body: Message,
     /// Of a model's reply.
     pub call_id: Option<CallId>,
@@ -27,13 +28,22 @@ const MESSAGES: &str = "
         FROM messages message
     ) item";
 
-impl Scope<'_> {
+impl<'a> Scope<'a> {
+    /// All of the transcript that the task has a part in.
     pub async fn messages(self, task: &Task, paging: Paging<u32>) -> Result<Page<StoredMessage>, Error> {
+        self.transcript(task, paging).page("item.position", paging.limit).await
+    }
+
+    /// For a session's turn, only its own part.
+    pub async fn own_messages(self, task: &Task, paging: Paging<u32>) -> Result<Page<StoredMessage>, Error> {
+        let turn = task.session_id.and(task.parent_id).map(|_| task.id.0);
+        self.transcript(task, paging).and("item.task_id =", turn).page("item.position", paging.limit).await
+    }
+
+    fn transcript(self, task: &Task, paging: Paging<u32>) -> Listing<'a> {
         self.list(MESSAGES)
             .and("item.transcript_id =", Some(task.progress.transcript.unwrap_or(TranscriptId::MIN).0))
             .and("item.position >", paging.after.map(i64::from))
-            .page("item.position", paging.limit)
-            .await
     }
 
     pub async fn comments(self, task: TaskId, paging: Paging<u32>) -> Result<Page<Comment>, Error> {

@@ -8,6 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use domain::Refusal;
 use domain::agent::Agent;
+use domain::mcp::McpEndpoint;
 use domain::names::{Name, RepoName};
 use domain::provider::Provider;
 use domain::repo::Repo;
@@ -38,6 +39,8 @@ struct Manifest {
     sources: BTreeMap<Name, Source>,
     #[serde(deserialize_with = "domain::input::or_default")]
     webhooks: BTreeMap<Name, Webhook>,
+    #[serde(deserialize_with = "domain::input::or_default")]
+    mcp_servers: BTreeMap<Name, McpEndpoint>,
 }
 
 struct Write {
@@ -89,6 +92,7 @@ fn read(file: &Path) -> Result<Vec<Write>> {
     let mut writes = puts("repos", manifest.repos, Repo::check)?;
     writes.extend(puts("webhooks", manifest.webhooks, Webhook::check)?);
     writes.extend(puts("providers", manifest.providers, |_| Ok(()))?);
+    writes.extend(puts("mcp_servers", manifest.mcp_servers, McpEndpoint::check)?);
     let mut agents = manifest.agents;
     if let Some(settings) = manifest.settings {
         settings.check().context("`settings`")?;
@@ -102,7 +106,7 @@ fn read(file: &Path) -> Result<Vec<Write>> {
     writes.extend(puts("sources", manifest.sources, Source::check)?);
     anyhow::ensure!(
         !writes.is_empty(),
-        "it has no `settings`, `agents`, `repos`, `sources`, `providers` or `webhooks`"
+        "it has no `settings`, `agents`, `repos`, `sources`, `providers`, `mcp_servers` or `webhooks`"
     );
     Ok(writes)
 }
@@ -115,7 +119,12 @@ fn puts<T: Serialize>(
     let put = |(name, body)| {
         let key = format!("{section}.{name}");
         check(&body).context(format!("`{key}`"))?;
-        Ok(Write { key, method: Method::PUT, path: format!("/v1/{section}/{name}"), body: json!(body) })
+        Ok(Write {
+            key,
+            method: Method::PUT,
+            path: format!("/v1/{}/{name}", section.replace('_', "-")),
+            body: json!(body),
+        })
     };
     entries.into_iter().map(put).collect()
 }

@@ -8,8 +8,12 @@ use crate::terminal::{Terminal, one_line, plain};
 /// One event to a line, as JSON too.
 pub async fn run(client: &Client, options: Events, terminal: Terminal) -> Result<()> {
     let id = |id: Option<uuid::Uuid>| id.map(|id| id.to_string());
-    let mut filter =
-        given([("types", options.types), ("task_id", id(options.task)), ("run_id", id(options.run))]);
+    let mut filter = given([
+        ("types", options.types),
+        ("task_id", id(options.task)),
+        ("run_id", id(options.run)),
+        ("session_id", id(options.session)),
+    ]);
     let print = |event: &Value| {
         let [seq, at, kind, task] = ["seq", "at", "type", "task_id"].map(|field| plain(&event[field]));
         terminal.result(event, || {

@@ -10,7 +10,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{items, propose, repos};
-use crate::cli::Run;
+use crate::cli::Checkout;
 use crate::client::Client;
 use crate::data_folder::{DataFolder, variable};
 use crate::exit::bad_input;
@@ -23,7 +23,8 @@ pub async fn register(
     client: &Client,
     data: &DataFolder,
     path: &Path,
-    run: &Run,
+    checkout: &Checkout,
+    is_confirmed: bool,
     terminal: Terminal,
 ) -> Result<String> {
     let repos = client.list("/v1/repos", &Vec::new()).await?;
@@ -53,21 +54,21 @@ pub async fn register(
         let proposed = propose::commands(|file| committed(root, file));
         repo["verify"] = json!(proposed.verify);
         // Someone who says how it is tested may have its dependencies at hand.
-        if run.verify.is_empty() {
+        if checkout.verify.is_empty() {
             repo["setup"] = json!(proposed.setup);
-        } else if run.setup.is_empty() && !proposed.setup.is_empty() {
+        } else if checkout.setup.is_empty() && !proposed.setup.is_empty() {
             terminal.say(&format!(
                 "Nothing will install the repository's dependencies. Unless the sandbox has them, pass --setup '{}'.",
                 proposed.setup.join(" && ")
             ));
         }
     }
-    for (field, given) in [("setup", &run.setup), ("verify", &run.verify)] {
+    for (field, given) in [("setup", &checkout.setup), ("verify", &checkout.verify)] {
         if !given.is_empty() {
             repo[field] = json!(given);
         }
     }
-    repos::add_domains(&mut repo, run.allow_domain.iter().map(ToString::to_string));
+    repos::add_domains(&mut repo, checkout.allow_domain.iter().map(ToString::to_string));
     if items(&repo["verify"]).is_empty() {
         return Err(bad_input(
             "the files at the repository's root do not say how it is tested; pass --verify with a command that must pass",
@@ -96,7 +97,7 @@ pub async fn register(
             lines("setup")
         ));
     }
-    match if run.yes { Some("yes".to_owned()) } else { terminal.ask("Go on? [y/N]").await } {
+    match if is_confirmed { Some("yes".to_owned()) } else { terminal.ask("Go on? [y/N]").await } {
         Some(answer) if is_yes(&answer) => {}
         Some(_) => bail!("nothing was changed"),
         None => return Err(bad_input("there is no terminal to confirm on; pass --yes")),

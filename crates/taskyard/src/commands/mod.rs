@@ -4,6 +4,7 @@ mod access;
 mod apply;
 mod approvals;
 mod backup;
+mod chat;
 pub mod dashboard;
 mod doctor;
 mod events;
@@ -13,16 +14,19 @@ mod propose;
 mod repos;
 mod run;
 mod serve;
+mod sessions;
 mod sources;
 mod stop;
+mod story;
 mod tasks;
 mod tenants;
 pub mod watch;
+mod workflows;
 
 use anyhow::Result;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::cli::{Cli, Command, TaskAction};
+use crate::cli::{Cli, Command, SessionAction, TaskAction, WorkflowAction};
 use crate::client::{Client, given};
 use crate::data_folder::DataFolder;
 use crate::exit::Exit;
@@ -37,6 +41,13 @@ pub async fn dispatch(cli: Cli, terminal: Terminal) -> Result<Exit> {
         Command::Serve { setup, listen } => return serve::run(&setup, data()?, listen, terminal).await,
         Command::Demo { yes } => return crate::demo::run(yes, terminal).await,
         Command::Run(run) => return run::run(&data()?, run, terminal).await,
+        Command::Chat(chat) => return chat::run(&data()?, chat, terminal).await,
+        Command::Sessions { action } => {
+            return sessions::run(&client()?, action.unwrap_or(SessionAction::List), terminal).await;
+        }
+        Command::Workflows { action } => {
+            return workflows::run(client, action.unwrap_or(WorkflowAction::List), terminal).await;
+        }
         Command::Doctor { setup, model } => return doctor::run(&setup, &data()?, model, terminal).await,
         Command::Tasks { action, status, limit } => {
             let filter = given([("status", status), ("limit", limit.map(|limit| limit.to_string()))]);
@@ -44,14 +55,17 @@ pub async fn dispatch(cli: Cli, terminal: Terminal) -> Result<Exit> {
         }
         Command::Approvals { id: Some(id), .. } => approvals::show(&client()?, id, terminal).await?,
         Command::Approvals { id: None, all } => approvals::list(&client()?, all, terminal).await?,
-        Command::Approve(verdict) => {
-            approvals::decide(&client()?, verdict.id, "approve", verdict.comment, terminal).await?
+        Command::Approve { verdict, payload } => {
+            let body = json!({"comment": verdict.comment, "payload": payload.map(approvals::payload)});
+            approvals::decide(&client()?, verdict.id, "approve", body, terminal).await?
         }
         Command::Reject(verdict) => {
-            approvals::decide(&client()?, verdict.id, "reject", verdict.comment, terminal).await?
+            approvals::decide(&client()?, verdict.id, "reject", json!({"comment": verdict.comment}), terminal)
+                .await?
         }
         Command::RequestChanges { id, comment } => {
-            approvals::decide(&client()?, id, "request-changes", Some(comment), terminal).await?
+            approvals::decide(&client()?, id, "request-changes", json!({"comment": comment}), terminal)
+                .await?
         }
         Command::Dashboard => dashboard::run(&client()?, terminal).await?,
         Command::Events(options) => events::run(&client()?, options, terminal).await?,

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{items, watch};
+use super::{items, story};
 use crate::cli::RepoAction;
 use crate::client::Client;
 use crate::exit::{Exit, bad_input};
@@ -67,7 +67,7 @@ async fn check(client: &Client, name: &str, terminal: Terminal) -> Result<Value>
     terminal.say(
         &task["error"]["message"]
             .as_str()
-            .map_or_else(|| watch::checks(&report), |error| format!("    FAILED: {error}")),
+            .map_or_else(|| story::checks(&report), |error| format!("    FAILED: {error}")),
     );
     let refused = refused_hosts(&report).join(" ");
     if !refused.is_empty() {

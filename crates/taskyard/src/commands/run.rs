@@ -1,10 +1,10 @@
-use anyhow::{Result, bail};
+use anyhow::Result;
 use domain::input::head;
 use domain::money::Usd;
 use serde_json::json;
 
+use super::local_repo;
 use super::watch::Watch;
-use super::{Signals, local_repo};
 use crate::cli::Run;
 use crate::client::Client;
 use crate::data_folder::DataFolder;
@@ -16,13 +16,12 @@ pub async fn run(data: &DataFolder, run: Run, terminal: Terminal) -> Result<Exit
     if brief.is_empty() {
         return Err(bad_input("the brief is empty; say what to do"));
     }
-    let budget =
-        run.budget.map(Usd::try_from).transpose().map_err(|fault| bad_input(format!("--budget: {fault}")))?;
+    let budget = budget(run.budget)?;
     let client = Client::for_tenant(data)?;
     let title = one_line(brief.lines().next().unwrap_or(brief));
     let rest = (title != brief).then_some(brief);
 
-    let work = match &run.repo {
+    let work = match &run.checkout.repo {
         None => {
             let agent = run.agent.clone().unwrap_or_else(domain::agent::assistant);
             client
@@ -33,7 +32,7 @@ pub async fn run(data: &DataFolder, run: Run, terminal: Terminal) -> Result<Exit
                 .await?
         }
         Some(path) => {
-            let repo = local_repo::register(&client, data, path, &run, terminal).await?;
+            let repo = local_repo::register(&client, data, path, &run.checkout, run.yes, terminal).await?;
             let ticket = json!({"source": "cli", "id": ticket_id(brief), "title": title, "body": rest});
             client
                 .post(
@@ -43,14 +42,11 @@ pub async fn run(data: &DataFolder, run: Run, terminal: Terminal) -> Result<Exit
                 .await?
         }
     };
-    let (id, mut signals) = (plain(&work["id"]), Signals::listen()?);
-    let watch = Watch { client: &client, terminal, passes_gates: run.yes };
-    tokio::select! {
-        exit = watch.follow(&id) => exit,
-        () = signals.next() => {
-            bail!("interrupted, but the work goes on; use `taskyard tasks watch {id}` or `taskyard tasks cancel {id}`")
-        }
-    }
+    Watch { client: &client, terminal, passes_gates: run.yes }.follow_new(&plain(&work["id"])).await
+}
+
+pub fn budget(dollars: Option<f64>) -> Result<Option<Usd>> {
+    dollars.map(Usd::try_from).transpose().map_err(|fault| bad_input(format!("--budget: {fault}")))
 }
 
 /// The same brief is the same ticket, so running it again joins its live run. The words name the branch.

@@ -90,7 +90,7 @@ fn describe(task: &Value) -> String {
     fields.iter().filter(|(_, text)| !text.is_empty()).map(line).collect()
 }
 
-fn message(message: &Value) -> String {
+pub fn message(message: &Value) -> String {
     let calls = items(&message["tool_calls"])
         .iter()
         .map(|call| format!("> {} {}", plain(&call["tool"]), call["arguments"]));

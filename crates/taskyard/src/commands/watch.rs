@@ -1,12 +1,13 @@
 //! Follows a task or a run: prints its steps, asks for its approvals, and shows what came of it.
 
-use anyhow::Result;
-use serde_json::{Value, json};
+use anyhow::{Result, bail};
+use serde_json::Value;
 
-use super::{approvals, items};
-use crate::client::{Client, is_status};
+use super::story::{Story, checks};
+use super::{Signals, approvals};
+use crate::client::Client;
 use crate::exit::Exit;
-use crate::terminal::{Terminal, dollars, indented, is_yes, one_line, plain};
+use crate::terminal::{Terminal, dollars, indented, plain};
 
 pub struct Watch<'a> {
     pub client: &'a Client,
@@ -15,14 +16,40 @@ pub struct Watch<'a> {
     pub passes_gates: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Task,
+    LoopRun,
+    WorkflowRun,
+}
+
 impl Watch<'_> {
+    /// As [`Self::follow`], for work that this command has started. Ctrl-C ends only the watching.
+    pub async fn follow_new(&self, id: &str) -> Result<Exit> {
+        let mut signals = Signals::listen()?;
+        tokio::select! {
+            exit = self.follow(id) => exit,
+            () = signals.next() => {
+                bail!("interrupted, but the work goes on; use `taskyard tasks watch {id}` or `taskyard tasks cancel {id}`")
+            }
+        }
+    }
+
     /// Prints the task's story from its start, until it ends or needs a person whom it cannot ask.
     pub async fn follow(&self, id: &str) -> Result<Exit> {
-        let is_run = self.client.get(&format!("/v1/tasks/{id}")).await?["type"] == "loop_run";
-        let filter = vec![(if is_run { "run_id" } else { "task_id" }, id.to_owned())];
-        let mut story = Story { id, is_run, standing: Value::Null, cost: 0 };
+        let kind = match self.client.get(&format!("/v1/tasks/{id}")).await?["type"].as_str() {
+            Some("loop_run") => Kind::LoopRun,
+            Some("workflow_run") => Kind::WorkflowRun,
+            _ => Kind::Task,
+        };
+        let filter = vec![(if kind == Kind::Task { "task_id" } else { "run_id" }, id.to_owned())];
+        let (mut story, prints_events) =
+            (Story::new(id, kind != Kind::Task), self.terminal.json && kind == Kind::WorkflowRun);
         let mut tell = |event: &Value| {
-            story.step(event).into_iter().for_each(|step| self.terminal.say(&step));
+            match story.step(event) {
+                _ if prints_events => self.terminal.result(event, String::new),
+                step => step.into_iter().for_each(|step| self.terminal.say(&step)),
+            }
             story.standing.clone()
         };
 
@@ -32,7 +59,7 @@ impl Watch<'_> {
             .client
             .each_page("/v1/events", &filter, |past| past.iter().for_each(|event| standing = tell(event)))
             .await?;
-        let mut feed = self.client.feed(filter, seen.as_u64().unwrap_or(0));
+        let mut feed = self.client.feed(filter.clone(), seen.as_u64().unwrap_or(0));
         let mut decided = Value::Null;
         loop {
             let waiting = &standing["waiting_on"];
@@ -40,7 +67,8 @@ impl Watch<'_> {
                 (Some("completed"), _) => Some(Exit::Done),
                 (Some("failed" | "cancelled"), _) => Some(Exit::Failed),
                 (_, approval @ Value::String(approval_id)) => {
-                    let is_settled = *approval == decided || self.decide(approval_id).await?;
+                    let is_settled = *approval == decided
+                        || approvals::ask(self.client, approval_id, self.passes_gates, self.terminal).await?;
                     decided = approval.clone();
                     (!is_settled).then_some(Exit::WaitingForPerson)
                 }
@@ -48,53 +76,34 @@ impl Watch<'_> {
                     .then_some(Exit::WaitingForPerson),
             };
             match exit {
-                Some(exit) => return self.conclude(id, is_run, exit).await.map(|()| exit),
+                // The commit that changed the run's status has more to say, such as its closing event.
+                Some(exit) if prints_events => {
+                    let rest = [filter, vec![("after", feed.position().to_string())]].concat();
+                    self.client
+                        .each_page("/v1/events", &rest, |page| page.iter().for_each(|it| drop(tell(it))))
+                        .await?;
+                    return Ok(exit);
+                }
+                Some(exit) => return self.conclude(id, kind, exit).await.map(|()| exit),
                 None => standing = tell(&feed.next().await?),
             }
         }
     }
 
-    /// Whether the approval has now been decided, here or elsewhere.
-    async fn decide(&self, id: &str) -> Result<bool> {
-        let approval = self.client.get(&format!("/v1/approvals/{id}")).await?;
-        if approval["status"] != "pending" {
-            return Ok(true);
-        }
-        self.terminal.say(&format!("\n{}\n", approvals::describe(&approval)));
-        let action = &approval["action"];
-        let is_plain_push = action["branch"].is_string() && items(&action["dangerous_paths"]).is_empty();
-        let is_gate = action["gate"] == "before-dev" || is_plain_push;
-        let (action, comment) = loop {
-            let answer = match self.passes_gates && is_gate {
-                true => Some("yes".to_owned()),
-                false => self.terminal.ask("Approve? [y]es, [n]o, or [l]ater:").await,
-            };
-            match answer.map(|answer| answer.to_lowercase()).as_deref() {
-                Some(answer) if is_yes(answer) => break ("approve", None),
-                Some("n" | "no") => break ("reject", self.terminal.ask("Why not? (optional)").await),
-                None | Some("l" | "later") => return Ok(false),
-                Some(_) => {}
-            }
+    async fn conclude(&self, id: &str, kind: Kind, exit: Exit) -> Result<()> {
+        let (collection, retry) = match kind {
+            Kind::Task => ("tasks", None),
+            Kind::LoopRun => ("loop-runs", Some(("blocked", "tasks"))),
+            Kind::WorkflowRun => ("workflow-runs", Some(("failed", "workflows"))),
         };
-        match self.client.post(&format!("/v1/approvals/{id}/{action}"), json!({"comment": comment})).await {
-            // Someone else was first, or this key may not decide.
-            Err(error) if is_status(&error, 409) || is_status(&error, 403) => {
-                self.terminal.say(&error.to_string());
-                Ok(is_status(&error, 409))
-            }
-            outcome => outcome.map(|_| true),
-        }
-    }
-
-    async fn conclude(&self, id: &str, is_run: bool, exit: Exit) -> Result<()> {
-        let work =
-            self.client.get(&format!("/v1/{}/{id}", if is_run { "loop-runs" } else { "tasks" })).await?;
+        let work = self.client.get(&format!("/v1/{collection}/{id}")).await?;
         let waiting = &work["waiting_on"];
         let outcome = match (exit, waiting["approval_id"].as_str()) {
             (Exit::Done, _) if work["pull_request"].is_object() => {
                 format!("Done: {} is merged.", plain(&work["pull_request"]["url"]))
             }
-            (Exit::Done, _) if is_run => format!(
+            (Exit::Done, _) if kind == Kind::WorkflowRun => outputs(&work["outputs"]),
+            (Exit::Done, _) if kind == Kind::LoopRun => format!(
                 "Done: the branch {} is at {}.\nThe server ran these on a clean checkout of it:\n{}",
                 plain(&work["branch"]),
                 plain(&work["commit"]),
@@ -113,11 +122,9 @@ impl Watch<'_> {
             _ if work["error"].is_null() => "Cancelled.".to_owned(),
             _ => format!("Failed ({}): {}", plain(&work["error"]["code"]), plain(&work["error"]["message"])),
         };
-        let remedy = if work["status"] == "blocked" && is_run {
-            format!("\nTo try again: taskyard tasks retry {id}")
-        } else {
-            String::new()
-        };
+        let retry = retry.filter(|(status, _)| work["status"] == *status);
+        let remedy =
+            retry.map(|(_, noun)| format!("\nTo try again: taskyard {noun} retry {id}")).unwrap_or_default();
         let unconfirmed = Some(&work["unconfirmed_microcents"]).filter(|amount| **amount != 0);
         let unconfirmed = unconfirmed
             .map(|amount| format!(", and up to {} unconfirmed", dollars(amount)))
@@ -129,75 +136,12 @@ impl Watch<'_> {
     }
 }
 
-pub fn checks(verification: &Value) -> String {
-    let line = |check: &Value| match check["passed"] == true {
-        true => format!("    passed: {}", plain(&check["command"])),
-        false => format!(
-            "    FAILED: {}\n{}",
-            plain(&check["command"]),
-            indented(&indented(&plain(&check["output"])))
-        ),
-    };
-    items(&verification["checks"]).iter().map(line).collect::<Vec<_>>().join("\n")
-}
-
-/// Turns events into lines, and keeps track of where they leave the task.
-struct Story<'a> {
-    id: &'a str,
-    is_run: bool,
-    /// `{to, waiting_on}`.
-    standing: Value,
-    cost: i64,
-}
-
-impl Story<'_> {
-    fn step(&mut self, event: &Value) -> Option<String> {
-        let (kind, data, is_ours) = (event["type"].as_str()?, &event["data"], event["task_id"] == self.id);
-        match kind {
-            "task.created" if is_ours => self.standing = json!({"to": data["status"]}),
-            "task.status_changed" if is_ours => self.standing = data.clone(),
-            "task.waiting" if is_ours => self.standing["waiting_on"] = data["waiting_on"].clone(),
-            "cost.updated" if data["state"] == "settled" => self.cost += data["call_microcents"].as_i64()?,
-            _ => {}
-        }
-        let so_far = dollars(&self.cost.into());
-        Some(match kind {
-            "task.created" if is_ours => format!("{} {}", if self.is_run { "Run" } else { "Task" }, self.id),
-            "task.created" if data["type"] == "ticket_update" => return None,
-            "task.created" => format!("\n== {}", one_line(&plain(&data["title"]))),
-            "task.status_changed"
-                if ["provider", "restart"].contains(&data["waiting_on"]["reason"].as_str()?) =>
-            {
-                format!("  waiting: {}", plain(&data["waiting_on"]["detail"]))
-            }
-            // A task's last message is printed as its result.
-            "agent.message" if self.is_run || data["stop"] != "end" => indented(&plain(&data["text"])),
-            "agent.tool_call" => {
-                let subject =
-                    ["command", "pattern", "path"].iter().find_map(|field| data["arguments"][field].as_str());
-                format!("  > {} {}", plain(&data["tool"]), one_line(subject.unwrap_or_default()))
-                    .trim_end()
-                    .to_owned()
-                    + &format!("  [{so_far}]")
-            }
-            "agent.tool_result" if data["outcome"] != "ok" => {
-                format!("    {}: {}", plain(&data["outcome"]), one_line(&plain(&data["content"])))
-            }
-            "approval.decided" => {
-                format!("  {} by {}", plain(&data["status"]), plain(&event["actor"]["name"]))
-            }
-            "loop.verified" if data["verification"]["commit"].is_null() => {
-                "    FAILED: the diff is empty".to_owned()
-            }
-            "loop.verified" => checks(&data["verification"]),
-            "loop.reviewed" => {
-                let verdict = if data["accepted"] == true { "accepted" } else { "refused" };
-                indented(&format!("{verdict}: {}", plain(&data["review"]["findings"])))
-            }
-            "loop.pull_request" => format!("    {}", plain(&data["pull_request"]["url"])),
-            "loop.repair" => format!("\n{} Repair {}.", plain(&data["reason"]), data["round"]),
-            "loop.published" => format!("    pushed {}", plain(&data["branch"])),
-            _ => return None,
-        })
-    }
+fn outputs(by_node: &Value) -> String {
+    let shown = |output: &Value| output.as_str().map_or_else(|| format!("{output:#}"), str::to_owned);
+    let each = by_node
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(node, it)| format!("\n{node}:\n{}", indented(&shown(it))));
+    format!("Done.{}", each.collect::<String>())
 }

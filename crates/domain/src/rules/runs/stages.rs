@@ -129,7 +129,7 @@ pub fn blank(draft: &mut Draft, id: TaskId, stage: Stage) -> Ruled<Task> {
     Ok(task)
 }
 
-/// What a parent does when `child` has ended. Only a loop run does anything but wait.
+/// What a run does when its stage `child` has ended.
 pub fn advance(draft: &mut Draft, id: TaskId, child: &Task) -> Ruled {
     let Some(stage) = child.progress.stage else { return Ok(()) };
     if draft.task(id)?.status.has_ended() {

@@ -36,7 +36,9 @@ fn stir(world: &mut World, workers: &mut Vec<Worker>, kind: u8, a: usize, b: usi
         (4, Some(task)) => {
             if let Some(approval) = board.pending_approvals(task).next() {
                 let choice = if b.is_multiple_of(4) { Choice::Reject } else { Choice::Approve };
-                world.user(UserCommand::Decide { approval: approval.id, choice, comment: None }).unwrap();
+                world
+                    .user(UserCommand::Decide { approval: approval.id, choice, comment: None, payload: None })
+                    .unwrap();
             }
         }
         (15, Some(task)) => {
@@ -53,8 +55,10 @@ fn stir(world: &mut World, workers: &mut Vec<Worker>, kind: u8, a: usize, b: usi
         (8, _) => world.leave(workers.swap_remove(a % workers.len()).0),
         _ => {
             let (attempt, step, hold) = workers.swap_remove(a % workers.len());
-            let (price, look) =
-                (b as i64 % 60 + 1, CallRequest { tool: "git_diff".into(), arguments: Ok(json!({})) });
+            let (price, look) = (
+                b as i64 % 60 + 1,
+                CallRequest { tool: "git_diff".into(), arguments: Ok(json!({})), diff: None },
+            );
             let intent = match b % 8 {
                 0 => Intent::Finish(Ok(Outcome::default())),
                 1 => Intent::Call { first: CallName { step: 0, position: 0 }, calls: [look].into() },

@@ -1,17 +1,22 @@
 //! The command line. Its doc comments are the help text.
 
+mod conversation;
+mod management;
+
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use domain::names::{HostName, Name, RepoName, SecretName};
+use domain::names::{HostName, Name};
 use domain::settings::ModelRef;
 use uuid::Uuid;
 
+pub use self::conversation::*;
+pub use self::management::*;
 use crate::data_folder::variable;
 
 const AFTER_HELP: &str = "\
-Commands other than `serve`, `demo`, `backup` and `restore` talk to the server that runs in the data folder, as its `default` tenant.
+Commands other than `serve`, `demo`, `backup`, `restore` and `workflows validate` talk to the server that runs in the data folder, as its `default` tenant.
 Set TASKYARD_URL and TASKYARD_KEY to use another server or key.
 
 Exit codes: 0 done, 1 failed, 2 bad invocation or file, 3 waiting for a person.";
@@ -50,6 +55,18 @@ pub enum Command {
     Dashboard,
     /// Give an agent a brief and follow its work; with --repo, end with a reviewed branch
     Run(Run),
+    /// Talk with an agent; its replies stream, and its approvals are asked inline
+    Chat(Chat),
+    /// List, resume and export chat sessions
+    Sessions {
+        #[command(subcommand)]
+        action: Option<SessionAction>,
+    },
+    /// Check, store and run workflows
+    Workflows {
+        #[command(subcommand)]
+        action: Option<WorkflowAction>,
+    },
     /// List, inspect and steer tasks
     Tasks {
         #[command(subcommand)]
@@ -69,7 +86,13 @@ pub enum Command {
         all: bool,
     },
     /// Let an action happen
-    Approve(Verdict),
+    Approve {
+        #[command(flatten)]
+        verdict: Verdict,
+        /// For a workflow's gate: JSON, or else text
+        #[arg(long)]
+        payload: Option<String>,
+    },
     /// Refuse an action
     Reject(Verdict),
     /// Send an action back to the agent
@@ -119,7 +142,7 @@ pub enum Command {
         #[command(subcommand)]
         action: Option<SourceAction>,
     },
-    /// Store the settings, agents, repositories, sources, providers and webhooks of a YAML file
+    /// Store the settings, agents, repositories, sources, providers, MCP servers and webhooks of a YAML file
     Apply {
         /// The file, or - for standard input
         #[arg(long, short)]
@@ -157,6 +180,21 @@ impl Setup {
 pub struct Run {
     /// What to do
     pub brief: String,
+    #[command(flatten)]
+    pub checkout: Checkout,
+    /// The agent to do the work [default: assistant, or developer with --repo]
+    #[arg(long)]
+    pub agent: Option<Name>,
+    /// The most that it may spend, in US dollars
+    #[arg(long, value_name = "USD")]
+    pub budget: Option<f64>,
+    /// Allow the repository, and approve the start and the push. Hosts, dangerous areas, merges, tool calls and larger budgets are still asked about
+    #[arg(long, short)]
+    pub yes: bool,
+}
+
+#[derive(Args)]
+pub struct Checkout {
     /// A git repository on this machine, or the owner/name of a registered one. Its working tree is never touched
     #[arg(long, value_name = "PATH")]
     pub repo: Option<PathBuf>,
@@ -169,15 +207,6 @@ pub struct Run {
     /// A host that those commands may download from; may be repeated [default: asked for each]
     #[arg(long, requires = "repo", value_name = "HOST")]
     pub allow_domain: Vec<HostName>,
-    /// The agent to do the work [default: assistant, or developer with --repo]
-    #[arg(long)]
-    pub agent: Option<Name>,
-    /// The most that it may spend, in US dollars
-    #[arg(long, value_name = "USD")]
-    pub budget: Option<f64>,
-    /// Allow the repository, and approve the start and the push. Hosts, dangerous areas, merges, tool calls and larger budgets are still asked about
-    #[arg(long, short)]
-    pub yes: bool,
 }
 
 #[derive(Subcommand)]
@@ -228,6 +257,8 @@ pub struct Events {
     pub task: Option<Uuid>,
     #[arg(long, value_name = "ID")]
     pub run: Option<Uuid>,
+    #[arg(long, value_name = "ID")]
+    pub session: Option<Uuid>,
     /// Print the audit trail: who decided or changed what
     #[arg(long, conflicts_with = "follow")]
     pub audit: bool,
@@ -259,144 +290,4 @@ pub struct Stop {
     pub release: bool,
     #[arg(long, short = 'm', conflicts_with = "release")]
     pub reason: Option<String>,
-}
-
-#[derive(Subcommand)]
-pub enum TenantAction {
-    /// List tenants, with this month's spend (the default)
-    List,
-    /// Create a tenant and print its admin key
-    Create {
-        id: Name,
-        #[command(flatten)]
-        terms: Terms,
-    },
-    /// Change a tenant's ceilings. A list that is given replaces the old one
-    Update {
-        id: Name,
-        #[command(flatten)]
-        terms: Terms,
-    },
-    /// Refuse a tenant's keys and stop its work
-    Suspend { id: Name },
-    /// Lift a suspension
-    Resume { id: Name },
-    /// Make a new admin key for a tenant
-    Key { id: Name },
-    /// Delete a tenant and all that it has
-    Delete {
-        id: Name,
-        /// Do not ask
-        #[arg(long, short)]
-        yes: bool,
-    },
-}
-
-#[derive(Args)]
-pub struct Terms {
-    #[arg(long)]
-    pub name: Option<String>,
-    #[arg(long, value_name = "USD")]
-    pub max_monthly_usd: Option<f64>,
-    #[arg(long, value_name = "N")]
-    pub max_workers: Option<u32>,
-    #[arg(long, value_name = "N")]
-    pub max_queued_tasks: Option<u32>,
-    #[arg(long, value_name = "N")]
-    pub max_requests_per_second: Option<u32>,
-    #[arg(long, value_name = "N")]
-    pub max_sockets: Option<u32>,
-    /// A folder beneath which its repositories may be paths; may be repeated
-    #[arg(long, value_name = "DIR")]
-    pub local_path: Vec<PathBuf>,
-    /// A private range that its URLs may reach; may be repeated
-    #[arg(long, value_name = "CIDR")]
-    pub private_range: Vec<String>,
-}
-
-#[derive(Subcommand)]
-pub enum KeyAction {
-    /// List keys (the default)
-    List,
-    /// Make a key and print it, once
-    Create {
-        name: String,
-        #[arg(long, value_parser = ["intake", "viewer", "member", "approver", "admin"])]
-        role: String,
-    },
-    /// Revoke a key and its tokens
-    Revoke { id: Uuid },
-}
-
-#[derive(Subcommand)]
-pub enum SecretAction {
-    /// List the secrets' names (the default)
-    List,
-    /// Store a secret, read from standard input so that it stays out of the shell's history
-    Set {
-        name: SecretName,
-        /// Send it only to this host; may be repeated
-        #[arg(long)]
-        host: Vec<String>,
-    },
-    /// Delete a secret
-    Delete { name: SecretName },
-}
-
-#[derive(Subcommand)]
-pub enum RepoAction {
-    /// List the repositories (the default)
-    List,
-    /// Prove clone, push rights, setup and a green baseline. No model is called
-    Check {
-        /// [default: all of them]
-        #[arg(value_name = "OWNER/NAME")]
-        name: Option<RepoName>,
-    },
-    /// Let a repository's setup commands download from these hosts
-    Allow {
-        #[arg(value_name = "OWNER/NAME")]
-        name: RepoName,
-        #[arg(required = true)]
-        hosts: Vec<HostName>,
-    },
-}
-
-#[derive(Subcommand)]
-pub enum SourceAction {
-    /// List the sources (the default)
-    List,
-    /// Make a source, and print its address, the events to tick and the token's scopes. `apply` takes more fields
-    Create(NewSource),
-    /// Print how to set up a source's webhook
-    Show { id: Name },
-    /// List the latest deliveries, and why each was acted on or ignored
-    Deliveries { id: Name },
-    /// Delete a source
-    Delete { id: Name },
-}
-
-#[derive(Args)]
-pub struct NewSource {
-    pub id: Name,
-    #[arg(long, value_parser = ["github", "gitlab", "gitea", "linear", "jira"])]
-    pub kind: String,
-    /// Adding this label to a ticket starts a run
-    #[arg(long, default_value = "taskyard")]
-    pub label: String,
-    /// Where its tickets are worked on [default: the repository that each payload names]
-    #[arg(long, value_name = "OWNER/NAME")]
-    pub repo: Option<RepoName>,
-    /// The stored secret that its webhooks are signed with [default: one is made, and printed once]
-    #[arg(long, value_name = "NAME")]
-    pub secret: Option<SecretName>,
-    /// Ask the forge this often, for a server that it cannot reach
-    #[arg(long, value_name = "SECONDS")]
-    pub poll: Option<u32>,
-    /// For Linear and Jira: the stored secret with which the status comment is written
-    #[arg(long, value_name = "NAME")]
-    pub token_secret: Option<SecretName>,
-    /// For Jira: the site, such as https://acme.atlassian.net
-    #[arg(long, value_name = "URL")]
-    pub api_url: Option<String>,
 }

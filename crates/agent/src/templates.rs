@@ -1,0 +1,21 @@
+//! What a workflow's node can read, and its templates.
+
+use domain::failure::{Failure, FailureCode};
+use domain::host::Dossier;
+use domain::workflow::NodeJob;
+use script::Scope;
+
+/// `ctx` follows from the run's inputs alone, so it is the same for every node.
+pub fn scope<'a>(node: &'a NodeJob, dossier: &Dossier) -> Result<Scope<'a>, Failure> {
+    let inputs = dossier.run_brief.as_ref().and_then(|run| run.input.as_ref()?.as_object().cloned());
+    let scope = Scope::new(inputs.unwrap_or_default(), node.blueprint.workflow.context_entries());
+    let scope = scope.map_err(|fault| Failure::new(FailureCode::Validation, fault))?;
+    Ok(Scope { outputs: node.outputs().collect(), ..scope })
+}
+
+/// `field` is the one that holds the template.
+pub fn render(field: &str, template: &str, scope: &Scope<'_>) -> Result<String, Failure> {
+    let text = script::template::render(template, scope);
+    let text = text.map_err(|fault| Failure::new(FailureCode::Validation, format!("`{field}`: {fault}")))?;
+    Ok(domain::input::without_nul(&text))
+}

@@ -1,0 +1,43 @@
+//! The rules of workflows: storing one, starting a run, taking it from node to node, and its gates.
+
+pub mod clock;
+pub mod gates;
+pub mod launching;
+pub mod nodes;
+pub mod scheduler;
+pub mod storing;
+
+use std::sync::Arc;
+
+use super::Ruled;
+use crate::Refusal;
+use crate::decision::Draft;
+use crate::ids::TaskId;
+use crate::task::Task;
+use crate::workflow::{Blueprint, Standing, WorkflowRun};
+
+/// A run as it stands.
+struct Survey {
+    run: Arc<Task>,
+    blueprint: Arc<Blueprint>,
+    seats: Vec<Option<Arc<Task>>>,
+    standings: Vec<Standing>,
+}
+
+fn survey(draft: &Draft, id: TaskId) -> Ruled<Survey> {
+    let (run, unknown) = (draft.task(id)?, || Refusal::NotFound("workflow run"));
+    let blueprint = Arc::clone(&draft.board.revisions.get(&id).ok_or_else(unknown)?.blueprint);
+    let seats = blueprint.seat(draft.board.children(id).filter_map(|child| draft.task(child).ok()));
+    let standings = blueprint.standings(run.progress.flow.as_ref().ok_or_else(unknown)?, &seats);
+    Ok(Survey { run, blueprint, seats, standings })
+}
+
+pub fn show(draft: &Draft, id: TaskId) -> Ruled<WorkflowRun> {
+    let Survey { run, seats, .. } = survey(draft, id)?;
+    Ok(WorkflowRun {
+        task: run,
+        brief: draft.brief(id)?,
+        revision: draft.board.revisions[&id].clone(),
+        nodes: seats,
+    })
+}

@@ -1,0 +1,61 @@
+//! Storing a workflow. Its file has been checked by then.
+
+use std::sync::Arc;
+
+use crate::Refusal;
+use crate::command::Answer;
+use crate::decision::Draft;
+use crate::limits::MAX_STORED_WORKFLOW_BYTES;
+use crate::rules::{Ruled, configuration, schedules};
+use crate::schedule::Errand;
+use crate::tenant::{Definition, DefinitionName, check_version};
+use crate::workflow::{Blueprint, Revision, Trigger};
+
+/// The same text again is the same version.
+pub fn store(draft: &mut Draft, blueprint: &Arc<Blueprint>, if_version: Option<u32>) -> Ruled<Answer> {
+    let id = &blueprint.workflow.id;
+    let current = draft.board.workflow(id).ok();
+    check_version(if_version, current.as_ref().map(|current| current.version))?;
+    let is_new = current.is_none();
+    let revision = match current {
+        Some(same) if same.blueprint.source == blueprint.source => same,
+        earlier => add_version(draft, blueprint, earlier.as_deref())?,
+    };
+    Ok(Answer::Workflow { revision, next_run_at: draft.board.next_run_of(id), is_new })
+}
+
+fn add_version(
+    draft: &mut Draft,
+    blueprint: &Arc<Blueprint>,
+    earlier: Option<&Revision>,
+) -> Ruled<Arc<Revision>> {
+    let (workflow, id) = (&blueprint.workflow, draft.new_id());
+    let revision = Arc::new(Revision {
+        id,
+        first: earlier.map_or(id, |earlier| earlier.first),
+        version: earlier.map_or(1, |earlier| earlier.version + 1),
+        blueprint: Arc::clone(blueprint),
+        saved_by: draft.actor.clone(),
+        saved_at: draft.now,
+    });
+    let name = DefinitionName::Workflow(workflow.id.clone());
+    configuration::define(draft, &name, &Definition::Workflow(Arc::clone(&revision)), None)?;
+    if draft.board.workflows().map(|it| it.blueprint.source.len()).sum::<usize>() > MAX_STORED_WORKFLOW_BYTES
+    {
+        return Err(Refusal::WrongState(format!(
+            "a tenant's workflows may take {MAX_STORED_WORKFLOW_BYTES} bytes together; delete one first"
+        )));
+    }
+    draft.changes.revisions.push((draft.board.tenant.id, Arc::clone(&revision)));
+
+    let schedule = DefinitionName::schedule_of(&workflow.id);
+    match &workflow.trigger {
+        Trigger::Schedule(trigger) => {
+            let errand =
+                Errand::Workflow { id: workflow.id.clone(), launch: workflow.launch(&trigger.inputs)? };
+            schedules::set(draft, schedule, trigger.timetable(), errand);
+        }
+        Trigger::Manual | Trigger::Webhook(_) => configuration::remove(draft, &schedule),
+    }
+    Ok(revision)
+}

@@ -1,0 +1,145 @@
+//! Storing workflows, and their versions.
+
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use domain::agent::Agent;
+use domain::command::{Answer, UserCommand};
+use domain::names::{Name, SecretName};
+use domain::tenant::DefinitionName;
+use domain::workflow::{Blueprint, Revision};
+use domain::{Board, Refusal};
+use formats::workflow::Tenant;
+use utoipa_axum::routes;
+
+use super::{Routes, agents, definitions};
+use crate::App;
+use crate::auth::Caller;
+use crate::extract::{PageQuery, Path, Query};
+use crate::problem::{Problem, Result};
+use crate::submit::{Rendered, Submission};
+use crate::views::{Page, VersionView, WorkflowSummary, WorkflowView};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_workflows))
+        .routes(routes!(put_workflow, get_workflow, delete_workflow))
+        .routes(routes!(list_workflow_versions))
+        .routes(routes!(get_workflow_version))
+        .routes(routes!(get_workflow_schema))
+}
+
+fn read_file(app: &App, board: &Board, id: &Name, file: &[u8]) -> Result<Blueprint> {
+    let check_models =
+        |agent: &Agent| agents::check_models(app, board, agent).map_err(|problem| problem.detail);
+    let check_signing_key =
+        |name: &SecretName| app.signing_key(board, name).map(drop).map_err(|it| it.to_string());
+    let tenant = Tenant { board, id, check_models: &check_models, check_signing_key: &check_signing_key };
+    formats::workflow::read(file, Some(&tenant)).map_err(Problem::faulty_file)
+}
+
+/// Store a workflow file as its next version. A bad file gets every fault at once, in `faults`.
+///
+/// The same text again changes nothing. Runs keep the version that they began with.
+#[utoipa::path(
+    put, path = "/v1/workflows/{id}", tag = "workflows", security(("bearer" = ["admin"])),
+    request_body(content = Object, description = "The file, as `/workflow.schema.json` describes it."),
+    responses((status = OK, body = WorkflowView), (status = CREATED, body = WorkflowView))
+)]
+async fn put_workflow(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<Name>,
+    request: Request,
+) -> Result<Rendered> {
+    let (request, file) = Submission::unparsed(request, &app).await?;
+    let (board, place) = (caller.board(&app)?, definitions::place(&app, &caller)?);
+    let blueprint = tokio::task::spawn_blocking(move || read_file(&app, &board, &id, &file));
+    let blueprint = Arc::new(blueprint.await.map_err(Problem::internal)??);
+    let render = move |answer: &Answer| {
+        let Answer::Workflow { revision, next_run_at, is_new } = answer else { return None };
+        Some(
+            Rendered::ok(WorkflowView::new(revision, *next_run_at, &place))
+                .version(revision.version)
+                .created_if(*is_new),
+        )
+    };
+    request
+        .as_user(&caller, UserCommand::StoreWorkflow { blueprint, if_version: request.if_version }, render)
+        .await
+}
+
+/// Show a workflow's latest version.
+#[utoipa::path(
+    get, path = "/v1/workflows/{id}", tag = "workflows", security(("bearer" = ["viewer"])),
+    responses((status = OK, body = WorkflowView))
+)]
+async fn get_workflow(State(app): State<App>, caller: Caller, Path(id): Path<Name>) -> Result<Rendered> {
+    let (board, place) = (caller.board(&app)?, definitions::place(&app, &caller)?);
+    let revision = board.workflow(&id)?;
+    Ok(Rendered::ok(WorkflowView::new(&revision, board.next_run_of(&id), &place)).version(revision.version))
+}
+
+/// List the workflows.
+#[utoipa::path(
+    get, path = "/v1/workflows", tag = "workflows", security(("bearer" = ["viewer"])),
+    params(PageQuery), responses((status = OK, body = Page<WorkflowSummary>))
+)]
+async fn list_workflows(
+    State(app): State<App>,
+    caller: Caller,
+    Query(page): Query<PageQuery>,
+) -> Result<Rendered> {
+    let (board, place) = (caller.board(&app)?, definitions::place(&app, &caller)?);
+    let view = |revision: &Arc<Revision>| {
+        let id = &revision.blueprint.workflow.id;
+        (id.to_string(), WorkflowSummary::new(revision, board.next_run_of(id), &place))
+    };
+    Ok(Rendered::ok(Page::slice(board.workflows().map(view), page.paging::<String, _>()?, board.seq)))
+}
+
+/// Delete a workflow and its trigger. Its live runs go on.
+#[utoipa::path(
+    delete, path = "/v1/workflows/{id}", tag = "workflows", security(("bearer" = ["admin"])),
+    responses((status = NO_CONTENT))
+)]
+async fn delete_workflow(caller: Caller, Path(id): Path<Name>, request: Submission) -> Result<Rendered> {
+    definitions::delete(&caller, &request, DefinitionName::Workflow(id)).await
+}
+
+/// List a workflow's versions, newest first.
+#[utoipa::path(
+    get, path = "/v1/workflows/{id}/versions", tag = "workflows", security(("bearer" = ["viewer"])),
+    params(PageQuery), responses((status = OK, body = Page<VersionView>))
+)]
+async fn list_workflow_versions(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<Name>,
+    Query(page): Query<PageQuery>,
+) -> Result<Rendered> {
+    let latest = caller.board(&app)?.workflow(&id)?;
+    let found = caller.reads(&app).versions(&latest, page.paging::<u32, _>()?).await?;
+    Ok(Rendered::ok(Page::of(found, |stored| stored.version.to_string(), VersionView::new)))
+}
+
+/// Show one version of a workflow. To go back to it, store its `source` again.
+#[utoipa::path(
+    get, path = "/v1/workflows/{id}/versions/{version}", tag = "workflows", security(("bearer" = ["viewer"])),
+    responses((status = OK, body = WorkflowView))
+)]
+async fn get_workflow_version(
+    State(app): State<App>,
+    caller: Caller,
+    Path((id, version)): Path<(Name, u32)>,
+) -> Result<Rendered> {
+    let latest = caller.board(&app)?.workflow(&id)?;
+    let revision = caller.reads(&app).version(&latest, version).await?.ok_or(Refusal::NotFound("version"))?;
+    Ok(Rendered::ok(WorkflowView::new(&revision, None, &definitions::place(&app, &caller)?)))
+}
+
+/// The JSON Schema of a workflow file, for editors.
+#[utoipa::path(get, path = "/workflow.schema.json", tag = "workflows", security(()), responses((status = OK, body = Object)))]
+async fn get_workflow_schema() -> Rendered {
+    Rendered::ok(formats::workflow::editor_schema())
+}

@@ -1,0 +1,205 @@
+//! Checking, storing and running workflows.
+
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::Result;
+use domain::limits::MAX_WORKFLOW_BYTES;
+use domain::names::Name;
+use domain::workflow::Blueprint;
+use formats::FileFault;
+use serde_json::{Map, Value, json};
+
+use super::items;
+use super::watch::Watch;
+use crate::cli::WorkflowAction;
+use crate::client::{Client, Refused, given};
+use crate::exit::{Exit, bad_input};
+use crate::terminal::{Terminal, dollars, plain, table};
+
+pub async fn run(
+    client: impl Fn() -> Result<Client>,
+    action: WorkflowAction,
+    terminal: Terminal,
+) -> Result<Exit> {
+    match action {
+        WorkflowAction::Validate { files } => return validate(&files, terminal),
+        WorkflowAction::Schema => {
+            let schema = formats::workflow::editor_schema();
+            terminal.result(&schema, || format!("{schema:#}"));
+        }
+        WorkflowAction::List => {
+            let list = client()?.list("/v1/workflows", &Vec::new()).await?;
+            let row = |it: &Value| {
+                [&it["id"], &it["version"], &it["trigger"]["type"], &it["next_run_at"], &it["name"]]
+                    .map(plain)
+            };
+            terminal
+                .result(&list, || table(["ID", "VERSION", "TRIGGER", "NEXT RUN", "NAME"], items(&list), row));
+        }
+        WorkflowAction::Store { file } => {
+            let (blueprint, client) = (checked(&file)?, client()?);
+            let stored = store(&client, &file, &blueprint).await?;
+            terminal.result(&stored, || describe(&stored));
+        }
+        WorkflowAction::Run { workflow, input, input_file } => {
+            let read = |(name, file): (String, String)| {
+                Ok((
+                    name,
+                    std::fs::read_to_string(&file).map_err(|fault| bad_input(format!("{file}: {fault}")))?,
+                ))
+            };
+            let texts =
+                input.into_iter().map(Ok).chain(input_file.into_iter().map(read)).collect::<Result<_>>()?;
+            return start(client, &workflow, texts, terminal).await;
+        }
+        WorkflowAction::Show { id, revision } => {
+            let version = revision.map(|number| format!("/versions/{number}")).unwrap_or_default();
+            let stored = client()?.get(&format!("/v1/workflows/{id}{version}")).await?;
+            terminal.document(&stored, plain(&stored["source"]).as_bytes());
+        }
+        WorkflowAction::Runs { id } => {
+            let page = client()?
+                .get_with("/v1/workflow-runs", &given([("workflow", id.map(|id| id.to_string()))]))
+                .await?;
+            let row = |run: &Value| {
+                let [id, workflow, status, at] =
+                    ["id", "workflow", "status", "created_at"].map(|it| plain(&run[it]));
+                [id, workflow, status, dollars(&run["cost_microcents"]), format!("{at:.19}Z")]
+            };
+            terminal
+                .result(&page, || table(["ID", "WORKFLOW", "STATUS", "COST", "STARTED"], items(&page), row));
+        }
+        WorkflowAction::Retry { run, budget } => {
+            let client = client()?;
+            client.post(&format!("/v1/workflow-runs/{run}/retry"), json!({"budget_usd": budget})).await?;
+            return Watch { client: &client, terminal, passes_gates: false }
+                .follow_new(&run.to_string())
+                .await;
+        }
+        WorkflowAction::Delete { id } => {
+            client()?.delete(&format!("/v1/workflows/{id}")).await?;
+            terminal.result(&json!({"deleted": id}), || format!("Deleted {id}."));
+        }
+    }
+    Ok(Exit::Done)
+}
+
+fn read(file: &Path) -> Result<Result<Blueprint, Vec<FileFault>>> {
+    let mut bytes = Vec::new();
+    let opened = std::fs::File::open(file)
+        .and_then(|it| it.take(MAX_WORKFLOW_BYTES as u64 + 1).read_to_end(&mut bytes));
+    opened.map_err(|fault| bad_input(format!("{}: {fault}", file.display())))?;
+    Ok(formats::workflow::read(&bytes, None))
+}
+
+/// As compilers write them, so that an editor can jump to each.
+fn listed(file: &Path, faults: &[FileFault]) -> String {
+    let line = |it: &FileFault| format!("{}:{}:{}: {}", file.display(), it.line, it.column, it.message);
+    faults.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+fn faulty(file: &Path, faults: &[FileFault]) -> anyhow::Error {
+    bad_input(format!("the workflow has faults:\n{}", listed(file, faults)))
+}
+
+fn checked(file: &Path) -> Result<Blueprint> {
+    read(file)?.map_err(|faults| faulty(file, &faults))
+}
+
+fn validate(files: &[std::path::PathBuf], terminal: Terminal) -> Result<Exit> {
+    let (mut reports, mut lines, mut exit) = (Vec::new(), Vec::new(), Exit::Done);
+    for file in files {
+        let (faults, mut needed) = match read(file)? {
+            Ok(blueprint) => {
+                (Vec::new(), blueprint.workflow.tenants_agents().map(|it| it.to_string()).collect())
+            }
+            Err(faults) => (faults, Vec::new()),
+        };
+        needed.sort();
+        needed.dedup();
+        lines.push(match (&faults[..], &needed[..]) {
+            ([], []) => format!("{}: valid", file.display()),
+            ([], _) => {
+                format!("{}: valid, if the server has the agents {}", file.display(), needed.join(", "))
+            }
+            _ => listed(file, &faults),
+        });
+        exit = if faults.is_empty() { exit } else { Exit::BadInput };
+        reports.push(json!({"file": file.to_string_lossy(), "faults": faults, "needs_agents": needed}));
+    }
+    terminal.result(&json!({"items": reports}), || lines.join("\n"));
+    Ok(exit)
+}
+
+/// Only an admin may store one, so a file that is stored already is left alone.
+async fn store(client: &Client, file: &Path, blueprint: &Blueprint) -> Result<Value> {
+    let path = format!("/v1/workflows/{}", blueprint.workflow.id);
+    if let Some(same) =
+        client.get_if_there(&path).await?.filter(|stored| stored["source"] == blueprint.source)
+    {
+        return Ok(same);
+    }
+    client.put_yaml(&path, blueprint.source.clone()).await.map_err(|error| {
+        match error.downcast_ref::<Refused>() {
+            Some(refused) if !refused.faults.is_empty() => faulty(file, &refused.faults),
+            _ => error,
+        }
+    })
+}
+
+fn describe(stored: &Value) -> String {
+    let trigger = match (stored["next_run_at"].as_str(), stored["webhook_path"].as_str()) {
+        (Some(at), _) => format!(" Its schedule next runs it at {at}."),
+        (_, Some(path)) => format!(" A signed POST to {path} runs it."),
+        _ => String::new(),
+    };
+    format!("{} is stored as version {}.{trigger}", plain(&stored["id"]), stored["version"])
+}
+
+async fn start(
+    client: impl Fn() -> Result<Client>,
+    target: &Path,
+    texts: Vec<(String, String)>,
+    terminal: Terminal,
+) -> Result<Exit> {
+    let id = target.to_str().and_then(|text| text.parse::<Name>().ok()).filter(|_| !target.is_file());
+    let (stored, inputs) = match id {
+        Some(id) => {
+            let stored = client()?.get(&format!("/v1/workflows/{id}")).await?;
+            let inputs = typed(texts, &stored["inputs"])?;
+            (stored, inputs)
+        }
+        None => {
+            let blueprint = checked(target)?;
+            let inputs = typed(texts, &json!(blueprint.workflow.inputs))?;
+            // So that a slip in the inputs stores nothing.
+            blueprint.workflow.launch(&inputs).map_err(bad_input)?;
+            let stored = store(&client()?, target, &blueprint).await?;
+            terminal.say(&describe(&stored));
+            (stored, inputs)
+        }
+    };
+    let client = client()?;
+    let run = client
+        .post(&format!("/v1/workflows/{}/runs", plain(&stored["id"])), json!({"inputs": inputs}))
+        .await?;
+    Watch { client: &client, terminal, passes_gates: false }.follow_new(&plain(&run["id"])).await
+}
+
+/// Text stays text, unless the input is declared as a number or a boolean.
+fn typed(texts: Vec<(String, String)>, declared: &Value) -> Result<Map<String, Value>> {
+    let mut inputs = Map::new();
+    for (name, text) in texts {
+        let kind = items(declared)
+            .iter()
+            .find(|input| input["name"] == name)
+            .and_then(|input| input["type"].as_str());
+        let parsed = serde_json::from_str(&text).ok().filter(|it: &Value| it.is_number() || it.is_boolean());
+        let value = parsed.filter(|_| matches!(kind, Some("number" | "boolean"))).unwrap_or(text.into());
+        if inputs.insert(name.clone(), value).is_some() {
+            return Err(bad_input(format!("the input `{name}` is given twice")));
+        }
+    }
+    Ok(inputs)
+}
