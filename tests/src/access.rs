@@ -3,8 +3,9 @@
 use crate::harness::*;
 
 const ROLES: [&str; 5] = ["intake", "viewer", "member", "approver", "admin"];
-/// A signature opens it, and no key does.
-const WEBHOOK: &str = "/internal/loop-runs/{tenant}/{source}";
+/// A signature opens these, and no key does.
+const WEBHOOKS: [&str; 2] =
+    ["/internal/loop-runs/{tenant}/{source}", "/internal/workflow-runs/{tenant}/{workflow}"];
 /// A code opens these.
 const SIGN_IN: [&str; 2] = ["/v1/sign-in", "/v1/sign-in/oidc"];
 
@@ -12,14 +13,15 @@ const SIGN_IN: [&str; 2] = ["/v1/sign-in", "/v1/sign-in/oidc"];
 fn least_role(method: &str, path: &str) -> &'static str {
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| path.starts_with(prefix));
     match method {
-        _ if ["/healthz", "/readyz", "/openapi.json"].contains(&path) => "anyone",
-        _ if path == WEBHOOK || SIGN_IN.contains(&path) => "anyone",
+        _ if ["/healthz", "/readyz", "/openapi.json", "/workflow.schema.json"].contains(&path) => "anyone",
+        _ if WEBHOOKS.contains(&path) || SIGN_IN.contains(&path) => "anyone",
         _ if starts(&["/v1/tenants", "/v1/diagnostics", "/metrics"]) => "operator",
-        _ if starts(&["/v1/keys", "/v1/secrets", "/v1/webhooks"]) => "admin",
+        _ if starts(&["/v1/keys", "/v1/secrets", "/v1/webhooks", "/v1/mcp-servers"]) => "admin",
         "get" => "viewer",
-        _ if starts(&["/v1/tokens", "/v1/events/tickets", "/v1/sign-in/links"]) => "viewer",
+        _ if starts(&["/v1/tokens", "/v1/events/tickets", "/v1/sign-in/links", "/mcp"]) => "viewer",
         _ if starts(&["/internal/loop-runs"]) => "intake",
-        _ if starts(&["/v1/tasks", "/v1/loop-runs"]) || path.ends_with("/check") => "member",
+        _ if starts(&["/v1/tasks", "/v1/loop-runs", "/v1/workflow-runs", "/v1/sessions"]) => "member",
+        _ if path.ends_with("/check") || path.ends_with("/runs") => "member",
         _ if starts(&["/v1/approvals"]) => "approver",
         _ if starts(&[
             "/v1/settings",
@@ -29,6 +31,7 @@ fn least_role(method: &str, path: &str) -> &'static str {
             "/v1/providers",
             "/v1/ledger",
             "/v1/stop",
+            "/v1/workflows",
         ]) =>
         {
             "admin"
@@ -70,6 +73,14 @@ impl Owner {
         team.put("/v1/sources/private", json!({"kind": "github", "label": "private", "secret": "private"}))
             .await
             .ok();
+        let trigger = json!({"type": "webhook", "secret": "private"});
+        team.put_workflow(json!({"id": "private", "trigger": trigger, "nodes": [transform("private", "1")]}))
+            .await
+            .ok();
+        let flow = team.flow_at_rest(&team.post("/v1/workflows/private/runs", json!({})).await.ok()).await;
+        let session = team.post("/v1/sessions", json!({"agent": "private"})).await.ok();
+        let server = crate::mcp::notes_server().await;
+        team.put("/v1/mcp-servers/private", json!({"url": server.url})).await.ok();
         let (calls, hook) = (team.all("/v1/ledger").await, format!("{}/private", team.id));
         let ids = [
             ("/v1/tasks/{id}", task.id()),
@@ -82,7 +93,12 @@ impl Owner {
             ("/v1/providers/{id}", "private"),
             ("/v1/webhooks/{id}", "private"),
             ("/v1/sources/{id}", "private"),
-            (WEBHOOK, &hook),
+            (WEBHOOKS[0], &hook),
+            (WEBHOOKS[1], &hook),
+            ("/v1/workflows/{id}", "private"),
+            ("/v1/workflow-runs/{id}", flow.id()),
+            ("/v1/sessions/{id}", session.id()),
+            ("/v1/mcp-servers/{id}", "private"),
             ("/v1/ledger/{id}", calls[0].id()),
             ("/v1/repos/{owner}/{name}", "acme/api"),
         ];
@@ -93,7 +109,7 @@ impl Owner {
         let filled = self.ids.iter().fold(template.to_owned(), |path, (start, real)| {
             path.replace(start, &format!("{}{}", &start[..start.find('{').unwrap()], id(real)))
         });
-        let path = filled.replace("{path}", "private-file");
+        let path = filled.replace("{path}", "private-file").replace("{version}", "1");
         assert_lacks(&path, "{");
         path
     }
@@ -104,6 +120,7 @@ async fn attempt(api: &Api, method: &str, path: &str) -> Answer {
     let body = match path.rsplit('/').next().unwrap() {
         "comments" => json!({"body": "x"}),
         "request-changes" => json!({"comment": "x"}),
+        "turns" => json!({"text": "x"}),
         "settle" => json!({"cost_usd": 0}),
         _ => json!({}),
     };
@@ -130,7 +147,7 @@ async fn every_operation_refuses_strangers_and_roles_that_are_too_low() {
             least,
             "{method} {template}"
         );
-        if template == WEBHOOK {
+        if WEBHOOKS.contains(&template) {
             attempt(&owner.team, method, &path).await.refused(401, "bad_signature");
             continue;
         } else if method == "post" && SIGN_IN.contains(&template) {
@@ -167,9 +184,9 @@ async fn to_another_tenant_everything_is_as_absent_as_a_made_up_id() {
         }
     };
 
-    for (method, template, _) in spec::operations()
-        .filter(|(_, template, _)| !["/v1/events/stream", "/openapi.json", WEBHOOK].contains(template))
-    {
+    for (method, template, _) in spec::operations().filter(|(_, template, _)| {
+        !["/v1/events/stream", "/openapi.json", WEBHOOKS[0], WEBHOOKS[1]].contains(template)
+    }) {
         let path = owner.path(template, str::to_owned);
         let answer = attempt(&stranger, method, &path).await;
         assert_lacks(answer.body.to_string(), "private");

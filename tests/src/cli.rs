@@ -2,44 +2,10 @@
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
-use std::io::{Read, Write};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use crate::harness::*;
-
-/// Runs on a terminal, and types each answer when its question has appeared.
-async fn converse(mut command: Command, dialogue: &'static [(&str, &str)]) -> Ran {
-    let talk = move || {
-        let pty = nix::pty::openpty(None, None).unwrap();
-        // Copies are closed on exec, so no other test's child keeps the terminal open.
-        let (mut screen, device) =
-            (File::from(pty.master.try_clone().unwrap()), pty.slave.try_clone().unwrap());
-        drop(pty);
-        let mut child = command
-            .stdin(device.try_clone().unwrap())
-            .stdout(device.try_clone().unwrap())
-            .stderr(device)
-            .spawn()
-            .unwrap();
-        drop(command);
-        let (mut said, mut answered, mut buffer) = (Vec::new(), 0, [0; 4096]);
-        let mut dialogue = dialogue.iter().peekable();
-        while let Ok(length @ 1..) = screen.read(&mut buffer) {
-            said.extend(&buffer[..length]);
-            if let Some((_, answer)) = dialogue
-                .next_if(|(question, _)| String::from_utf8_lossy(&said[answered..]).contains(question))
-            {
-                answered = said.len();
-                writeln!(screen, "{answer}").unwrap();
-            }
-        }
-        let said = String::from_utf8(said).unwrap();
-        assert_eq!(dialogue.next(), None, "{said}");
-        Ran { code: child.wait().unwrap().code().unwrap(), said, stdout: String::new() }
-    };
-    soon("the conversation", tokio::task::spawn_blocking(talk)).await.unwrap()
-}
 
 /// A server on an empty data folder, with only Ollama.
 async fn ollama_only() -> Yard {

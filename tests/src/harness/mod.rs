@@ -12,6 +12,7 @@ pub mod spec;
 mod team;
 mod terminal;
 mod wire;
+mod workflows;
 mod yard;
 
 use std::time::Duration;
@@ -29,8 +30,9 @@ pub use reqwest::Method;
 pub use serde_json::{Value, json};
 pub use site::{Site, Visit};
 pub use team::Team;
-pub use terminal::{Ran, cli, run};
+pub use terminal::{cli, converse, piped, run};
 pub use wire::{SIGNATURE, Seen};
+pub use workflows::{SIGNING_KEY, agent_node, edges, gate, output, transform};
 pub use yard::{OPERATOR_KEY, Yard, binary, project_root};
 
 /// Only a test that is failing waits this long.

@@ -139,6 +139,6 @@ pub fn at_the_end(facts: &Facts) {
         }
     }
     for event in facts.disk.events.values().flatten() {
-        assert!(event.task_id.is_none_or(|task| rows.tasks[&task].tenant_id == event.tenant_id));
+        assert!(event.about.task_id.is_none_or(|task| rows.tasks[&task].tenant_id == event.tenant_id));
     }
 }

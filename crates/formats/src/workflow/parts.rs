@@ -111,7 +111,8 @@ impl Parts {
 /// The position of the entry of that name, or what to say if there is none.
 pub fn find<T>(list: &[Named<T>], what: &str, name: &str) -> Result<usize, String> {
     list.iter().position(|entry| entry.name == name).ok_or_else(|| {
-        let known: BTreeSet<&str> = list.iter().map(|entry| &*entry.name).filter(|it| !it.is_empty()).collect();
+        let known: BTreeSet<&str> =
+            list.iter().map(|entry| &*entry.name).filter(|it| !it.is_empty()).collect();
         let nearest = suggestion(name, known);
         format!("no {what} is named `{}`; {nearest}", head(name, MAX_NAME_BYTES))
     })
