@@ -94,6 +94,16 @@ async fn a_servers_tools_pass_the_same_gate_as_our_own() {
     );
     assert_eq!(yard.model.last().body["tools"][0]["function"]["description"], "Read them.");
     team.delete("/v1/mcp-servers/notes").await.refused(409, "the agent `assistant`");
+    let other = json!({"command": format!("python3 -c '{STDIO_SERVER}'")});
+    team.put("/v1/mcp-servers/notes", other).await.refused(409, "no longer fit the agent `assistant`");
+
+    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let said = team
+        .put("/v1/mcp-servers/down", json!({"url": format!("http://{closed}/canary-path")}))
+        .await
+        .is(422);
+    assert_has(said["detail"].text(), "refused");
+    assert_lacks(said.to_string() + &yard.log(), "canary-path");
 }
 
 #[tokio::test]
@@ -204,12 +214,13 @@ async fn web_search_asks_the_engine_that_is_set() {
 
     for (engine, key) in [
         (json!({"kind": "searxng", "url": site.url}), ""),
-        (json!({"kind": "brave", "api_key_secret": "brave"}), "brave-key"),
+        (json!({"kind": "brave", "url": site.url, "api_key_secret": "brave"}), "brave-key"),
     ] {
         set(engine).await.ok();
         assert_eq!(search().await, "A\nhttps://a.example\nAbout a");
         let visit = site.visits().pop().unwrap();
         assert!(visit.path.starts_with("/?q=a%26b%3Dc&") && visit.header("x-subscription-token") == key);
     }
+    set(json!({"kind": "searxng"})).await.refused(422, "web_search.url");
     team.delete("/v1/secrets/brave").await.refused(409, "`web_search`");
 }

@@ -1,9 +1,10 @@
 //! What a task may do now: its agent's grants, narrowed by its workflow or its session.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::agent::{Agent, Credential};
+use crate::limits::MAX_TOOLS;
 use crate::mcp::{McpServer, McpTool};
 use crate::names::Name;
 use crate::settings::AutonomyLevel;
@@ -77,6 +78,23 @@ impl Board {
             Some(Credential { host: given.host.clone(), header: given.header.clone(), secret })
         }));
         Ok(agent)
+    }
+
+    /// Refuses tools that do not exist, and more than a model could be sent.
+    pub fn check_tools(&self, agent: &Agent) -> Result<(), Refusal> {
+        agent.tools.iter().try_for_each(|tool| self.check_tool(tool))?;
+        let count = |name: &ToolName| match name {
+            ToolName::Mcp { server, tool: None } => {
+                self.mcp_server(server).map_or(0, |server| server.tools.len())
+            }
+            _ => 1,
+        };
+        match BTreeSet::from_iter(&agent.tools).into_iter().map(count).sum() {
+            ..=MAX_TOOLS => Ok(()),
+            total => {
+                Err(Refusal::invalid("tools", format!("these come to {total}; the most is {MAX_TOOLS}")))
+            }
+        }
     }
 
     /// Refuses a tool of an MCP server that is not registered, or that the server lacks.

@@ -78,7 +78,7 @@ pub const MAX_NODE_OUTPUT_BYTES: usize = 256 << 10;
 pub const MAX_TURNS: usize = 400;
 /// About half of a large model's window.
 pub const MAX_TURN_BYTES: usize = 256 << 10;
-/// Of one MCP server. Providers take no more in a request.
-pub const MAX_MCP_TOOLS: usize = 128;
+/// Of an agent, and so of an MCP server. Providers take no more in a request.
+pub const MAX_TOOLS: usize = 128;
 /// It is part of each tool's name, for which providers take 64 bytes.
 pub const MAX_MCP_ID_BYTES: usize = 24;

@@ -9,6 +9,7 @@ use crate::names::SecretName;
 
 const BRAVE_API: &str = "https://api.search.brave.com/res/v1/web/search";
 
+/// A patch that names another `kind` starts from an empty section.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WebSearch {

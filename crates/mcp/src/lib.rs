@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use domain::host::HttpGrant;
 use domain::input::{check_storable, excerpt, without_nul};
-use domain::limits::{MAX_BODY_BYTES, MAX_DEFINITION_BYTES, MAX_MCP_TOOLS};
+use domain::limits::{MAX_BODY_BYTES, MAX_DEFINITION_BYTES, MAX_TOOLS};
 use domain::mcp::McpTool;
 use domain::names::Name;
 use domain::schema::Schema;
@@ -16,12 +16,12 @@ use domain::tool::ToolName;
 use egress::Guard;
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::model::{CallToolRequestParams, ClientConfig, ContentBlock, Implementation, ResourceContents};
-use rmcp::service::RunningService;
-use rmcp::transport::IntoTransport;
+use rmcp::service::{ClientInitializeError, RunningService};
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::streamable_http_client::{
-    StreamableHttpClientTransport, StreamableHttpClientTransportConfig,
+    StreamableHttpClientTransport, StreamableHttpClientTransportConfig, StreamableHttpError,
 };
+use rmcp::transport::{DynamicTransportError, IntoTransport};
 use rmcp::{RoleClient, ServiceError, ServiceExt};
 use sandbox::{Bounds, Sandbox, Spec};
 use serde_json::{Map, Value, json};
@@ -104,9 +104,12 @@ impl Connection {
 
     /// `id` is our name for the server.
     pub async fn tools(&self, id: &Name) -> Result<Vec<McpTool>, Error> {
-        let listed =
-            timeout(HANDSHAKE_TIMEOUT, self.service.list_all_tools_with_max_pages(MAX_MCP_TOOLS)).await;
-        let listed = listed.map_err(|_| failed("it did not list its tools in time"))?.map_err(failed)?.items;
+        let listed = timeout(HANDSHAKE_TIMEOUT, self.service.list_all_tools_with_max_pages(MAX_TOOLS)).await;
+        let listed = listed.map_err(|_| failed("it did not list its tools in time"))?;
+        let listed = match listed {
+            Err(ServiceError::TransportSend(broken)) => return Err(failed(cause_of(broken))),
+            listed => listed.map_err(failed)?.items,
+        };
         let tool = |tool: rmcp::model::Tool| McpTool {
             name: ToolName::of_mcp(id, &tool.name),
             description: tool.description.unwrap_or_default().into_owned(),
@@ -123,6 +126,7 @@ impl Connection {
         let result = match timeout(CALL_TIMEOUT, self.service.call_tool(call)).await {
             Ok(Ok(result)) => result,
             Ok(Err(ServiceError::McpError(refusal))) => return Err(failed(refusal.message)),
+            Ok(Err(ServiceError::TransportSend(broken))) => return Err(Error::Unanswered(cause_of(broken))),
             Ok(Err(broken)) => return Err(Error::Unanswered(excerpt(&broken.to_string()))),
             Err(_) => {
                 return Err(Error::Unanswered(format!(
@@ -146,15 +150,27 @@ async fn handshake<E: std::error::Error + Send + Sync + 'static, A>(
     config.client_info = Implementation::new("taskyard", env!("CARGO_PKG_VERSION"));
     let served = timeout(HANDSHAKE_TIMEOUT, config.serve(transport)).await;
     let silent = |_| failed(format!("it did not speak MCP within {} s", HANDSHAKE_TIMEOUT.as_secs()));
-    served.map_err(silent)?.map_err(|fault| failed(egress::describe(&fault)))
+    served.map_err(silent)?.map_err(|fault| match fault {
+        ClientInitializeError::TransportError { error, .. } => failed(cause_of(error)),
+        other => failed(other),
+    })
+}
+
+/// Without the URL, which can be a credential.
+fn cause_of(broken: DynamicTransportError) -> String {
+    let cause = match broken.error.downcast::<StreamableHttpError<reqwest::Error>>().map(|error| *error) {
+        Ok(StreamableHttpError::Client(error)) => egress::describe(&error.without_url()),
+        Ok(StreamableHttpError::AuthRequired(_)) => "it answered 401; check its `headers`".to_owned(),
+        Ok(other) => other.to_string(),
+        Err(other) => other.to_string(),
+    };
+    excerpt(&cause)
 }
 
 fn check_tools(tools: &[McpTool]) -> Result<(), Error> {
     let (whole, mut names) = (json!(tools), BTreeSet::new());
-    if tools.len() > MAX_MCP_TOOLS || whole.to_string().len() > MAX_DEFINITION_BYTES {
-        return Err(failed(format!(
-            "a server may have {MAX_MCP_TOOLS} tools, in {MAX_DEFINITION_BYTES} bytes"
-        )));
+    if tools.len() > MAX_TOOLS || whole.to_string().len() > MAX_DEFINITION_BYTES {
+        return Err(failed(format!("a server may have {MAX_TOOLS} tools, in {MAX_DEFINITION_BYTES} bytes")));
     }
     check_storable(&whole).map_err(|refusal| failed(format!("its list of tools: {refusal}")))?;
     tools.iter().try_for_each(|McpTool { name, input_schema, .. }| match names.insert(name) {

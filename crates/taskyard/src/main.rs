@@ -17,6 +17,9 @@ use clap::Parser;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// As much as the main thread has. Reading YAML that nests as deep as it may takes over 2 MiB in a debug build.
+const STACK_BYTES: usize = 8 << 20;
+
 fn main() -> ExitCode {
     sandbox::become_helper_if_asked();
     script::become_helper_if_asked();
@@ -29,7 +32,9 @@ fn main() -> ExitCode {
         Err(usage) => usage.exit(),
     };
     let terminal = terminal::Terminal { json: cli.json };
-    let outcome = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES).build();
+    let outcome = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
         let outcome = runtime.block_on(commands::dispatch(cli, terminal));
         // A prompt may still be waiting for a line that will never come.
         runtime.shutdown_timeout(std::time::Duration::from_secs(1));

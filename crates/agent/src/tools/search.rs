@@ -3,10 +3,11 @@ use std::time::Duration;
 use domain::host::HostError;
 use domain::input::head;
 use domain::search::SearchKind;
+use reqwest::StatusCode;
 use reqwest::header::ACCEPT;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Context, Mishap, http};
 use crate::link::patiently;
@@ -22,6 +23,7 @@ const MAX_SNIPPET_BYTES: usize = 1000;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WebSearch {
+    /// At most 50 words.
     query: String,
     /// 8 by default, and 20 at most.
     count: Option<usize>,
@@ -37,9 +39,11 @@ impl WebSearch {
         let engine = link.job.tenant.settings.value.web_search.as_ref();
         let engine =
             engine.ok_or("no search engine is set; an admin can set `web_search` in the settings")?;
-        let (option, results, passage) = match engine.kind {
-            SearchKind::Searxng => (("format", "json".to_owned()), "/results", "content"),
-            SearchKind::Brave => (("count", count.to_string()), "/web/results", "description"),
+        let (options, results, passage) = match engine.kind {
+            SearchKind::Searxng => (json!({"format": "json"}), "/results", "content"),
+            SearchKind::Brave => {
+                (json!({"count": count, "text_decorations": false}), "/web/results", "description")
+            }
         };
         let grant = match patiently(|| link.host.search_grant(link.job)).await {
             Err(HostError::Refused(reason)) => return Err(Mishap::denied(reason)),
@@ -47,11 +51,13 @@ impl WebSearch {
         };
         let request =
             http::granted(context, reqwest::Method::GET, &engine.address()?, Default::default(), grant)?;
-        let request = request.query(&[("q", self.query.clone()), option]).header(ACCEPT, "application/json");
+        let request = request.query(&[("q", &self.query)]).query(&options).header(ACCEPT, "application/json");
         let broken = |error: reqwest::Error| egress::describe(&error.without_url());
         let response = request.timeout(TIMEOUT).send().await.map_err(broken)?;
         if !response.status().is_success() {
-            return Err(format!("the search engine answered {}", response.status()).into());
+            let lacks_json = engine.kind == SearchKind::Searxng && response.status() == StatusCode::FORBIDDEN;
+            let remedy = if lacks_json { "; its `search.formats` must list `json`" } else { "" };
+            return Err(format!("the search engine answered {}{remedy}", response.status()).into());
         }
         let (body, _) = egress::read_up_to(response, MAX_BODY_BYTES).await.map_err(broken)?;
         let answer: Value =
@@ -64,6 +70,12 @@ impl WebSearch {
         };
         let found = answer.pointer(results).and_then(Value::as_array).into_iter().flatten();
         let found: Vec<String> = found.take(count).map(describe).collect();
-        Ok(if found.is_empty() { "Nothing was found.".to_owned() } else { found.join("\n\n") })
+        match answer["unresponsive_engines"].as_array() {
+            _ if !found.is_empty() => Ok(found.join("\n\n")),
+            Some(down) if !down.is_empty() => {
+                Err(format!("nothing was found, and these did not answer: {}", json!(down)).into())
+            }
+            _ => Ok("Nothing was found.".to_owned()),
+        }
     }
 }

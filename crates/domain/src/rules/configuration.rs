@@ -89,9 +89,7 @@ pub fn define(
     }
     body.secrets().into_iter().try_for_each(|(field, secret)| draft.board.secret(field, secret).map(drop))?;
     match (name, body) {
-        (_, Definition::Agent(agent)) => {
-            agent.tools.iter().try_for_each(|tool| draft.board.check_tool(tool))?
-        }
+        (_, Definition::Agent(agent)) => draft.board.check_tools(agent)?,
         (_, Definition::Source(source)) => check_source(draft, source)?,
         (DefinitionName::Repo(name), Definition::Repo(repo)) => check_pulls_stay(draft, name, repo)?,
         _ => {}
@@ -102,6 +100,11 @@ pub fn define(
         Happening::DefinitionSaved { kind: name.kind(), name: name.as_str().to_owned(), version },
     );
     let defined = store(draft, name.clone(), body.clone(), version);
+    if matches!(body, Definition::McpServer(_))
+        && let Some(holder) = holder_of(draft, |agent| draft.board.check_tools(agent).is_err())
+    {
+        return Err(Refusal::WrongState(format!("its tools have changed, and no longer fit {holder}")));
+    }
     if draft.board.secrets().map(|(_, secret)| secret.sealed.len()).sum::<usize>() > MAX_SEALED_BYTES {
         let problem = format!(
             "a tenant's secrets may take {MAX_SEALED_BYTES} bytes together, encrypted; delete one first"

@@ -26,6 +26,9 @@ pub fn check(parts: &Parts, tenant: Option<&Tenant<'_>>, faults: &mut Faults) {
         for (position, tool) in agent.tools.iter().enumerate() {
             faults.note(tree.field("tools").item(position), tenant.board.check_tool(tool));
         }
+        if agent.tools.iter().all(|tool| tenant.board.check_tool(tool).is_ok()) {
+            faults.note(tree.field("tools"), tenant.board.check_tools(agent));
+        }
         for (position, given) in agent.credentials.iter().enumerate() {
             faults.note(
                 tree.field("credentials").item(position),

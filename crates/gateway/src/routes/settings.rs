@@ -46,6 +46,10 @@ async fn patch_settings(caller: Caller, request: Submission) -> Result<Rendered>
         if policy.is_some_and(|named| *named != current.value.approval_timeout.policy.to_string()) {
             Arc::make_mut(&mut current.value).approval_timeout = ApprovalTimeout::default();
         }
+        // One engine's key must not go to the address of the one before.
+        if let Some(kind) = request.body["web_search"].get("kind") {
+            Arc::make_mut(&mut current.value).web_search.take_if(|old| serde_json::json!(old.kind) != *kind);
+        }
         // A patch may name only the model, and keep the provider that it was shown.
         if request.body["default_model"].is_object() && current.value.default_model.is_none() {
             Arc::make_mut(&mut current.value).default_model = providers.preset().cloned();

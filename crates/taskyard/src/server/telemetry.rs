@@ -25,7 +25,8 @@ pub struct Telemetry(Option<SdkTracerProvider>);
 impl Telemetry {
     /// Logs are lines for a person at a terminal, and JSON for everything else.
     pub fn start(wants_json: bool) -> Result<Self> {
-        let filter = variable("TASKYARD_LOG").unwrap_or_else(|| "info,sqlx=error".to_owned());
+        // What rmcp logs reaches the caller too, and holds tenants' URLs.
+        let filter = variable("TASKYARD_LOG").unwrap_or_else(|| "info,sqlx=error,rmcp=off".to_owned());
         let filter =
             EnvFilter::try_new(filter).map_err(|fault| bad_input(format!("TASKYARD_LOG: {fault}")))?;
         let logs = fmt::layer().with_writer(|| RedactedStderr);
