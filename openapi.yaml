@@ -6544,6 +6544,7 @@ components:
       - summary
       type: object
     WebSearch:
+      description: A patch that names another `kind` starts from an empty section.
       properties:
         api_key_secret:
           oneOf:
