@@ -3,6 +3,7 @@
 settings:
   autonomy: {level: supervised}
   budget: {total_monthly: 200, per_task_limit: 2.50}
+  # web_search: {kind: searxng, url: "https://searx.example.com/search"}    # for agents that have that tool
   loop_engineering:
     enabled: true
     allowed_repos: [acme/api]
@@ -30,6 +31,12 @@ repos:
     # To open pull requests. Store the token first, with `taskyard secrets set forge-token`.
     # token_secret: forge-token
     # forge: {kind: gitea}
+
+# To give agents an MCP server's tools, as `mcp__tracker__*` in their `tools`. The header's value is a secret's name.
+# mcp_servers:
+#   tracker:
+#     url: https://mcp.example.com/mcp
+#     headers: {Authorization: tracker-token}
 
 # To start a run when an issue gets the label. It needs the `forge` above; docs/connecting.md has the webhooks.
 # sources:
