@@ -8,6 +8,8 @@ import "./styles/shell.css";
 import "./styles/board.css";
 import "./styles/work.css";
 import "./styles/spend.css";
+import "./styles/chat.css";
+import "./styles/graph.css";
 
 render(
   <QueryClientProvider client={cache}>

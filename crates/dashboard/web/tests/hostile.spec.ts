@@ -22,6 +22,13 @@ test("what tickets, people and models write stays text", async ({ page, team, ya
   const command = (await team.get(`/v1/tasks/${id}?wait=60`)).waiting_on.approval_id;
   const ticket = { title: MARKUP, body: MARKDOWN, url: "javascript:alert(4)" };
   const run = await team.postTicket(ticket, { human_gates: ["before-dev"] });
+  const chat = await team.send("POST", "/v1/sessions", { agent: "assistant" });
+  await team.send("POST", `/v1/sessions/${chat.id}/turns?wait=60`, { text: `Hostile ${MARKDOWN}` });
+  const nodes = [{ id: "ask", type: "human_gate", gate_type: "review", message_template: MARKDOWN }];
+  const inputs = [{ name: "text", type: "string", description: MARKUP, default: MARKUP }];
+  const workflow = { id: "hostile", name: MARKUP, description: MARKDOWN, inputs, nodes };
+  await team.send("PUT", "/v1/workflows/hostile", { schema_version: "1.0", workflow });
+  const flow = await team.send("POST", "/v1/workflows/hostile/runs?wait=60");
   await team.signIn(page);
 
   for (const view of [
@@ -30,6 +37,9 @@ test("what tickets, people and models write stays text", async ({ page, team, ya
     `tasks/${run.id}`,
     `approvals/${run.waiting_on.approval_id}`,
     `approvals/${waiting_on.approval_id}`,
+    `chat/${chat.id}`,
+    "workflows/hostile",
+    `workflow-runs/${flow.id}`,
     `tasks/${id}/changes`,
     `tasks/${id}`,
   ]) {

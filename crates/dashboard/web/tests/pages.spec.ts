@@ -2,12 +2,12 @@
 
 import { AxeBuilder } from "@axe-core/playwright";
 import type { Page } from "@playwright/test";
-import { button, call, expect, gate, PHONE, test } from "./rig";
+import { button, call, expect, gate, PHONE, RELEASE_NOTES, test } from "./rig";
+import { serveHandbook } from "./rig/mcp";
 import type { Team } from "./rig/team";
 
-const SETTINGS = "agents repositories sources secrets keys models budgets autonomy runs stop audit".split(
-  " ",
-);
+const SETTINGS =
+  "agents repositories sources search secrets keys models budgets autonomy runs stop audit".split(" ");
 
 /** Returns each page's view, by a name. */
 async function makeBusy(team: Team) {
@@ -54,6 +54,18 @@ async function makeBusy(team: Team) {
   ]);
   const asking = await team.file("Clear out old exports");
 
+  const edit = call("edit_file", { path: "invoice.sh", old: "percent / 100", new: "percent / 100 + 1" });
+  model.script("Why is the tax", ["It is **cut off**, and not rounded."], ["I will add a cent.", edit]);
+  const chat = await team.send("POST", "/v1/sessions", { agent: "assistant", repo: "acme/shop" });
+  for (const text of ["Why is the tax a cent short?", "Then mend it."]) {
+    await team.send("POST", `/v1/sessions/${chat.id}/turns?wait=60`, { text });
+  }
+  await team.send("PUT", "/v1/workflows/release-notes", RELEASE_NOTES);
+  const flow = await team.send("POST", "/v1/workflows/release-notes/runs?wait=60", {
+    inputs: { changes: "tax" },
+  });
+  await team.send("PUT", "/v1/mcp-servers/handbook", { url: await serveHandbook() });
+
   return {
     board: "",
     "new-task": "?new=task",
@@ -65,12 +77,18 @@ async function makeBusy(team: Team) {
     approvals: "approvals",
     "approval-command": `approvals/${asking.waiting_on.approval_id}`,
     "approval-push": `approvals/${run.waiting_on.approval_id}`,
+    "new-chat": "chat/new",
+    chat: `chat/${chat.id}`,
+    workflows: "workflows",
+    workflow: "workflows/release-notes",
+    "workflow-run": `workflow-runs/${flow.id}?node=draft`,
     runs: "runs",
     deliveries: "runs/deliveries",
     spend: "spend",
     ...Object.fromEntries(SETTINGS.map((part) => [`settings-${part}`, `settings/${part}`])),
     "settings-agent": "settings/agents?open=reviewer",
     "settings-source": "settings/sources?open=github",
+    "settings-mcp": "settings/mcp?open=handbook",
     "settings-api": "settings/api?q=/v1/tasks",
   };
 }

@@ -1,4 +1,5 @@
 import { button, expect, inDialog, link, region, test } from "./rig";
+import { serveHandbook } from "./rig/mcp";
 
 test("an agent is made, edited without losing a field or a colleague's change, and deleted", async ({
   page,
@@ -69,6 +70,36 @@ test("a secret, a repository and a source are set up, and a delivery shows in th
   await team.deliver("hub", "the-hooks-secret");
 
   await expect(page.getByRole("row", { name: "star" })).toContainText(/Ignored.*calls for nothing/);
+});
+
+test("an MCP server and a search engine are set up, and their tools are granted", async ({ page, team }) => {
+  const url = await serveHandbook();
+  await team.signIn(page, "settings/mcp");
+  await link(page, "New MCP server").click();
+  await page.getByLabel("Name", { exact: true }).fill("handbook");
+  await page.getByLabel("Address").fill(url);
+  await button(page, "Save").click();
+  await region(page, "Tools").getByText("mcp__handbook__look_up").click();
+  await expect(region(page, "Tools")).toContainText("Finds a page of the handbook.");
+
+  await team.open(page, "settings/search");
+  await page.getByLabel("Engine").selectOption("SearXNG");
+  await page.getByLabel("Address").fill(`${url}/search`);
+  await button(page, "Save").click();
+  await expect(page.getByText("Saved.")).toBeVisible();
+  expect((await team.get("/v1/settings")).web_search).toMatchObject({
+    kind: "searxng",
+    url: `${url}/search`,
+  });
+
+  await team.send("PUT", "/v1/agents/scribe", { system_prompt: "Write.", tools: ["mcp__handbook__look_up"] });
+  await team.open(page, "settings/agents?open=scribe");
+  await page.getByLabel("mcp__handbook__*").check();
+  await page.getByLabel("web_search").check();
+  await button(page, "Save").click();
+  await expect(page.getByRole("dialog")).toBeHidden();
+  const { tools } = await team.get("/v1/agents/scribe");
+  expect(tools.sort()).toEqual(["mcp__handbook__*", "mcp__handbook__look_up", "web_search"]);
 });
 
 test("budgets, autonomy, keys and the stop switch take effect, and are audited", async ({

@@ -1,4 +1,4 @@
-import { button, call, expect, gate, inDialog, link, region, test } from "./rig";
+import { button, call, countSockets, expect, gate, inDialog, link, region, test } from "./rig";
 
 test("an empty tenant files its first task, watches it live, and approves its command", async ({
   page,
@@ -18,10 +18,7 @@ test("an empty tenant files its first task, watches it live, and approves its co
     ],
     ["All done."],
   );
-  const network = await page.context().newCDPSession(page);
-  await network.send("Network.enable");
-  let sockets = 0;
-  network.on("Network.webSocketHandshakeResponseReceived", () => sockets++);
+  const sockets = await countSockets(page);
   await page.goto((await team.send("POST", "/v1/sign-in/links")).url);
   await expect(page.getByRole("heading", { name: "Welcome to Taskyard" })).toBeVisible();
 
@@ -29,7 +26,7 @@ test("an empty tenant files its first task, watches it live, and approves its co
   await page.getByLabel("Budget").fill("3");
   await button(page, "File the task").click();
   // The feed, and the task's live text.
-  await expect.poll(() => sockets).toBe(2);
+  await expect.poll(sockets).toBe(2);
   start.open();
 
   const transcript = region(page, "Transcript");

@@ -8,10 +8,11 @@ import type { FeedEvent } from "./types";
 export type Topic = keyof typeof CONCERNS | `task:${string}` | `files:${string}` | "fixed";
 
 const CONCERNS = {
-  board: /^(task|loop|approval|cost)\./,
+  board: /^(task|loop|approval|cost|run|node|session)\./,
   approvals: /^(approval|settings)\./,
   spend: /^(cost|settings|tenant)\.|^loop\.status_changed/,
   configuration: /^(definition|settings|key|stop|tenant)\./,
+  workflows: /^(definition|schedule)\./,
   deliveries: /^source\./,
   audit: /^(definition|settings|key|stop|tenant|approval)\.|^(cost\.settled|task\.updated)/,
 };
@@ -56,7 +57,7 @@ export function noteEvent(event: FeedEvent): void {
     if (types.test(event.type)) void refresh(topic as Topic);
   }
   const mayChangeFiles = /^(agent\.tool_result|task\.status_changed)$/.test(event.type);
-  for (const id of new Set([event.task_id, event.run_id])) {
+  for (const id of new Set([event.task_id, event.run_id, event.session_id])) {
     if (id) void refresh(`task:${id}`);
     if (id && mayChangeFiles) void refresh(`files:${id}`);
   }

@@ -13,6 +13,8 @@ export class Refusal extends Error {
   constructor(
     readonly status: number,
     detail: string,
+    /** Of a file, each with its place. */
+    readonly faults: Schemas["FileFault"][] = [],
   ) {
     super(detail);
   }
@@ -36,7 +38,11 @@ api.use({
     if (response.status === 401 && isOurs && schemaPath !== "/v1/sign-in") token.set(null);
     // A proxy's error page is no problem document.
     const problem: Partial<Schemas["Problem"]> = await response.json().catch(() => ({}));
-    throw new Refusal(response.status, problem.detail ?? `The server answered ${response.status}.`);
+    throw new Refusal(
+      response.status,
+      problem.detail ?? `The server answered ${response.status}.`,
+      problem.faults,
+    );
   },
   onError: () => new Error("The server cannot be reached."),
 });

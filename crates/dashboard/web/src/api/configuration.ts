@@ -1,5 +1,6 @@
 // Reads that several pages share.
 
+import { useMay } from "../me";
 import { api } from "./client";
 import { type Key, type Read, useAll, useOne } from "./reads";
 import type { Schemas } from "./types";
@@ -14,6 +15,23 @@ export function useRepos(): Read<Schemas["RepoView"][]> {
 
 export function useSources(): Read<Schemas["SourceView"][]> {
   return useAll(["configuration", "sources"], (query) => api.GET("/v1/sources", { params: { query } }));
+}
+
+/** Read only for an admin, like the next. */
+export function useSecrets(): Read<Schemas["SecretView"][]> {
+  return useAll(
+    ["configuration", "secrets"],
+    (query) => api.GET("/v1/secrets", { params: { query } }),
+    useMay("admin"),
+  );
+}
+
+export function useMcpServers(): Read<Schemas["McpServerView"][]> {
+  return useAll(
+    ["configuration", "mcp-servers"],
+    (query) => api.GET("/v1/mcp-servers", { params: { query } }),
+    useMay("admin"),
+  );
 }
 
 export const SETTINGS_KEY: Key = ["configuration", "settings"];

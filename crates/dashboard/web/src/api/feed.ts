@@ -13,8 +13,8 @@ const silence = new EventTarget();
 export interface Reader {
   /** The `seq` to go on from. Without it, each connection starts at the present. */
   after?: number;
-  /** Reads only this task's events, and its live text too. */
-  taskId?: string;
+  /** Reads only this task's or this session's events, and its live text too. */
+  about?: { task_id: string } | { session_id: string };
   onEvent?(event: FeedEvent): void;
   onToken?(frame: TokenFrame): void;
   onConnection?(isOpen: boolean): void;
@@ -24,7 +24,7 @@ export interface Reader {
 
 /** Reads until the function that it returns is called. */
 export function follow(reader: Reader): () => void {
-  const { taskId } = reader;
+  const { about } = reader;
   let cursor = reader.after;
   let failures = 0;
   let isWanted = true;
@@ -45,7 +45,7 @@ export function follow(reader: Reader): () => void {
   }
 
   function read(ticket: string): Promise<void> {
-    const query = new URLSearchParams(taskId ? { ticket, task_id: taskId, tokens: "true" } : { ticket });
+    const query = new URLSearchParams(about ? { ticket, ...about, tokens: "true" } : { ticket });
     if (cursor !== undefined) query.set("after", String(cursor));
     const socket = new WebSocket(`${BASE_URL.replace(/^http/, "ws")}/v1/events/ws?${query}`);
     socket.onopen = () => {
@@ -59,7 +59,7 @@ export function follow(reader: Reader): () => void {
       reader.onEvent?.(frame);
     };
     return new Promise((resolve) => {
-      const watch = taskId ? undefined : watchForSilence();
+      const watch = about ? undefined : watchForSilence();
       hangUp = () => {
         clearInterval(watch);
         silence.removeEventListener("noticed", hangUp);

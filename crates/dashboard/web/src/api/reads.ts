@@ -62,8 +62,8 @@ async function readOn<T>(pages: Page<T>[], read: ReadPage<T>, limit: number): Pr
 
 const itemsOf = <T>(pages: Page<T>[]): T[] => pages.flatMap((page) => page.items);
 
-export function useAll<T>(queryKey: Key, read: ReadPage<T>): Read<T[]> {
-  return useQuery({ queryKey, queryFn: () => readOn([], read, MAX_PAGE_ITEMS), select: itemsOf<T> });
+export function useAll<T>(queryKey: Key, read: ReadPage<T>, enabled = true): Read<T[]> {
+  return useQuery({ queryKey, enabled, queryFn: () => readOn([], read, MAX_PAGE_ITEMS), select: itemsOf<T> });
 }
 
 /** Full pages never change, so each is read once. */

@@ -5,12 +5,16 @@ export type Schemas = components["schemas"];
 export type Approval = Schemas["ApprovalView"];
 export type FeedEvent = Schemas["Event"];
 export type BoardColumn = Schemas["BoardColumn"];
+export type GraphNode = Schemas["GraphNode"];
 export type Me = Schemas["Me"];
 export type Message = Schemas["MessageView"];
 export type Role = Schemas["Role"];
 export type Run = Schemas["RunView"];
+export type Session = Schemas["SessionView"];
 export type Task = Schemas["TaskView"];
 export type TokenFrame = Schemas["TokenFrame"];
+export type Workflow = Schemas["WorkflowView"];
+export type WorkflowRun = Schemas["WorkflowRunView"];
 
 export interface Page<T> {
   items: T[];

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { api } from "../api/client";
-import { useOne, usePages } from "../api/reads";
+import { usePages } from "../api/reads";
 import type { Approval } from "../api/types";
 import { go, usePlace, useTitle } from "../place";
 import { Badge, RiskBadge } from "../ui/Badge";
@@ -9,6 +9,7 @@ import { Listed, Loaded } from "../ui/Loaded";
 import { Tabs } from "../ui/Tabs";
 import { Ago, Left } from "../ui/Time";
 import { Detail } from "./Detail";
+import { useApproval } from "./reads";
 
 const TABS = { Pending: "#/approvals", Decided: "#/approvals?show=decided" };
 const DECIDED = { status: "approved,rejected,changes_requested,expired,cancelled", order: "newest" } as const;
@@ -92,9 +93,7 @@ function Entry({
 }
 
 function Chosen({ id, next }: { id: string; next?: string }): JSX.Element {
-  const approval = useOne(["approvals", id], () =>
-    api.GET("/v1/approvals/{id}", { params: { path: { id } } }),
-  );
+  const approval = useApproval(id);
   return (
     <div class="stack">
       <a class="phone-only" href="#/approvals">

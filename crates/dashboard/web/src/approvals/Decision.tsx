@@ -3,6 +3,7 @@ import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
 import { api } from "../api/client";
 import type { Approval, Schemas } from "../api/types";
+import { Field } from "../ui/Form";
 import { useKeys } from "../ui/keys";
 import { Notice } from "../ui/Notice";
 
@@ -19,31 +20,57 @@ const CHOICES = {
   reject: { label: "Reject", key: "r", tone: "danger", route: "/v1/approvals/{id}/reject" },
 } as const satisfies Record<Choice, unknown>;
 
+interface Props {
+  approval: Approval;
+  /** Among other things on a page, perhaps other decisions, it takes no keys and leaves the page where it is. */
+  isInline?: boolean;
+}
+
+/** JSON if it parses, and else text. To the server a null is no answer. */
+function payloadOf(text: string): unknown {
+  try {
+    return JSON.parse(text) ?? text;
+  } catch {
+    return text;
+  }
+}
+
 /** A key only moves to its button, so that no stray keystroke decides anything. */
-export function Decision({ approval: { id, choices } }: { approval: Approval }): JSX.Element {
+export function Decision({ approval: { id, choices, action }, isInline }: Props): JSX.Element {
   const form = useRef<HTMLFormElement>(null);
   const comment = useRef<HTMLTextAreaElement>(null);
+  const answer = useRef<HTMLTextAreaElement>(null);
+  const asksForInput = "gate_type" in action && action.gate_type === "input" && choices.includes("approve");
   const { mutate, isPending, error } = useMutation({
     mutationFn: (choice: Choice) =>
       api.POST(CHOICES[choice].route, {
         params: { path: { id } },
-        body: { comment: comment.current?.value ?? "" },
+        body: {
+          comment: comment.current?.value ?? "",
+          ...(choice === "approve" && answer.current && { payload: payloadOf(answer.current.value) }),
+        },
       }),
-    onSuccess: () => scrollTo(0, 0),
+    onSuccess: () => isInline || scrollTo(0, 0),
   });
   const focus = (choice: Choice) => () =>
     form.current?.querySelector<HTMLElement>(`[name=${choice}]`)?.focus();
-  useKeys({ a: focus("approve"), r: focus("reject"), c: () => comment.current?.focus() });
+  useKeys(isInline ? {} : { a: focus("approve"), r: focus("reject"), c: () => comment.current?.focus() });
 
   function decide(choice: Choice): void {
     if (comment.current) comment.current.required = choice === "request_changes";
+    if (answer.current) answer.current.required = choice === "approve";
     if (choices.includes(choice) && form.current?.reportValidity() && !isPending) mutate(choice);
   }
 
   if (!choices.length) return <Notice tone="plain">Somebody else has to decide this.</Notice>;
   return (
-    <form ref={form} class="decision panel stack tight" aria-label="Decision">
+    <form ref={form} class={isInline ? "stack tight" : "decision panel stack tight"} aria-label="Decision">
       {error && <Notice tone="bad">{error.message}</Notice>}
+      {asksForInput && (
+        <Field label="Answer" hint="Text, or JSON. It goes to the run with your approval.">
+          <textarea ref={answer} rows={2} />
+        </Field>
+      )}
       <textarea
         ref={comment}
         rows={1}
@@ -63,7 +90,7 @@ export function Decision({ approval: { id, choices } }: { approval: Approval }):
                 type="button"
                 name={name}
                 class={tone}
-                aria-keyshortcuts={key}
+                aria-keyshortcuts={isInline ? undefined : key}
                 aria-busy={isPending}
                 onClick={() => decide(name as Choice)}
               >
@@ -71,7 +98,7 @@ export function Decision({ approval: { id, choices } }: { approval: Approval }):
               </button>
             ),
         )}
-        <span class="quiet wide-only">
+        <span class="quiet wide-only" hidden={isInline}>
           <kbd>a</kbd> or <kbd>r</kbd>, then <kbd>Enter</kbd>
           {choices.includes("request_changes") && (
             <>

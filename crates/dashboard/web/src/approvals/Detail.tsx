@@ -6,9 +6,8 @@ import { Facts } from "../ui/Facts";
 import { words } from "../ui/format";
 import { Notice } from "../ui/Notice";
 import { Ago, Left } from "../ui/Time";
-import { exactly } from "../ui/Verbatim";
 import { Decision } from "./Decision";
-import { Proposal } from "./Proposal";
+import { headingOf, Proposal } from "./Proposal";
 
 export function Detail({ approval, next }: { approval: Approval; next?: string }): JSX.Element {
   const id = approval.task_id;
@@ -16,7 +15,13 @@ export function Detail({ approval, next }: { approval: Approval; next?: string }
   const isPending = approval.status === "pending";
   const facts = {
     Task: <a href={`#/tasks/${id}`}>{task?.title ?? "Open it"}</a>,
-    Files: "diff" in approval.action && <a href={`#/tasks/${id}/changes`}>The run's changes</a>,
+    Chat: task?.session_id && <a href={`#/chat/${task.session_id}`}>Open the chat</a>,
+    Run: (task?.node_id || task?.type === "workflow_run") && (
+      <a href={`#/workflow-runs/${task.run_id}`}>Open the run</a>
+    ),
+    Files: "diff" in approval.action && !("tool" in approval.action) && (
+      <a href={`#/tasks/${id}/changes`}>The run's changes</a>
+    ),
     Kind: words(approval.kind),
     Asked: (
       <>
@@ -29,7 +34,7 @@ export function Detail({ approval, next }: { approval: Approval; next?: string }
   };
   return (
     <article class="stack" aria-label="Approval">
-      <h2 class="large">{exactly(approval.summary)}</h2>
+      <h2 class="large">{headingOf(approval)}</h2>
       <div class="row">
         <RiskBadge risk={approval.risk} />
         <Badge of={approval.status} />

@@ -1,7 +1,7 @@
 // Exactly what an approval would let happen.
 
-import type { JSX } from "preact";
-import type { Schemas } from "../api/types";
+import type { ComponentChildren, JSX } from "preact";
+import type { Approval, Schemas } from "../api/types";
 import { Proof } from "../runs/Proof";
 import { Arguments } from "../task/ToolArguments";
 import { Diff } from "../ui/Diff";
@@ -13,6 +13,11 @@ import { Notice } from "../ui/Notice";
 import { Outside } from "../ui/Outside";
 import { exactly, Verbatim } from "../ui/Verbatim";
 
+/** A gate's summary is the start of its message, which the proposal shows whole. */
+export function headingOf({ action, summary }: Approval): ComponentChildren {
+  return "gate_type" in action ? `Gate “${action.gate}” in ${action.workflow}` : exactly(summary);
+}
+
 export function Proposal({ action }: { action: Schemas["Action"] }): JSX.Element {
   if ("tool" in action) {
     return (
@@ -20,7 +25,16 @@ export function Proposal({ action }: { action: Schemas["Action"] }): JSX.Element
         <h3>
           A call of <code>{action.tool}</code>
         </h3>
-        <Arguments of={action.arguments} />
+        {action.diff ? (
+          <>
+            <Diff patch={action.diff} />
+            <Fold summary={<span class="quiet">Its arguments</span>}>
+              {() => <Arguments of={action.arguments} />}
+            </Fold>
+          </>
+        ) : (
+          <Arguments of={action.arguments} />
+        )}
       </section>
     );
   }
@@ -32,6 +46,7 @@ export function Proposal({ action }: { action: Schemas["Action"] }): JSX.Element
     };
     return <Facts of={facts} />;
   }
+  if ("gate_type" in action) return <Gate of={action} />;
   if ("commit" in action) return <Publication of={action} />;
   if ("ticket" in action) return <Start of={action} />;
   if ("subtask" in action) {
@@ -46,6 +61,20 @@ export function Proposal({ action }: { action: Schemas["Action"] }): JSX.Element
   }
   // Also whatever a later server asks about.
   return <Arguments of={action} />;
+}
+
+function Gate({ of: { message, on_reject, timeout_action } }: { of: Schemas["NodeGate"] }): JSX.Element {
+  return (
+    <section class="stack tight">
+      <Markdown text={message} />
+      <p class="quiet">
+        {on_reject === "fail"
+          ? "Unless it is approved, the run fails."
+          : "The run goes on, whatever is decided."}
+        {timeout_action === "approve" && " It approves itself when its time is up."}
+      </p>
+    </section>
+  );
 }
 
 function Publication({ of }: { of: Schemas["Push"] | Schemas["Merge"] }): JSX.Element {

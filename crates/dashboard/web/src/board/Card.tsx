@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { Task } from "../api/types";
-import { TaskStatus, Wait } from "../task/Standing";
+import { homeOf, TaskStatus, Wait } from "../task/Standing";
 import { Badge } from "../ui/Badge";
 import { dollars, words } from "../ui/format";
 import { Ago } from "../ui/Time";
@@ -9,7 +9,7 @@ export function Card({ task }: { task: Task }): JSX.Element {
   const approval = task.waiting_on?.approval_id;
   return (
     <li class="card stack tight">
-      <a class="title clamped" href={`#/tasks/${task.id}`}>
+      <a class="title clamped" href={homeOf(task)}>
         {task.title}
       </a>
       {task.waiting_on && (
@@ -28,6 +28,7 @@ export function Card({ task }: { task: Task }): JSX.Element {
         )}
       </div>
       <p class="quiet dotted">
+        {task.type === "session" && <span>Chat</span>}
         <span>{task.assigned_to ?? task.repo ?? words(task.type)}</span>
         <span>{dollars(task.cost_microcents)}</span>
         <Ago at={task.created_at} />

@@ -47,7 +47,11 @@ export function Filters({ filter }: { filter: Filter }): JSX.Element {
       </select>
       <select aria-label="Type" onChange={choose("type")}>
         <option value="">Any type</option>
-        <Options of={["agent", "loop_run", "repo_check"]} chosen={filter.type} name={words} />
+        <Options
+          of={["agent", "session", "workflow_run", "loop_run", "repo_check"]}
+          chosen={filter.type}
+          name={words}
+        />
       </select>
       <select aria-label="Priority" onChange={choose("priority")}>
         <option value="">Any priority</option>

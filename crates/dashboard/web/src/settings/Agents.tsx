@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { api } from "../api/client";
-import { useAgents } from "../api/configuration";
+import { useAgents, useMcpServers } from "../api/configuration";
 import type { Schemas } from "../api/types";
 import { Definitions, type Kind } from "./Definitions";
 
@@ -14,7 +14,7 @@ const AGENT: Kind<Schemas["AgentView"]> = {
     { path: "system_prompt", label: "System prompt", kind: "prose", required: true },
     { path: "provider", label: "Provider", hint: "By default, the tenant's." },
     { path: "model", label: "Model", hint: "A name, or small, medium or large." },
-    { path: "tools", label: "Tools", kind: "several", of: "Tool" },
+    { path: "tools", label: "Tools", kind: "several", of: "ToolName" },
     {
       path: "allowed_command_globs",
       label: "Command patterns",
@@ -40,9 +40,14 @@ const AGENT: Kind<Schemas["AgentView"]> = {
 };
 
 export function Agents(): JSX.Element {
+  const others = useMcpServers().data?.flatMap(({ id, tools }) => [
+    `mcp__${id}__*`,
+    ...tools.map((tool) => tool.name),
+  ]);
+  const fields = AGENT.fields.map((field) => (field.path === "tools" ? { ...field, others } : field));
   return (
     <Definitions
-      kind={AGENT}
+      kind={{ ...AGENT, fields }}
       read={useAgents()}
       columns={{
         model: (agent) => agent.model ?? "Default",

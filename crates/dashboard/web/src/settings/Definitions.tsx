@@ -1,4 +1,4 @@
-// Agents, repositories and sources are all named documents, and are listed and edited alike.
+// Agents, repositories, sources and MCP servers are all named documents, and are listed and edited alike.
 
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";

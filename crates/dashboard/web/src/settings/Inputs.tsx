@@ -3,7 +3,7 @@ import { Field, Options } from "../ui/Form";
 import { words } from "../ui/format";
 import { Loaded } from "../ui/Loaded";
 import { type FieldOf, type Json, valueAt } from "./fields";
-import { useOpenApi } from "./openapi";
+import { choicesOf, useOpenApi } from "./openapi";
 
 export function Inputs({ fields, document }: { fields: FieldOf[]; document: Json }): JSX.Element {
   return (
@@ -15,7 +15,7 @@ export function Inputs({ fields, document }: { fields: FieldOf[]; document: Json
               key={field.path}
               field={field}
               value={valueAt(document, field.path)}
-              options={field.of && schemas[field.of]?.enum}
+              options={field.of && [...choicesOf(schemas[field.of]), ...(field.others ?? [])]}
             />
           ))}
         </div>
@@ -39,18 +39,16 @@ function Input({ field: { path: name, label, hint, kind, required }, value, opti
     );
   }
   if (kind === "several") {
+    const ticked = Array.isArray(value) ? value.map(String) : [];
+    // A value without a box would be dropped at the next save.
+    const boxes = [...new Set([...(options ?? []), ...ticked])];
     return (
       <fieldset class="across">
         <legend>{label}</legend>
         <div class="row">
-          {options?.map((option) => (
+          {boxes.map((option) => (
             <label key={option} class="tick">
-              <input
-                type="checkbox"
-                name={name}
-                value={option}
-                defaultChecked={[value].flat().includes(option)}
-              />
+              <input type="checkbox" name={name} value={option} defaultChecked={ticked.includes(option)} />
               {option}
             </label>
           ))}

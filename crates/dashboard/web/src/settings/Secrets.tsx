@@ -1,15 +1,13 @@
 import type { JSX } from "preact";
 import { api } from "../api/client";
-import { useAll } from "../api/reads";
+import { useSecrets } from "../api/configuration";
 import type { Schemas } from "../api/types";
 import { Prompt } from "../ui/Action";
 import { Field, lines } from "../ui/Form";
 import { Table } from "../ui/Table";
 
 export function Secrets(): JSX.Element {
-  const secrets = useAll(["configuration", "secrets"], (query) =>
-    api.GET("/v1/secrets", { params: { query } }),
-  );
+  const secrets = useSecrets();
   return (
     <>
       <p class="quiet">A secret is stored encrypted, and can never be read again.</p>

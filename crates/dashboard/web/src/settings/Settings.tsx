@@ -7,7 +7,8 @@ import { Tabs } from "../ui/Tabs";
 import { Agents } from "./Agents";
 import { Audit } from "./Audit";
 import { Keys } from "./Keys";
-import { Autonomy, Budgets, LoopRuns, Models } from "./policies";
+import { McpServers } from "./McpServers";
+import { Autonomy, Budgets, LoopRuns, Models, WebSearch } from "./policies";
 import { Reference } from "./Reference";
 import { Repositories } from "./Repositories";
 import { Secrets } from "./Secrets";
@@ -19,6 +20,8 @@ const PARTS: [string, string, () => JSX.Element, Role?][] = [
   ["agents", "Agents", Agents],
   ["repositories", "Repositories", Repositories],
   ["sources", "Sources", Sources],
+  ["mcp", "MCP servers", McpServers, "admin"],
+  ["search", "Web search", WebSearch],
   ["secrets", "Secrets", Secrets, "admin"],
   ["keys", "Keys", Keys, "admin"],
   ["models", "Models", Models],

@@ -13,6 +13,8 @@ export interface FieldOf {
   kind?: "prose" | "lines" | "number" | "flag" | "several";
   /** The enum, in the API's description, whose values it takes. */
   of?: keyof Schemas;
+  /** Values beside the enum's. */
+  others?: string[];
   required?: boolean;
   /** Without this field, the object that holds it has no meaning. */
   ownsParent?: boolean;

@@ -37,6 +37,10 @@ export interface OpenApi {
   components: { schemas: Record<string, Schema> };
 }
 
+export function choicesOf(schema?: Schema): string[] {
+  return schema?.enum ?? schema?.anyOf?.flatMap(choicesOf) ?? [];
+}
+
 export function useOpenApi(): Read<OpenApi> {
   return useOne(["fixed", "openapi"], () => api.GET("/openapi.json") as Answer<OpenApi>);
 }

@@ -65,6 +65,23 @@ export function Models(): JSX.Element {
   );
 }
 
+export function WebSearch(): JSX.Element {
+  const fields: FieldOf[] = [
+    { path: "web_search.kind", label: "Engine", of: "SearchKind", ownsParent: true },
+    {
+      path: "web_search.url",
+      label: "Address",
+      hint: "Such as https://searx.example.com/search. Brave has a default.",
+    },
+    {
+      path: "web_search.api_key_secret",
+      label: "Key",
+      hint: "The name of a secret: Brave's key, or SearXNG's Authorization header.",
+    },
+  ];
+  return <Policy heading="Where the tool web_search asks" fields={fields} />;
+}
+
 export function Budgets(): JSX.Element {
   const fields: FieldOf[] = [
     { path: "budget.total_monthly", label: "The month", kind: "number", required: true },

@@ -10,6 +10,8 @@ import { theme } from "./theme";
 
 const PAGES = [
   ["", "Board"],
+  ["chat", "Chat"],
+  ["workflows", "Workflows"],
   ["approvals", "Approvals"],
   ["runs", "Runs"],
   ["spend", "Spend"],
@@ -17,7 +19,8 @@ const PAGES = [
 ] as const;
 
 export function Header({ children }: { children: ComponentChildren }): JSX.Element {
-  const [page = ""] = usePlace().path;
+  const [first = ""] = usePlace().path;
+  const page = first === "workflow-runs" ? "workflows" : first;
   const waiting = useColumnCounts({}).data?.needs_person ?? 0;
   return (
     <header class="top">

@@ -5,6 +5,7 @@ import { useStop } from "../api/configuration";
 import { follow } from "../api/feed";
 import { Approvals } from "../approvals/Approvals";
 import { Board } from "../board/Board";
+import { Chat } from "../chat/Chat";
 import { useMe } from "../me";
 import { usePlace } from "../place";
 import { Runs } from "../runs/Runs";
@@ -12,13 +13,18 @@ import { Settings } from "../settings/Settings";
 import { Spend } from "../spend/Spend";
 import { TaskPage } from "../task/TaskPage";
 import { NotFound } from "../ui/Notice";
+import { RunPage } from "../workflows/RunPage";
+import { WorkflowPage } from "../workflows/WorkflowPage";
+import { Workflows } from "../workflows/Workflows";
 import { Header } from "./Header";
+
+const PAGE_PER_ID = ["tasks", "workflows", "workflow-runs"];
 
 export function Shell(): JSX.Element {
   const isConnected = useFeed();
   const { path } = usePlace();
   const main = useRef<HTMLElement>(null);
-  const view = path.slice(0, path[0] === "tasks" ? 2 : 1).join("/");
+  const view = path.slice(0, PAGE_PER_ID.includes(path[0] ?? "") ? 2 : 1).join("/");
   useEffect(() => {
     if (view) main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
@@ -47,6 +53,12 @@ function View({ path: [page, id, part] }: { path: string[] }): JSX.Element {
       return <Board />;
     case "tasks":
       return id ? <TaskPage key={id} id={id} part={part} /> : <Board />;
+    case "chat":
+      return <Chat id={id} />;
+    case "workflows":
+      return id ? <WorkflowPage key={id} id={id} part={part} /> : <Workflows />;
+    case "workflow-runs":
+      return id ? <RunPage key={id} id={id} /> : <Workflows />;
     case "approvals":
       return <Approvals id={id} />;
     case "runs":

@@ -7,7 +7,7 @@ import { Action, Prompt } from "../ui/Action";
 import { Field, Options } from "../ui/Form";
 import { hasEnded, useTask } from "./Standing";
 
-/** A run's stages are steered through the run. */
+/** A run's stages and nodes are steered through the run. */
 export function Controls({ task }: { task: Task }): JSX.Element | null {
   const isStage = task.parent_id != null && task.parent_id === task.run_id;
   if (!useMay("member") || isStage) return null;
@@ -65,7 +65,9 @@ function Steering({ task }: { task: Task }): JSX.Element {
 function Revival({ task }: { task: Task }): JSX.Element | null {
   const isBlockedRun =
     task.type === "loop_run" && task.status === "failed" && task.error?.code !== "rejected";
-  if (!isBlockedRun && task.type !== "agent") return null;
+  // A session goes on with another turn, and never with an old one.
+  const mayReopen = task.type === "agent" && !task.run_id && !task.session_id;
+  if (!isBlockedRun && !mayReopen) return null;
   const [label, route] = isBlockedRun
     ? (["Retry", "/v1/loop-runs/{id}/retry"] as const)
     : (["Reopen", "/v1/tasks/{id}/reopen"] as const);

@@ -5,6 +5,8 @@ import { api } from "../api/client";
 import { type Read, useOne } from "../api/reads";
 import type { Run, Schemas, Task } from "../api/types";
 import { Badge } from "../ui/Badge";
+import { words } from "../ui/format";
+import { Notice } from "../ui/Notice";
 import { Since } from "../ui/Time";
 
 const REASONS: Record<Schemas["WaitReason"], string> = {
@@ -26,17 +28,48 @@ export function useTask(id: string): Read<Task> {
   return useOne(["board", "task", id], () => api.GET("/v1/tasks/{id}", { params: { path: { id } } }));
 }
 
-export function hasEnded(task: Task): boolean {
+export function hasEnded(task: Pick<Task, "status">): boolean {
   return ["completed", "failed", "cancelled"].includes(task.status);
 }
 
-export function TaskStatus({ task: { status, waiting_on } }: { task: Task }): JSX.Element {
+/** The page that shows it best. */
+export function homeOf({ id, type }: Task): string {
+  if (type === "session") return `#/chat/${id}`;
+  return type === "workflow_run" ? `#/workflow-runs/${id}` : `#/tasks/${id}`;
+}
+
+export function TaskStatus({ task: { type, status, waiting_on } }: { task: Task }): JSX.Element {
+  // Between its turns a session stands as completed.
+  if (type === "session" && status === "completed") return <Badge of="idle" />;
   if (waiting_on?.reason === "children") return <Badge of="working" />;
   return <Badge of={waiting_on?.reason === "approval" ? "awaiting_approval" : status} />;
 }
 
 export function RunStatus({ run: { status } }: { run: Run }): JSX.Element {
   return <Badge of={status} tone={status === "blocked" ? "bad" : undefined} />;
+}
+
+export function Failed({ with: { code, message } }: { with: Schemas["Failure"] }): JSX.Element {
+  return (
+    <Notice tone="bad">
+      <strong>{words(code)}</strong>
+      <span class="detail">{message}</span>
+    </Notice>
+  );
+}
+
+/** For a chat or a workflow run. Pausing and resuming are on its task's page. */
+export function Held({ id, on }: { id: string; on: Schemas["Waiting"] }): JSX.Element {
+  return (
+    <Notice tone={on.needs_person ? "warn" : "plain"}>
+      <div class="row">
+        <p class="grow">
+          <Wait on={on} />
+        </p>
+        <a href={`#/tasks/${id}`}>Open its task</a>
+      </div>
+    </Notice>
+  );
 }
 
 export function Wait({ on }: { on: Schemas["Waiting"] }): JSX.Element {

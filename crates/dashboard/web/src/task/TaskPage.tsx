@@ -15,9 +15,14 @@ import { Ago } from "../ui/Time";
 import { Json, Verbatim } from "../ui/Verbatim";
 import { Children } from "./Children";
 import { Controls } from "./Controls";
-import { RunStatus, TaskStatus, useTask, Wait } from "./Standing";
+import { Failed, homeOf, RunStatus, TaskStatus, useTask, Wait } from "./Standing";
 import { Thread } from "./Thread";
 import { Transcript } from "./Transcript";
+
+const HOMES: Partial<Record<Task["type"], string>> = {
+  session: "Open the chat",
+  workflow_run: "Open the run",
+};
 
 export function TaskPage({ id, part }: { id: string; part?: string }): JSX.Element {
   const task = useTask(id);
@@ -49,6 +54,7 @@ export function TaskPage({ id, part }: { id: string; part?: string }): JSX.Eleme
 
 function Heading({ task }: { task: Task }): JSX.Element {
   const { waiting_on: waiting, error } = task;
+  const home = HOMES[task.type];
   return (
     <>
       <div class="row">
@@ -56,6 +62,11 @@ function Heading({ task }: { task: Task }): JSX.Element {
         <span class="grow" role="status">
           {task.type === "loop_run" ? <StatusOfRun id={task.id} /> : <TaskStatus task={task} />}
         </span>
+        {home && (
+          <a class="button primary" href={homeOf(task)}>
+            {home}
+          </a>
+        )}
         <Controls task={task} />
       </div>
       {waiting && waiting.reason !== "children" && (
@@ -72,12 +83,7 @@ function Heading({ task }: { task: Task }): JSX.Element {
           </div>
         </Notice>
       )}
-      {error && (
-        <Notice tone="bad">
-          <strong>{words(error.code)}</strong>
-          <span class="detail">{error.message}</span>
-        </Notice>
-      )}
+      {error && <Failed with={error} />}
     </>
   );
 }
@@ -90,6 +96,7 @@ function StatusOfRun({ id }: { id: string }): JSX.Element | null {
 function Work({ task }: { task: Task }): JSX.Element {
   if (task.type === "loop_run") return <RunOverview id={task.id} />;
   const isAgents = task.type === "agent";
+  const resultIsOutput = task.type === "node" || task.type === "workflow_run";
   return (
     <>
       {task.description && !task.run_id && (
@@ -99,7 +106,7 @@ function Work({ task }: { task: Task }): JSX.Element {
       )}
       {task.input != null && <Json value={task.input} />}
       {isAgents && <Transcript task={task} />}
-      {!isAgents && task.result && <Verbatim text={task.result} />}
+      {!isAgents && !resultIsOutput && task.result && <Verbatim text={task.result} />}
       {task.output != null && <Json value={task.output} />}
       <Children id={task.id} heading="Children" />
     </>
@@ -114,12 +121,17 @@ function Changes({ id }: { id: string }): JSX.Element {
   return <Loaded read={diff}>{(patch) => <Diff patch={patch} />}</Loaded>;
 }
 
+function Parent({ task: { parent_id, run_id, node_id, session_id } }: { task: Task }): JSX.Element {
+  if (session_id) return <a href={`#/chat/${session_id}`}>Its chat</a>;
+  if (node_id)
+    return <a href={`#/workflow-runs/${run_id}?${new URLSearchParams({ node: node_id })}`}>Its run</a>;
+  return <a href={`#/tasks/${parent_id}`}>{run_id ? "Its run" : "Its parent"}</a>;
+}
+
 function About({ task }: { task: Task }): JSX.Element {
   const amount = (microcents?: number | null): string | false => !!microcents && dollars(microcents);
   const facts = {
-    "Part of": task.parent_id && (
-      <a href={`#/tasks/${task.parent_id}`}>{task.run_id ? "Its run" : "Its parent"}</a>
-    ),
+    "Part of": task.parent_id && <Parent task={task} />,
     Agent: task.assigned_to,
     Repository: task.repo,
     Priority: words(task.priority),

@@ -9,6 +9,13 @@ import { Markdown } from "../ui/Markdown";
 import { Ago } from "../ui/Time";
 import { hasEnded } from "./Standing";
 
+function whoReads(task: Task): string {
+  if (task.type === "node") return "This node has no agent to read it.";
+  if (task.type === "session") return "The agent reads it only during a turn.";
+  if (hasEnded(task)) return "No agent reads it while the task has ended.";
+  return "The agent reads it at its next turn.";
+}
+
 export function Thread({ task }: { task: Task }): JSX.Element {
   const path = { id: task.id };
   const mayReply = useMay("member");
@@ -19,9 +26,6 @@ export function Thread({ task }: { task: Task }): JSX.Element {
     await api.POST("/v1/tasks/{id}/comments", { params: { path, header }, body: { body } });
     form.reset();
   }
-  const hint = hasEnded(task)
-    ? "No agent reads it while the task has ended."
-    : "The agent reads it at its next turn.";
 
   return (
     <section class="panel stack" aria-label="Thread">
@@ -43,7 +47,7 @@ export function Thread({ task }: { task: Task }): JSX.Element {
       </Listed>
       {mayReply && (
         <Form submit="Send" send={reply}>
-          <Field label="Reply" hint={hint}>
+          <Field label="Reply" hint={whoReads(task)}>
             <textarea name="body" rows={3} required />
           </Field>
         </Form>

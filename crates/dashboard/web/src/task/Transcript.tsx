@@ -24,7 +24,7 @@ export function Transcript({ task }: { task: Task }): JSX.Element {
     api.GET("/v1/tasks/{id}/messages", { params: { path: { id: task.id }, query } }),
   );
   const isLive = !hasEnded(task);
-  const drawn = useMemo(() => draw(messages.data ?? [], isLive), [messages.data, isLive]);
+  const drawn = useMemo(() => drawMessages(messages.data ?? [], isLive), [messages.data, isLive]);
   const section = useFollowing(isLive && !!messages.data);
   const lastReply = messages.data?.findLast((message) => message.role === "assistant");
   return (
@@ -34,13 +34,14 @@ export function Transcript({ task }: { task: Task }): JSX.Element {
       </Listed>
       {/* It listens from the start, so that it has the first word too. */}
       <div hidden={task.status !== "in_progress"}>
-        {isLive && <LiveText taskId={task.id} stored={lastReply?.call_id} />}
+        {isLive && <LiveText writer={task.id} stored={lastReply?.call_id} />}
       </div>
     </section>
   );
 }
 
-function draw(messages: Message[], isLive: boolean): JSX.Element[] {
+/** As items of a list. */
+export function drawMessages(messages: Message[], isLive: boolean): JSX.Element[] {
   const results = new Map<string, From<"tool">>();
   for (const message of messages) {
     if (message.role === "tool") results.set(`${message.call.step}.${message.call.position}`, message);

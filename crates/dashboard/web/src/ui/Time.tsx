@@ -35,3 +35,7 @@ export function Since({ at }: { at: string }): JSX.Element {
 export function Left({ until }: { until: string }): JSX.Element {
   return <Clock at={until} phrase={(elapsed) => `${duration(-elapsed)} left`} />;
 }
+
+export function Due({ at }: { at: string }): JSX.Element {
+  return <Clock at={at} phrase={(elapsed) => `in ${duration(-elapsed)}`} />;
+}

@@ -14,6 +14,7 @@ const SPELLINGS = new Map([
   ["wont", "won't"],
   ["github", "GitHub"],
   ["gitlab", "GitLab"],
+  ["searxng", "SearXNG"],
 ]);
 
 const CENTS = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD" });
@@ -25,8 +26,12 @@ const FRACTIONS = new Intl.NumberFormat("en-US", {
 
 /** A call can cost less than a cent, and must not look free. */
 export function dollars(microcents: number): string {
-  const amount = microcents / MICROCENTS_PER_DOLLAR;
+  const amount = inDollars(microcents);
   return (amount > 0 && amount < 0.01 ? FRACTIONS : CENTS).format(amount);
+}
+
+export function inDollars(microcents: number): number {
+  return microcents / MICROCENTS_PER_DOLLAR;
 }
 
 export function duration(milliseconds: number): string {
@@ -38,6 +43,12 @@ export function duration(milliseconds: number): string {
 export function words(name: string): string {
   const spaced = name.replaceAll("_", " ").replace(/\w+/g, (word) => SPELLINGS.get(word) ?? word);
   return spaced.charAt(0).toUpperCase() + spaced.slice(1);
+}
+
+/** What was spent, against its limit if there is one. */
+export function spent(money: { cost_microcents: number; budget_microcents?: number | null }): string {
+  const { cost_microcents: cost, budget_microcents: budget } = money;
+  return budget == null ? dollars(cost) : `${dollars(cost)} of ${dollars(budget)}`;
 }
 
 export function counted(count: number, noun: string): string {

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { test as base, expect, type Page } from "@playwright/test";
 import type { Team } from "./team";
 import { Yard } from "./yard";
@@ -6,6 +7,7 @@ export { call, gate } from "./model";
 export { expect };
 
 export const PHONE = { width: 390, height: 844 };
+export const RELEASE_NOTES = readFileSync(new URL("release-notes.yaml", import.meta.url), "utf8");
 
 export const test = base.extend<{ team: Team }, { yard: Yard }>({
   yard: [
@@ -37,6 +39,15 @@ export const test = base.extend<{ team: Team }, { yard: Yard }>({
     expect(faults).toEqual([]);
   },
 });
+
+/** Live text is not stored, so a test waits for the page to listen. */
+export async function countSockets(page: Page) {
+  const network = await page.context().newCDPSession(page);
+  await network.send("Network.enable");
+  let sockets = 0;
+  network.on("Network.webSocketHandshakeResponseReceived", () => sockets++);
+  return () => sockets;
+}
 
 export const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
 export const link = (page: Page, name: string) => page.getByRole("link", { name, exact: true });

@@ -12,9 +12,11 @@ export class Team {
     readonly key: string,
   ) {}
 
-  async send(method: string, path: string, body?: object) {
+  /** A text is sent as it is. */
+  async send(method: string, path: string, given?: object | string) {
     const headers = { authorization: `Bearer ${this.key}` };
-    const response = await fetch(this.yard.url + path, { method, headers, body: JSON.stringify(body) });
+    const body = typeof given === "string" ? given : JSON.stringify(given);
+    const response = await fetch(this.yard.url + path, { method, headers, body });
     const text = await response.text();
     if (!response.ok) throw new Error(`${method} ${path}: ${text}`);
     return JSON.parse(text || "null");

@@ -1,0 +1,78 @@
+import { useMutation } from "@tanstack/preact-query";
+import type { JSX } from "preact";
+import { useEffect, useRef } from "preact/hooks";
+import { api, isFinal, randomText } from "../api/client";
+import type { Session } from "../api/types";
+import { Action } from "../ui/Action";
+import { Notice } from "../ui/Notice";
+
+/** The next message can be written while a turn is live, and sent once it has ended. */
+export function Composer({
+  session: { id, status },
+  onSent,
+}: {
+  session: Session;
+  onSent(): void;
+}): JSX.Element {
+  const field = useRef<HTMLTextAreaElement>(null);
+  const key = useRef<string>();
+  const isBusy = status === "busy";
+  const { mutate, isPending, error } = useMutation({
+    mutationFn(text: string) {
+      key.current ??= randomText();
+      const params = { path: { id }, header: { "Idempotency-Key": key.current } };
+      return api.POST("/v1/sessions/{id}/turns", { params, body: { text } });
+    },
+    onSuccess(_, text) {
+      // What was typed in the meantime stays.
+      if (field.current?.value.startsWith(text)) field.current.value = field.current.value.slice(text.length);
+      onSent();
+    },
+    onSettled(_, error) {
+      if (!error || isFinal(error)) key.current = undefined;
+    },
+  });
+  useEffect(() => {
+    // On a phone, the keyboard would cover the conversation.
+    if (!matchMedia("(pointer: coarse)").matches) field.current?.focus({ preventScroll: true });
+  }, []);
+
+  function send(): void {
+    const text = field.current?.value ?? "";
+    if (text.trim() && !isBusy && !isPending) mutate(text);
+  }
+
+  return (
+    <div class="composer row">
+      <textarea
+        ref={field}
+        class="growing grow"
+        rows={1}
+        aria-label="Message"
+        placeholder="Message"
+        onInput={() => {
+          key.current = undefined;
+        }}
+        onKeyDown={(event) => {
+          // An input method ends a word with Enter.
+          if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+          event.preventDefault();
+          send();
+        }}
+      />
+      {isBusy ? (
+        <Action tone="danger" run={() => api.POST("/v1/sessions/{id}/cancel", { params: { path: { id } } })}>
+          Cancel the turn
+        </Action>
+      ) : (
+        <button type="button" class="primary" aria-busy={isPending} onClick={send}>
+          Send
+        </button>
+      )}
+      {error && <Notice tone="bad">{error.message}</Notice>}
+      <p class="quiet wide-only">
+        <kbd>Enter</kbd> sends, and <kbd>Shift Enter</kbd> starts a new line.
+      </p>
+    </div>
+  );
+}

@@ -1,0 +1,48 @@
+import type { JSX } from "preact";
+import { api } from "../api/client";
+import type { WorkflowRun } from "../api/types";
+import { hasEnded } from "../task/Standing";
+import { Prompt } from "../ui/Action";
+import { Field } from "../ui/Form";
+import { spent } from "../ui/format";
+
+export function RunControls({ run }: { run: WorkflowRun }): JSX.Element | null {
+  const path = { id: run.id };
+  if (!hasEnded(run)) {
+    return (
+      <Prompt
+        key="cancel"
+        label="Cancel"
+        title="Cancel this run?"
+        submit="Cancel the run"
+        tone="danger"
+        send={() => api.POST("/v1/workflow-runs/{id}/cancel", { params: { path } })}
+      >
+        <p>Its nodes stop, and it cannot be retried. What they have made so far is kept.</p>
+      </Prompt>
+    );
+  }
+  if (run.status !== "failed") return null;
+  return (
+    <Prompt
+      key="retry"
+      label="Retry"
+      title="Retry this run"
+      tone="primary"
+      send={({ budget }, { header }) =>
+        api.POST("/v1/workflow-runs/{id}/retry", {
+          params: { path, header },
+          body: { budget_usd: budget ? Number(budget) : undefined },
+        })
+      }
+    >
+      <p>It goes on from the node that failed. Those that completed do not run again.</p>
+      <Field
+        label="New budget in dollars"
+        hint={`For the whole run, which has spent ${spent(run)}. Empty keeps the limit.`}
+      >
+        <input name="budget" type="number" min={0} step="any" />
+      </Field>
+    </Prompt>
+  );
+}
