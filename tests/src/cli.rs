@@ -209,7 +209,7 @@ async fn apply_stores_a_file_and_checks_all_of_it_first() {
 
     assert_has(
         apply(example.replace("max_tokens", "max_token")).await.exits(2),
-        "team.yaml: line 19, column 5: unknown key `max_token`; did you mean `max_tokens`?",
+        "team.yaml: line 20, column 5: unknown key `max_token`; did you mean `max_tokens`?",
     );
     assert_eq!(team.all("/v1/events?types=definition.*,settings.*").await, json!([]));
 

@@ -45,7 +45,7 @@ async fn an_expression_has_a_frozen_scope_and_no_clock_chance_or_io() {
     };
 
     let absent = "[globalThis.Date, Math.random, globalThis.performance, globalThis.require, globalThis.std, globalThis.os, \
-        globalThis.fetch, globalThis.branches, run.outputs.stranger].every((it) => it === undefined)";
+        globalThis.fetch, globalThis.branches].every((it) => it === undefined)";
     assert_eq!(outcome(absent).await, "true");
     assert_eq!(outcome("(function down(n) { return n && 1 + down(n - 1) })(50) // deep enough").await, "50");
     for (source, said) in [
@@ -53,6 +53,9 @@ async fn an_expression_has_a_frozen_scope_and_no_clock_chance_or_io() {
         ("run.outputs.a.list.push(2)", "TypeError"),
         ("run = 1", "TypeError"),
         ("run.outputs.a.none", "undefined"),
+        ("({a: run.outputs.stranger})", "add an edge"),
+        ("({a: inputs.typo})", "no such input"),
+        ("[ctx.typo]", "no such key"),
         ("({ratio: 1 / 0})", "Infinity"),
         ("'\\0'", "NUL"),
         ("throw new RangeError('mine')", "RangeError: mine"),

@@ -108,7 +108,7 @@ async fn a_task_times_out_on_its_work_and_not_on_its_waits() {
     let stalls = team.finished(&team.file(json!({"title": "Stalls", "timeout_seconds": 4})).await).await;
 
     assert_eq!(stalls["error"]["code"], "run_timeout");
-    assert_eq!(team.happenings("run.timeout").await, json!([{"timeout_seconds": 4}]));
+    assert_eq!(team.happenings("run.timeout").await, json!([{"timeout_seconds": 4, "timeout_ms": 4000}]));
     team.decide(&approval, "approve", None).await.ok();
     assert_eq!(team.finished(&waits).await["status"], "completed");
     yard.model.script([say("Done.")]);

@@ -35,7 +35,13 @@ async fn turns_stream_and_share_a_transcript_a_workspace_and_a_prompt_across_a_k
 
     assert_eq!(team.finished(&second).await["result"], "Read.");
     let last = yard.model.last();
-    assert_eq!(json!([last.system, last.user]), json!(["As at first", ["Write a note", "Read it"]]));
+    assert_eq!(
+        json!([last.system, last.user]),
+        json!([
+            "As at first\n\nThis is a chat: a person reads each of your replies and answers it, so ask when you are unsure.",
+            ["Write a note", "Read it"]
+        ])
+    );
     yard.model.assert_last_result_has("kept");
     let messages = transcript(&team, &session).await;
     let replies: Vec<_> = messages.items().iter().filter(|message| message["role"] == "assistant").collect();

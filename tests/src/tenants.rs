@@ -78,6 +78,7 @@ async fn settings_start_at_their_defaults_and_patches_merge() {
     let mut defaults = json!({
         "default_model": {"provider": "chat", "model": "m"},
         "model_aliases": {},
+        "web_search": null,
         "autonomy": {"level": "semi"},
         "budget": {"total_monthly": 100, "per_task_limit": 5, "per_agent_daily_limit": null, "on_exceed": "pause_for_approval", "downgrade_map": {}},
         "task_defaults": {"timeout_seconds": 3600, "max_retries": 1},

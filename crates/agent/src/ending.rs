@@ -32,7 +32,7 @@ pub enum Wanted<'a> {
 
 /// For a turn all of whose calls have results.
 pub fn judge(turn: &Turn<'_>, wanted: Wanted<'_>) -> Ending {
-    let review = turn.successful_calls().find_map(|call| tools::review_in(call));
+    let review = turn.successful_calls().find_map(tools::review_in);
     if let Some(review) = review {
         return Ending::Done(Outcome {
             result: review.findings.clone(),

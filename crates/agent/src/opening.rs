@@ -13,6 +13,9 @@ use workspace::Instruction;
 
 use crate::templates;
 
+const IN_A_CHAT: &str =
+    "This is a chat: a person reads each of your replies and answers it, so ask when you are unsure.";
+
 /// How a task begins.
 pub struct Opening {
     /// Added to the agent's prompt.
@@ -32,7 +35,7 @@ impl Opening {
         if job.task.session_id.is_some() {
             // A turn's message is what the person said, and nothing else.
             return Ok(Self {
-                postscript: house_rules,
+                postscript: [vec![IN_A_CHAT.to_owned()], house_rules].concat(),
                 message: dossier.brief.description.clone(),
                 source: Source::Turn,
             });

@@ -10,7 +10,17 @@ pub fn scope<'a>(node: &'a NodeJob, dossier: &Dossier) -> Result<Scope<'a>, Fail
     let inputs = dossier.run_brief.as_ref().and_then(|run| run.input.as_ref()?.as_object().cloned());
     let scope = Scope::new(inputs.unwrap_or_default(), node.blueprint.workflow.context_entries());
     let scope = scope.map_err(|fault| Failure::new(FailureCode::Validation, fault))?;
-    Ok(Scope { outputs: node.outputs().collect(), ..scope })
+    let (workflow, graph) = (&node.blueprint.workflow, &node.blueprint.graph);
+    Ok(Scope {
+        outputs: node.outputs().collect(),
+        declared_inputs: workflow.inputs.iter().map(|input| input.name.as_str()).collect(),
+        ancestors: graph
+            .ancestors(node.position)
+            .into_iter()
+            .map(|it| workflow.nodes[it].id.as_str())
+            .collect(),
+        ..scope
+    })
 }
 
 /// `field` is the one that holds the template.

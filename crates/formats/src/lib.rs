@@ -134,7 +134,9 @@ fn yaml_fault(fault: &serde_saphyr::Error, source: &[u8]) -> Fault {
             let source = String::from_utf8_lossy(source);
             let line =
                 other.location().and_then(|at| source.lines().nth((at.line() as usize).checked_sub(1)?));
-            let line = line.map(|line| format!(": {:?}", head(line, 100))).unwrap_or_default();
+            let is_template = line.is_some_and(|line| line.contains(": {{"));
+            let advice = if is_template { "; put quotes around a value that starts with `{{`" } else { "" };
+            let line = line.map(|line| format!(": {:?}{advice}", head(line, 100))).unwrap_or_default();
             return Fault::Invalid(other.render_with_formatter(&serde_saphyr::UserMessageFormatter) + &line);
         }
     };

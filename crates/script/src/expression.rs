@@ -22,7 +22,7 @@ pub fn check(sources: Vec<String>) -> Result<Vec<Option<String>>, Error> {
 /// `branches` are those of a merge.
 pub fn evaluate(source: &str, scope: &Scope<'_>, branches: Option<&[&Value]>) -> Result<Value, Error> {
     let outputs = scope.outputs.iter().map(|(node, output)| ((*node).to_owned(), output.to_string()));
-    let globals = json!({"inputs": scope.inputs, "ctx": scope.ctx, "branches": branches}).to_string();
+    let globals = json!({"inputs": scope.inputs, "ctx": scope.ctx, "branches": branches, "declared": {"inputs": scope.declared_inputs, "nodes": scope.ancestors}}).to_string();
     let text: String =
         ask(&Request::Evaluate { source: source.to_owned(), globals, outputs: outputs.collect() })?;
     serde_json::from_str(&text).map_err(|fault| Error(format!("its value cannot be kept as JSON: {fault}")))

@@ -5,7 +5,7 @@ use std::error::Error;
 use std::io::{Read, stdin, stdout};
 
 use nix::sys::resource::{Resource, setrlimit};
-use rquickjs::context::intrinsic::{Eval, Json, MapSet, RegExp, RegExpCompiler};
+use rquickjs::context::intrinsic::{Eval, Json, MapSet, Proxy, RegExp, RegExpCompiler};
 use rquickjs::{CatchResultExt, CaughtError, Context, Ctx, Function, Object, Runtime};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -48,7 +48,7 @@ fn serve() -> Result<Value, Box<dyn Error>> {
     runtime.set_memory_limit(HEAP_BYTES);
     runtime.set_max_stack_size(STACK_BYTES);
     // Without `Date`, timers or weak references, the same scope always gives the same value.
-    let context = Context::custom::<(Eval, Json, MapSet, RegExp, RegExpCompiler)>(&runtime)?;
+    let context = Context::custom::<(Eval, Json, MapSet, Proxy, RegExp, RegExpCompiler)>(&runtime)?;
     let answer = context.with(|js| answer(&js, request).catch(&js).map_err(describe));
     // The process ends here, and a heap that has run out is better left alone.
     std::mem::forget((context, runtime));

@@ -19,6 +19,9 @@ pub struct Scope<'a> {
     pub ctx: Map<String, Value>,
     /// By node.
     pub outputs: BTreeMap<&'a str, &'a Value>,
+    /// With those that have no value, as an optional input and a skipped node have none.
+    pub declared_inputs: Vec<&'a str>,
+    pub ancestors: Vec<&'a str>,
 }
 
 impl Scope<'_> {

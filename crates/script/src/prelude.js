@@ -34,6 +34,17 @@
     return value;
   }
 
+  // A name that could never have a value is a slip, which `undefined` would hide.
+  function strictly(object, path, mayBeAbsent, remedy) {
+    const isKnown = (name) => name in object || name === "toJSON" || mayBeAbsent.includes(name);
+    return new Proxy(object, {
+      get(_, name) {
+        if (typeof name !== "string" || isKnown(name)) return object[name];
+        throw new ReferenceError(`\`${path}\` has no \`${name}\`; ${remedy}`);
+      },
+    });
+  }
+
   function evaluate(source, globals, nodes, read) {
     // An output takes heap only if it is used.
     const outputs = Object.create(null);
@@ -41,7 +52,14 @@
       let output;
       Object.defineProperty(outputs, node, { enumerable: true, get: () => (output ??= frozen(read(node))) });
     }
-    const scope = { ...frozen(globals), run: Object.freeze({ outputs: Object.freeze(outputs) }) };
+    const { inputs, ctx, branches, declared } = frozen(globals);
+    const run = { outputs: strictly(Object.freeze(outputs), "run.outputs", declared.nodes, "add an edge from that node") };
+    const scope = {
+      inputs: strictly(inputs, "inputs", declared.inputs, "the workflow declares no such input"),
+      ctx: strictly(ctx, "ctx", [], "`context` has no such key"),
+      branches,
+      run: Object.freeze(run),
+    };
     for (const [name, value] of Object.entries(scope)) {
       if (value !== null) Object.defineProperty(globalThis, name, { value });
     }

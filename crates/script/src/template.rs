@@ -27,7 +27,6 @@ pub struct Reference {
     pub root: Root,
     /// Without one, it reads all of the root.
     pub name: Option<String>,
-    pub has_default: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,7 +54,7 @@ pub fn references(source: &str) -> Result<Vec<Reference>, Error> {
     let mut found = Vec::new();
     for piece in pieces(source)? {
         if let Piece::Value(term, _) = piece {
-            term.note_references(false, &mut found);
+            term.note_references(&mut found);
         }
     }
     Ok(found)
@@ -175,16 +174,14 @@ fn path(expression: &Expr<'_>) -> Option<Vec<String>> {
 }
 
 impl Term {
-    fn note_references(&self, has_default: bool, found: &mut Vec<Reference>) {
+    fn note_references(&self, found: &mut Vec<Reference>) {
         match self {
             Self::Literal(_) => {}
-            Self::Path(root, steps) => {
-                found.push(Reference { root: *root, name: steps.first().cloned(), has_default })
-            }
-            Self::Json(subject) | Self::Length(subject) => subject.note_references(has_default, found),
+            Self::Path(root, steps) => found.push(Reference { root: *root, name: steps.first().cloned() }),
+            Self::Json(subject) | Self::Length(subject) => subject.note_references(found),
             Self::Default(subject, other) => {
-                subject.note_references(true, found);
-                other.note_references(has_default, found);
+                subject.note_references(found);
+                other.note_references(found);
             }
         }
     }

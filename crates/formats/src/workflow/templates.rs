@@ -55,7 +55,7 @@ impl Checker<'_> {
     fn references(&self, source: &str, tree: &Tree, faults: &mut Faults) -> Vec<Reference> {
         let references = template::references(source).inspect_err(|fault| faults.add(tree, fault));
         let references = Vec::from_iter(BTreeSet::from_iter(references.unwrap_or_default()));
-        for Reference { root, name, .. } in references.iter().filter(|reference| !reference.has_default) {
+        for Reference { root, name } in &references {
             match (root, name) {
                 (Root::Inputs, Some(name)) => faults.note(tree, find(&self.parts.inputs, "input", name)),
                 (Root::Context, Some(key)) => faults.note(
@@ -68,7 +68,7 @@ impl Checker<'_> {
         references
     }
 
-    fn leak(&self, Reference { root, name, .. }: &Reference) -> Option<String> {
+    fn leak(&self, Reference { root, name }: &Reference) -> Option<String> {
         let is_read = |candidate: &str| name.as_ref().is_none_or(|name| name == candidate);
         match root {
             Root::Inputs => {

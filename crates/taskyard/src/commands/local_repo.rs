@@ -17,6 +17,14 @@ use crate::exit::bad_input;
 use crate::terminal::{Terminal, indented, is_yes, one_line, plain};
 
 const SHA1_DIGITS: usize = 40;
+/// A repository must have a check. One that is registered for a chat, and names none, gets one that no run passes.
+const NO_CHECK: &str = "echo 'This repository has no `verify` commands yet.' && false";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Use {
+    Runs,
+    Chat,
+}
 
 /// Returns the name under which the server knows the repository.
 pub async fn register(
@@ -24,6 +32,7 @@ pub async fn register(
     data: &DataFolder,
     path: &Path,
     checkout: &Checkout,
+    purpose: Use,
     is_confirmed: bool,
     terminal: Terminal,
 ) -> Result<String> {
@@ -70,6 +79,9 @@ pub async fn register(
     }
     repos::add_domains(&mut repo, checkout.allow_domain.iter().map(ToString::to_string));
     if items(&repo["verify"]).is_empty() {
+        repo["verify"] = json!([NO_CHECK]);
+    }
+    if purpose == Use::Runs && repo["verify"] == json!([NO_CHECK]) {
         return Err(bad_input(
             "the files at the repository's root do not say how it is tested; pass --verify with a command that must pass",
         ));
@@ -79,21 +91,25 @@ pub async fn register(
     let loops = client.get("/v1/settings").await?["loop_engineering"].take();
     let mut allowed = items(&loops["allowed_repos"]).to_vec();
     let is_allowed = allowed.contains(&repo["name"]);
-    if is_allowed && loops["enabled"] == true && registered.as_ref() == Some(&repo) {
+    if (purpose == Use::Chat || is_allowed && loops["enabled"] == true) && registered.as_ref() == Some(&repo)
+    {
         return Ok(name);
     }
 
     let lines = |field: &str| indented(&items(&repo[field]).iter().map(plain).collect::<Vec<_>>().join("\n"));
     let has_setup = !items(&repo["setup"]).is_empty();
-    terminal.say(&format!(
-        "This lets the server read {} and add branches to it, as `{name}`, and switches loop runs on.\n\
-         It checks the work with these commands, in a sandbox without network:\n{}",
-        plain(&repo["url"]),
-        lines("verify"),
-    ));
+    let url = plain(&repo["url"]);
+    terminal.say(&match purpose {
+        Use::Chat => format!("This lets the server read {url}, as `{name}`."),
+        Use::Runs => format!(
+            "This lets the server read {url} and add branches to it, as `{name}`, and switches loop runs on.\n\
+             It checks the work with these commands, in a sandbox without network:\n{}",
+            lines("verify"),
+        ),
+    });
     if has_setup {
         terminal.say(&format!(
-            "Before that it runs these, which may reach only the hosts that you allow:\n{}",
+            "Before any work it runs these, which may reach only the hosts that you allow:\n{}",
             lines("setup")
         ));
     }
@@ -111,6 +127,9 @@ pub async fn register(
     if has_setup {
         // It is allowed for runs only afterwards, so that a failure here is met again the next time.
         repos::see_through_setup(client, &name, terminal).await?;
+    }
+    if purpose == Use::Chat {
+        return Ok(name);
     }
     allowed.extend((!is_allowed).then(|| repo["name"].take()));
     client

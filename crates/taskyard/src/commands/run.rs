@@ -32,7 +32,16 @@ pub async fn run(data: &DataFolder, run: Run, terminal: Terminal) -> Result<Exit
                 .await?
         }
         Some(path) => {
-            let repo = local_repo::register(&client, data, path, &run.checkout, run.yes, terminal).await?;
+            let repo = local_repo::register(
+                &client,
+                data,
+                path,
+                &run.checkout,
+                local_repo::Use::Runs,
+                run.yes,
+                terminal,
+            )
+            .await?;
             let ticket = json!({"source": "cli", "id": ticket_id(brief), "title": title, "body": rest});
             client
                 .post(

@@ -64,6 +64,11 @@ pub async fn run(
             steer(format!("/v1/tasks/{id}/reopen"), json!({"comment": comment})).await?
         }
         TaskAction::Retry(Verdict { id, comment }) => {
+            if client.get(&format!("/v1/tasks/{id}")).await?["type"] == "workflow_run" {
+                return Err(bad_input(format!(
+                    "that is a workflow run; use `taskyard workflows retry {id}`"
+                )));
+            }
             steer(format!("/v1/loop-runs/{id}/retry"), json!({"comment": comment})).await?
         }
     }

@@ -111,8 +111,10 @@ impl Watch<'_> {
             ),
             (Exit::Done, _) => plain(&work["result"]),
             (Exit::WaitingForPerson, Some(approval)) => {
+                let asked = self.client.get(&format!("/v1/approvals/{approval}")).await?;
+                let payload = if asked["action"]["gate_type"] == "input" { " --payload TEXT" } else { "" };
                 format!(
-                    "Waiting for a person. To go on:\n    taskyard approve {approval}\n    taskyard tasks watch {id}"
+                    "Waiting for a person. To go on:\n    taskyard approve {approval}{payload}\n    taskyard tasks watch {id}"
                 )
             }
             (Exit::WaitingForPerson, None) => format!(

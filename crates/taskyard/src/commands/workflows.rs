@@ -110,7 +110,9 @@ fn checked(file: &Path) -> Result<Blueprint> {
 fn validate(files: &[std::path::PathBuf], terminal: Terminal) -> Result<Exit> {
     let (mut reports, mut lines, mut exit) = (Vec::new(), Vec::new(), Exit::Done);
     for file in files {
-        let (faults, mut needed) = match read(file)? {
+        let unreadable =
+            |fault: anyhow::Error| Err(vec![FileFault { line: 1, column: 1, message: fault.to_string() }]);
+        let (faults, mut needed) = match read(file).unwrap_or_else(unreadable) {
             Ok(blueprint) => {
                 (Vec::new(), blueprint.workflow.tenants_agents().map(|it| it.to_string()).collect())
             }
@@ -195,7 +197,9 @@ fn typed(texts: Vec<(String, String)>, declared: &Value) -> Result<Map<String, V
             .iter()
             .find(|input| input["name"] == name)
             .and_then(|input| input["type"].as_str());
-        let parsed = serde_json::from_str(&text).ok().filter(|it: &Value| it.is_number() || it.is_boolean());
+        let parsed = serde_json::from_str(text.trim_start_matches('\u{FEFF}'))
+            .ok()
+            .filter(|it: &Value| it.is_number() || it.is_boolean());
         let value = parsed.filter(|_| matches!(kind, Some("number" | "boolean"))).unwrap_or(text.into());
         if inputs.insert(name.clone(), value).is_some() {
             return Err(bad_input(format!("the input `{name}` is given twice")));

@@ -40,9 +40,18 @@ pub async fn run(data: &DataFolder, chat: Chat, terminal: Terminal) -> Result<Ex
         None => {}
     }
     let repo = match &chat.checkout.repo {
-        Some(path) if path.exists() => {
-            Some(local_repo::register(&client, data, path, &chat.checkout, chat.yes, terminal).await?)
-        }
+        Some(path) if path.exists() => Some(
+            local_repo::register(
+                &client,
+                data,
+                path,
+                &chat.checkout,
+                local_repo::Use::Chat,
+                chat.yes,
+                terminal,
+            )
+            .await?,
+        ),
         registered => registered.as_ref().map(|name| name.display().to_string()),
     };
     let level = chat.autonomy.or(repo.as_ref().map(|_| "supervised".to_owned()));
