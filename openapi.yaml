@@ -12,9 +12,22 @@ components:
   schemas:
     Action:
       description: >-
-        What approving lets happen. The variants share no set of required fields, so
+        What approving lets happen. The variants differ in their required fields, so
         they need no tag.
       oneOf:
+      - description: An agent writes to a forge. `request` holds its tool's arguments.
+        properties:
+          repo:
+            type: string
+          request:
+            type: object
+          tool:
+            type: string
+        required:
+        - repo
+        - tool
+        - request
+        type: object
       - properties:
           arguments:
             type: object
@@ -46,6 +59,7 @@ components:
       - $ref: "#/components/schemas/Merge"
       - $ref: "#/components/schemas/Start"
       - $ref: "#/components/schemas/NodeGate"
+      - $ref: "#/components/schemas/Rise"
       - description: An agent resolves a conflict between subtasks, guided by the approver's comment.
         properties:
           diff:
@@ -133,6 +147,18 @@ components:
           items:
             $ref: "#/components/schemas/Credential"
           type: array
+        delegated_tools:
+          description: >-
+            Besides its `tools`, those that the tasks which it files may use. It cannot
+            call them itself.
+          items:
+            $ref: "#/components/schemas/ToolName"
+          type: array
+        description:
+          description: What other agents are told of it.
+          type:
+          - string
+          - "null"
         fallback_chain:
           description: Asked in turn when a provider is down, limits the rate, or refuses the key.
           items:
@@ -142,6 +168,22 @@ components:
           oneOf:
           - $ref: "#/components/schemas/JsonSchema"
           - type: "null"
+        level:
+          $ref: "#/components/schemas/Level"
+          description: From `senior` up, it may save shared memory.
+        loop_type:
+          $ref: "#/components/schemas/LoopType"
+        manager:
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+            description: Another agent.
+          - type: "null"
+        max_replans:
+          default: 3
+          description: Times that it may replace a task's plan.
+          format: int32
+          minimum: 0
+          type: integer
         max_tokens:
           default: 4096
           format: int32
@@ -159,6 +201,9 @@ components:
           type:
           - string
           - "null"
+        notes:
+          description: Whether its `MEMORY.md` and `memory/` outlive its tasks.
+          type: boolean
         output_schema:
           oneOf:
           - $ref: "#/components/schemas/JsonSchema"
@@ -176,6 +221,15 @@ components:
           oneOf:
           - $ref: "#/components/schemas/ReasoningEffort"
           - type: "null"
+        role:
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+            description: Only an agent that has one is chosen by an assignment strategy.
+          - type: "null"
+        skills:
+          items:
+            type: string
+          type: array
         system_prompt:
           type: string
         tools:
@@ -353,6 +407,12 @@ components:
             type: string
           type: array
       type: object
+    Assignment:
+      properties:
+        strategy:
+          $ref: "#/components/schemas/Strategy"
+          default: manual
+      type: object
     Autonomy:
       properties:
         level:
@@ -517,6 +577,21 @@ components:
       - cost_microcents
       - created_at
       type: object
+    CatalogueEntry:
+      allOf:
+      - $ref: "#/components/schemas/SquadWorkflow"
+      - properties:
+          missing_secrets:
+            description: It cannot be dispatched until these are set.
+            items:
+              $ref: "#/components/schemas/SecretName"
+            type: array
+          squad:
+            $ref: "#/components/schemas/Name"
+        required:
+        - squad
+        - missing_secrets
+        type: object
     ChainLink:
       properties:
         approvers:
@@ -705,6 +780,14 @@ components:
             Only for a workflow's gate, whose output then has it. A gate of the type
             `input` needs one.
       type: object
+    CorePolicy:
+      description: It is in every agent's prompt. No tool writes one.
+      properties:
+        text:
+          type: string
+      required:
+      - text
+      type: object
     Credential:
       properties:
         header:
@@ -736,6 +819,23 @@ components:
       propertyNames:
         description: A kebab-case id.
         type: string
+      type: object
+    DelegationLimits:
+      properties:
+        max_children:
+          default: 10
+          description: That the agent of one task may file.
+          format: int32
+          maximum: 100
+          minimum: 0
+          type: integer
+        max_per_minute:
+          default: 10
+          description: That one agent may give to one other in a minute, over all its tasks.
+          format: int32
+          maximum: 100
+          minimum: 0
+          type: integer
       type: object
     DeliveryAttempt:
       properties:
@@ -845,6 +945,32 @@ components:
       - lines
       - binaries
       - tests
+      type: object
+    DigestRules:
+      description: When routine work is rolled up. A day without any has no digest.
+      properties:
+        cron:
+          default: 0 8 * * *
+          type: string
+        notify_channel:
+          default: null
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+            description: A webhook to send it to. Without one it only lands on the board.
+          - type: "null"
+        timezone:
+          default: UTC
+          type: string
+      type: object
+    Dispatched:
+      properties:
+        squad:
+          $ref: "#/components/schemas/Name"
+        workflow:
+          type: string
+      required:
+      - squad
+      - workflow
       type: object
     Event:
       allOf:
@@ -984,6 +1110,7 @@ components:
       - forge_error
       - verification_failed
       - rejected
+      - gave_up
       - internal
       type: string
     FeedTicket:
@@ -1010,6 +1137,11 @@ components:
           type: integer
         message:
           type: string
+        path:
+          description: Within a bundle.
+          type:
+          - string
+          - "null"
       required:
       - line
       - column
@@ -1323,6 +1455,172 @@ components:
           type:
             enum:
             - task.commented
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - description: "Somebody should hear of this: it asks a question, it failed unattended, or it has a `notify_channel` and came to rest."
+        properties:
+          data:
+            description: "Somebody should hear of this: it asks a question, it failed unattended, or it has a `notify_channel` and came to rest."
+            properties:
+              detail:
+                type: string
+              notify_channel:
+                oneOf:
+                - $ref: "#/components/schemas/Name"
+                - type: "null"
+              status:
+                $ref: "#/components/schemas/Status"
+              title:
+                type: string
+            required:
+            - title
+            - status
+            - detail
+            type: object
+          type:
+            enum:
+            - task.attention
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - description: A strategy chose its agent, at filing or for a retry.
+        properties:
+          data:
+            description: A strategy chose its agent, at filing or for a retry.
+            properties:
+              assigned_to:
+                $ref: "#/components/schemas/Name"
+              strategy:
+                $ref: "#/components/schemas/Strategy"
+            required:
+            - assigned_to
+            - strategy
+            type: object
+          type:
+            enum:
+            - task.assigned
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              review:
+                $ref: "#/components/schemas/Review"
+              reviewer:
+                oneOf:
+                - $ref: "#/components/schemas/Name"
+                - type: "null"
+            required:
+            - review
+            type: object
+          type:
+            enum:
+            - task.reviewed
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - description: Its agent has made or replaced its plan, or ended a step.
+        properties:
+          data:
+            description: Its agent has made or replaced its plan, or ended a step.
+            properties:
+              attempt:
+                format: int32
+                minimum: 0
+                type: integer
+              replans:
+                format: int32
+                minimum: 0
+                type: integer
+              steps:
+                items:
+                  $ref: "#/components/schemas/PlanStep"
+                type: array
+            required:
+            - attempt
+            - steps
+            - replans
+            type: object
+          type:
+            enum:
+            - agent.plan_updated
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              key:
+                type: string
+              shelf:
+                $ref: "#/components/schemas/Shelf"
+              version:
+                format: int32
+                minimum: 0
+                type: integer
+            required:
+            - shelf
+            - key
+            - version
+            type: object
+          type:
+            enum:
+            - memory.saved
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
+              key:
+                type: string
+              shelf:
+                $ref: "#/components/schemas/Shelf"
+            required:
+            - shelf
+            - key
+            type: object
+          type:
+            enum:
+            - memory.deleted
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - description: "An agent's track record has moved its autonomy: down by itself, or up with a person's approval."
+        properties:
+          data:
+            description: "An agent's track record has moved its autonomy: down by itself, or up with a person's approval."
+            properties:
+              agent:
+                $ref: "#/components/schemas/Name"
+              from:
+                $ref: "#/components/schemas/AutonomyLevel"
+              to:
+                $ref: "#/components/schemas/AutonomyLevel"
+            required:
+            - agent
+            - from
+            - to
+            type: object
+          type:
+            enum:
+            - trust.changed
             type: string
         required:
         - data
@@ -2252,6 +2550,25 @@ components:
       - properties:
           data:
             properties:
+              paused:
+                type: boolean
+              schedule:
+                type: string
+            required:
+            - schedule
+            - paused
+            type: object
+          type:
+            enum:
+            - schedule.paused
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - properties:
+          data:
+            properties:
               agent:
                 $ref: "#/components/schemas/Name"
               repo:
@@ -2481,10 +2798,10 @@ components:
         - data
         - type
         type: object
-      - description: "`kind` is `agent`, `mcp_server`, `provider`, `repo`, `secret`, `source`, `webhook` or `workflow`."
+      - description: "`kind` is `agent`, `mcp_server`, `policy`, `provider`, `repo`, `schedule`, `secret`, `source`, `squad`, `webhook` or `workflow`."
         properties:
           data:
-            description: "`kind` is `agent`, `mcp_server`, `provider`, `repo`, `secret`, `source`, `webhook` or `workflow`."
+            description: "`kind` is `agent`, `mcp_server`, `policy`, `provider`, `repo`, `schedule`, `secret`, `source`, `squad`, `webhook` or `workflow`."
             properties:
               kind:
                 type: string
@@ -2605,6 +2922,13 @@ components:
       - role
       - created_at
       type: object
+    Level:
+      enum:
+      - junior
+      - mid
+      - senior
+      - lead
+      type: string
     LinkCode:
       properties:
         code:
@@ -2758,6 +3082,12 @@ components:
             on_conflict: human
             strategy: planner_worktrees
       type: object
+    LoopType:
+      enum:
+      - react
+      - plan_execute
+      - hybrid
+      type: string
     MaxTokensField:
       enum:
       - max_tokens
@@ -3087,6 +3417,34 @@ components:
       required:
       - body
       type: object
+    NewDispatch:
+      properties:
+        budget_usd:
+          default: null
+          oneOf:
+          - $ref: "#/components/schemas/Usd"
+            description: By default the tenant's `per_task_limit`.
+          - type: "null"
+        inputs:
+          type: object
+        metadata:
+          type: object
+        notify_channel:
+          default: null
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+            description: A webhook that is told when it ends or needs a person.
+          - type: "null"
+        priority:
+          $ref: "#/components/schemas/Priority"
+          default: medium
+        reviewers:
+          default: []
+          description: Agents that must all find that the outcome was reached.
+          items:
+            $ref: "#/components/schemas/Name"
+          type: array
+      type: object
     NewKey:
       properties:
         name:
@@ -3151,6 +3509,11 @@ components:
           items:
             $ref: "#/components/schemas/HostName"
           type: array
+        plain:
+          description: >-
+            True for a setting that is no secret, such as a domain name. Agents read it
+            with `vault_get`.
+          type: boolean
         value:
           type: string
       required:
@@ -3200,7 +3563,14 @@ components:
         assigned_to:
           oneOf:
           - $ref: "#/components/schemas/Name"
-            description: By default `assistant`. Null leaves the task `created`.
+            description: >-
+              By default the one that `assignment` chooses, or else `assistant`. Null leaves
+              the task `created`.
+          - type: "null"
+        assignment:
+          oneOf:
+          - $ref: "#/components/schemas/Strategy"
+            description: By default the tenant's.
           - type: "null"
         budget_usd:
           oneOf:
@@ -3218,6 +3588,8 @@ components:
           - "null"
         input:
           description: Checked against the agent's `input_schema`.
+        kind:
+          $ref: "#/components/schemas/Purpose"
         max_retries:
           format: int32
           maximum: 10
@@ -3227,6 +3599,11 @@ components:
           - "null"
         metadata:
           type: object
+        notify_channel:
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+            description: A webhook that is told when it ends or needs a person.
+          - type: "null"
         output_schema:
           oneOf:
           - $ref: "#/components/schemas/JsonSchema"
@@ -3246,6 +3623,16 @@ components:
           - $ref: "#/components/schemas/RepoName"
             description: Its workspace is a checkout of this repository.
           - type: "null"
+        requires:
+          oneOf:
+          - $ref: "#/components/schemas/Requirement"
+            description: What an agent needs to be chosen for it.
+          - type: "null"
+        reviewers:
+          description: Agents that must all approve its result.
+          items:
+            $ref: "#/components/schemas/Name"
+          type: array
         timeout_seconds:
           description: >-
             Of work, not counting waits. By default the tenant's `task_defaults`, like the
@@ -3368,6 +3755,44 @@ components:
       required:
       - status
       - cost_microcents
+      type: object
+    Note:
+      allOf:
+      - $ref: "#/components/schemas/NoteName"
+      - properties:
+          author:
+            $ref: "#/components/schemas/Actor"
+          content:
+            type: string
+          saved_at:
+            format: date-time
+            type: string
+          version:
+            format: int32
+            minimum: 0
+            type: integer
+        required:
+        - version
+        - content
+        - author
+        - saved_at
+        type: object
+    NoteContent:
+      properties:
+        content:
+          type: string
+      required:
+      - content
+      type: object
+    NoteName:
+      properties:
+        key:
+          type: string
+        shelf:
+          $ref: "#/components/schemas/Shelf"
+      required:
+      - shelf
+      - key
       type: object
     OidcCode:
       properties:
@@ -3567,6 +3992,39 @@ components:
             - cost_microcents
             - created_at
             type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
+    Page_CatalogueEntry:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            allOf:
+            - $ref: "#/components/schemas/SquadWorkflow"
+            - properties:
+                missing_secrets:
+                  description: It cannot be dispatched until these are set.
+                  items:
+                    $ref: "#/components/schemas/SecretName"
+                  type: array
+                squad:
+                  $ref: "#/components/schemas/Name"
+              required:
+              - squad
+              - missing_secrets
+              type: object
           type: array
         next_cursor:
           type:
@@ -3954,6 +4412,72 @@ components:
       - next_cursor
       - as_of_seq
       type: object
+    Page_Note:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            allOf:
+            - $ref: "#/components/schemas/NoteName"
+            - properties:
+                author:
+                  $ref: "#/components/schemas/Actor"
+                content:
+                  type: string
+                saved_at:
+                  format: date-time
+                  type: string
+                version:
+                  format: int32
+                  minimum: 0
+                  type: integer
+              required:
+              - version
+              - content
+              - author
+              - saved_at
+              type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
+    Page_PolicyView:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            allOf:
+            - $ref: "#/components/schemas/CorePolicy"
+            - properties:
+                id:
+                  type: string
+              required:
+              - id
+              type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
     Page_ProviderView:
       properties:
         as_of_seq:
@@ -4126,6 +4650,79 @@ components:
       - next_cursor
       - as_of_seq
       type: object
+    Page_ScheduleView:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            properties:
+              agent:
+                oneOf:
+                - $ref: "#/components/schemas/Name"
+                - type: "null"
+              cron:
+                description: Null for a heartbeat, like `timezone`.
+                type:
+                - string
+                - "null"
+              every_seconds:
+                format: int32
+                minimum: 0
+                type:
+                - integer
+                - "null"
+              id:
+                type: string
+              last_task_id:
+                oneOf:
+                - $ref: "#/components/schemas/TaskId"
+                - type: "null"
+              missing_secrets:
+                description: It is held until these are set.
+                items:
+                  $ref: "#/components/schemas/SecretName"
+                type: array
+              next_run_at:
+                description: Null while it is paused or held.
+                format: date-time
+                type:
+                - string
+                - "null"
+              paused:
+                type: boolean
+              squad:
+                oneOf:
+                - $ref: "#/components/schemas/Name"
+                - type: "null"
+              timezone:
+                type:
+                - string
+                - "null"
+              title:
+                type: string
+              type:
+                $ref: "#/components/schemas/ScheduleType"
+            required:
+            - id
+            - type
+            - title
+            - paused
+            - missing_secrets
+            type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
     Page_SecretView:
       properties:
         as_of_seq:
@@ -4143,9 +4740,12 @@ components:
                 type: array
               name:
                 type: string
+              plain:
+                type: boolean
             required:
             - name
             - hosts
+            - plain
             type: object
           type: array
         next_cursor:
@@ -4403,6 +5003,84 @@ components:
       - next_cursor
       - as_of_seq
       type: object
+    Page_SquadView:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            properties:
+              agents:
+                items:
+                  $ref: "#/components/schemas/Name"
+                type: array
+              author:
+                type: string
+              description:
+                type: string
+              license:
+                type:
+                - string
+                - "null"
+              missing_secrets:
+                description: What needs one of these is held until it is set.
+                items:
+                  $ref: "#/components/schemas/SecretName"
+                type: array
+                uniqueItems: true
+              name:
+                $ref: "#/components/schemas/Name"
+              onboarding:
+                description: Its `ONBOARD.md`.
+                type: string
+              page:
+                description: Its `SQUAD.md`.
+                type: string
+              required_secrets:
+                items:
+                  $ref: "#/components/schemas/VaultEntry"
+                type: array
+              schedules:
+                items:
+                  $ref: "#/components/schemas/ScheduleView"
+                type: array
+              version:
+                type: string
+              warnings:
+                items:
+                  type: string
+                type: array
+              workflows:
+                items:
+                  $ref: "#/components/schemas/SquadWorkflow"
+                type: array
+            required:
+            - name
+            - version
+            - description
+            - author
+            - agents
+            - workflows
+            - schedules
+            - required_secrets
+            - missing_secrets
+            - warnings
+            - page
+            - onboarding
+            type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
     Page_TaskView:
       properties:
         as_of_seq:
@@ -4424,12 +5102,20 @@ components:
                   type: string
                 created_by:
                   $ref: "#/components/schemas/Actor"
+                delegated:
+                  description: Whether its parent's agent filed it.
+                  type: boolean
                 dependencies:
                   items:
                     $ref: "#/components/schemas/TaskId"
                   type: array
                 description:
                   type: string
+                dispatch:
+                  oneOf:
+                  - $ref: "#/components/schemas/Dispatched"
+                    description: The entry of the catalogue that it carries out.
+                  - type: "null"
                 error:
                   oneOf:
                   - $ref: "#/components/schemas/Failure"
@@ -4442,6 +5128,8 @@ components:
                   format: int64
                   minimum: 0
                   type: integer
+                kind:
+                  $ref: "#/components/schemas/Purpose"
                 max_retries:
                   format: int32
                   minimum: 0
@@ -4453,6 +5141,10 @@ components:
                   type:
                   - string
                   - "null"
+                notify_channel:
+                  oneOf:
+                  - $ref: "#/components/schemas/Name"
+                  - type: "null"
                 output:
                   description: That text as checked JSON, when there is a schema.
                 output_tokens:
@@ -4467,6 +5159,11 @@ components:
                 paused:
                   description: True from a pause until it is lifted, also while a last step is finishing.
                   type: boolean
+                plan:
+                  description: Of an agent whose `loop_type` keeps one.
+                  items:
+                    $ref: "#/components/schemas/PlanStep"
+                  type: array
                 priority:
                   $ref: "#/components/schemas/Priority"
                 repo:
@@ -4483,6 +5180,10 @@ components:
                   format: int32
                   minimum: 0
                   type: integer
+                reviewers:
+                  items:
+                    $ref: "#/components/schemas/Name"
+                  type: array
                 run_id:
                   oneOf:
                   - $ref: "#/components/schemas/TaskId"
@@ -4522,6 +5223,7 @@ components:
               required:
               - id
               - type
+              - kind
               - title
               - description
               - status
@@ -4532,6 +5234,9 @@ components:
               - max_retries
               - retries
               - dependencies
+              - delegated
+              - reviewers
+              - plan
               - metadata
               - turns
               - input_tokens
@@ -4788,6 +5493,12 @@ components:
           type:
           - array
           - "null"
+        also:
+          default: []
+          description: Further policies that a file must pass as well, as it must a delegator's.
+          items:
+            type: object
+          type: array
         deny:
           default: null
           description: Beats `allow`.
@@ -4812,6 +5523,25 @@ components:
       - approval
       - allow
       type: string
+    PlanStep:
+      properties:
+        status:
+          $ref: "#/components/schemas/StepStatus"
+        text:
+          type: string
+      required:
+      - text
+      - status
+      type: object
+    PolicyView:
+      allOf:
+      - $ref: "#/components/schemas/CorePolicy"
+      - properties:
+          id:
+            type: string
+        required:
+        - id
+        type: object
     Priority:
       description: From the first served to the last.
       enum:
@@ -4978,6 +5708,15 @@ components:
       - stopped
       - stopped_microcents
       type: object
+    Purpose:
+      description: >-
+        A task's `kind`. All but `task` page nobody, and are rolled up in the daily
+        digest.
+      enum:
+      - task
+      - routine
+      - digest
+      type: string
     Push:
       allOf:
       - $ref: "#/components/schemas/Evidence"
@@ -5085,6 +5824,27 @@ components:
         required:
         - name
         type: object
+    Requirement:
+      description: Only agents that have a `role` are ever chosen.
+      properties:
+        level:
+          default: null
+          oneOf:
+          - $ref: "#/components/schemas/Level"
+            description: The least.
+          - type: "null"
+        role:
+          default: null
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+          - type: "null"
+        skills:
+          default: []
+          description: It must have them all.
+          items:
+            type: string
+          type: array
+      type: object
     Resolver:
       enum:
       - human
@@ -5111,6 +5871,23 @@ components:
       required:
       - approved
       - findings
+      type: object
+    Rise:
+      description: An agent's autonomy rises by one level.
+      properties:
+        agent:
+          $ref: "#/components/schemas/Name"
+        from:
+          $ref: "#/components/schemas/AutonomyLevel"
+        record:
+          $ref: "#/components/schemas/Score"
+        to:
+          $ref: "#/components/schemas/AutonomyLevel"
+      required:
+      - agent
+      - from
+      - to
+      - record
       type: object
     Risk:
       enum:
@@ -5265,6 +6042,82 @@ components:
       required:
       - cron
       type: object
+    ScheduleType:
+      enum:
+      - workflow
+      - task
+      - heartbeat
+      - digest
+      type: string
+    ScheduleView:
+      properties:
+        agent:
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+          - type: "null"
+        cron:
+          description: Null for a heartbeat, like `timezone`.
+          type:
+          - string
+          - "null"
+        every_seconds:
+          format: int32
+          minimum: 0
+          type:
+          - integer
+          - "null"
+        id:
+          type: string
+        last_task_id:
+          oneOf:
+          - $ref: "#/components/schemas/TaskId"
+          - type: "null"
+        missing_secrets:
+          description: It is held until these are set.
+          items:
+            $ref: "#/components/schemas/SecretName"
+          type: array
+        next_run_at:
+          description: Null while it is paused or held.
+          format: date-time
+          type:
+          - string
+          - "null"
+        paused:
+          type: boolean
+        squad:
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+          - type: "null"
+        timezone:
+          type:
+          - string
+          - "null"
+        title:
+          type: string
+        type:
+          $ref: "#/components/schemas/ScheduleType"
+      required:
+      - id
+      - type
+      - title
+      - paused
+      - missing_secrets
+      type: object
+    Score:
+      properties:
+        completed:
+          format: int32
+          minimum: 0
+          type: integer
+        failed:
+          format: int32
+          minimum: 0
+          type: integer
+      required:
+      - completed
+      - failed
+      type: object
     SearchKind:
       enum:
       - searxng
@@ -5282,9 +6135,12 @@ components:
           type: array
         name:
           type: string
+        plain:
+          type: boolean
       required:
       - name
       - hosts
+      - plain
       type: object
     SessionEdit:
       properties:
@@ -5373,6 +6229,11 @@ components:
           $ref: "#/components/schemas/ApprovalRules"
           default:
             requester_may_approve: true
+        assignment:
+          $ref: "#/components/schemas/Assignment"
+          default:
+            strategy: manual
+          description: For a task that names no agent.
         autonomy:
           $ref: "#/components/schemas/Autonomy"
           default:
@@ -5393,6 +6254,17 @@ components:
               For agents that name no model. When unset, it is the server's one obvious
               choice.
           - type: "null"
+        delegation:
+          $ref: "#/components/schemas/DelegationLimits"
+          default:
+            max_children: 10
+            max_per_minute: 10
+        digest:
+          $ref: "#/components/schemas/DigestRules"
+          default:
+            cron: 0 8 * * *
+            notify_channel: null
+            timezone: UTC
         external_actions:
           $ref: "#/components/schemas/ExternalActions"
           default:
@@ -5537,6 +6409,13 @@ components:
             max_retries: 1
             timeout_seconds: 3600
           description: For tasks that name none, and for a run's stages.
+        trust:
+          $ref: "#/components/schemas/Trust"
+          default:
+            demote_after: 3
+            min_success_percent: 90
+            mode: disabled
+            promote_after: 20
         web_search:
           default: null
           oneOf:
@@ -5556,6 +6435,8 @@ components:
       required:
       - cost_usd
       type: object
+    Shelf:
+      type: string
     SignInLink:
       properties:
         expires_in_seconds:
@@ -5757,6 +6638,138 @@ components:
       - spent_microcents
       - unconfirmed_microcents
       type: object
+    SquadInput:
+      properties:
+        default: {}
+        description:
+          type: string
+        enum:
+          items: {}
+          type:
+          - array
+          - "null"
+        example: {}
+        required:
+          type: boolean
+        type:
+          oneOf:
+          - $ref: "#/components/schemas/SquadInputType"
+            description: >-
+              Null for one that was given only as a hint, which takes text, a number or a
+              boolean.
+          - type: "null"
+      type: object
+    SquadInputType:
+      enum:
+      - string
+      - integer
+      - number
+      - boolean
+      - enum
+      - object
+      type: string
+    SquadView:
+      properties:
+        agents:
+          items:
+            $ref: "#/components/schemas/Name"
+          type: array
+        author:
+          type: string
+        description:
+          type: string
+        license:
+          type:
+          - string
+          - "null"
+        missing_secrets:
+          description: What needs one of these is held until it is set.
+          items:
+            $ref: "#/components/schemas/SecretName"
+          type: array
+          uniqueItems: true
+        name:
+          $ref: "#/components/schemas/Name"
+        onboarding:
+          description: Its `ONBOARD.md`.
+          type: string
+        page:
+          description: Its `SQUAD.md`.
+          type: string
+        required_secrets:
+          items:
+            $ref: "#/components/schemas/VaultEntry"
+          type: array
+        schedules:
+          items:
+            $ref: "#/components/schemas/ScheduleView"
+          type: array
+        version:
+          type: string
+        warnings:
+          items:
+            type: string
+          type: array
+        workflows:
+          items:
+            $ref: "#/components/schemas/SquadWorkflow"
+          type: array
+      required:
+      - name
+      - version
+      - description
+      - author
+      - agents
+      - workflows
+      - schedules
+      - required_secrets
+      - missing_secrets
+      - warnings
+      - page
+      - onboarding
+      type: object
+    SquadWorkflow:
+      description: An entry of the catalogue. Its agent carries it out from its skills.
+      properties:
+        agent:
+          $ref: "#/components/schemas/Name"
+        id:
+          type: string
+        inputs:
+          additionalProperties:
+            $ref: "#/components/schemas/SquadInput"
+          propertyNames:
+            type: string
+          type: object
+        outcome:
+          type: string
+        outcome_schema:
+          oneOf:
+          - $ref: "#/components/schemas/JsonSchema"
+          - type: "null"
+        secrets:
+          description: It cannot start until these are set.
+          items:
+            $ref: "#/components/schemas/SecretName"
+          type: array
+        summary:
+          type: string
+        tools:
+          description: If given, the only ones of the squad's permitted tools that it gets.
+          items:
+            $ref: "#/components/schemas/Tool"
+          type:
+          - array
+          - "null"
+          uniqueItems: true
+      required:
+      - id
+      - summary
+      - outcome
+      - agent
+      - inputs
+      - secrets
+      type: object
     Start:
       description: Work on a ticket may begin, or go on.
       properties:
@@ -5824,6 +6837,12 @@ components:
       required:
       - status
       type: object
+    StepStatus:
+      enum:
+      - pending
+      - done
+      - failed
+      type: string
     Stop:
       enum:
       - end
@@ -5876,6 +6895,15 @@ components:
       required:
       - stopped
       type: object
+    Strategy:
+      enum:
+      - manual
+      - role_based
+      - load_balanced
+      - cost_optimized
+      - hierarchical
+      - auction
+      type: string
     Stray:
       description: A changed file that lies in a dangerous area.
       properties:
@@ -5954,6 +6982,8 @@ components:
       - workflow_run
       - node
       - session
+      - digest
+      - proposal
       type: string
     TaskLimits:
       properties:
@@ -5987,12 +7017,20 @@ components:
             type: string
           created_by:
             $ref: "#/components/schemas/Actor"
+          delegated:
+            description: Whether its parent's agent filed it.
+            type: boolean
           dependencies:
             items:
               $ref: "#/components/schemas/TaskId"
             type: array
           description:
             type: string
+          dispatch:
+            oneOf:
+            - $ref: "#/components/schemas/Dispatched"
+              description: The entry of the catalogue that it carries out.
+            - type: "null"
           error:
             oneOf:
             - $ref: "#/components/schemas/Failure"
@@ -6005,6 +7043,8 @@ components:
             format: int64
             minimum: 0
             type: integer
+          kind:
+            $ref: "#/components/schemas/Purpose"
           max_retries:
             format: int32
             minimum: 0
@@ -6016,6 +7056,10 @@ components:
             type:
             - string
             - "null"
+          notify_channel:
+            oneOf:
+            - $ref: "#/components/schemas/Name"
+            - type: "null"
           output:
             description: That text as checked JSON, when there is a schema.
           output_tokens:
@@ -6030,6 +7074,11 @@ components:
           paused:
             description: True from a pause until it is lifted, also while a last step is finishing.
             type: boolean
+          plan:
+            description: Of an agent whose `loop_type` keeps one.
+            items:
+              $ref: "#/components/schemas/PlanStep"
+            type: array
           priority:
             $ref: "#/components/schemas/Priority"
           repo:
@@ -6046,6 +7095,10 @@ components:
             format: int32
             minimum: 0
             type: integer
+          reviewers:
+            items:
+              $ref: "#/components/schemas/Name"
+            type: array
           run_id:
             oneOf:
             - $ref: "#/components/schemas/TaskId"
@@ -6085,6 +7138,7 @@ components:
         required:
         - id
         - type
+        - kind
         - title
         - description
         - status
@@ -6095,6 +7149,9 @@ components:
         - max_retries
         - retries
         - dependencies
+        - delegated
+        - reviewers
+        - plan
         - metadata
         - turns
         - input_tokens
@@ -6305,6 +7362,43 @@ components:
       - task_id
       - data
       type: object
+    Tool:
+      enum:
+      - read_file
+      - list_directory
+      - write_file
+      - edit_file
+      - search_files
+      - run_command
+      - git_status
+      - git_diff
+      - http_request
+      - web_search
+      - submit_review
+      - web_fetch
+      - list_tasks
+      - get_task
+      - list_events
+      - create_task
+      - update_task_status
+      - add_task_comment
+      - complete_task
+      - fail_task
+      - list_catalogue
+      - dispatch_workflow
+      - search_memory
+      - save_memory
+      - vault_get
+      - vault_request
+      - cron
+      - list_issues
+      - get_issue
+      - label_issue
+      - comment_on_issue
+      - load_skill
+      - set_plan
+      - finish_step
+      type: string
     ToolCallView:
       properties:
         arguments:
@@ -6329,6 +7423,29 @@ components:
         - http_request
         - web_search
         - submit_review
+        - web_fetch
+        - list_tasks
+        - get_task
+        - list_events
+        - create_task
+        - update_task_status
+        - add_task_comment
+        - complete_task
+        - fail_task
+        - list_catalogue
+        - dispatch_workflow
+        - search_memory
+        - save_memory
+        - vault_get
+        - vault_request
+        - cron
+        - list_issues
+        - get_issue
+        - label_issue
+        - comment_on_issue
+        - load_skill
+        - set_plan
+        - finish_step
         type: string
       - description: A tool of a registered MCP server, or with `*` all of them.
         pattern: ^mcp__[a-z0-9]+(-[a-z0-9]+)*__([A-Za-z0-9_-]+|\*)$
@@ -6340,6 +7457,29 @@ components:
       - denied
       - unknown
       type: string
+    TrackRecordView:
+      description: Kept for agents that have a role, and for all while trust is on.
+      properties:
+        ever:
+          $ref: "#/components/schemas/Score"
+        failures_in_a_row:
+          format: int32
+          minimum: 0
+          type: integer
+        lately:
+          $ref: "#/components/schemas/Score"
+          description: While trust has been on, since its level last changed or a rise was proposed.
+        load:
+          description: Its live tasks that wait neither for a person nor for a heartbeat.
+          format: int32
+          minimum: 0
+          type: integer
+      required:
+      - ever
+      - lately
+      - failures_in_a_row
+      - load
+      type: object
     Trigger:
       description: What starts a run, besides a request.
       oneOf:
@@ -6371,6 +7511,36 @@ components:
           required:
           - type
           type: object
+    Trust:
+      properties:
+        demote_after:
+          default: 3
+          description: Failures in a row that lower it by one level.
+          format: int32
+          minimum: 1
+          type: integer
+        min_success_percent:
+          default: 90
+          description: Of its tasks at that level.
+          format: int32
+          maximum: 100
+          minimum: 0
+          type: integer
+        mode:
+          $ref: "#/components/schemas/TrustMode"
+          default: disabled
+        promote_after:
+          default: 20
+          description: Completed tasks at one level before the next is proposed.
+          format: int32
+          minimum: 1
+          type: integer
+      type: object
+    TrustMode:
+      enum:
+      - disabled
+      - track_record
+      type: string
     TypePattern:
       description: An event type, or its start followed by `*`.
       type: string
@@ -6451,6 +7621,19 @@ components:
           - string
           - "null"
       type: object
+    VaultEntry:
+      properties:
+        key:
+          $ref: "#/components/schemas/SecretName"
+        label:
+          type: string
+        type:
+          type: string
+      required:
+      - key
+      - label
+      - type
+      type: object
     Verification:
       description: What the server itself saw on a clean checkout of a commit.
       properties:
@@ -6507,6 +7690,9 @@ components:
       - stopped
       - spec
       - pull_request
+      - input
+      - secret
+      - heartbeat
       type: string
     Waiting:
       description: Why a task is not moving. A parent shows its descendants' need.
@@ -6514,6 +7700,11 @@ components:
         approval_id:
           oneOf:
           - $ref: "#/components/schemas/ApprovalId"
+          - type: "null"
+        asked_by:
+          oneOf:
+          - $ref: "#/components/schemas/TaskId"
+            description: The task that asks, where a comment answers it.
           - type: "null"
         detail:
           type: string
@@ -7149,6 +8340,31 @@ paths:
         its new grants.
       tags:
       - agents
+  "/v1/agents/{id}/record":
+    get:
+      operationId: get_track_record
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TrackRecordView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Show an agent's track record.
+      tags:
+      - agents
   /v1/approvals:
     get:
       operationId: list_approvals
@@ -7457,6 +8673,20 @@ paths:
           - workflow_run
           - node
           - session
+          - digest
+          - proposal
+          type: string
+      - in: query
+        name: kind
+        required: false
+        schema:
+          description: >-
+            A task's `kind`. All but `task` page nobody, and are rolled up in the daily
+            digest.
+          enum:
+          - task
+          - routine
+          - digest
           type: string
       - in: query
         name: priority
@@ -7522,6 +8752,41 @@ paths:
       summary: Show this month's limit and what stands against it.
       tags:
       - settings
+  /v1/catalogue:
+    get:
+      operationId: list_catalogue
+      parameters:
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_CatalogueEntry"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: List the workflows that the squads publish.
+      tags:
+      - squads
   /v1/diagnostics:
     get:
       description: >-
@@ -8270,6 +9535,334 @@ paths:
       summary: Show whose the credential is.
       tags:
       - access
+  /v1/memory:
+    get:
+      operationId: list_memory
+      parameters:
+      - description: "`shared`, `agent:ID`, `squad:NAME` or `repo:OWNER/NAME`. By default `shared`, or for a search all of them."
+        in: query
+        name: shelf
+        required: false
+        schema:
+          type: string
+      - description: >-
+          Finds the notes that have any of these words, in any of their English forms.
+          The best come first, on one page.
+        in: query
+        name: q
+        required: false
+        schema:
+          type: string
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_Note"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: List a shelf's notes, or search them.
+      tags:
+      - memory
+  "/v1/memory/{key}":
+    delete:
+      operationId: delete_note
+      parameters:
+      - in: path
+        name: key
+        required: true
+        schema:
+          type: string
+      - description: "`shared`, `agent:ID`, `squad:NAME` or `repo:OWNER/NAME`. By default `shared`, or for a search all of them."
+        in: query
+        name: shelf
+        required: false
+        schema:
+          type: string
+      responses:
+        "204": {}
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: Delete a note with all its versions.
+      tags:
+      - memory
+    get:
+      operationId: get_note
+      parameters:
+      - in: path
+        name: key
+        required: true
+        schema:
+          type: string
+      - description: "`shared`, `agent:ID`, `squad:NAME` or `repo:OWNER/NAME`. By default `shared`, or for a search all of them."
+        in: query
+        name: shelf
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Note"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Show a note's latest version.
+      tags:
+      - memory
+    put:
+      operationId: put_note
+      parameters:
+      - in: path
+        name: key
+        required: true
+        schema:
+          type: string
+      - description: "`shared`, `agent:ID`, `squad:NAME` or `repo:OWNER/NAME`. By default `shared`, or for a search all of them."
+        in: query
+        name: shelf
+        required: false
+        schema:
+          type: string
+      - in: header
+        name: If-Match
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NoteContent"
+          application/yaml:
+            schema:
+              $ref: "#/components/schemas/NoteContent"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Note"
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Note"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: >-
+        Save a note as its next version. Any shelf but `shared` takes an admin. Write a
+        slash in the key as `%2F`.
+      tags:
+      - memory
+  "/v1/memory/{key}/versions":
+    get:
+      operationId: list_note_versions
+      parameters:
+      - in: path
+        name: key
+        required: true
+        schema:
+          type: string
+      - description: "`shared`, `agent:ID`, `squad:NAME` or `repo:OWNER/NAME`. By default `shared`, or for a search all of them."
+        in: query
+        name: shelf
+        required: false
+        schema:
+          type: string
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_Note"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: >-
+        List the kept versions of a note, newest first. Only shared entries keep more
+        than one.
+      tags:
+      - memory
+  /v1/policies:
+    get:
+      operationId: list_policies
+      parameters:
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_PolicyView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: List the core policies.
+      tags:
+      - memory
+  "/v1/policies/{id}":
+    delete:
+      operationId: delete_policy
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "204": {}
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: Delete a core policy.
+      tags:
+      - memory
+    get:
+      operationId: get_policy
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PolicyView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Show a core policy.
+      tags:
+      - memory
+    put:
+      operationId: put_policy
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: If-Match
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/CorePolicy"
+          application/yaml:
+            schema:
+              $ref: "#/components/schemas/CorePolicy"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PolicyView"
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PolicyView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: >-
+        Create or replace a core policy. It is in the prompt of every task that starts
+        from now on.
+      tags:
+      - memory
   /v1/providers:
     get:
       operationId: list_providers
@@ -8579,6 +10172,184 @@ paths:
         green baseline. It calls no model.
       tags:
       - repositories
+  /v1/schedules:
+    get:
+      operationId: list_schedules
+      parameters:
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_ScheduleView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: List the schedules, each with its next firing.
+      tags:
+      - schedules
+  "/v1/schedules/{id}":
+    delete:
+      operationId: delete_schedule
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "204": {}
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: Delete a schedule that an agent made for itself.
+      tags:
+      - schedules
+    get:
+      operationId: get_schedule
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ScheduleView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Show a schedule.
+      tags:
+      - schedules
+  "/v1/schedules/{id}/pause":
+    post:
+      operationId: pause_schedule
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ScheduleView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: Stop a schedule from firing. An upgrade keeps the pause.
+      tags:
+      - schedules
+  "/v1/schedules/{id}/resume":
+    post:
+      operationId: resume_schedule
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ScheduleView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: Let a schedule fire again, from its next slot on.
+      tags:
+      - schedules
+  "/v1/schedules/{id}/run":
+    post:
+      operationId: run_schedule
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: >-
+          Holds the answer for up to this many seconds, until the work has ended or needs
+          a person.
+        in: query
+        name: wait
+        required: false
+        schema:
+          format: int64
+          maximum: 60
+          minimum: 0
+          type: integer
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TaskView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: File a schedule's task now, unless its last one is live. Its next slot stays.
+      tags:
+      - schedules
   /v1/secrets:
     get:
       operationId: list_secrets
@@ -8885,7 +10656,7 @@ paths:
           content:
             application/yaml:
               schema:
-                type: string
+                type: object
         4XX:
           $ref: "#/components/responses/Problem"
         5XX:
@@ -9419,6 +11190,180 @@ paths:
       summary: Sum the whole cost of the loop runs that ended on these days, merged or stopped.
       tags:
       - money
+  /v1/squads:
+    get:
+      operationId: list_squads
+      parameters:
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_SquadView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: List the squads.
+      tags:
+      - squads
+    post:
+      operationId: install_squad
+      parameters:
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/gzip:
+            schema:
+              items:
+                format: int32
+                minimum: 0
+                type: integer
+              type: array
+        description: The bundle, as a gzipped tar.
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SquadView"
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SquadView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: >-
+        Install a squad, or upgrade the one of that name. A bad bundle gets every fault
+        at once, and changes nothing.
+      tags:
+      - squads
+  "/v1/squads/{name}":
+    delete:
+      operationId: remove_squad
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          type: string
+      responses:
+        "204": {}
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: >-
+        Remove a squad with its agents and schedules, once they have no live task.
+        Their notes stay.
+      tags:
+      - squads
+    get:
+      operationId: get_squad
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SquadView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Show a squad.
+      tags:
+      - squads
+  "/v1/squads/{name}/workflows/{id}/dispatch":
+    post:
+      operationId: dispatch
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: >-
+          Holds the answer for up to this many seconds, until the work has ended or needs
+          a person.
+        in: query
+        name: wait
+        required: false
+        schema:
+          format: int64
+          maximum: 60
+          minimum: 0
+          type: integer
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewDispatch"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TaskView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: Check the inputs of a squad's workflow, and file a task for its agent.
+      tags:
+      - squads
   /v1/stop:
     delete:
       operationId: release_stop
@@ -9541,6 +11486,20 @@ paths:
           - workflow_run
           - node
           - session
+          - digest
+          - proposal
+          type: string
+      - in: query
+        name: kind
+        required: false
+        schema:
+          description: >-
+            A task's `kind`. All but `task` page nobody, and are rolled up in the daily
+            digest.
+          enum:
+          - task
+          - routine
+          - digest
           type: string
       - in: query
         name: priority

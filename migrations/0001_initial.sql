@@ -54,7 +54,7 @@ CREATE TABLE keys (
     revoked_at timestamptz
 );
 
--- Agents, MCP servers, providers, repositories, schedules, sources, webhooks, workflows and sealed secrets.
+-- What a tenant defines by name, from agents to workflows, with sealed secrets, schedules and track records.
 CREATE TABLE definitions (
     tenant_id uuid NOT NULL REFERENCES tenants,
     kind text NOT NULL,
@@ -312,6 +312,20 @@ CREATE TABLE label_marks (
     changed_at timestamptz NOT NULL,
     PRIMARY KEY (tenant_id, source, repo, ticket_id)
 );
+
+-- Memory: each kept version of a note. `shelf` says whose it is.
+CREATE TABLE notes (
+    tenant_id uuid NOT NULL,
+    shelf text NOT NULL,
+    key text COLLATE "C" NOT NULL,
+    version bigint NOT NULL,
+    content text NOT NULL,
+    author json NOT NULL,
+    saved_at timestamptz NOT NULL,
+    words tsvector GENERATED ALWAYS AS (to_tsvector('english', translate(key, '/.-_', '    ') || ' ' || content)) STORED,
+    PRIMARY KEY (tenant_id, shelf, key, version)
+);
+CREATE INDEX notes_by_words ON notes USING gin (words);
 
 -- First answers to requests with an `Idempotency-Key`, sealed since some hold a new key.
 CREATE TABLE receipts (

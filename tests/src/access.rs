@@ -21,7 +21,10 @@ fn least_role(method: &str, path: &str) -> &'static str {
         _ if starts(&["/v1/tokens", "/v1/events/tickets", "/v1/sign-in/links", "/mcp"]) => "viewer",
         _ if starts(&["/internal/loop-runs"]) => "intake",
         _ if starts(&["/v1/tasks", "/v1/loop-runs", "/v1/workflow-runs", "/v1/sessions"]) => "member",
-        _ if path.ends_with("/check") || path.ends_with("/runs") => "member",
+        _ if starts(&["/v1/memory"]) => "member",
+        _ if ["/check", "/runs", "/dispatch", "/run", "/pause"].iter().any(|end| path.ends_with(end)) => {
+            "member"
+        }
         _ if starts(&["/v1/approvals"]) => "approver",
         _ if starts(&[
             "/v1/settings",
@@ -31,6 +34,9 @@ fn least_role(method: &str, path: &str) -> &'static str {
             "/v1/providers",
             "/v1/ledger",
             "/v1/stop",
+            "/v1/squads",
+            "/v1/schedules",
+            "/v1/policies",
             "/v1/workflows",
         ]) =>
         {
@@ -81,6 +87,9 @@ impl Owner {
         let session = team.post("/v1/sessions", json!({"agent": "private"})).await.ok();
         let server = crate::mcp::notes_server().await;
         team.put("/v1/mcp-servers/private", json!({"url": server.url})).await.ok();
+        team.install(&Bundle::crew().with_rounds()).await.ok();
+        team.put("/v1/memory/private", json!({"content": "private"})).await.ok();
+        team.put("/v1/policies/private", json!({"text": "private"})).await.ok();
         let (calls, hook) = (team.all("/v1/ledger").await, format!("{}/private", team.id));
         let ids = [
             ("/v1/tasks/{id}", task.id()),
@@ -99,6 +108,10 @@ impl Owner {
             ("/v1/workflow-runs/{id}", flow.id()),
             ("/v1/sessions/{id}", session.id()),
             ("/v1/mcp-servers/{id}", "private"),
+            ("/v1/squads/{name}", "crew"),
+            ("/v1/schedules/{id}", "squad.crew.rounds"),
+            ("/v1/memory/{key}", "private"),
+            ("/v1/policies/{id}", "private"),
             ("/v1/ledger/{id}", calls[0].id()),
             ("/v1/repos/{owner}/{name}", "acme/api"),
         ];
@@ -109,7 +122,10 @@ impl Owner {
         let filled = self.ids.iter().fold(template.to_owned(), |path, (start, real)| {
             path.replace(start, &format!("{}{}", &start[..start.find('{').unwrap()], id(real)))
         });
-        let path = filled.replace("{path}", "private-file").replace("{version}", "1");
+        let path = filled
+            .replace("{path}", "private-file")
+            .replace("{version}", "1")
+            .replace("{id}/dispatch", "crew.survey/dispatch");
         assert_lacks(&path, "{");
         path
     }

@@ -3,7 +3,17 @@
 
 #![expect(clippy::unwrap_used, reason = "all of this is test code")]
 
+mod assignment;
+mod delegation;
 mod harness;
+mod loop_types;
+mod memory;
+mod reviews;
+mod squad_bundles;
+mod squads;
+mod templates;
+mod triage_squad;
+mod trust;
 
 mod access;
 mod approvals;

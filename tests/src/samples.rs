@@ -160,3 +160,35 @@ async fn every_recorded_webhook_has_its_outcome() {
     }
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
+
+#[tokio::test]
+#[ignore = "needs the public bundles of TASKYARD_SAMPLES"]
+async fn public_squads_install_unchanged_and_a_second_run_reads_the_firsts_notes() {
+    let mut yard = Yard::start().await;
+    let team = yard.default_tenant();
+    for bundle in samples("squads", "") {
+        assert_has(
+            cli(&yard, &["squads", "install", bundle.to_str().unwrap()]).await.exits(0),
+            "held for team.",
+        );
+    }
+    for key in ["team.target_domain", "team.target_keywords"] {
+        team.put(&format!("/v1/secrets/{key}"), json!({"value": "example.org", "plain": true})).await.ok();
+    }
+    let notes = "memory/2026-01-31.md";
+    let skill = call("load_skill", json!({"name": "geo-llmseo-playbook"}));
+    yard.model.script([
+        skill,
+        call("read_file", json!({"path": notes})),
+        write_file(notes, "Cited twice."),
+        say("NO_REPLY"),
+    ]);
+
+    for (outcome, read) in [("failed", "no such note"), ("ok", "Cited twice.")] {
+        let run =
+            team.finished(&yard.miss_a_slot(&team, "squad.ai-seo-squad.daily-citation-audit").await).await;
+        let results = team.tool_results(&run).await;
+        assert_eq!(results.each("outcome"), ["ok", outcome, "ok"]);
+        assert_has(results[1]["content"].text(), read);
+    }
+}

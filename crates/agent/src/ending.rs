@@ -2,12 +2,13 @@
 
 use domain::failure::{Failure, FailureCode};
 use domain::host::Outcome;
+use domain::ids::TaskId;
 use domain::input::check_storable;
 use domain::schema::Schema;
 use domain::transcript::Stop;
 use serde_json::Value;
 
-use crate::tools;
+use crate::tools::{self, LastWord};
 use crate::transcript::Turn;
 
 pub enum Ending {
@@ -31,20 +32,23 @@ pub enum Wanted<'a> {
 }
 
 /// For a turn all of whose calls have results.
-pub fn judge(turn: &Turn<'_>, wanted: Wanted<'_>) -> Ending {
-    let review = turn.successful_calls().find_map(tools::review_in);
-    if let Some(review) = review {
-        return Ending::Done(Outcome {
-            result: review.findings.clone(),
-            output: serde_json::to_value(review).ok(),
-        });
-    }
+pub fn judge(turn: &Turn<'_>, task: TaskId, wanted: Wanted<'_>) -> Ending {
+    let (stop, result) = match turn.successful_calls().find_map(|call| tools::last_word(call, task)) {
+        Some(LastWord::Review(review)) => {
+            return Ending::Done(Outcome {
+                result: review.findings.clone(),
+                output: serde_json::to_value(review).ok(),
+            });
+        }
+        Some(LastWord::GivingUp(reason)) => return Ending::Failed(Failure::new(FailureCode::GaveUp, reason)),
+        Some(LastWord::Result(result)) => (Stop::End, result),
+        None => (turn.reply.stop, turn.reply.text()),
+    };
     let mendable = |code, fault: &str, remedy: &str| Ending::Mendable {
         advice: format!("Your reply {fault}. {remedy}"),
         failure: Failure::new(code, format!("the model's reply {fault}")),
     };
-    let result = turn.reply.text();
-    match (turn.reply.stop, wanted) {
+    match (stop, wanted) {
         (Stop::ToolUse, _) => Ending::NotYet,
         (Stop::Refusal, _) => {
             Ending::Failed(Failure::new(FailureCode::ContentFilter, "the model refused to answer"))

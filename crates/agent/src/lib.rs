@@ -10,6 +10,7 @@ mod ending;
 mod lineup;
 mod link;
 mod opening;
+mod orientation;
 mod preparation;
 mod repetition;
 mod session;

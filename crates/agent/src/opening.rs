@@ -1,12 +1,16 @@
 //! Writes the messages that an agent is given: the first one, and people's comments.
 
+use domain::access::ActorKind;
 use domain::agent::Agent;
 use domain::failure::Failure;
 use domain::host::{Dossier, Job};
-use domain::input::untrusted;
+use domain::input::{abridge, untrusted};
+use domain::limits::MAX_TOOL_OUTPUT_BYTES;
+use domain::memory::{Note, Shelf};
 use domain::run::Ticket;
 use domain::schema::Schema;
 use domain::task::Comment;
+use domain::tool::{Tool, ToolName};
 use domain::transcript::Source;
 use domain::workflow::NodeKind;
 use workspace::Instruction;
@@ -31,7 +35,7 @@ impl Opening {
         output_schema: Option<&Schema>,
         instructions: &[Instruction],
     ) -> Result<Self, Failure> {
-        let house_rules = house_rules(instructions, output_schema);
+        let house_rules = [remembered(job, dossier), house_rules(instructions, output_schema)].concat();
         if job.task.session_id.is_some() {
             // A turn's message is what the person said, and nothing else.
             return Ok(Self {
@@ -92,6 +96,29 @@ fn brief(title: &str, dossier: &Dossier) -> Vec<String> {
     sections
 }
 
+/// Agents and runs wrote it, from whatever they read.
+fn remembered(job: &Job, dossier: &Dossier) -> Vec<String> {
+    let note = |note: &Note| {
+        let heading = match &note.name.shelf {
+            Shelf::Repo(_) => "What an earlier run learned about this repository".to_owned(),
+            _ => format!("Your {}", note.name.key),
+        };
+        format!("## {heading}\n\n{}", untrusted("memory", &abridge(&note.content, MAX_TOOL_OUTPUT_BYTES / 2)))
+    };
+    let needs_bearings = job
+        .grants
+        .as_ref()
+        .is_some_and(|it| it.home.is_some() || it.agent.has_tool(&ToolName::Own(Tool::GetTask)));
+    let bearings =
+        format!("This task's id is {}. Today is {} (UTC).", job.task.id, job.task.updated_at.date_naive());
+    dossier
+        .notes
+        .iter()
+        .map(note)
+        .chain(Some(bearings).filter(|_| needs_bearings && job.task.session_id.is_none()))
+        .collect()
+}
+
 fn house_rules(instructions: &[Instruction], output_schema: Option<&Schema>) -> Vec<String> {
     let mut sections = Vec::new();
     for Instruction { path, text } in instructions {
@@ -115,5 +142,10 @@ fn ticket_text(ticket: &Ticket) -> String {
 }
 
 pub fn comment(comment: &Comment) -> String {
-    format!("A comment from {}:\n\n{}", comment.author.name, comment.body)
+    let body = if comment.author.kind == ActorKind::Agent {
+        untrusted("agent", &comment.body)
+    } else {
+        comment.body.clone()
+    };
+    format!("A comment from {}:\n\n{body}", comment.author.name)
 }

@@ -26,7 +26,7 @@ use crate::opening::Opening;
 use crate::repetition::{self, Course};
 use crate::tools::{self, Connections, Invocation};
 use crate::transcript::Transcript;
-use crate::{Equipment, Halt, Link, opening, preparation};
+use crate::{Equipment, Halt, Link, opening, orientation, preparation};
 
 /// Works on an `agent` task until it ends or the engine takes it back.
 pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt> {
@@ -43,6 +43,7 @@ pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt>
             (Verdict::Ask(hold), Some(question)) => session.ask(hold, question).await,
             (Verdict::Call(rulings), _) => session.call(rulings).await?,
             (Verdict::Comments, _) => session.read_comments().await?,
+            (Verdict::Proceed, _) => {}
             _ => return Ok(()),
         }
     }
@@ -63,6 +64,8 @@ struct Session<'a, 'job> {
     /// Until it is in the transcript. A turn's waits for the results of the calls that the turn before left open.
     opening: Option<Opening>,
     connections: Connections,
+    /// A turn that ends while they work is no answer yet, and so need not fit the output schema.
+    may_have_children: bool,
     without_reasoning: bool,
     squeeze: Squeeze,
     /// Of the request just made.
@@ -84,9 +87,12 @@ impl<'a, 'job> Session<'a, 'job> {
         let (grants, dossier) = (link.grants()?, link.dossier().await?);
         let agent = opening::agent_of(&grants.agent, &dossier);
         let lineup = Lineup::new(link, &agent, &equipment.providers).await?;
-        // Runs and sessions give an agent text, and no `input`.
+        // Runs, sessions, delegators and reviews give an agent text, and no `input`.
+        let is_given_text = dossier.run_brief.is_some()
+            || progress.team.is_delegated
+            || progress.team.reviews_round.is_some();
         if let Some(schema) =
-            agent.input_schema.as_ref().filter(|_| progress.model.is_none() && dossier.run_brief.is_none())
+            agent.input_schema.as_ref().filter(|_| progress.model.is_none() && !is_given_text)
         {
             let input = dossier.brief.input.clone().unwrap_or_default();
             schema.validate(&input).map_err(|fault| {
@@ -104,6 +110,7 @@ impl<'a, 'job> Session<'a, 'job> {
             lacks_prompt: progress.model.is_none(),
             opening: None,
             connections: Connections::default(),
+            may_have_children: progress.team.works_beside_children,
             without_reasoning: false,
             squeeze: Squeeze::default(),
             error: None,
@@ -204,8 +211,11 @@ impl<'a, 'job> Session<'a, 'job> {
             return Some(Intent::Call { first, calls: calls.into_iter().map(request).collect() });
         }
         self.open();
-        match ending::judge(&self.transcript.turn()?, self.wanted()) {
+        match ending::judge(&self.transcript.turn()?, self.link.job.task.id, self.wanted()) {
             Ending::Done(outcome) => return Some(Intent::Finish(Ok(outcome))),
+            Ending::Mendable { .. } if std::mem::take(&mut self.may_have_children) => {
+                return Some(Intent::Await);
+            }
             Ending::Mendable { advice, .. } if self.transcript.corrections() < MAX_CORRECTIONS => {
                 self.add(Message::User { content: advice, source: Source::Correction });
             }
@@ -301,7 +311,8 @@ impl<'a, 'job> Session<'a, 'job> {
             let Some(result) = self.caller().call(CallName { position, ..first }, call, ruling).await? else {
                 break;
             };
-            self.add(Message::Tool(result));
+            self.may_have_children |= matches!(&*result, Message::Tool(it) if matches!(it.tool.parse(), Ok(Tool::CreateTask | Tool::DispatchWorkflow)));
+            self.transcript.0.push(result);
         }
         Ok(())
     }
@@ -339,7 +350,10 @@ impl<'a, 'job> Session<'a, 'job> {
         if std::mem::take(&mut self.lacks_prompt) {
             self.link.record.model = Some(self.lineup.current().name.clone());
             let prompt = std::slice::from_ref(&self.agent.system_prompt);
-            self.add(Message::System { content: [prompt, postscript].concat().join("\n\n") });
+            let content = [prompt, &orientation::sections(self.link.job, self.grants), postscript]
+                .concat()
+                .join("\n\n");
+            self.add(Message::System { content });
         }
     }
 
@@ -348,12 +362,14 @@ impl<'a, 'job> Session<'a, 'job> {
     }
 
     fn output_schema(&self) -> Option<&Schema> {
-        self.dossier.brief.output_schema.as_ref().or(self.agent.output_schema.as_ref())
+        let is_review = self.link.job.task.progress.team.reviews_round.is_some();
+        self.dossier.brief.output_schema.as_ref().or(self.agent.output_schema.as_ref()).filter(|_| !is_review)
     }
 
     fn wanted(&self) -> Wanted<'_> {
         match self.link.job.task.progress.stage {
             Some(Stage::Review) => Wanted::Review,
+            _ if self.link.job.task.progress.team.reviews_round.is_some() => Wanted::Review,
             Some(Stage::Plan) if self.output_schema().is_none() => Wanted::Plan,
             _ => self.output_schema().map_or(Wanted::Text, Wanted::Json),
         }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use domain::tool::Tool;
 use domain::transcript::{CallName, Message, Reply, Source, ToolCall, ToolOutcome};
 
 #[derive(Default)]
@@ -46,11 +47,13 @@ impl Transcript {
 
     /// How often in a row the model has been asked to mend a reply.
     pub fn corrections(&self) -> usize {
-        let asked = self
-            .0
-            .iter()
-            .rev()
-            .filter(|message| !matches!(***message, Message::Assistant(_) | Message::Summary(_)));
+        let is_an_answer = |message: &Message| match message {
+            Message::Tool(result) => {
+                matches!(result.tool.parse(), Ok(Tool::CompleteTask | Tool::UpdateTaskStatus))
+            }
+            other => matches!(other, Message::Assistant(_) | Message::Summary(_)),
+        };
+        let asked = self.0.iter().rev().filter(|message| !is_an_answer(message));
         asked
             .take_while(|message| matches!(***message, Message::User { source: Source::Correction, .. }))
             .count()

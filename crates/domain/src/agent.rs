@@ -6,19 +6,41 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::Refusal;
+use crate::agenda::LoopType;
 use crate::input::{check_entries, check_text, positive};
-use crate::limits::{MAX_DEFINITION_BYTES, MAX_FALLBACKS};
+use crate::limits::{MAX_DEFINITION_BYTES, MAX_FALLBACKS, MAX_NAME_BYTES, MAX_TITLE_BYTES};
 use crate::names::{HostName, Name, SecretName};
 use crate::paths::PathPolicy;
 use crate::schema::Schema;
 use crate::settings::{Alias, Autonomy, ModelRef, Settings};
-use crate::tool::ToolName;
+use crate::team::Level;
+use crate::tool::{Tool, ToolName};
 
 /// Absent lists grant nothing.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Agent {
     pub system_prompt: String,
+    /// What other agents are told of it.
+    pub description: Option<String>,
+    /// Only an agent that has one is chosen by an assignment strategy.
+    pub role: Option<Name>,
+    #[serde(default, deserialize_with = "crate::input::or_default")]
+    pub skills: Vec<String>,
+    /// From `senior` up, it may save shared memory.
+    #[serde(default, deserialize_with = "crate::input::or_default")]
+    pub level: Level,
+    /// Another agent.
+    pub manager: Option<Name>,
+    #[serde(default, deserialize_with = "crate::input::or_default")]
+    pub loop_type: LoopType,
+    /// Times that it may replace a task's plan.
+    #[serde(default = "default_replans")]
+    #[schema(default = 3)]
+    pub max_replans: u32,
+    /// Whether its `MEMORY.md` and `memory/` outlive its tasks.
+    #[serde(default, deserialize_with = "crate::input::or_default")]
+    pub notes: bool,
     /// By default, the provider of the tenant's `default_model`.
     pub provider: Option<Name>,
     /// A model's name or, without `provider`, one of the aliases `small`, `medium` and `large`.
@@ -28,6 +50,9 @@ pub struct Agent {
     pub fallback_chain: Vec<ModelRef>,
     #[serde(default, deserialize_with = "crate::input::or_default")]
     pub tools: Vec<ToolName>,
+    /// Besides its `tools`, those that the tasks which it files may use. It cannot call them itself.
+    #[serde(default, deserialize_with = "crate::input::or_default")]
+    pub delegated_tools: Vec<ToolName>,
     #[serde(default = "positive::<4096>")]
     #[schema(value_type = u32, minimum = 1, default = 4096)]
     pub max_tokens: NonZeroU32,
@@ -103,6 +128,18 @@ impl Agent {
     /// Compiling a schema takes a while, so the caller does this before the engine is asked.
     pub fn check(&self) -> Result<(), Refusal> {
         check_text("system_prompt", &self.system_prompt, MAX_DEFINITION_BYTES)?;
+        self.description.iter().try_for_each(|text| check_text("description", text, MAX_TITLE_BYTES))?;
+        check_entries("skills", &self.skills)?;
+        self.skills.iter().try_for_each(|skill| check_text("skills", skill, MAX_NAME_BYTES))?;
+        if self.level < Level::Senior && self.has_tool(&ToolName::Own(Tool::SaveMemory)) {
+            return Err(Refusal::invalid("tools", "`save_memory` needs the `level` senior or lead"));
+        }
+        if let Some(tool) = Tool::IMPLIED.into_iter().find(|tool| self.has_tool(&ToolName::Own(*tool))) {
+            return Err(Refusal::invalid(
+                "tools",
+                format!("`{tool}` comes with a squad or a `loop_type`, and cannot be granted"),
+            ));
+        }
         if self.provider.is_some() && self.model.is_none() {
             return Err(Refusal::invalid("model", "is needed when `provider` is given"));
         }
@@ -136,6 +173,15 @@ impl Agent {
         self.tools.iter().any(|granted| granted.covers(tool))
     }
 
+    /// Whether it may use the tool or hand it on.
+    pub(crate) fn holds(&self, tool: &ToolName) -> bool {
+        self.held_tools().any(|held| held.covers(tool))
+    }
+
+    pub(crate) fn held_tools(&self) -> impl Iterator<Item = &ToolName> {
+        self.tools.iter().chain(&self.delegated_tools)
+    }
+
     pub fn may_reach(&self, url: &url::Url) -> bool {
         self.allowed_domains.iter().any(|host| host.is_of(url))
     }
@@ -161,6 +207,10 @@ impl Agent {
             (None, Err(_)) => default.map(|default| ModelRef { provider: default.provider.clone(), model }),
         }
     }
+}
+
+fn default_replans() -> u32 {
+    3
 }
 
 pub fn check_header(field: &str, header: &str) -> Result<(), Refusal> {

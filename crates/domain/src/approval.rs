@@ -16,6 +16,7 @@ use crate::proof::{Review, Verification};
 use crate::pull::PullRequest;
 use crate::run::{Gate, Ticket};
 use crate::tracking::{StatusNote, TicketWrites};
+use crate::trust::Rise;
 use crate::workflow::{GateType, OnReject, TimeoutAction};
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -76,10 +77,17 @@ pub enum Risk {
     High,
 }
 
-/// What approving lets happen. The variants share no set of required fields, so they need no tag.
+/// What approving lets happen. The variants differ in their required fields, so they need no tag.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(untagged)]
 pub enum Action {
+    /// An agent writes to a forge. `request` holds its tool's arguments.
+    ForgeCall {
+        repo: String,
+        tool: String,
+        #[schema(value_type = Object)]
+        request: Value,
+    },
     ToolCall {
         tool: String,
         #[schema(value_type = Object)]
@@ -98,6 +106,7 @@ pub enum Action {
     Merge(Box<Merge>),
     Start(Box<Start>),
     Node(Box<NodeGate>),
+    Rise(Rise),
     /// An agent resolves a conflict between subtasks, guided by the approver's comment.
     Conflict {
         gate: Gate,
@@ -184,8 +193,8 @@ impl Action {
             Self::Budget { .. } => ApprovalKind::Budget,
             Self::Push(push) => of(&push.evidence),
             Self::Merge(merge) => of(&merge.evidence),
-            Self::Start(_) | Self::Node(_) | Self::Conflict { .. } => ApprovalKind::Gate,
-            Self::TicketUpdate { .. } => ApprovalKind::ExternalAction,
+            Self::Start(_) | Self::Node(_) | Self::Rise(_) | Self::Conflict { .. } => ApprovalKind::Gate,
+            Self::ForgeCall { .. } | Self::TicketUpdate { .. } => ApprovalKind::ExternalAction,
         }
     }
 }

@@ -9,6 +9,7 @@ use crate::approval::Approval;
 use crate::host::Attempt;
 use crate::ids::{ApprovalId, CallId, KeyId, TaskId};
 use crate::ledger::{CallState, DailySpend, ModelCall, Month, Spend, Tally};
+use crate::memory::{NoteName, Shelf};
 use crate::money::Microcents;
 use crate::names::{Name, RepoName};
 use crate::run::Run;
@@ -52,6 +53,10 @@ pub struct Board {
     /// Only those that this batch has loaded or written, like the marks.
     pub(crate) briefs: OrdMap<TaskId, Arc<Brief>>,
     pub(crate) marks: OrdMap<TicketKey, LabelMark>,
+    /// The latest version of each.
+    pub(crate) notes: OrdMap<NoteName, u32>,
+    /// How many tasks each agent has in hand.
+    loads: OrdMap<Name, u32>,
     /// How many of `tasks` have not ended.
     live: usize,
     index: OrdSet<Entry>,
@@ -70,6 +75,7 @@ enum Entry {
     Dependent(TaskId, TaskId),
     LiveTicket(RepoName, String, TaskId),
     PendingApproval(TaskId, ApprovalId),
+    Backlog(Name, Priority, TaskId),
 }
 
 /// What a timer is for.
@@ -105,11 +111,21 @@ fn entries(task: &Task) -> Vec<Entry> {
     match task.progress.need {
         Some(Need::Holds { ask }) => entries.push(Entry::BehindHolds(task.priority, id, ask)),
         Some(Need::Period { .. }) => entries.push(Entry::OutOfPeriod(id)),
+        Some(Need::Heartbeat) => {
+            entries.extend(task.assigned_to.clone().map(|agent| Entry::Backlog(agent, task.priority, id)))
+        }
         _ => {}
     }
     entries.extend(task.progress.blocked_by.iter().map(|dependency| Entry::Dependent(*dependency, id)));
     entries.extend(task.run.iter().map(|run| Entry::LiveTicket(run.repo.clone(), run.ticket_id.clone(), id)));
     entries
+}
+
+/// Its agent, unless it waits for a person or a heartbeat.
+fn holder(task: &Task) -> Option<&Name> {
+    let is_in_hand =
+        task.kind == TaskKind::Agent && !task.is_at_rest() && task.progress.need != Some(Need::Heartbeat);
+    task.assigned_to.as_ref().filter(|_| is_in_hand)
 }
 
 fn approval_entries(approval: &Approval) -> impl Iterator<Item = Entry> + use<> {
@@ -143,6 +159,8 @@ impl Board {
             calls: OrdMap::new(),
             briefs: OrdMap::new(),
             marks: OrdMap::new(),
+            notes: OrdMap::new(),
+            loads: OrdMap::new(),
             live: 0,
             index: OrdSet::new(),
             guests: Vec::new(),
@@ -203,6 +221,22 @@ impl Board {
         scan!(self, Entry::OutOfPeriod(TaskId::MIN), Entry::OutOfPeriod(id) => *id)
     }
 
+    pub fn load_of(&self, agent: &Name) -> u32 {
+        self.loads.get(agent).copied().unwrap_or(0)
+    }
+
+    /// What an agent has left for its heartbeats, by priority and then age.
+    pub(crate) fn backlog<'a>(&'a self, agent: &'a Name) -> impl Iterator<Item = &'a Arc<Task>> {
+        scan!(self, Entry::Backlog(agent.clone(), Priority::Critical, TaskId::MIN), Entry::Backlog(of, _, id) if of == agent => id)
+        .filter_map(|id| self.tasks.get(id))
+    }
+
+    /// In the order of their keys.
+    pub fn notes_on<'a>(&'a self, shelf: &'a Shelf) -> impl Iterator<Item = &'a NoteName> {
+        let first = NoteName { shelf: shelf.clone(), key: String::new() };
+        self.notes.range(first..).map(|(name, _)| name).take_while(move |name| name.shelf == *shelf)
+    }
+
     pub(crate) fn children(&self, parent: TaskId) -> impl Iterator<Item = TaskId> {
         scan!(self, Entry::Child(parent, TaskId::MIN), Entry::Child(of, id) if *of == parent => *id)
     }
@@ -231,12 +265,12 @@ impl Board {
     }
 
     /// The task, then its ancestors.
-    pub(crate) fn lineage(&self, id: TaskId) -> impl Iterator<Item = &Arc<Task>> {
+    pub fn lineage(&self, id: TaskId) -> impl Iterator<Item = &Arc<Task>> {
         std::iter::successors(self.tasks.get(&id), |task| self.tasks.get(&task.parent_id?))
     }
 
     /// The task, then its descendants.
-    pub(crate) fn subtree(&self, id: TaskId) -> Vec<TaskId> {
+    pub fn subtree(&self, id: TaskId) -> Vec<TaskId> {
         std::iter::once(id).chain(self.children(id).flat_map(|child| self.subtree(child))).collect()
     }
 
@@ -255,6 +289,11 @@ impl Board {
         if before != after {
             before.iter().for_each(|entry| drop(self.index.remove(entry)));
             self.index.extend(after);
+        }
+        let held_before = self.tasks.get(&task.id).and_then(|old| holder(old));
+        if held_before != holder(&task) {
+            held_before.into_iter().for_each(|agent| *self.loads.entry(agent.clone()).or_default() -= 1);
+            holder(&task).into_iter().for_each(|agent| *self.loads.entry(agent.clone()).or_default() += 1);
         }
         if task.parent_id.is_none() && task.status.has_ended() {
             self.guests.push(Guest::Family(task.id));

@@ -9,6 +9,7 @@ use crate::approval::Approval;
 use crate::event::Event;
 use crate::ids::{ApprovalId, CallId, KeyId, TaskId, TenantId, TranscriptId};
 use crate::ledger::{DailySpend, ModelCall, Month, Tally};
+use crate::memory::{Note, NoteName};
 use crate::names::Name;
 use crate::source::{LabelMark, SourceDelivery, TicketKey};
 use crate::stop::StopSwitch;
@@ -36,6 +37,8 @@ pub struct Changes {
     pub days: BTreeMap<(TenantId, Name), DailySpend>,
     pub deliveries: BTreeMap<(TenantId, Name, u64), Delivery>,
     pub marks: BTreeMap<TicketKey, LabelMark>,
+    /// By version. `None` deletes.
+    pub notes: BTreeMap<(TenantId, NoteName, u32), Option<Arc<Note>>>,
     pub source_deliveries: Vec<SourceDelivery>,
     pub messages: Vec<NewMessage>,
     pub comments: Vec<(TenantId, Comment)>,
@@ -70,6 +73,7 @@ impl Changes {
             days,
             deliveries,
             marks,
+            notes,
             source_deliveries,
             messages,
             comments,
@@ -88,6 +92,7 @@ impl Changes {
         self.days.extend(days);
         self.deliveries.extend(deliveries);
         self.marks.extend(marks);
+        self.notes.extend(notes);
         self.source_deliveries.extend(source_deliveries);
         self.messages.extend(messages);
         self.comments.extend(comments);

@@ -6,26 +6,30 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use crate::Timestamp;
 use crate::access::{Key, Principal, Role};
 use crate::agent::Agent;
 use crate::approval::{Approval, Choice};
+use crate::assignment::{Requirement, Strategy};
 use crate::host::{Attempt, Exit, Report, Verdict};
 use crate::ids::{ApprovalId, CallId, KeyId, RevisionId, TaskId, TenantId};
 use crate::ledger::ModelCall;
+use crate::memory::{NewNote, Note, NoteName};
 use crate::money::Usd;
-use crate::names::{Name, RepoName};
+use crate::names::{Name, RepoName, ScheduleName};
 use crate::pull::PullFacts;
 use crate::run::NewRun;
 use crate::schema::Schema;
 use crate::session::NewSession;
 use crate::settings::Settings;
 use crate::source::{Arrival, Reception};
+use crate::squad::Bundle;
 use crate::stop::Flip;
 use crate::task::{Brief, Comment, Priority, Task};
+use crate::team::Purpose;
 use crate::tenant::{Defined, Definition, DefinitionName, Tenant, Terms};
 use crate::webhook::{Delivery, DeliveryAttempt};
 use crate::workflow::{Blueprint, Launch, Revision, WorkflowRun};
+use crate::{Board, Timestamp};
 
 #[derive(Debug, Clone)]
 pub enum Command {
@@ -80,6 +84,25 @@ pub enum UserCommand {
         if_version: Option<u32>,
     },
     RunWorkflow(Box<NewWorkflowRun>),
+    InstallSquad {
+        bundle: Arc<Bundle>,
+        if_version: Option<u32>,
+    },
+    Dispatch {
+        squad: Name,
+        workflow: String,
+        order: Box<NewDispatch>,
+    },
+    PauseSchedule {
+        name: ScheduleName,
+        is_paused: bool,
+    },
+    RunSchedule(ScheduleName),
+    SaveNote(NewNote),
+    DeleteNote {
+        name: NoteName,
+        if_version: Option<u32>,
+    },
     OpenSession(Box<NewSession>),
     AddTurn {
         session: TaskId,
@@ -170,9 +193,20 @@ pub enum Pressure {
 pub struct NewTask {
     pub title: String,
     pub description: Option<String>,
-    /// By default `assistant`. Null leaves the task `created`.
-    #[serde(default = "default_assignee")]
-    pub assigned_to: Option<Name>,
+    /// By default the one that `assignment` chooses, or else `assistant`. Null leaves the task `created`.
+    #[serde(default, deserialize_with = "given")]
+    pub assigned_to: Option<Option<Name>>,
+    /// What an agent needs to be chosen for it.
+    pub requires: Option<Requirement>,
+    /// By default the tenant's.
+    pub assignment: Option<Strategy>,
+    /// Agents that must all approve its result.
+    #[serde(default, deserialize_with = "crate::input::or_default")]
+    pub reviewers: Vec<Name>,
+    #[serde(default, deserialize_with = "crate::input::or_default")]
+    pub kind: Purpose,
+    /// A webhook that is told when it ends or needs a person.
+    pub notify_channel: Option<Name>,
     #[serde(default, deserialize_with = "crate::input::or_default")]
     pub priority: Priority,
     /// By default the tenant's `per_task_limit`.
@@ -198,8 +232,24 @@ pub struct NewTask {
     pub metadata: Map<String, Value>,
 }
 
-fn default_assignee() -> Option<Name> {
-    Some(crate::agent::assistant())
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct NewDispatch {
+    #[serde(deserialize_with = "crate::input::or_default")]
+    #[schema(value_type = Object)]
+    pub inputs: Map<String, Value>,
+    #[serde(deserialize_with = "crate::input::or_default")]
+    pub priority: Priority,
+    /// By default the tenant's `per_task_limit`.
+    pub budget_usd: Option<Usd>,
+    /// A webhook that is told when it ends or needs a person.
+    pub notify_channel: Option<Name>,
+    /// Agents that must all find that the outcome was reached.
+    #[serde(deserialize_with = "crate::input::or_default")]
+    pub reviewers: Vec<Name>,
+    #[serde(deserialize_with = "crate::input::or_default")]
+    #[schema(value_type = Object)]
+    pub metadata: Map<String, Value>,
 }
 
 /// The fields to change.
@@ -251,15 +301,26 @@ pub struct Handover {
     pub comment: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone)]
 pub enum Answer {
     Done,
     Tenant(Arc<Tenant>),
     Key(Key),
     Defined(Defined),
-    Workflow { revision: Arc<Revision>, next_run_at: Option<Timestamp>, is_new: bool },
+    /// For what is shown together with its surroundings.
+    Board(Arc<Board>),
+    Note(Arc<Note>),
+    Workflow {
+        revision: Arc<Revision>,
+        next_run_at: Option<Timestamp>,
+        is_new: bool,
+    },
     WorkflowRun(WorkflowRun),
-    Task { task: Arc<Task>, brief: Arc<Brief>, is_new: bool },
+    Task {
+        task: Arc<Task>,
+        brief: Arc<Brief>,
+        is_new: bool,
+    },
     Comment(Comment),
     Approval(Arc<Approval>),
     Call(Arc<ModelCall>),

@@ -7,6 +7,7 @@ use uuid::Uuid;
 
 use crate::access::{Actor, Key};
 use crate::approval::Approval;
+use crate::assignment::Tariff;
 use crate::changes::Changes;
 use crate::command::Answer;
 use crate::event::{Event, Happening};
@@ -19,7 +20,7 @@ use crate::stop::StopSwitch;
 use crate::task::{Brief, Task};
 use crate::tenant::Tenant;
 use crate::webhook::Delivery;
-use crate::{Board, Refusal, Timestamp};
+use crate::{Board, Refusal, State, Timestamp};
 
 /// All that a decision may know of time and chance.
 #[derive(Debug, Clone, Copy)]
@@ -51,6 +52,7 @@ pub enum Notice {
 pub(crate) struct Draft {
     pub board: Board,
     pub server_stop: Option<StopSwitch>,
+    pub tariff: Tariff,
     pub now: Timestamp,
     /// Who the events are from.
     pub actor: Actor,
@@ -80,17 +82,12 @@ impl IdSource {
 }
 
 impl Draft {
-    pub fn new(
-        board: Board,
-        server_stop: Option<StopSwitch>,
-        actor: Actor,
-        now: Timestamp,
-        ids: IdSource,
-    ) -> Self {
+    pub fn new(board: Board, state: &State, actor: Actor, now: Timestamp, ids: IdSource) -> Self {
         let (changes, notices, ended) = Default::default();
         Self {
             board,
-            server_stop,
+            server_stop: state.server_stop().cloned(),
+            tariff: state.tariff.clone(),
             now,
             actor,
             changes,
@@ -135,7 +132,9 @@ impl Draft {
             session_id: task.and_then(|task| task.session_id),
             what,
         };
-        for (name, _) in self.board.webhooks().filter(|(_, webhook)| webhook.wants(event.what.name())) {
+        for (name, _) in
+            self.board.webhooks().filter(|(name, webhook)| webhook.is_told(name, &event, &self.board))
+        {
             self.changes
                 .deliveries
                 .insert((event.tenant_id, name.clone(), event.seq), Delivery::of(&event, name));

@@ -4,12 +4,15 @@ use std::sync::Arc;
 
 use crate::agent::Agent;
 use crate::mcp::McpServer;
+use crate::memory::CorePolicy;
 use crate::names::{Name, RepoName, SecretName};
 use crate::provider::Provider;
 use crate::repo::Repo;
 use crate::schedule::Schedule;
 use crate::source::Source;
-use crate::tenant::{Definition, DefinitionName, Secret};
+use crate::squad::Squad;
+use crate::tenant::{Defined, Definition, DefinitionName, Secret};
+use crate::trust::TrackRecord;
 use crate::webhook::Webhook;
 use crate::workflow::Revision;
 use crate::{Board, Refusal, Timestamp};
@@ -71,6 +74,72 @@ impl Board {
         })
     }
 
+    pub(crate) fn agent_named(&self, name: &Name) -> Option<&Arc<Agent>> {
+        match &self.definitions.get(&DefinitionName::Agent(name.clone()))?.body {
+            Definition::Agent(agent) => Some(agent),
+            _ => None,
+        }
+    }
+
+    pub fn agents(&self) -> impl Iterator<Item = (&Name, &Arc<Agent>)> {
+        self.all_from(DefinitionName::Agent).map_while(|defined| match (&defined.name, &defined.body) {
+            (DefinitionName::Agent(name), Definition::Agent(agent)) => Some((name, agent)),
+            _ => None,
+        })
+    }
+
+    pub fn policies(&self) -> impl Iterator<Item = &Arc<CorePolicy>> {
+        self.all_from(DefinitionName::Policy).map_while(|defined| match &defined.body {
+            Definition::Policy(policy) => Some(policy),
+            _ => None,
+        })
+    }
+
+    pub fn squads(&self) -> impl Iterator<Item = &Arc<Squad>> {
+        self.all_from(DefinitionName::Squad).map_while(|defined| match &defined.body {
+            Definition::Squad(squad) => Some(squad),
+            _ => None,
+        })
+    }
+
+    pub fn squad(&self, name: &Name) -> Result<&Arc<Squad>, Refusal> {
+        self.squads().find(|squad| squad.name == *name).ok_or(Refusal::NotFound("squad"))
+    }
+
+    pub fn squad_of(&self, agent: &Name) -> Option<&Arc<Squad>> {
+        self.squads().find(|squad| squad.members.contains_key(agent))
+    }
+
+    pub fn record_of(&self, agent: &Name) -> Arc<TrackRecord> {
+        match self.definitions.get(&DefinitionName::Record(agent.clone())).map(|defined| &defined.body) {
+            Some(Definition::Record(record)) => Arc::clone(record),
+            _ => Arc::default(),
+        }
+    }
+
+    /// Those of `wanted` that are not set.
+    pub fn missing_secrets<'a>(&self, wanted: impl IntoIterator<Item = &'a SecretName>) -> Vec<SecretName> {
+        let is_missing =
+            |name: &&SecretName| !self.definitions.contains_key(&DefinitionName::Secret((*name).clone()));
+        wanted.into_iter().filter(is_missing).cloned().collect()
+    }
+
+    /// Refuses a `notify_channel` that is no webhook.
+    pub(crate) fn check_channel(&self, field: &str, channel: Option<&Name>) -> Result<(), Refusal> {
+        let open = |name: &Name| {
+            self.definition(field, DefinitionName::Webhook(name.clone()), |body| match body {
+                Definition::Webhook(webhook) => Some(webhook),
+                _ => None,
+            })
+        };
+        channel.into_iter().try_for_each(|name| open(name).map(drop))
+    }
+
+    /// From the first of a kind on.
+    fn all_from(&self, kind: fn(Name) -> DefinitionName) -> impl Iterator<Item = &Defined> {
+        self.definitions.range(kind(Name::known("0"))..).map(|(_, defined)| defined)
+    }
+
     pub fn repo(&self, name: &RepoName) -> Result<Arc<Repo>, Refusal> {
         self.definition("repo", DefinitionName::Repo(name.clone()), |body| match body {
             Definition::Repo(repo) => Some(repo),
@@ -111,7 +180,7 @@ impl Board {
         self.definitions.keys().filter_map(|name| Some((name, self.schedule(name)?)))
     }
 
-    pub(crate) fn schedule(&self, name: &DefinitionName) -> Option<&Arc<Schedule>> {
+    pub fn schedule(&self, name: &DefinitionName) -> Option<&Arc<Schedule>> {
         match &self.definitions.get(name)?.body {
             Definition::Schedule(schedule) => Some(schedule),
             _ => None,

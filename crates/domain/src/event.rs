@@ -7,17 +7,20 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::access::{Actor, Role};
+use crate::agenda::PlanStep;
 use crate::approval::{Action, ApprovalKind, ApprovalStatus, Risk};
+use crate::assignment::Strategy;
 use crate::failure::Failure;
 use crate::host::SwitchReason;
 use crate::ids::{ApprovalId, CallId, KeyId, TaskId, TenantId};
 use crate::ledger::{BudgetScope, CallState, Usage};
+use crate::memory::Shelf;
 use crate::money::Microcents;
 use crate::names::{Name, RepoName};
 use crate::proof::{Review, Verification};
 use crate::pull::PullRequest;
 use crate::run::{Gate, RunStatus};
-use crate::settings::{ModelRef, Settings};
+use crate::settings::{AutonomyLevel, ModelRef, Settings};
 use crate::source::ReceptionOutcome;
 use crate::spec::SpecLevel;
 use crate::status::Status;
@@ -99,6 +102,17 @@ happenings! {
     Retried = "task.retried" { retry: u32, error: Failure }
     TimedOut = "run.timeout" { timeout_seconds: u64, timeout_ms: u64 }
     Commented = "task.commented" { number: u32, body: String }
+    /// Somebody should hear of this: it asks a question, it failed unattended, or it has a `notify_channel` and came to rest.
+    Attention = "task.attention" { title: String, status: Status, detail: String, notify_channel: Option<Name> }
+    /// A strategy chose its agent, at filing or for a retry.
+    Assigned = "task.assigned" { assigned_to: Name, strategy: Strategy }
+    Reviewed = "task.reviewed" { reviewer: Option<Name>, review: Review }
+    /// Its agent has made or replaced its plan, or ended a step.
+    PlanUpdated = "agent.plan_updated" { attempt: u32, steps: Vec<PlanStep>, replans: u32 }
+    MemorySaved = "memory.saved" { shelf: Shelf, key: String, version: u32 }
+    MemoryDeleted = "memory.deleted" { shelf: Shelf, key: String }
+    /// An agent's track record has moved its autonomy: down by itself, or up with a person's approval.
+    TrustChanged = "trust.changed" { agent: Name, from: AutonomyLevel, to: AutonomyLevel }
     /// A model's reply that has text. Long text is abridged.
     AgentMessage = "agent.message" { attempt: u32, text: String, stop: Stop }
     /// The model asked for a call, which may yet be denied. Long arguments are abridged.
@@ -209,6 +223,7 @@ happenings! {
         slot: Timestamp,
         reason: String,
     }
+    SchedulePaused = "schedule.paused" { schedule: String, paused: bool }
     SessionStarted = "session.started" { agent: Name, repo: Option<RepoName> }
     /// Turns count from 1. Long text is abridged.
     TurnStarted = "session.turn_started" { turn: usize, text: String }
@@ -230,7 +245,7 @@ happenings! {
     SettingsUpdated = "settings.updated" { version: u32, settings: Arc<Settings> }
     KeyCreated = "key.created" { key_id: KeyId, name: String, role: Role }
     KeyRevoked = "key.revoked" { key_id: KeyId, name: String }
-    /// `kind` is `agent`, `mcp_server`, `provider`, `repo`, `secret`, `source`, `webhook` or `workflow`.
+    /// `kind` is `agent`, `mcp_server`, `policy`, `provider`, `repo`, `schedule`, `secret`, `source`, `squad`, `webhook` or `workflow`.
     DefinitionSaved = "definition.saved" { kind: &'static str, name: String, version: u32 }
     DefinitionDeleted = "definition.deleted" { kind: &'static str, name: String }
 }
@@ -243,6 +258,14 @@ pub struct WaitingGate {
 }
 
 impl Happening {
+    pub(crate) fn calls_for_a_person(&self) -> bool {
+        use Happening::*;
+        matches!(
+            self,
+            Attention { .. } | ApprovalRequested { .. } | ApprovalEscalated { .. } | BudgetPaused { .. }
+        )
+    }
+
     /// Whether it also goes into the audit trail, which outlives the feed.
     pub fn is_audited(&self) -> bool {
         use Happening::*;
@@ -251,6 +274,8 @@ impl Happening {
             ApprovalDecided { .. }
                 | ApprovalEscalated { .. }
                 | CostSettled { .. }
+                | SchedulePaused { .. }
+                | TrustChanged { .. }
                 | TaskUpdated { .. }
                 | StopEngaged { .. }
                 | StopReleased { .. }

@@ -38,6 +38,8 @@ pub enum FailureCode {
     ForgeError,
     VerificationFailed,
     Rejected,
+    /// The agent said that it could not do the work.
+    GaveUp,
     Internal,
 }
 
@@ -47,5 +49,13 @@ impl Failure {
         let retryable =
             matches!(code, ProviderRateLimit | ProviderUnavailable | RepositoryError | ForgeError | Internal);
         Self { code, message: excerpt(&message.to_string()), retryable }
+    }
+}
+
+impl FailureCode {
+    /// Whether it says something of the agent, and not of its circumstances.
+    pub(crate) fn is_the_agents(self) -> bool {
+        use FailureCode::*;
+        matches!(self, GaveUp | TurnLimit | NoProgress | OutputLimit | VerificationFailed)
     }
 }

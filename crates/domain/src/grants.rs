@@ -1,30 +1,91 @@
-//! What a task may do now: its agent's grants, narrowed by its workflow or its session.
+//! What a task may do now: its agent's grants, narrowed by its workflow, its session and whoever delegated it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use crate::agenda::LoopType;
 use crate::agent::{Agent, Credential};
 use crate::limits::MAX_TOOLS;
 use crate::mcp::{McpServer, McpTool};
+use crate::memory::Home;
 use crate::names::Name;
-use crate::settings::AutonomyLevel;
+use crate::paths::PathPolicy;
+use crate::settings::{AutonomyLevel, Permission, Settings};
+use crate::squad::Squad;
 use crate::task::Task;
-use crate::tool::ToolName;
+use crate::tool::{Tool, ToolName};
 use crate::workflow::{AgentNode, Narrowing, NodeKind, Workflow};
 use crate::{Board, Refusal};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Grants {
     pub agent: Arc<Agent>,
-    /// The tenant's, or its session's if that is stricter. The agent's own may be stricter still.
+    /// The tenant's, or its session's or a delegator's if that is stricter. The agent's own may be stricter still.
     pub level: AutonomyLevel,
-    /// Two lists of globs have no intersection that one list could hold, so a command is checked against both.
-    pub narrowing: Narrowing,
+    /// Two lists of globs have no intersection that one list could hold, so a command is checked against each.
+    pub narrowing: Vec<Narrowing>,
     /// Those of which the agent has a tool.
     pub servers: BTreeMap<Name, Arc<McpServer>>,
+    pub squad: Option<Arc<Squad>>,
+    pub home: Option<Home>,
+    pub settings: Arc<Settings>,
 }
 
 impl Grants {
+    /// Under the default settings, and with nothing but the agent.
+    pub fn of(agent: Arc<Agent>) -> Self {
+        let (level, narrowing, servers, squad, home, settings) = Default::default();
+        Self { agent, level, narrowing, servers, squad, home, settings }
+    }
+
+    pub(crate) fn strictest_level(&self) -> AutonomyLevel {
+        self.agent.autonomy.map_or(self.level, |own| own.level.max(self.level))
+    }
+
+    pub(crate) fn permission_for(&self, tool: Option<Tool>) -> Permission {
+        let actions = &self.settings.external_actions;
+        actions.rule(if tool == Some(Tool::LabelIssue) { actions.label } else { actions.comment })
+    }
+
+    /// Takes away all that the delegator lacks.
+    fn stay_within(&mut self, delegator: Self) {
+        let (own, above) = (Arc::make_mut(&mut self.agent), &delegator.agent);
+        for tools in [&mut own.tools, &mut own.delegated_tools] {
+            // Either side may name a whole MCP server where the other names one of its tools.
+            let of_theirs = above.held_tools().filter(|theirs| tools.iter().any(|tool| tool.covers(theirs)));
+            let common: BTreeSet<_> =
+                tools.iter().filter(|tool| above.holds(tool)).chain(of_theirs).cloned().collect();
+            *tools = common.into_iter().collect();
+        }
+        own.allowed_domains.retain(|host| above.allowed_domains.contains(host));
+        own.credentials.retain(|given| above.credentials.contains(given));
+        own.paths = own.paths.iter().chain(&above.paths).cloned().reduce(PathPolicy::and);
+        self.level = self.level.max(delegator.strictest_level());
+        self.narrowing.push(Narrowing {
+            allowed_commands: Some(above.allowed_commands.clone()),
+            allowed_command_globs: Some(above.allowed_command_globs.clone()),
+            allowed_domains: None,
+        });
+        self.narrowing.extend(delegator.narrowing);
+    }
+
+    /// Adds the tools that come with the task's circumstances and reach nothing else, and drops those withheld.
+    fn fit_to(&mut self, task: &Task) {
+        let has_plan = self.agent.loop_type != LoopType::React;
+        let implied = [
+            (Tool::LoadSkill, self.squad.is_some()),
+            (Tool::SetPlan, has_plan),
+            (Tool::FinishStep, has_plan),
+            (Tool::SubmitReview, task.progress.team.reviews_round.is_some()),
+        ];
+        for (tool, _) in implied.into_iter().filter(|(_, applies)| *applies) {
+            Arc::make_mut(&mut self.agent).tools.push(ToolName::Own(tool));
+        }
+        for tool in &task.progress.team.withheld {
+            Arc::make_mut(&mut self.agent).tools.retain(|granted| *granted != ToolName::Own(*tool));
+        }
+    }
+
     /// In a fixed order, each with its server.
     pub fn mcp_tools(&self) -> impl Iterator<Item = (&Name, &McpTool)> {
         let all =
@@ -40,20 +101,35 @@ impl Grants {
 impl Board {
     pub fn grants(&self, task: &Task) -> Result<Grants, Refusal> {
         let name = task.assigned_to.as_ref().ok_or(Refusal::NotFound("agent"))?;
-        let (agent, narrowing) = match self.node_of(task) {
+        let (mut grants, is_the_tenants) = match self.node_of(task) {
             Some((workflow, NodeKind::Agent(node))) => {
-                (Arc::new(self.node_agent(task, workflow, node)?), workflow.preamble.tools.clone())
+                let grants = Grants::of(Arc::new(self.node_agent(task, workflow, node)?));
+                (
+                    Grants { narrowing: vec![workflow.preamble.tools.clone()], ..grants },
+                    !workflow.agents.contains_key(name),
+                )
             }
-            _ => (self.agent("assigned_to", name)?, Narrowing::default()),
+            _ => (Grants::of(self.agent("assigned_to", name)?), true),
         };
-        let stricter = task.progress.autonomy.into_iter().map(|own| own.level);
+        let settings = &self.tenant.settings.value;
+        grants.level =
+            task.progress.autonomy.into_iter().map(|own| own.level).fold(settings.autonomy.level, Ord::max);
+        grants.settings = Arc::clone(settings);
+        // A workflow's own agent may have the name of one of the tenant's, and must not get its notes.
+        if is_the_tenants {
+            grants.squad = self.squad_of(name).cloned();
+            let needs_files =
+                task.workspace.repo.is_some() || grants.agent.has_tool(&ToolName::Own(Tool::RunCommand));
+            let is_whole = grants.squad.is_some() && !needs_files;
+            grants.home = grants.agent.notes.then(|| Home { owner: name.clone(), is_whole });
+        }
+        if let Some(parent) = task.parent_id.filter(|_| task.progress.team.is_delegated) {
+            grants.stay_within(self.grants(&*self.task(parent)?)?);
+        }
+        grants.fit_to(task);
         let server = |tool: &ToolName| Some((tool.server()?.clone(), self.mcp_server(tool.server()?).ok()?));
-        Ok(Grants {
-            level: stricter.fold(self.tenant.settings.value.autonomy.level, Ord::max),
-            servers: agent.tools.iter().filter_map(server).collect(),
-            agent,
-            narrowing,
-        })
+        grants.servers = grants.agent.tools.iter().filter_map(server).collect();
+        Ok(grants)
     }
 
     /// The workflow's own, or else the tenant's.
@@ -82,7 +158,7 @@ impl Board {
 
     /// Refuses tools that do not exist, and more than a model could be sent.
     pub fn check_tools(&self, agent: &Agent) -> Result<(), Refusal> {
-        agent.tools.iter().try_for_each(|tool| self.check_tool(tool))?;
+        agent.held_tools().try_for_each(|tool| self.check_tool(tool))?;
         let count = |name: &ToolName| match name {
             ToolName::Mcp { server, tool: None } => {
                 self.mcp_server(server).map_or(0, |server| server.tools.len())

@@ -10,10 +10,13 @@ use serde_json::Value;
 use url::Url;
 use utoipa::ToSchema;
 
+use crate::deed::Deed;
 use crate::failure::Failure;
 use crate::grants::Grants;
 use crate::ids::{CallId, TaskId, TenantId};
 use crate::ledger::Charge;
+use crate::lookup::Lookup;
+use crate::memory::{CorePolicy, Note};
 use crate::money::Microcents;
 use crate::names::Name;
 use crate::provider::Provider;
@@ -24,7 +27,7 @@ use crate::settings::ModelRef;
 use crate::task::{Brief, Comment, Files, Task};
 use crate::tenant::Tenant;
 use crate::tracking::TicketWrites;
-use crate::transcript::{CallName, Message};
+use crate::transcript::{CallName, Message, ToolResult};
 use crate::workflow::NodeJob;
 
 /// One go of one worker at a task.
@@ -53,6 +56,7 @@ pub struct Job {
     /// Of a task that has an agent, as they were at the start. The engine rules on each call anew.
     pub grants: Option<Grants>,
     pub node: Option<NodeJob>,
+    pub policies: Vec<Arc<CorePolicy>>,
     pub repo: Option<Arc<Repo>>,
     /// The run that the task is a stage of.
     pub run: Option<Arc<Task>>,
@@ -127,6 +131,14 @@ pub enum Intent {
         first: CallName,
         calls: Arc<[CallRequest]>,
     },
+    /// Carry out a call that has been ruled on, and record its result.
+    Act {
+        call: CallName,
+        tool: String,
+        deed: Deed,
+    },
+    /// Wait for the task's children. With none at work, the answer is to proceed.
+    Await,
     /// Ask the model again later.
     Retry {
         failure: Failure,
@@ -171,6 +183,8 @@ pub enum Verdict {
     Ask(CallId),
     /// For the first few of the calls. The others are ruled on once these have results.
     Call(Vec<Ruling>),
+    /// This result is recorded already.
+    Acted(ToolResult),
     /// A ticket update may make these of its writes.
     Tell(TicketWrites),
     Proceed,
@@ -209,6 +223,8 @@ pub struct Dossier {
     pub run_comments: Vec<Comment>,
     /// Of the task's dependencies and children.
     pub results: Vec<PriorResult>,
+    /// The agent's first note, and what earlier runs learned about the repository.
+    pub notes: Vec<Note>,
 }
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -293,6 +309,9 @@ pub trait Host: Send + Sync {
 
     /// For the job's `web_search` setting.
     async fn search_grant(&self, job: &Job) -> Result<HttpGrant, HostError>;
+
+    /// Within what the job's agent may see now.
+    async fn look_up(&self, job: &Job, lookup: &Lookup) -> Result<Value, HostError>;
 
     /// Takes every secret out of a text. The server does it, so a worker need not know them all.
     async fn redact(&self, job: &Job, text: &str) -> Result<String, HostError>;

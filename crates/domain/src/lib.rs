@@ -4,13 +4,16 @@
 //! [`decide`] turns a [`State`] and a [`Command`] into a [`Decision`], which is plain data.
 
 pub mod access;
+pub mod agenda;
 pub mod agent;
 pub mod approval;
 pub mod areas;
+pub mod assignment;
 mod board;
 pub mod changes;
 pub mod command;
 mod decision;
+pub mod deed;
 mod definitions;
 pub mod event;
 pub mod failure;
@@ -20,7 +23,9 @@ pub mod ids;
 pub mod input;
 pub mod ledger;
 pub mod limits;
+pub mod lookup;
 pub mod mcp;
+pub mod memory;
 pub mod money;
 pub mod names;
 pub mod paths;
@@ -40,16 +45,19 @@ pub mod session;
 pub mod settings;
 pub mod source;
 pub mod spec;
+pub mod squad;
 mod state;
 pub mod status;
 pub mod stop;
 pub mod task;
+pub mod team;
 pub mod tenant;
 pub mod timeouts;
 pub mod tool;
 pub mod tracking;
 pub mod transcript;
 pub mod triage;
+pub mod trust;
 pub mod webhook;
 pub mod workflow;
 

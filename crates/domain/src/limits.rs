@@ -82,3 +82,30 @@ pub const MAX_TURN_BYTES: usize = 256 << 10;
 pub const MAX_TOOLS: usize = 128;
 /// It is part of each tool's name, for which providers take 64 bytes.
 pub const MAX_MCP_ID_BYTES: usize = 24;
+
+/// Of a squad's bundle, unpacked. The archive is a request's body.
+pub const MAX_BUNDLE_BYTES: usize = 8 << 20;
+pub const MAX_BUNDLE_FILES: usize = 1000;
+/// Of a tenant's squads together, whose skills stay in the engine's memory.
+pub const MAX_STORED_SQUAD_BYTES: usize = 32 << 20;
+/// Twice what a model is shown at once.
+pub const MAX_NOTE_BYTES: usize = 64 << 10;
+pub const MAX_NOTE_KEY_BYTES: usize = 256;
+/// On one shelf: a note a day for five years. Their keys stay in the engine's memory.
+pub const MAX_NOTES: usize = 2000;
+/// Of a shared entry.
+pub const MAX_NOTE_VERSIONS: u32 = 20;
+/// For one repository. Older ones describe code that is gone.
+pub const MAX_LESSONS: usize = 50;
+/// Every call to a model pays for each.
+pub const MAX_POLICIES: usize = 10;
+pub const MAX_POLICY_BYTES: usize = 2 << 10;
+/// Each is paid for in every round.
+pub const MAX_REVIEWERS: usize = 5;
+/// A plan stays in the engine's memory while its task lives.
+pub const MAX_PLAN_STEPS: usize = 20;
+/// Tasks that an agent has left for its heartbeats.
+pub const MAX_BACKLOG: usize = 20;
+/// That an agent has made for itself, and the least time between two slots of one.
+pub const MAX_OWN_SCHEDULES: usize = 5;
+pub const MIN_OWN_SCHEDULE_MINUTES: i64 = 15;

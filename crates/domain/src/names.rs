@@ -70,7 +70,7 @@ name!(
     GitRef, is_git_ref, "a branch, a tag or a commit's id (letters, digits, `-`, `_`, `.` and `/`)"
 );
 name!(
-    /// Its owner's id, and for an owner that has several, a dot and its own.
+    /// A workflow's id, `squad.NAME.JOB`, `heartbeat.AGENT`, `agent.AGENT.ID` or `digest.daily`.
     ScheduleName, is_word, "a schedule's id (letters, digits, `-`, `_` and `.`)"
 );
 
@@ -115,6 +115,24 @@ impl Name {
     pub(crate) fn known(text: &str) -> Self {
         debug_assert!(is_kebab_case(text));
         Self(text.to_owned())
+    }
+}
+
+impl ScheduleName {
+    pub fn of_job(squad: &Name, job: &str) -> Result<Self, BadName> {
+        format!("squad.{squad}.{job}").try_into()
+    }
+
+    pub fn of_heartbeat(agent: &Name) -> Result<Self, BadName> {
+        format!("heartbeat.{agent}").try_into()
+    }
+
+    pub(crate) fn of_agents_own(agent: &Name, id: &Name) -> Result<Self, BadName> {
+        format!("agent.{agent}.{id}").try_into()
+    }
+
+    pub(crate) fn of_digest() -> Self {
+        Self("digest.daily".to_owned())
     }
 }
 

@@ -23,6 +23,10 @@ pub struct PathPolicy {
     pub deny: Option<Patterns>,
     /// Of a file that is read or written.
     pub max_file_bytes: Option<u64>,
+    /// Further policies that a file must pass as well, as it must a delegator's.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<Object>)]
+    pub also: Vec<PathPolicy>,
 }
 
 /// Why a file is out of bounds, as the model is told.
@@ -41,14 +45,21 @@ impl PathPolicy {
         match self.max_file_bytes {
             _ if !self.shows(path, false) => Err(OutOfBounds::Path(shown())),
             Some(most) if bytes > most => Err(OutOfBounds::Size(shown(), most)),
-            _ => Ok(()),
+            _ => self.also.iter().try_for_each(|other| other.check(path, bytes)),
         }
+    }
+
+    pub(crate) fn and(mut self, other: Self) -> Self {
+        self.also.push(other);
+        self
     }
 
     /// Whether a listing may name it. A folder needs no `allow`, since allowed files may lie beneath it.
     pub fn shows(&self, path: &Path, is_folder: bool) -> bool {
         let matches = |patterns: &Patterns| patterns.matches(path, is_folder);
-        !self.deny.as_ref().is_some_and(matches) && (is_folder || self.allow.as_ref().is_none_or(matches))
+        !self.deny.as_ref().is_some_and(matches)
+            && (is_folder || self.allow.as_ref().is_none_or(matches))
+            && self.also.iter().all(|other| other.shows(path, is_folder))
     }
 }
 

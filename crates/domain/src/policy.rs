@@ -6,7 +6,7 @@ use wildmatch::WildMatch;
 use crate::grants::Grants;
 use crate::input::{head, suggestion};
 use crate::paths;
-use crate::settings::AutonomyLevel;
+use crate::settings::{AutonomyLevel, Permission};
 use crate::tool::{Effect, Tool, ToolName};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -20,8 +20,8 @@ pub enum Policy {
 pub fn rule_on(name: &str, arguments: &Value, grants: &Grants) -> Policy {
     let own = name.parse().ok().filter(|tool| grants.agent.has_tool(&ToolName::Own(*tool)));
     let effect = match (own, grants.mcp_tool(name)) {
-        (Some(tool), _) => match check_grants(tool, arguments, grants) {
-            Ok(()) => tool.effect(arguments),
+        (Some(tool), _) => match effect_within_grants(tool, arguments, grants) {
+            Ok(effect) => effect,
             Err(reason) => return Policy::Deny(format!("Denied: {reason}.")),
         },
         (None, Some((_, tool))) if tool.read_only => Effect::Query,
@@ -32,13 +32,29 @@ pub fn rule_on(name: &str, arguments: &Value, grants: &Grants) -> Policy {
             return Policy::Deny(format!("Denied: the tool `{name}` is not granted to you; {nearest}"));
         }
     };
-    let level = grants.agent.autonomy.map_or(grants.level, |own| own.level.max(grants.level));
     let unasked_up_to = match effect {
-        Effect::Read => AutonomyLevel::Supervised,
+        Effect::External => match grants.permission_for(own) {
+            Permission::Deny => {
+                return Policy::Deny("Denied: the tenant's `external_actions` forbids it.".to_owned());
+            }
+            Permission::Approval => return Policy::Ask(effect),
+            Permission::Allow => AutonomyLevel::Supervised,
+        },
+        Effect::Read | Effect::Deed => AutonomyLevel::Supervised,
         Effect::RepeatableChange | Effect::Change => AutonomyLevel::Semi,
         Effect::Fetch | Effect::Query | Effect::Send => AutonomyLevel::Full,
     };
-    if level <= unasked_up_to { Policy::Allow(effect) } else { Policy::Ask(effect) }
+    if grants.strictest_level() <= unasked_up_to { Policy::Allow(effect) } else { Policy::Ask(effect) }
+}
+
+fn effect_within_grants(tool: Tool, arguments: &Value, grants: &Grants) -> Result<Effect, String> {
+    check_grants(tool, arguments, grants)?;
+    let is_write = matches!(tool, Tool::WriteFile | Tool::EditFile);
+    match arguments["path"].as_str().filter(|_| is_write).and_then(|path| grants.note_at(path)) {
+        Some(note) if grants.may_write(&note.shelf) => Ok(Effect::Deed),
+        Some(_) => Err("another agent's notes are read-only".to_owned()),
+        None => Ok(tool.effect(arguments)),
+    }
 }
 
 /// Arguments that lack the field are invalid, and are denied for that.
@@ -46,6 +62,9 @@ fn check_grants(tool: Tool, arguments: &Value, grants: &Grants) -> Result<(), St
     let (text, agent) = (|field: &str| arguments[field].as_str(), &grants.agent);
     match tool {
         Tool::RunCommand => text("command").map_or(Ok(()), |line| check_command(line, grants)),
+        Tool::WebSearch if grants.settings.web_search.is_none() => {
+            Err("no search engine is set; an admin can set `web_search` in the settings".to_owned())
+        }
         Tool::HttpRequest
             if text("url").is_some_and(|url| !url.parse().is_ok_and(|url| agent.may_reach(&url))) =>
         {
@@ -64,11 +83,13 @@ fn check_grants(tool: Tool, arguments: &Value, grants: &Grants) -> Result<(), St
 }
 
 fn check_command(line: &str, Grants { agent, narrowing, .. }: &Grants) -> Result<(), String> {
-    let narrower = match (narrowing.allowed_commands.as_deref(), narrowing.allowed_command_globs.as_deref()) {
-        (None, None) => None,
-        (commands, globs) => Some((commands.unwrap_or_default(), globs.unwrap_or_default())),
-    };
-    let mut lists = narrower.into_iter().chain([(&*agent.allowed_commands, &*agent.allowed_command_globs)]);
+    let narrower = narrowing.iter().filter_map(|it| {
+        match (it.allowed_commands.as_deref(), it.allowed_command_globs.as_deref()) {
+            (None, None) => None,
+            (commands, globs) => Some((commands.unwrap_or_default(), globs.unwrap_or_default())),
+        }
+    });
+    let mut lists = narrower.chain([(&*agent.allowed_commands, &*agent.allowed_command_globs)]);
     lists.find(|(commands, globs)| !may_run(line, commands, globs)).map_or(Ok(()), |(commands, globs)| {
         Err(format!(
             "this command is not allowed. You may run exactly {commands:?}, or a line without shell operators that \
@@ -93,12 +114,7 @@ mod tests {
     use crate::agent::Agent;
 
     fn grants(agent: &Agent, level: AutonomyLevel) -> Grants {
-        Grants {
-            agent: agent.clone().into(),
-            level,
-            narrowing: Default::default(),
-            servers: Default::default(),
-        }
+        Grants { level, ..Grants::of(agent.clone().into()) }
     }
 
     fn rule_on(tool: &str, arguments: &Value, agent: &Agent, level: AutonomyLevel) -> Policy {

@@ -1,6 +1,6 @@
 //! A timer that files a task.
 
-use chrono::SubsecRound;
+use chrono::{SubsecRound, TimeDelta};
 use chrono_tz::{TZ_VARIANTS, Tz};
 use croner::Cron;
 use croner::parser::{CronParser, Year};
@@ -10,24 +10,87 @@ use utoipa::ToSchema;
 use crate::Timestamp;
 use crate::ids::TaskId;
 use crate::input::{head, suggestion};
-use crate::names::Name;
+use crate::money::Microcents;
+use crate::names::{Name, SecretName};
+use crate::squad::Commission;
 use crate::workflow::Launch;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Schedule {
-    pub timetable: Timetable,
+    pub cadence: Cadence,
     pub errand: Errand,
-    /// It moves on in the commit that files the slot's task, so a slot fires once.
+    pub owner: Option<Owner>,
+    pub is_paused: bool,
+    /// It moves on in the commit that files the slot's task, so a slot fires once. `None` while it is paused or held.
     pub next_at: Option<Timestamp>,
     /// While this lives, slots are skipped.
     pub last_task: Option<TaskId>,
+}
+
+impl Schedule {
+    pub fn new(cadence: Cadence, errand: Errand, owner: Option<Owner>) -> Self {
+        Self { cadence, errand, owner, is_paused: false, next_at: None, last_task: None }
+    }
+
+    /// It is held while one of these is missing.
+    pub fn secrets(&self) -> &[SecretName] {
+        if let Errand::Task(commission) = &self.errand { &commission.secrets } else { &[] }
+    }
+}
+
+/// It goes when its owner does.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Owner {
+    Squad(Name),
+    Agent(Name),
 }
 
 /// What a schedule files.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Errand {
-    Workflow { id: Name, launch: Launch },
+    Workflow {
+        id: Name,
+        launch: Launch,
+    },
+    Task(Box<Commission>),
+    Heartbeat {
+        agent: Name,
+        /// Whether a person has changed its notes or its wiki since its last wake.
+        has_news: bool,
+    },
+    Digest(Roundup),
+}
+
+/// The routine work that has ended since the last digest.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Roundup {
+    pub lines: Vec<String>,
+    /// Past the lines that a digest has room for.
+    pub unlisted: u32,
+    /// That had nothing to report.
+    pub quiet: u32,
+    pub failed: u32,
+    pub cost: Microcents,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cadence {
+    Cron(Timetable),
+    EverySeconds(u32),
+}
+
+impl Cadence {
+    pub fn next_after(&self, time: Timestamp) -> Option<Timestamp> {
+        match self {
+            Self::Cron(timetable) => timetable.next_after(time),
+            Self::EverySeconds(seconds) => {
+                Some(time.trunc_subsecs(0) + TimeDelta::seconds((*seconds).into()))
+            }
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 
 use crate::Refusal;
 use crate::areas::DangerousAreas;
+use crate::assignment::Assignment;
 use crate::limits::MAX_WORKTREES;
 use crate::money::Usd;
 use crate::names::{Name, RepoName};
@@ -16,7 +17,9 @@ use crate::pull::MergePolicy;
 use crate::run::{Gate, check_executor};
 use crate::search::WebSearch;
 use crate::task::TaskLimits;
+use crate::team::{DelegationLimits, DigestRules};
 use crate::timeouts::ApprovalTimeout;
+use crate::trust::Trust;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -36,6 +39,11 @@ pub struct Settings {
     pub loop_engineering: LoopEngineering,
     /// Where the tool `web_search` asks.
     pub web_search: Option<WebSearch>,
+    /// For a task that names no agent.
+    pub assignment: Assignment,
+    pub delegation: DelegationLimits,
+    pub digest: DigestRules,
+    pub trust: Trust,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
@@ -80,7 +88,9 @@ pub struct Autonomy {
 
 /// From the loosest to the strictest.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum AutonomyLevel {
     Full,
     #[default]
@@ -256,6 +266,9 @@ impl Settings {
         }
         self.task_defaults.check("task_defaults.")?;
         self.web_search.iter().try_for_each(|search| search.address().map(drop))?;
+        self.delegation.check()?;
+        self.digest.check()?;
+        self.trust.check()?;
         self.approval_timeout.check()?;
         self.loop_engineering.check()
     }

@@ -7,21 +7,25 @@ use imbl::{OrdMap, OrdSet};
 
 use crate::access::{Actor, Key};
 use crate::approval::Approval;
+use crate::assignment::Tariff;
 use crate::command::{Steering, SystemCommand, UserCommand};
 use crate::host::Intent;
 use crate::ids::{ApprovalId, CallId, KeyId, TaskId, TenantId};
 use crate::ledger::{DailySpend, ModelCall, MonthlySpend};
+use crate::memory::NoteHead;
 use crate::names::Name;
+use crate::schedule::Errand;
 use crate::source::{Content, LabelMark, TicketKey};
 use crate::stop::{Flip, StopSwitch};
 use crate::task::{Brief, Task};
-use crate::tenant::{Defined, Tenant};
+use crate::tenant::{Defined, DefinitionName, Tenant};
 use crate::workflow::Revision;
 use crate::{Board, Command, Decision, Timestamp};
 
 /// Cheap to copy. No rule looks at more than one board.
 #[derive(Debug, Clone, Default)]
 pub struct State {
+    pub tariff: Tariff,
     /// The operator's switch. It is the one thing that all boards share.
     server_stop: Option<StopSwitch>,
     boards: OrdMap<TenantId, Arc<Board>>,
@@ -66,6 +70,7 @@ pub struct Rows {
     pub approvals: Vec<Approval>,
     pub calls: Vec<ModelCall>,
     pub marks: Vec<(TicketKey, LabelMark)>,
+    pub notes: Vec<NoteHead>,
 }
 
 impl State {
@@ -143,6 +148,13 @@ impl State {
                 needs.tasks.extend(Some(*task).filter(absent));
                 needs.calls.extend(Some(*call).filter(|call| !board.calls.contains_key(&(*task, *call))));
             }
+            Command::User { command: UserCommand::RunSchedule(name), .. } => {
+                if let Some(Errand::Heartbeat { agent, .. }) =
+                    board.schedule(&DefinitionName::Schedule(name.clone())).map(|it| &it.errand)
+                {
+                    needs.briefs.extend(board.backlog(agent).map(|task| task.id));
+                }
+            }
             Command::User { command: UserCommand::SubmitTicket(new), .. } => {
                 needs.briefs.extend(board.live_run(&new.repo, &new.ticket.id));
             }
@@ -156,9 +168,10 @@ impl State {
                 let task = report.attempt.task;
                 match board.tasks.get(&task) {
                     None => needs.tasks.push(task),
-                    // What follows a stage may depend on the ticket and its criteria.
+                    // What follows a stage may depend on the ticket and its criteria, and reviewers are given the brief.
                     Some(stage) if matches!(report.intent, Intent::Finish(_)) => {
-                        needs.briefs.extend(stage.stage_of())
+                        let is_reviewed = !stage.progress.team.reviewers.is_empty();
+                        needs.briefs.extend(stage.stage_of().or(is_reviewed.then_some(task)))
                     }
                     Some(_) => {}
                 }
@@ -188,6 +201,9 @@ impl State {
             self.with_board(defined.tenant_id, |board| {
                 board.put_definition(defined.name.clone(), Some(defined))
             });
+        }
+        for note in rows.notes {
+            self.with_board(note.tenant_id, |board| _ = board.notes.insert(note.name, note.version));
         }
         for row in rows.months {
             self.with_board(row.tenant_id, |board| _ = board.months.insert(row.month, row.tally));

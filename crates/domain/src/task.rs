@@ -18,11 +18,12 @@ use crate::ids::{ApprovalId, TaskId, TenantId, TranscriptId, WorkspaceId};
 use crate::ledger::{BudgetScope, Spend, Warned};
 use crate::limits::{MAX_RETRIES, MAX_TIMEOUT_SECONDS};
 use crate::money::Microcents;
-use crate::names::{GitRef, Name, RepoName};
+use crate::names::{GitRef, Name, RepoName, SecretName};
 use crate::run::{Run, Stage, Ticket};
 use crate::schema::Schema;
 use crate::settings::{Autonomy, ModelRef, OnExceed};
 use crate::status::Status;
+use crate::team::Teamwork;
 use crate::tracking::TicketUpdate;
 use crate::transcript::CallName;
 use crate::workflow::{Flow, NodeRef};
@@ -85,6 +86,15 @@ impl Task {
         self.progress.requesters.iter().chain([&self.created_by]).any(|requester| requester.is(actor))
     }
 
+    pub(crate) fn team_mut(&mut self) -> &mut Teamwork {
+        Arc::make_mut(&mut self.progress.team)
+    }
+
+    /// Whether an agent has had it or has it, and so may not review it.
+    pub(crate) fn was_worked_on_by(&self, agent: &Name) -> bool {
+        self.assigned_to.iter().chain(&self.progress.team.former_agents).any(|worker| worker == agent)
+    }
+
     pub fn output_or_null(&self) -> &Value {
         self.output.as_ref().unwrap_or(&Value::Null)
     }
@@ -106,6 +116,10 @@ impl Task {
         (progress.tool_rounds, progress.failed_requests, progress.reopened_at) = (0, 0, progress.messages);
         (progress.retries, progress.crashes, progress.worked_ms) = (0, 0, 0);
         progress.permits.clear();
+        if !progress.team.is_plain() {
+            let team = self.team_mut();
+            (team.review_rounds, team.agenda) = (0, Default::default());
+        }
     }
 }
 
@@ -171,6 +185,10 @@ pub enum TaskKind {
     /// A workflow's node that needs no model. One that does is an `agent`.
     Node,
     Session,
+    /// The server's roll-up of routine work.
+    Digest,
+    /// A change to an agent that waits for a person's approval.
+    Proposal,
 }
 
 /// From the first served to the last.
@@ -196,6 +214,9 @@ pub struct Waiting {
     pub needs_person: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approval_id: Option<ApprovalId>,
+    /// The task that asks, where a comment answers it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asked_by: Option<TaskId>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -215,6 +236,12 @@ pub enum WaitReason {
     Spec,
     /// For CI, or for someone to merge it.
     PullRequest,
+    /// For a comment that answers its agent's question.
+    Input,
+    /// For a secret to be set.
+    Secret,
+    /// Its agent has left it for a later wake.
+    Heartbeat,
 }
 
 /// The folder that a task works in, and what is known to be durable of it.
@@ -237,6 +264,12 @@ pub struct Workspace {
 }
 
 impl Workspace {
+    /// One of its own that starts from this one's files.
+    pub(crate) fn copy(&self, id: WorkspaceId) -> Self {
+        let copy_of = self.files.snapshot.is_some().then(|| (self.id, self.files.clone()));
+        Self { repo: self.repo.clone(), git_ref: self.git_ref.clone(), copy_of, ..Self::empty(id) }
+    }
+
     pub fn empty(id: WorkspaceId) -> Self {
         Self { id, repo: None, start_at: None, git_ref: None, copy_of: None, files: Files::default() }
     }
@@ -322,6 +355,8 @@ pub struct Progress {
     /// Besides its filer, the latest who have reopened it or changed what it asks for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub requesters: Vec<Actor>,
+    #[serde(skip_serializing_if = "Teamwork::is_plain")]
+    pub team: Arc<Teamwork>,
 }
 
 impl Progress {
@@ -362,6 +397,16 @@ pub enum Need {
         /// Whether only the merge is left.
         is_ready: bool,
     },
+    Input {
+        question: String,
+        /// False while the agent that filed the task may yet answer.
+        needs_person: bool,
+    },
+    Secret {
+        name: SecretName,
+        reason: String,
+    },
+    Heartbeat,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -14,6 +14,7 @@ use crate::ids::TenantId;
 use crate::input::{check_entries, check_text, positive};
 use crate::limits::MAX_TITLE_BYTES;
 use crate::mcp::McpServer;
+use crate::memory::CorePolicy;
 use crate::money::{Microcents, Usd};
 use crate::names::{HostName, Name, RepoName, ScheduleName, SecretName};
 use crate::provider::Provider;
@@ -21,7 +22,9 @@ use crate::repo::Repo;
 use crate::schedule::{Errand, Schedule};
 use crate::settings::Settings;
 use crate::source::Source;
+use crate::squad::Squad;
 use crate::stop::StopSwitch;
+use crate::trust::TrackRecord;
 use crate::webhook::Webhook;
 use crate::workflow::Revision;
 use crate::{Refusal, Timestamp};
@@ -146,6 +149,8 @@ pub(crate) fn check_version(expected: Option<u32>, current: Option<u32>) -> Resu
 pub struct Secret {
     pub sealed: String,
     pub hosts: Vec<HostName>,
+    /// A setting and no secret: `vault_get` reads it, and it is not redacted.
+    pub is_plain: bool,
 }
 
 impl Secret {
@@ -166,6 +171,9 @@ pub enum Definition {
     Agent(Arc<Agent>),
     McpServer(Arc<McpServer>),
     Provider(Arc<Provider>),
+    Policy(Arc<CorePolicy>),
+    Record(Arc<TrackRecord>),
+    Squad(Arc<Squad>),
     Repo(Arc<Repo>),
     Schedule(Arc<Schedule>),
     Secret(Arc<Secret>),
@@ -205,9 +213,11 @@ impl Definition {
             Self::McpServer(server) => server.endpoint.headers.values().map(|it| ("headers", it)).collect(),
             Self::Schedule(schedule) => match &schedule.errand {
                 Errand::Workflow { launch, .. } => launch.secrets.values().map(|it| ("inputs", it)).collect(),
+                // These are held while a secret is missing.
+                Errand::Task(_) | Errand::Heartbeat { .. } | Errand::Digest(_) => Vec::new(),
             },
             Self::Workflow(revision) => revision.blueprint.workflow.secrets(),
-            Self::Secret(_) => Vec::new(),
+            Self::Policy(_) | Self::Record(_) | Self::Secret(_) | Self::Squad(_) => Vec::new(),
             Self::Webhook(webhook) => vec![("secret", &webhook.secret)],
         }
     }
@@ -219,6 +229,9 @@ pub enum DefinitionName {
     Agent(Name),
     McpServer(Name),
     Provider(Name),
+    Policy(Name),
+    Record(Name),
+    Squad(Name),
     Repo(RepoName),
     Schedule(ScheduleName),
     Secret(SecretName),
@@ -240,6 +253,9 @@ impl DefinitionName {
             Self::Schedule(_) => "schedule",
             Self::Workflow(_) => "workflow",
             Self::Provider(_) => "provider",
+            Self::Policy(_) => "policy",
+            Self::Record(_) => "record",
+            Self::Squad(_) => "squad",
             Self::Repo(_) => "repo",
             Self::Secret(_) => "secret",
             Self::Source(_) => "source",
@@ -253,6 +269,9 @@ impl DefinitionName {
             | Self::McpServer(name)
             | Self::Workflow(name)
             | Self::Provider(name)
+            | Self::Policy(name)
+            | Self::Record(name)
+            | Self::Squad(name)
             | Self::Source(name)
             | Self::Webhook(name) => name.as_str(),
             Self::Repo(name) => name.as_str(),

@@ -34,6 +34,29 @@ pub enum Tool {
     HttpRequest,
     WebSearch,
     SubmitReview,
+    WebFetch,
+    ListTasks,
+    GetTask,
+    ListEvents,
+    CreateTask,
+    UpdateTaskStatus,
+    AddTaskComment,
+    CompleteTask,
+    FailTask,
+    ListCatalogue,
+    DispatchWorkflow,
+    SearchMemory,
+    SaveMemory,
+    VaultGet,
+    VaultRequest,
+    Cron,
+    ListIssues,
+    GetIssue,
+    LabelIssue,
+    CommentOnIssue,
+    LoadSkill,
+    SetPlan,
+    FinishStep,
 }
 
 /// An entry of an agent's `tools`.
@@ -132,6 +155,8 @@ impl ToSchema for ToolName {}
 pub enum Effect {
     /// Changes nothing outside the task itself.
     Read,
+    /// Changes the board or memory, in the commit of its result.
+    Deed,
     /// Changes the workspace, and doing it twice is the same as doing it once.
     RepeatableChange,
     /// Changes the workspace. Its start is recorded first, so that a crash never repeats it.
@@ -142,9 +167,14 @@ pub enum Effect {
     Send,
     /// Reads from outside by a server's word, which is not enough to repeat it on.
     Query,
+    /// Writes to a forge, under `external_actions`.
+    External,
 }
 
 impl Tool {
+    /// An agent has these by its squad or its loop type.
+    pub(crate) const IMPLIED: [Self; 3] = [Self::LoadSkill, Self::SetPlan, Self::FinishStep];
+
     pub fn effect(self, arguments: &Value) -> Effect {
         use Tool::*;
         match self {
@@ -155,8 +185,34 @@ impl Tool {
                 Effect::Fetch
             }
             HttpRequest => Effect::Send,
-            WebSearch => Effect::Fetch,
+            WebSearch | WebFetch => Effect::Fetch,
+            ListTasks | GetTask | ListEvents | ListCatalogue | SearchMemory | VaultGet | LoadSkill => {
+                Effect::Read
+            }
+            // An admin has registered the forge, and nothing that the model writes is sent to it.
+            ListIssues | GetIssue | CompleteTask | FailTask => Effect::Read,
+            CreateTask | UpdateTaskStatus | AddTaskComment | DispatchWorkflow | SaveMemory | VaultRequest
+            | Cron | SetPlan | FinishStep => Effect::Deed,
+            LabelIssue | CommentOnIssue => Effect::External,
         }
+    }
+
+    /// Those that a name in a bundle's `required_tool_permissions` stands for.
+    pub fn of_permission(name: &str) -> &'static [Self] {
+        use Tool::*;
+        match name {
+            "web_search" => &[WebSearch],
+            "web_fetch" => &[WebFetch],
+            "github" => &[ListIssues, GetIssue, LabelIssue, CommentOnIssue],
+            "cron" => &[Cron],
+            _ => &[],
+        }
+    }
+
+    pub(crate) fn is_by_permission(self) -> bool {
+        ["web_search", "web_fetch", "github", "cron"]
+            .iter()
+            .any(|name| Self::of_permission(name).contains(&self))
     }
 
     pub fn changes_files(self) -> bool {
@@ -167,9 +223,9 @@ impl Tool {
 impl Effect {
     pub fn risk(self) -> Risk {
         match self {
-            Self::Read | Self::Fetch | Self::Query => Risk::Low,
+            Self::Read | Self::Deed | Self::Fetch | Self::Query => Risk::Low,
             Self::RepeatableChange | Self::Change => Risk::Medium,
-            Self::Send => Risk::High,
+            Self::Send | Self::External => Risk::High,
         }
     }
 }

@@ -4,11 +4,12 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 use utoipa::ToSchema;
 
-use crate::event::{Event, TypePattern};
+use crate::event::{Event, Happening, TypePattern};
 use crate::ids::TenantId;
 use crate::input::check_entries;
 use crate::names::{Name, SecretName};
-use crate::{Refusal, Timestamp};
+use crate::team::Purpose;
+use crate::{Board, Refusal, Timestamp};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -44,8 +45,29 @@ impl Webhook {
         self.types.iter().try_for_each(|pattern| pattern.check(&[]))
     }
 
-    pub fn wants(&self, kind: &str) -> bool {
-        self.enabled && self.types.iter().any(|pattern| pattern.matches(kind))
+    /// Any webhook can be a task's `notify_channel`.
+    pub fn may_want(&self, kind: &str) -> bool {
+        kind == "task.attention" || self.types.iter().any(|pattern| pattern.matches(kind))
+    }
+
+    /// `name` is this webhook's.
+    pub(crate) fn is_told(&self, name: &Name, event: &Event, board: &Board) -> bool {
+        let is_wanted = self.types.iter().any(|pattern| pattern.matches(event.what.name()));
+        let is_routine = || match &event.what {
+            Happening::ScheduleSkipped { .. } => true,
+            what if what.calls_for_a_person() => false,
+            _ => event
+                .task_id
+                .iter()
+                .flat_map(|id| board.lineage(*id))
+                .any(|task| task.progress.team.purpose != Purpose::Task),
+        };
+        self.enabled
+            && match &event.what {
+                Happening::Attention { notify_channel: Some(channel), .. } => channel == name,
+                // A program that follows the feed wants all of it, and a chat room only what is news.
+                _ => is_wanted && !(self.format == WebhookFormat::Slack && is_routine()),
+            }
     }
 }
 

@@ -89,6 +89,7 @@ impl<J: Journal> Actor<J> {
     /// The one path for a start, a takeover and a commit of unknown outcome.
     async fn recover(&mut self) -> Result<(), JournalError> {
         let mut stored = State::default();
+        stored.tariff = self.options.tariff.clone();
         stored.admit(self.journal.take_over().await?);
         let mut batch = self.begin(stored.clone(), Vec::new());
         let draining = self.is_draining();

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use domain::assignment::Tariff;
 use domain::command::Answer;
 use domain::host::{Attempt, Exit, Order, Report, Verdict};
 use domain::stop::Flip;
@@ -37,6 +38,7 @@ pub struct Options {
     /// Whether work that a shutdown or a crash stopped waits for a person to resume it.
     pub resumes_by_hand: bool,
     pub clock: Arc<dyn Clock>,
+    pub tariff: Tariff,
 }
 
 pub struct Idempotency {

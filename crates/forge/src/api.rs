@@ -112,6 +112,10 @@ impl<'a> Api<'a> {
         parse(&self.call(method, url, Some(&body)).await?.body)
     }
 
+    pub(crate) async fn delete(&self, url: Url) -> Result<(), Error> {
+        self.call(Method::DELETE, url, None).await.map(drop)
+    }
+
     /// A whole list, which each page holds at `pointer`. Only the presence of a next link is
     /// believed: a forge behind a proxy often names another host in it.
     pub(crate) async fn pages(

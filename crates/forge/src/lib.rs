@@ -14,6 +14,7 @@ mod proof;
 mod pulls;
 mod reviews;
 mod tracker;
+mod triage;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -34,7 +34,7 @@ pub enum Tracker<'a> {
 }
 
 /// The mark is visible text, since Linear and Jira hide none. It tells our comments from people's, under whatever login.
-fn mark(run: TaskId) -> String {
+pub fn mark(run: TaskId) -> String {
     format!("Taskyard run {run}")
 }
 
@@ -99,7 +99,7 @@ impl Tracker<'_> {
         api.send(method, url, json!({"body": body})).await.map(drop)
     }
 
-    async fn comments(&self, ticket: &str) -> Result<Vec<Remark>, Error> {
+    pub(crate) async fn comments(&self, ticket: &str) -> Result<Vec<Remark>, Error> {
         let all = match self {
             Self::Forge(forge) if forge.kind == Gitlab => {
                 forge.notes(forge.url(&["issues", ticket, "notes"])).await?

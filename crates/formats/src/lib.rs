@@ -1,8 +1,9 @@
 //! Reads the JSON, YAML and query strings that people write, and says what is wrong in their terms:
 //! the field, the line, and the nearest name that would have been right.
 //!
-//! It checks a workflow file whole, and knows nothing of how one is run.
+//! It checks a workflow file or a squad's bundle whole, and knows nothing of how either is run.
 
+pub mod squad;
 mod tree;
 pub mod workflow;
 

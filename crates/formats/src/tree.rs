@@ -14,12 +14,32 @@ use crate::with_suggestion;
 /// Past these, the first few are the likelier cause of the rest.
 pub const MAX_FAULTS: usize = 200;
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, thiserror::Error)]
-#[error("line {line}, column {column}: {message}")]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 pub struct FileFault {
+    /// Within a bundle.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
     pub line: u64,
     pub column: u64,
     pub message: String,
+}
+
+impl FileFault {
+    /// One that has no place of its own.
+    pub fn of_whole(message: impl ToString) -> Self {
+        Self { path: None, line: 1, column: 1, message: message.to_string() }
+    }
+}
+
+impl fmt::Display for FileFault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self { path: Some(path), line, column, message } => {
+                write!(f, "{path}:{line}:{column}: {message}")
+            }
+            Self { line, column, message, .. } => write!(f, "line {line}, column {column}: {message}"),
+        }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -55,12 +75,34 @@ impl Faults {
 
     fn add_at(&mut self, (line, column): (u64, u64), message: impl ToString) {
         if self.0.len() < MAX_FAULTS {
-            self.0.push(FileFault { line, column, message: domain::input::excerpt(&message.to_string()) });
+            self.0.push(FileFault {
+                path: None,
+                line,
+                column,
+                message: domain::input::excerpt(&message.to_string()),
+            });
         }
     }
 }
 
 impl Tree {
+    pub fn parse(bytes: &[u8]) -> Result<(&str, Self), FileFault> {
+        let source = text_of(bytes)?;
+        let tree: Self =
+            serde_saphyr::from_str_with_options(source, crate::yaml_options()).map_err(|fault| {
+                let (line, column) =
+                    fault.location().map_or((1, 1), |at| (at.line().max(1), at.column().max(1)));
+                FileFault { line, column, ..FileFault::of_whole(crate::yaml_fault(&fault, bytes)) }
+            })?;
+        domain::input::check_storable(&tree.value()).map_err(FileFault::of_whole)?;
+        Ok((source, tree))
+    }
+
+    pub fn keys(&self) -> Vec<String> {
+        let Shape::Map(entries) = &self.shape else { return Vec::new() };
+        entries.iter().map(|(key, ..)| key.clone()).collect()
+    }
+
     pub fn value(&self) -> Value {
         match &self.shape {
             Shape::Scalar(value) => value.clone(),
@@ -187,6 +229,13 @@ impl Tree {
         *self = Self { at: self.at, shape: Shape::Scalar(candidate.clone()), is_stand_in: true };
         true
     }
+}
+
+pub fn text_of(bytes: &[u8]) -> Result<&str, FileFault> {
+    std::str::from_utf8(bytes).map_err(|fault| FileFault {
+        line: bytes[..fault.valid_up_to()].split(|byte| *byte == b'\n').count() as u64,
+        ..FileFault::of_whole("the file is not UTF-8; save it as that")
+    })
 }
 
 fn place<T>(spanned: &Spanned<T>) -> (u64, u64) {

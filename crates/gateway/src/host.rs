@@ -8,23 +8,25 @@ use domain::host::{
     Attempt, Connection, Dossier, Exit, Host, HostError, HttpGrant, Job, OwnProvider, Report, Verdict,
 };
 use domain::ids::{CallId, TaskId, TenantId};
+use domain::lookup::Lookup;
 use domain::names::Name;
 use domain::repo::Repo;
 use domain::task::{Brief, Comment, TaskKind};
 use domain::transcript::Message;
 use domain::{Board, Refusal};
 use engine::Token;
+use serde_json::Value;
 use store::{Paging, Scope};
 use url::Url;
 
 use crate::Gateway;
 use crate::views::TokenFrame;
 
-fn refused(reason: impl ToString) -> HostError {
+pub fn refused(reason: impl ToString) -> HostError {
     HostError::Refused(reason.to_string())
 }
 
-fn unread(error: store::Error) -> HostError {
+pub fn unread(error: store::Error) -> HostError {
     if error.is_outage() { HostError::Unavailable } else { refused(error) }
 }
 
@@ -76,6 +78,7 @@ impl Host for Gateway {
             dossier.run_brief = Some(brief(reads, run).await?);
             dossier.run_comments = reads.comments(run, Paging::everything()).await.map_err(unread)?.items;
         }
+        dossier.notes = self.first_notes(job).await.map_err(unread)?;
         if !job.prior.is_empty() {
             dossier.results = reads.results(&job.prior).await.map_err(unread)?;
         }
@@ -151,6 +154,10 @@ impl Host for Gateway {
         let search = job.tenant.settings.value.web_search.as_ref();
         let search = search.ok_or_else(|| refused(Refusal::NotFound("search engine")))?;
         self.search_grant(&*self.board_of(job)?, search).map_err(refused)
+    }
+
+    async fn look_up(&self, job: &Job, lookup: &Lookup) -> Result<Value, HostError> {
+        self.answer(&*self.board_of(job)?, job, lookup).await
     }
 
     async fn redact(&self, job: &Job, text: &str) -> Result<String, HostError> {

@@ -12,6 +12,7 @@ pub mod diagnostics;
 mod extract;
 mod follow;
 mod host;
+mod lookups;
 mod mcp_server;
 mod meters;
 mod observe;

@@ -95,7 +95,8 @@ impl Gateway {
 
     fn redactor_of(&self, board: &Board) -> Option<Arc<Redactor>> {
         let tenant = board.tenant.id;
-        let sources: Sources = board.secrets().map(|(_, secret)| Arc::clone(secret)).collect();
+        let secrets = || board.secrets().filter(|(_, secret)| !secret.is_plain);
+        let sources: Sources = secrets().map(|(_, secret)| Arc::clone(secret)).collect();
         if sources.is_empty() {
             return None;
         }
@@ -105,7 +106,7 @@ impl Gateway {
         let open = |(name, secret): (_, &Arc<Secret>)| {
             self.vault.open(&secret_context(tenant, name), &secret.sealed)
         };
-        let values: Vec<String> = board.secrets().filter_map(open).collect();
+        let values: Vec<String> = secrets().filter_map(open).collect();
         let Redactor(own) = Redactor::new(values.iter().map(String::as_str));
         let redactor = Arc::new(Redactor([own, self.redactor.0.clone()].concat()));
         lock(&self.redactors.0).insert(tenant, (sources, Arc::clone(&redactor)));

@@ -55,24 +55,29 @@ impl Provider {
     }
 
     fn look_up(&self, name: &ModelRef) -> Result<(Price, Option<u32>), Unusable> {
-        let listed = &self.config.models;
-        let unpriced = || {
-            let hint = (!listed.is_empty())
-                .then(|| format!(" ({})", suggestion(&name.model, listed.keys().map(String::as_str))));
-            Unusable::Unpriced(name.clone(), hint.unwrap_or_default())
-        };
-        let written = listed.get(&name.model).cloned().unwrap_or_default();
-        let (price, window) = match Price::configured(&written).map_err(|()| unpriced())? {
-            Some(price) => (price, None),
-            None => prices::bundled(&self.config, &name.model).ok_or_else(unpriced)?,
-        };
-        let found = (price, written.context_tokens.or(window));
+        let found = price_of(&self.config, name)?;
         let mut prices = lock(&self.prices);
         if prices.len() < MAX_REMEMBERED_MODELS {
             prices.insert(name.model.clone(), found.clone());
         }
         Ok(found)
     }
+}
+
+/// With the model's window, if that is known.
+pub fn price_of(config: &ProviderConfig, name: &ModelRef) -> Result<(Price, Option<u32>), Unusable> {
+    let listed = &config.models;
+    let unpriced = || {
+        let hint = (!listed.is_empty())
+            .then(|| format!(" ({})", suggestion(&name.model, listed.keys().map(String::as_str))));
+        Unusable::Unpriced(name.clone(), hint.unwrap_or_default())
+    };
+    let written = listed.get(&name.model).cloned().unwrap_or_default();
+    let (price, window) = match Price::configured(&written).map_err(|()| unpriced())? {
+        Some(price) => (price, None),
+        None => prices::bundled(config, &name.model).ok_or_else(unpriced)?,
+    };
+    Ok((price, written.context_tokens.or(window)))
 }
 
 /// When a provider will next hear from a key. All who use that key share it, whatever their tenant.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, Weak};
 
+use domain::assignment::Tariff;
 use domain::host::OwnProvider;
 use domain::ids::TenantId;
 use domain::input::suggestion;
@@ -102,6 +103,19 @@ impl Providers {
     /// The default for tenants that have chosen none, if there is one obvious choice.
     pub fn preset(&self) -> Option<&ModelRef> {
         self.preset.as_ref()
+    }
+
+    /// Prices a call of ten thousand tokens in and a thousand out, by which agents are compared.
+    pub fn tariff(self: &Arc<Self>) -> Tariff {
+        let providers = Arc::clone(self);
+        Tariff(Some(Arc::new(move |board, agent| {
+            let choice = agent.choose_model(&board.tenant.settings.value, providers.preset())?;
+            let price = match board.provider(&choice.provider) {
+                Some(own) => crate::provider::price_of(&own.as_ref().clone().into(), &choice).ok()?.0,
+                None => providers.by_name.get(&choice.provider)?.model(choice).ok()?.price,
+            };
+            Some(price.worst_case(10_000, 1000))
+        })))
     }
 
     pub fn offers(&self, name: &Name) -> bool {

@@ -40,6 +40,10 @@ const TENANTS: &str = "
     SELECT json_build_array(tenants, (SELECT coalesce(max(seq), 0) FROM events WHERE tenant_id = tenants.id))::text
     FROM tenants WHERE deleted_at IS NULL";
 
+const NOTES: &str = "
+    SELECT json_build_object('tenant_id', tenant_id, 'shelf', shelf, 'key', key, 'version', max(version))::text
+    FROM notes GROUP BY tenant_id, shelf, key";
+
 pub async fn live(connection: &mut PgConnection) -> Result<Rows, Error> {
     let mut rows = Rows {
         server_stop: all(connection, "SELECT stop::text FROM server WHERE stop IS NOT NULL").await?.pop(),
@@ -48,6 +52,7 @@ pub async fn live(connection: &mut PgConnection) -> Result<Rows, Error> {
         definitions: all(connection, "SELECT row_to_json(definitions)::text FROM definitions").await?,
         months: all(connection, "SELECT row_to_json(monthly_spend)::text FROM monthly_spend").await?,
         days: all(connection, "SELECT row_to_json(daily_spend)::text FROM daily_spend").await?,
+        notes: all(connection, NOTES).await?,
         approvals: all(
             connection,
             "SELECT row_to_json(approvals)::text FROM approvals WHERE status = 'pending'",

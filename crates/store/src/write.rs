@@ -18,6 +18,7 @@ pub fn statement(commit: &Commit) -> Statement {
     events(&mut statement, "audit", commit.events.iter().filter(|event| event.is_audited));
     deliveries(&mut statement, &commit.changes);
     sources(&mut statement, &commit.changes);
+    notes(&mut statement, &commit.changes);
     statement
         .table("receipts", &commit.receipts)
         .column("key", |receipt| receipt.key.as_str())
@@ -98,6 +99,29 @@ fn sources(statement: &mut Statement, changes: &Changes) {
         .column("is_labelled", |(_, mark)| mark.is_labelled)
         .column("changed_at", |(_, mark)| mark.changed_at)
         .upsert(4);
+}
+
+fn notes(statement: &mut Statement, changes: &Changes) {
+    statement
+        .table(
+            "notes",
+            changes.notes.iter().filter_map(|((tenant, ..), note)| Some((tenant, note.as_ref()?))),
+        )
+        .column("tenant_id", |(tenant, _)| tenant.0)
+        .column("shelf", |(_, note)| note.name.shelf.to_string())
+        .column("key", |(_, note)| note.name.key.as_str())
+        .column("version", |(_, note)| i64::from(note.version))
+        .column("content", |(_, note)| note.content.as_str())
+        .json("author", |(_, note)| &note.author)
+        .column("saved_at", |(_, note)| note.saved_at)
+        .upsert(4);
+    statement
+        .table("notes", changes.notes.iter().filter_map(|(key, note)| note.is_none().then_some(key)))
+        .column("tenant_id", |(tenant, ..)| tenant.0)
+        .column("shelf", |(_, name, _)| name.shelf.to_string())
+        .column("key", |(_, name, _)| name.key.as_str())
+        .column("version", |(.., version)| i64::from(*version))
+        .delete();
 }
 
 fn configuration(statement: &mut Statement, changes: &Changes) {

@@ -152,6 +152,12 @@ impl Client {
         Ok(self.send(request.timeout(REQUEST_TIMEOUT)).await?.json().await?)
     }
 
+    pub async fn post_gzip(&self, path: &str, archive: Vec<u8>) -> Result<Value> {
+        let request =
+            self.request(Method::POST, path).header("content-type", "application/gzip").body(archive);
+        Ok(self.send(request.timeout(REQUEST_TIMEOUT)).await?.json().await?)
+    }
+
     pub async fn post_for_text(&self, path: &str) -> Result<String> {
         Ok(self.send(self.request(Method::POST, path).timeout(REQUEST_TIMEOUT)).await?.text().await?)
     }

@@ -1,5 +1,6 @@
 //! The `taskyard` binary: the server's config and wiring, and a CLI that is a client of the public API.
 
+mod bundles;
 mod cli;
 mod client;
 mod commands;

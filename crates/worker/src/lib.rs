@@ -102,9 +102,11 @@ async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt> {
         TaskKind::TicketUpdate => Box::pin(ticket_update::run(link, &equipment.forges)).await,
         TaskKind::RepoCheck => Box::pin(repo_check::run(link, equipment)).await,
         TaskKind::Node => Box::pin(node::run(link)).await,
-        TaskKind::LoopRun | TaskKind::WorkflowRun | TaskKind::Session => {
-            Err(internal("a parent has no worker"))
-        }
+        TaskKind::LoopRun
+        | TaskKind::WorkflowRun
+        | TaskKind::Session
+        | TaskKind::Digest
+        | TaskKind::Proposal => Err(internal("this kind of task has no worker")),
     }
 }
 

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use similar::TextDiff;
 
-use super::{Context, Mishap};
+use super::{Context, Mishap, Product, notes};
 
 fn at(path: &str) -> impl Fn(workspace::Error) -> Mishap {
     move |error| format!("{path}: {error}").into()
@@ -15,7 +15,7 @@ fn at(path: &str) -> impl Fn(workspace::Error) -> Mishap {
 
 /// Judges the file that the path really leads to. `new_bytes` is the size that it is about to have.
 async fn check_policy(context: &Context<'_>, path: &str, new_bytes: Option<usize>) -> Result<(), Mishap> {
-    let Some(policy) = context.paths else { return Ok(()) };
+    let Some(policy) = context.paths.filter(|_| context.note_at(path).is_none()) else { return Ok(()) };
     let (real, bytes) = context.workspace.resolve(path).await.map_err(at(path))?;
     policy.check(&real, new_bytes.map_or(bytes, |bytes| bytes as u64)).map_err(Mishap::denied)
 }
@@ -46,25 +46,32 @@ pub struct ReadFile {
 impl ReadFile {
     pub async fn run(self, context: &Context<'_>) -> Result<String, Mishap> {
         check_policy(context, &self.path, None).await?;
-        let bytes = context.workspace.read(&self.path).await.map_err(at(&self.path))?;
+        let bytes = match context.note_at(&self.path) {
+            Some(note) => notes::read(context, note).await?.content.into(),
+            None => context.workspace.read(&self.path).await.map_err(at(&self.path))?,
+        };
         if bytes.contains(&0) {
             return Err(format!("{}: it is a binary file of {} bytes", self.path, bytes.len()).into());
         }
-        let text = String::from_utf8_lossy(&bytes);
-        let (first, last, total) =
-            (self.start_line.unwrap_or(1).max(1), self.end_line.unwrap_or(usize::MAX), text.lines().count());
-        if first > total.max(1) || first > last {
-            return Err(format!("{}: no such lines; it has {total}", self.path).into());
-        }
-        let mut shown = String::new();
-        for (number, line) in (1..=last).zip(text.split_inclusive('\n')).skip(first - 1) {
-            if !shown.is_empty() && shown.len() + line.len() > MAX_TOOL_OUTPUT_BYTES {
-                return Ok(format!("{shown}[The file has {total} lines. Read on with start_line {number}.]"));
-            }
-            shown += line;
-        }
-        Ok(shown)
+        Ok(lines_of(&String::from_utf8_lossy(&bytes), self.start_line, self.end_line)
+            .map_err(|fault| format!("{}: {fault}", self.path))?)
     }
+}
+
+/// As many of the lines as a model is shown at once.
+pub fn lines_of(text: &str, first: Option<usize>, last: Option<usize>) -> Result<String, String> {
+    let (first, last, total) = (first.unwrap_or(1).max(1), last.unwrap_or(usize::MAX), text.lines().count());
+    if first > total.max(1) || first > last {
+        return Err(format!("no such lines; it has {total}"));
+    }
+    let mut shown = String::new();
+    for (number, line) in (1..=last).zip(text.split_inclusive('\n')).skip(first - 1) {
+        if !shown.is_empty() && shown.len() + line.len() > MAX_TOOL_OUTPUT_BYTES {
+            return Ok(format!("{shown}[The file has {total} lines. Read on with start_line {number}.]"));
+        }
+        shown += line;
+    }
+    Ok(shown)
 }
 
 /// List a folder of the workspace. Folders' names end in a slash.
@@ -79,7 +86,10 @@ pub struct ListDirectory {
 impl ListDirectory {
     pub async fn run(self, context: &Context<'_>) -> Result<String, Mishap> {
         let policy = context.paths.cloned().unwrap_or_default();
-        let names = context.workspace.list(&self.path, policy).await.map_err(at(&self.path))?;
+        let names = match context.note_at(&self.path) {
+            Some(folder) => notes::list(context, folder).await?,
+            None => context.workspace.list(&self.path, policy).await.map_err(at(&self.path))?,
+        };
         Ok(if names.is_empty() { "The folder is empty.".to_owned() } else { names.join("\n") })
     }
 }
@@ -89,16 +99,19 @@ impl ListDirectory {
 #[serde(deny_unknown_fields)]
 pub struct WriteFile {
     /// Relative to the workspace's root.
-    path: String,
+    pub(super) path: String,
     content: String,
 }
 
 impl WriteFile {
-    pub async fn run(self, context: &Context<'_>) -> Result<String, Mishap> {
+    pub async fn run(self, context: &Context<'_>) -> Result<Product, Mishap> {
+        if let Some(note) = context.note_at(&self.path) {
+            return Ok(notes::write(note, self.content, None).into());
+        }
         let length = self.content.len();
         check_policy(context, &self.path, Some(length)).await?;
         context.workspace.write(&self.path, self.content.into()).await.map_err(at(&self.path))?;
-        Ok(format!("Wrote {length} bytes to {}.", self.path))
+        Ok(format!("Wrote {length} bytes to {}.", self.path).into())
     }
 
     pub async fn diff(&self, context: &Context<'_>) -> Result<String, Mishap> {
@@ -116,17 +129,26 @@ impl WriteFile {
 #[serde(deny_unknown_fields)]
 pub struct EditFile {
     /// Relative to the workspace's root.
-    path: String,
+    pub(super) path: String,
     /// The exact text to replace. It must occur once, so include enough of what surrounds it.
     old: String,
     new: String,
 }
 
 impl EditFile {
-    pub async fn run(self, context: &Context<'_>) -> Result<String, Mishap> {
+    pub async fn run(self, context: &Context<'_>) -> Result<Product, Mishap> {
+        if let Some(name) = context.note_at(&self.path) {
+            let note = notes::read(context, name).await?;
+            return Ok(notes::write(
+                note.name,
+                replace_once(&note.content, &self.old, &self.new)?,
+                Some(note.version),
+            )
+            .into());
+        }
         let (_, edited) = self.before_and_after(context).await?;
         context.workspace.write(&self.path, edited.into()).await.map_err(at(&self.path))?;
-        Ok(format!("Edited {}.", self.path))
+        Ok(format!("Edited {}.", self.path).into())
     }
 
     pub async fn diff(&self, context: &Context<'_>) -> Result<String, Mishap> {

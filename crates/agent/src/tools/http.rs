@@ -45,6 +45,9 @@ pub struct HttpRequest {
     method: Option<Method>,
     headers: Option<BTreeMap<String, String>>,
     body: Option<String>,
+    /// Whether it may go to any public host, and without credentials.
+    #[serde(skip)]
+    is_open: bool,
 }
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
@@ -96,7 +99,10 @@ impl HttpRequest {
         }
         let mut url = first.clone();
         for _ in 0..=MAX_REDIRECTS {
-            let mut request = prepare(context, method.clone(), &url, self.headers_for(&url, &first)?).await?;
+            let mut request = match self.is_open {
+                true => prepare_open(context, &url)?,
+                false => prepare(context, method.clone(), &url, self.headers_for(&url, &first)?).await?,
+            };
             if let Some(body) = self.body.as_ref().filter(|_| !method.is_safe()) {
                 request = request.body(body.clone());
             }
@@ -121,6 +127,35 @@ impl HttpRequest {
         };
         given.map(header).collect()
     }
+}
+
+/// Read a public web page.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WebFetch {
+    url: String,
+}
+
+impl WebFetch {
+    pub async fn run(self, context: &Context<'_>) -> Result<String, Mishap> {
+        HttpRequest { url: self.url, method: None, headers: None, body: None, is_open: true }
+            .run(context)
+            .await
+    }
+}
+
+/// The model chooses the host, so the tenant's private ranges are open only for the agent's `allowed_domains`.
+fn prepare_open(context: &Context<'_>, url: &Url) -> Result<RequestBuilder, Mishap> {
+    let ranges = &context.link.job.tenant.terms.value.private_ranges;
+    let private_ranges =
+        if context.link.grants()?.agent.may_reach(url) { ranges.clone() } else { Vec::new() };
+    granted(
+        context,
+        reqwest::Method::GET,
+        url,
+        HeaderMap::new(),
+        HttpGrant { credentials: Vec::new(), private_ranges },
+    )
 }
 
 /// Each hop is granted and guarded anew, and gets only its own host's credentials.

@@ -1,10 +1,16 @@
 //! The registry. A tool is a type: its fields are the arguments, and its doc comments are what the
 //! model reads. Whether a call may run is the engine's to say.
 
+mod board;
 mod command;
+mod cron;
 mod files;
 mod git;
 mod http;
+mod issues;
+mod memory;
+mod notes;
+mod plan;
 mod remote;
 mod review;
 mod search;
@@ -13,8 +19,12 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
+use domain::deed::Deed;
 use domain::grants::Grants;
+use domain::ids::TaskId;
 use domain::input::{check_storable, excerpt};
+use domain::lookup::Lookup;
+use domain::memory::NoteName;
 use domain::paths::PathPolicy;
 use domain::proof::Review;
 use domain::tool::{Tool, ToolName};
@@ -30,7 +40,7 @@ use workspace::Workspace;
 
 pub use self::remote::Connections;
 use self::remote::RemoteCall;
-use crate::Link;
+use crate::{Link, patiently};
 
 pub struct Context<'a> {
     pub link: &'a Link<'a>,
@@ -42,8 +52,48 @@ pub struct Context<'a> {
     pub criteria: &'a [String],
 }
 
+impl Context<'_> {
+    async fn look_up(&self, lookup: Lookup) -> Result<Value, Mishap> {
+        let Link { host, job, stop, .. } = *self.link;
+        Ok(stop
+            .run_until_cancelled(patiently(|| host.look_up(job, &lookup)))
+            .await
+            .ok_or("it was cut off")??)
+    }
+
+    /// The note that a file tool's path stands for, if it does.
+    fn note_at(&self, path: &str) -> Option<NoteName> {
+        self.link.job.grants.as_ref()?.note_at(path)
+    }
+}
+
+/// What a call that succeeded comes to.
+pub enum Product {
+    Text(String),
+    /// The engine does the rest, and says what came of it.
+    Deed(Deed),
+}
+
+impl From<String> for Product {
+    fn from(text: String) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl From<Value> for Product {
+    fn from(value: Value) -> Self {
+        Self::Text(value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+    }
+}
+
+impl From<Deed> for Product {
+    fn from(deed: Deed) -> Self {
+        Self::Deed(deed)
+    }
+}
+
 /// A call that did not succeed. It goes back to the model like any other result.
-pub struct Mishap(ToolOutcome, String);
+pub struct Mishap(pub ToolOutcome, pub String);
 
 impl Mishap {
     fn denied(reason: impl std::fmt::Display) -> Self {
@@ -82,10 +132,10 @@ macro_rules! registry {
                 }
             }
 
-            async fn dispatch(self, context: &Context<'_>) -> Result<String, Mishap> {
+            async fn dispatch(self, context: &Context<'_>) -> Result<Product, Mishap> {
                 match self {
-                    $(Self::$tool(call) => call.run(context).await,)*
-                    Self::Remote(call) => call.run(context).await,
+                    $(Self::$tool(call) => call.run(context).await.map(Product::from),)*
+                    Self::Remote(call) => call.run(context).await.map(Product::from),
                 }
             }
         }
@@ -95,7 +145,12 @@ macro_rules! registry {
 registry! {
     files::ReadFile, files::ListDirectory, files::WriteFile, files::EditFile, files::SearchFiles,
     command::RunCommand, git::GitStatus, git::GitDiff, http::HttpRequest, search::WebSearch,
-    review::SubmitReview,
+    review::SubmitReview, http::WebFetch,
+    board::ListTasks, board::GetTask, board::ListEvents, board::CreateTask, board::UpdateTaskStatus,
+    board::AddTaskComment, board::CompleteTask, board::FailTask, board::ListCatalogue, board::DispatchWorkflow,
+    memory::SearchMemory, memory::SaveMemory, memory::VaultGet, memory::VaultRequest, memory::LoadSkill,
+    issues::ListIssues, issues::GetIssue, issues::LabelIssue, issues::CommentOnIssue,
+    cron::Cron, plan::SetPlan, plan::FinishStep,
 }
 
 impl Invocation {
@@ -128,6 +183,10 @@ impl Invocation {
         Ok((Self::Remote(Box::new(call)), arguments))
     }
 
+    pub fn writes_a_note(&self, grants: &Grants) -> bool {
+        matches!(self, Self::WriteFile(files::WriteFile { path, .. }) | Self::EditFile(files::EditFile { path, .. }) if grants.note_at(path).is_some())
+    }
+
     pub async fn diff(&self, context: &Context<'_>) -> Option<String> {
         match self {
             Self::WriteFile(write) => write.diff(context).await.ok(),
@@ -137,18 +196,26 @@ impl Invocation {
     }
 }
 
-pub fn review_in(call: &ToolCall) -> Option<Review> {
-    let review =
-        || serde_json::from_str::<Value>(&call.arguments).and_then(review::SubmitReview::deserialize).ok();
-    (call.name.parse() == Ok(Tool::SubmitReview)).then(review)?.map(Review::from)
+/// How a call that has succeeded ends its task, if it does.
+pub enum LastWord {
+    Review(Review),
+    Result(String),
+    GivingUp(String),
 }
 
-pub async fn run(invocation: Invocation, context: &Context<'_>) -> (ToolOutcome, String) {
-    // Boxed, or every waiting agent would carry room for the largest tool.
-    match Box::pin(invocation.dispatch(context)).await {
-        Ok(text) => (ToolOutcome::Ok, text),
-        Err(Mishap(outcome, text)) => (outcome, text),
+pub fn last_word(call: &ToolCall, task: TaskId) -> Option<LastWord> {
+    match Invocation::new(call.name.parse().ok()?, &serde_json::from_str(&call.arguments).ok()?).ok()? {
+        Invocation::SubmitReview(review) => Some(LastWord::Review(review.into())),
+        Invocation::CompleteTask(call) => call.closing().last_word(task),
+        Invocation::FailTask(call) => call.closing().last_word(task),
+        Invocation::UpdateTaskStatus(call) => call.closing()?.last_word(task),
+        _ => None,
     }
+}
+
+pub async fn run(invocation: Invocation, context: &Context<'_>) -> Result<Product, Mishap> {
+    // Boxed, or every waiting agent would carry room for the largest tool.
+    Box::pin(invocation.dispatch(context)).await
 }
 
 /// In a fixed order, since a prompt is cached only while it stays the same byte for byte.
@@ -202,7 +269,7 @@ mod tests {
 
     fn granting(tools: &[&str]) -> Grants {
         let agent = serde_json::from_value(json!({"system_prompt": "p", "tools": tools})).unwrap();
-        Grants { agent, level: Default::default(), narrowing: Default::default(), servers: BTreeMap::new() }
+        Grants::of(agent)
     }
 
     #[test]
@@ -228,9 +295,12 @@ mod tests {
 
     #[test]
     fn only_a_review_is_a_review() {
-        let review = |name, arguments| review_in(&call(name, arguments));
-        assert!(review("submit_review", r#"{"approved": true, "findings": ""}"#).unwrap().approved);
-        assert_eq!(review("git_diff", ""), None);
+        let word = |name, arguments| last_word(&call(name, arguments), TaskId::MIN);
+        assert!(matches!(
+            word("submit_review", r#"{"approved": true, "findings": ""}"#),
+            Some(LastWord::Review(_))
+        ));
+        assert!(word("git_diff", "{}").is_none());
     }
 
     #[test]

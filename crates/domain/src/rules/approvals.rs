@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::runs::{admission, publishing, stages, subtasks};
+use super::team::trust;
 use super::workflows::gates;
 use super::{Ruled, deadlines, lifecycle, sessions};
 use crate::Refusal;
@@ -103,7 +104,10 @@ fn check_standing(board: &Board, by: &Principal, approval: &Approval, choice: Ch
     }
     let has_no_work = match &approval.action {
         Action::Node(gate) => gate.gate_type != GateType::Review,
-        action => matches!(action, Action::Budget { .. } | Action::Start(_) | Action::TicketUpdate { .. }),
+        action => matches!(
+            action,
+            Action::Budget { .. } | Action::Start(_) | Action::Rise(_) | Action::TicketUpdate { .. }
+        ),
     };
     if choice == Choice::RequestChanges && has_no_work {
         return Err(Refusal::WrongState("there is no work to change here; approve or reject".to_owned()));
@@ -139,7 +143,7 @@ pub fn conclude(
         _ => format!("{} rejected it{remark}", draft.actor.name),
     };
     match (&approval.action, status) {
-        (Action::ToolCall { .. }, _) => draft.update(task, |task| {
+        (Action::ToolCall { .. } | Action::ForgeCall { .. }, _) => draft.update(task, |task| {
             if let Some(permit) = task.progress.permits.values_mut().find(|it| it.approval == pending.id) {
                 (permit.status, permit.comment) = (status, comment);
             }
@@ -149,6 +153,7 @@ pub fn conclude(
             task.version += 1;
         })?,
         (Action::Node(gate), _) => gates::decided(draft, &approval, gate, payload, &rejection)?,
+        (Action::Rise(rise), Approved) => trust::approved(draft, task, rise)?,
         (Action::Start(start), Approved) => admission::gate_passed(draft, task, start, comment.as_deref())?,
         (Action::Push(push), Approved) => {
             publishing::clear(draft, task, Stage::Publish, &push.evidence, approver)?

@@ -37,6 +37,7 @@ pub fn start(draft: &mut Draft, id: TaskId) -> Ruled {
         tenant: draft.board.tenant.clone(),
         grants,
         node: nodes::start(draft, &*draft.task(id)?)?,
+        policies: draft.board.policies().cloned().collect(),
         repo,
         run: task.stage_of().and_then(|run| draft.task(run).ok()),
         prior: task.dependencies.iter().copied().chain(draft.board.children(id)).collect(),

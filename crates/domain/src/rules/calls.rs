@@ -14,7 +14,7 @@ use crate::input::excerpt;
 use crate::limits::MAX_CALLS_PER_REPLY;
 use crate::policy::{self, Policy};
 use crate::task::{Need, Permit, Task};
-use crate::tool::Effect;
+use crate::tool::{Effect, Tool};
 use crate::transcript::CallName;
 
 enum Gate {
@@ -37,6 +37,9 @@ pub fn rule(draft: &mut Draft, task: &Task, first: CallName, calls: &[CallReques
         return Ok(Verdict::Stop);
     }
 
+    // What follows a change of plan is ruled on under the new one.
+    let replans = |call: &CallRequest| matches!(call.tool.parse(), Ok(Tool::SetPlan | Tool::FinishStep));
+    let calls = calls.split_inclusive(replans).next().unwrap_or(calls);
     let mut gates = Vec::with_capacity(calls.len());
     for (position, call) in (first.position..).zip(calls) {
         gates.push(gate(draft, task, &grants, CallName { position, ..first }, call)?);
@@ -89,6 +92,11 @@ fn gate(draft: &mut Draft, task: &Task, grants: &Grants, name: CallName, call: &
         return deny(format!("Not run: the arguments are invalid: {problem}"));
     }
 
+    if let Some(reason) =
+        task.progress.team.agenda.bars(grants.agent.loop_type, call.tool.parse().ok(), effect)
+    {
+        return deny(format!("Not run: {reason}."));
+    }
     let open = Ok(Gate::Open(effect));
     // Once a person has been asked, their answer counts, even if the level has since been loosened.
     let Some(permit) = permit else {
@@ -114,12 +122,16 @@ fn gate(draft: &mut Draft, task: &Task, grants: &Grants, name: CallName, call: &
 
 fn ask(draft: &mut Draft, task: &Task, name: CallName, call: &CallRequest, effect: Effect) -> Ruled<Gate> {
     let (tool, arguments) = (&call.tool, call.arguments.clone().unwrap_or_default());
-    let subject =
-        ["command", "pattern", "path", "url", "query"].iter().find_map(|field| arguments[field].as_str());
+    let subject = ["command", "pattern", "path", "url", "query", "title", "repo"]
+        .iter()
+        .find_map(|field| arguments[field].as_str());
     let method = arguments["method"].as_str().map(|method| format!("{method} ")).unwrap_or_default();
     let summary = subject.map_or_else(|| tool.to_string(), |subject| format!("{tool}: {method}{subject}"));
     let path = excerpt(subject.unwrap_or_default());
-    let action = Action::ToolCall { tool: tool.clone(), arguments, diff: call.diff.clone() };
+    let action = match effect {
+        Effect::External => Action::ForgeCall { repo: path.clone(), tool: tool.clone(), request: arguments },
+        _ => Action::ToolCall { tool: tool.clone(), arguments, diff: call.diff.clone() },
+    };
     let approval = approvals::raise(draft, task.id, effect.risk(), &summary, action)?;
     if let Some(diff) = call.diff.as_deref().map(excerpt) {
         let attempt = task.progress.attempt;

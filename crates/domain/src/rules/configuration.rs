@@ -1,6 +1,7 @@
 //! What a tenant's admins set: settings, keys, and the things that they define by name.
 
-use super::{Ruled, deadlines};
+use super::team::{digest, questions};
+use super::{Ruled, deadlines, schedules, squads};
 use crate::Refusal;
 use crate::access::{Key, Role};
 use crate::agent::Agent;
@@ -9,9 +10,10 @@ use crate::decision::Draft;
 use crate::event::Happening;
 use crate::ids::KeyId;
 use crate::input::check_text;
-use crate::limits::{MAX_DEFINITIONS, MAX_NAME_BYTES, MAX_SEALED_BYTES, MAX_WEBHOOKS};
+use crate::limits::{MAX_DEFINITIONS, MAX_NAME_BYTES, MAX_POLICIES, MAX_SEALED_BYTES, MAX_WEBHOOKS};
 use crate::names::{Name, RepoName};
 use crate::repo::Repo;
+use crate::schedule::Owner;
 use crate::settings::Settings;
 use crate::source::Source;
 use crate::task::Task;
@@ -29,6 +31,7 @@ pub fn set_settings(draft: &mut Draft, settings: &Settings, version: u32) -> Rul
     search_key
         .map(|key| draft.board.secret("web_search.api_key_secret", key))
         .try_for_each(|found| found.map(drop))?;
+    draft.board.check_channel("digest.notify_channel", settings.digest.notify_channel.as_ref())?;
     let monthly = settings.budget.total_monthly;
     if let Some(ceiling) = draft.board.tenant.terms.value.max_monthly_usd
         && monthly > ceiling
@@ -43,6 +46,7 @@ pub fn set_settings(draft: &mut Draft, settings: &Settings, version: u32) -> Rul
         None,
         Happening::SettingsUpdated { version: tenant.settings.version, settings: draft.settings() },
     );
+    digest::follow_settings(draft);
     if changes_deadlines {
         deadlines::start_afresh(draft);
     }
@@ -89,17 +93,16 @@ pub fn define(
     }
     body.secrets().into_iter().try_for_each(|(field, secret)| draft.board.secret(field, secret).map(drop))?;
     match (name, body) {
-        (_, Definition::Agent(agent)) => draft.board.check_tools(agent)?,
+        (DefinitionName::Agent(id), Definition::Agent(agent)) => check_agent(draft, id, agent)?,
         (_, Definition::Source(source)) => check_source(draft, source)?,
         (DefinitionName::Repo(name), Definition::Repo(repo)) => check_pulls_stay(draft, name, repo)?,
         _ => {}
     }
-    let version = current.unwrap_or(0) + 1;
-    draft.emit(
-        None,
-        Happening::DefinitionSaved { kind: name.kind(), name: name.as_str().to_owned(), version },
-    );
-    let defined = store(draft, name.clone(), body.clone(), version);
+    let defined = save(draft, name.clone(), body.clone());
+    if let DefinitionName::Secret(secret) = name {
+        schedules::follow_secrets(draft);
+        questions::secret_was_set(draft, secret)?;
+    }
     if matches!(body, Definition::McpServer(_))
         && let Some(holder) = holder_of(draft, |agent| draft.board.check_tools(agent).is_err())
     {
@@ -112,6 +115,15 @@ pub fn define(
         return Err(Refusal::WrongState(problem));
     }
     Ok(Answer::Defined(defined))
+}
+
+fn check_agent(draft: &Draft, id: &Name, agent: &Agent) -> Ruled {
+    draft.board.check_tools(agent)?;
+    let Some(manager) = &agent.manager else { return Ok(()) };
+    if manager == id || draft.board.managers_of(manager).any(|above| above == id) {
+        return Err(Refusal::invalid("manager", format!("`{id}` would be above itself")));
+    }
+    draft.board.agent("manager", manager).map(drop)
 }
 
 fn check_source(draft: &Draft, source: &Source) -> Ruled {
@@ -139,6 +151,16 @@ fn check_pulls_stay(draft: &Draft, name: &RepoName, repo: &Repo) -> Ruled {
     }
 }
 
+/// Stores the next version, and says so.
+pub fn save(draft: &mut Draft, name: DefinitionName, body: Definition) -> Defined {
+    let version = draft.board.definitions.get(&name).map_or(1, |current| current.version + 1);
+    draft.emit(
+        None,
+        Happening::DefinitionSaved { kind: name.kind(), name: name.as_str().to_owned(), version },
+    );
+    store(draft, name, body, version)
+}
+
 pub fn store(draft: &mut Draft, name: DefinitionName, body: Definition, version: u32) -> Defined {
     let defined = Defined { tenant_id: draft.board.tenant.id, name: name.clone(), version, body };
     draft.changes.definitions.insert((defined.tenant_id, name.clone()), Some(defined.clone()));
@@ -154,7 +176,7 @@ pub fn remove(draft: &mut Draft, name: &DefinitionName) {
 }
 
 pub fn undefine(draft: &mut Draft, name: &DefinitionName, if_version: Option<u32>) -> Ruled<Answer> {
-    let removed = draft.board.definitions.get(name).ok_or(Refusal::NotFound(name.kind()))?;
+    let removed = draft.board.definitions.get(name).cloned().ok_or(Refusal::NotFound(name.kind()))?;
     check_version(if_version, Some(removed.version))?;
     if let Some(user) = user_of(draft, name) {
         return Err(Refusal::WrongState(format!(
@@ -164,8 +186,15 @@ pub fn undefine(draft: &mut Draft, name: &DefinitionName, if_version: Option<u32
         )));
     }
     remove(draft, name);
-    if let DefinitionName::Workflow(id) = name {
-        remove(draft, &DefinitionName::schedule_of(id));
+    match (name, &removed.body) {
+        (DefinitionName::Workflow(id), _) => remove(draft, &DefinitionName::schedule_of(id)),
+        (DefinitionName::Agent(id), _) => {
+            remove(draft, &DefinitionName::Record(id.clone()));
+            schedules::retain_of(draft, &Owner::Agent(id.clone()), |_| false);
+        }
+        (DefinitionName::Secret(_), _) => schedules::follow_secrets(draft),
+        (_, Definition::Squad(squad)) => squads::disband(draft, squad)?,
+        _ => {}
     }
     draft.emit(None, Happening::DefinitionDeleted { kind: name.kind(), name: name.as_str().to_owned() });
     Ok(Answer::Done)
@@ -194,16 +223,22 @@ fn user_of(draft: &Draft, name: &DefinitionName) -> Option<String> {
             Some("the settings; change `web_search`".to_owned())
         }
         DefinitionName::McpServer(server) => {
-            holder_of(draft, |agent| agent.tools.iter().any(|tool| tool.server() == Some(server)))
+            holder_of(draft, |agent| agent.held_tools().any(|tool| tool.server() == Some(server)))
         }
         DefinitionName::Agent(agent)
             if draft.settings().loop_engineering.triage_agent.as_ref() == Some(agent) =>
         {
             Some("the settings; change `loop_engineering.triage_agent`".to_owned())
         }
-        DefinitionName::Agent(agent) => live_task(&|task| task.assigned_to.as_ref() == Some(agent))
-            .or_else(|| source(&|source| source.defaults.agent_profile.as_ref() == Some(agent)))
-            .or_else(|| workflow(&|workflow| workflow.tenants_agents().any(|it| it == *agent))),
+        DefinitionName::Agent(agent) => live_task(&|task| {
+            task.assigned_to.iter().chain(&task.progress.team.reviewers).any(|it| it == agent)
+        })
+        .or_else(|| {
+            draft.board.squad_of(agent).map(|squad| format!("the squad `{}`; remove that", squad.name))
+        })
+        .or_else(|| holder_of(draft, |other| other.manager.as_ref() == Some(agent)))
+        .or_else(|| source(&|source| source.defaults.agent_profile.as_ref() == Some(agent)))
+        .or_else(|| workflow(&|workflow| workflow.tenants_agents().any(|it| it == *agent))),
         DefinitionName::Repo(repo) => live_task(&|task| task.workspace.repo.as_ref() == Some(repo))
             .or_else(|| source(&|source| source.repo.as_ref() == Some(repo)))
             .or_else(|| workflow(&|workflow| workflow.preamble.repo.as_ref() == Some(repo))),
@@ -214,7 +249,18 @@ fn user_of(draft: &Draft, name: &DefinitionName) -> Option<String> {
         DefinitionName::Provider(provider) => namer_of(draft, provider).or_else(|| {
             live_task(&|task| task.progress.model.as_ref().is_some_and(|it| it.provider == *provider))
         }),
+        DefinitionName::Webhook(id) if draft.settings().digest.notify_channel.as_ref() == Some(id) => {
+            Some("the settings; change `digest.notify_channel`".to_owned())
+        }
         DefinitionName::Schedule(_)
+            if !matches!(draft.board.schedule(name)?.owner, Some(Owner::Agent(_))) =>
+        {
+            Some("its squad, its workflow or the server; pause it instead".to_owned())
+        }
+        DefinitionName::Policy(_)
+        | DefinitionName::Record(_)
+        | DefinitionName::Squad(_)
+        | DefinitionName::Schedule(_)
         | DefinitionName::Source(_)
         | DefinitionName::Webhook(_)
         | DefinitionName::Workflow(_) => None,
@@ -241,9 +287,16 @@ fn holder_of(draft: &Draft, uses: impl Fn(&Agent) -> bool) -> Option<String> {
 }
 
 fn check_room(kind: &str, count: usize) -> Ruled {
-    let most = if kind == "webhook" { MAX_WEBHOOKS } else { MAX_DEFINITIONS };
+    let most = match kind {
+        "webhook" => MAX_WEBHOOKS,
+        "policy" => MAX_POLICIES,
+        _ => MAX_DEFINITIONS,
+    };
     if count >= most {
-        return Err(Refusal::WrongState(format!("a tenant may have {most} {kind}s; delete one first")));
+        return Err(Refusal::WrongState(format!(
+            "a tenant may have {most} {}; delete one first",
+            if kind == "policy" { "policies".to_owned() } else { format!("{kind}s") }
+        )));
     }
     Ok(())
 }

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{Ruled, lifecycle};
+use super::team::staffing;
+use super::{Ruled, approvals, lifecycle};
 use crate::Refusal;
 use crate::access::{Principal, Role};
+use crate::approval::{Action, Risk};
 use crate::command::NewTask;
 use crate::decision::Draft;
 use crate::event::Happening;
@@ -14,13 +16,14 @@ use crate::ledger::Spend;
 use crate::limits::{MAX_CHILDREN, MAX_TASK_DEPTH, MAX_TITLE_BYTES};
 use crate::money::{Microcents, Usd};
 use crate::names::RepoName;
+use crate::squad::Commission;
 use crate::status::Status;
-use crate::task::{Brief, Priority, Progress, Task, TaskKind, Workspace};
+use crate::task::{Brief, Need, Priority, Progress, Task, TaskKind, Workspace};
 
 pub fn file_task(draft: &mut Draft, by: &Principal, new: &NewTask) -> Ruled<TaskId> {
     check_room(draft)?;
     check_text("title", &new.title, MAX_TITLE_BYTES)?;
-    new.assigned_to.iter().try_for_each(|agent| draft.board.agent("assigned_to", agent).map(drop))?;
+    draft.board.check_channel("notify_channel", new.notify_channel.as_ref())?;
     new.repo.iter().try_for_each(|repo| draft.board.repo(repo).map(drop))?;
     if let Some(parent) = new.parent_id {
         check_parent(draft, parent)?;
@@ -30,9 +33,11 @@ pub fn file_task(draft: &mut Draft, by: &Principal, new: &NewTask) -> Ruled<Task
     }
 
     let mut task = blank(draft, TaskKind::Agent, new.title.clone());
-    task.assigned_to = new.assigned_to.clone();
     task.priority = new.priority;
     task.parent_id = new.parent_id;
+    staffing::staff(draft, &mut task, new)?;
+    let team = task.team_mut();
+    (team.purpose, team.notify_channel) = (new.kind, new.notify_channel.clone());
     task.budget = Some(budget_for(draft, by, new.budget_usd)?);
     task.limits = task.limits.with(new.timeout_seconds, new.max_retries)?;
     task.workspace.repo = new.repo.clone();
@@ -44,7 +49,33 @@ pub fn file_task(draft: &mut Draft, by: &Principal, new: &NewTask) -> Ruled<Task
         metadata: new.metadata.clone(),
         ..Brief::default()
     };
-    file(draft, task, brief)
+    let id = file(draft, task, brief)?;
+    staffing::announce(draft, id).map(|()| id)
+}
+
+/// The task for a commission, checked and not yet filed.
+pub fn commissioned(draft: &mut Draft, commission: &Commission) -> Ruled<(Task, Brief)> {
+    let Commission { agent, title, description, input, output_schema, secrets, team } = commission.clone();
+    check_room(draft)?;
+    draft.board.agent("assigned_to", &agent)?;
+    if let Some(missing) = draft.board.missing_secrets(&secrets).first() {
+        return Err(Refusal::WrongState(format!(
+            "it needs the secret `{missing}`, which an admin has yet to set"
+        )));
+    }
+    let mut task = blank(draft, TaskKind::Agent, title);
+    (task.assigned_to, task.budget) =
+        (Some(agent), Some(draft.settings().budget.per_task_limit.microcents()));
+    task.progress.team = team.into();
+    Ok((task, Brief { description, input, output_schema, ..Brief::default() }))
+}
+
+/// Files a task that is nothing but its approval.
+pub fn propose(draft: &mut Draft, risk: Risk, summary: String, action: Action) -> Ruled<TaskId> {
+    let task = blank(draft, TaskKind::Proposal, summary.clone());
+    let id = file(draft, task, Brief::default())?;
+    let approval = approvals::raise(draft, id, risk, &summary, action)?;
+    lifecycle::park(draft, id, Need::Approval(approval)).map(|()| id)
 }
 
 pub fn file_repo_check(draft: &mut Draft, repo: &RepoName) -> Ruled<TaskId> {
@@ -186,7 +217,7 @@ pub fn check_parent(draft: &Draft, id: TaskId) -> Ruled {
     if draft.board.lineage(id).count() >= MAX_TASK_DEPTH {
         return Err(Refusal::invalid("parent_id", format!("tasks nest at most {MAX_TASK_DEPTH} deep")));
     }
-    if parent.status == Status::InProgress || parent.status.has_ended() {
+    if matches!(parent.status, Status::InProgress | Status::InReview) || parent.status.has_ended() {
         return Err(Refusal::WrongState(format!(
             "the parent is {}, and so cannot wait for a child",
             parent.status

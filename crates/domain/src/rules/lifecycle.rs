@@ -1,6 +1,7 @@
 //! Where a task stands when no worker has it, how it ends, and who hears of that.
 
 use super::runs::stages;
+use super::team::{self, attention, reviews};
 use super::workflows::{nodes, scheduler};
 use super::{Ruled, approvals, sessions, steering};
 use crate::decision::Draft;
@@ -47,6 +48,7 @@ pub fn transition(draft: &mut Draft, id: TaskId, to: Status, mut waiting: Option
     draft.emit(Some(id), happening);
     if is_at_rest {
         draft.notices.push(Notice::AtRest(id));
+        attention::call_for(draft, &*draft.task(id)?);
     }
     match task.parent_id {
         // An ending reaches the parent through `follow_endings`.
@@ -99,7 +101,14 @@ pub fn waiting(
     detail: impl Into<String>,
     needs_person: bool,
 ) -> Option<Waiting> {
-    Some(Waiting { reason, detail: detail.into(), since: draft.now, needs_person, approval_id: None })
+    Some(Waiting {
+        reason,
+        detail: detail.into(),
+        since: draft.now,
+        needs_person,
+        approval_id: None,
+        asked_by: None,
+    })
 }
 
 /// The first obstacle names the status. With none, the task is queued.
@@ -141,6 +150,18 @@ pub fn standing(draft: &Draft, task: &Task) -> (Status, Option<Waiting>) {
         Some(Need::PullRequest { detail, needs_person, .. }) => {
             return (Status::InReview, waiting(draft, PullRequest, detail, *needs_person));
         }
+        Some(Need::Input { question, needs_person }) => {
+            let on = waiting(draft, Input, question, *needs_person)
+                .map(|on| Waiting { asked_by: Some(task.id), ..on });
+            return (Status::NeedsInput, on);
+        }
+        Some(Need::Secret { name, reason }) => {
+            return (
+                Status::NeedsInput,
+                waiting(draft, Secret, format!("set the secret `{name}`: {reason}"), true),
+            );
+        }
+        Some(Need::Heartbeat) => return blocked(Heartbeat, "its agent has left it for a later wake"),
         Some(Need::Holds { .. }) => return blocked(Budget, "other model calls hold the rest of the budget"),
         Some(Need::Provider { detail, .. }) => return blocked(Provider, detail),
         None => {}
@@ -149,9 +170,12 @@ pub fn standing(draft: &Draft, task: &Task) -> (Status, Option<Waiting>) {
         let name = draft.task(*dependency).map_or(dependency.to_string(), |task| format!("“{}”", task.title));
         return blocked(Dependencies, &format!("{name} has not completed"));
     }
-    if let Some(child) = draft.board.live_children(task.id).next() {
-        let status =
-            if child.progress.stage == Some(Stage::Review) { Status::InReview } else { Status::Blocked };
+    if let Some(child) =
+        draft.board.live_children(task.id).next().filter(|_| !task.progress.team.works_beside_children)
+    {
+        let is_review =
+            child.progress.stage == Some(Stage::Review) || child.progress.team.reviews_round.is_some();
+        let status = if is_review { Status::InReview } else { Status::Blocked };
         let mut needs = draft.board.live_children(task.id).filter_map(|child| child.waiting_on.as_ref());
         let need = needs.find(|need| need.needs_person).cloned();
         return (status, need.or_else(|| waiting(draft, Children, &child.title, false)));
@@ -160,6 +184,7 @@ pub fn standing(draft: &Draft, task: &Task) -> (Status, Option<Waiting>) {
         (TaskKind::LoopRun, _) => blocked(Children, "between stages"),
         (TaskKind::WorkflowRun, _) => blocked(Children, "between nodes"),
         (TaskKind::Session, _) => (Status::Completed, None),
+        (TaskKind::Digest | TaskKind::Proposal, _) => blocked(Children, "being drawn up"),
         (TaskKind::Agent, None) => (Status::Created, waiting(draft, Assignee, "no agent is assigned", true)),
         _ => draft.stop_switch().map_or((Status::Assigned, None), |switch| {
             let detail = format!("{} has turned the stop switch on", switch.by.name);
@@ -232,6 +257,7 @@ pub fn interrupt_worker(draft: &mut Draft, task: &Task) {
 pub fn follow_endings(draft: &mut Draft) -> Ruled {
     while let Some(id) = draft.ended.pop_front() {
         let ended = draft.task(id)?;
+        team::remember(draft, &ended)?;
         for dependent in draft.board.dependents(id).collect::<Vec<_>>() {
             if ended.status == Status::Completed {
                 draft.update(dependent, |task| task.progress.blocked_by.retain(|other| *other != id))?;
@@ -245,6 +271,7 @@ pub fn follow_endings(draft: &mut Draft) -> Ruled {
                 TaskKind::LoopRun => stages::advance(draft, parent, &ended)?,
                 TaskKind::WorkflowRun => scheduler::advance(draft, parent, &ended)?,
                 TaskKind::Session => sessions::advance(draft, parent, &ended)?,
+                _ if ended.progress.team.reviews_round.is_some() => reviews::advance(draft, parent, &ended)?,
                 _ => tell_parent(draft, parent, &ended)?,
             }
             refresh(draft, parent)?;
@@ -265,7 +292,8 @@ fn tell_parent(draft: &mut Draft, id: TaskId, child: &Task) -> Ruled {
         .or(child.error.as_ref().map(|error| error.message.as_str()))
         .unwrap_or_default();
     let said = untrusted("agent", &format!("{}\n\n{said}", child.title));
-    steering::comment(draft, id, &format!("A child of this task is {}.\n{said}", child.status)).map(drop)
+    steering::comment(draft, id, &format!("A child of this task, {}, is {}.\n{said}", child.id, child.status))
+        .map(drop)
 }
 
 pub fn fail_for_dependency(draft: &mut Draft, id: TaskId, dependency: &Task) -> Ruled {

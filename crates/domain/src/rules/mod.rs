@@ -11,17 +11,22 @@ mod deliveries;
 mod filing;
 mod ledger;
 mod lifecycle;
+mod memory;
 mod reports;
 mod retries;
 mod runs;
 mod schedules;
 mod sessions;
+mod squads;
 mod steering;
 mod stopping;
+mod team;
 mod tenants;
 #[cfg(test)]
 mod tests;
 mod workflows;
+
+use std::sync::Arc;
 
 pub use self::approvals::choices;
 use crate::access::{Actor, Principal};
@@ -48,7 +53,7 @@ pub fn decide(state: &State, command: &Command, moment: Moment) -> Result<Decisi
         Command::System { tenant, .. } => (board_of(*tenant), Actor::system()),
     };
     let board = board.ok_or(Refusal::NotFound("tenant"))?;
-    let mut draft = Draft::new(board, state.server_stop().cloned(), actor, moment.now, ids);
+    let mut draft = Draft::new(board, state, actor, moment.now, ids);
 
     let outcome = match command {
         Command::Operator { command, .. } => Outcome::Answer(tenants::operate(&mut draft, command)?),
@@ -63,6 +68,7 @@ pub fn decide(state: &State, command: &Command, moment: Moment) -> Result<Decisi
 
     let answer = match outcome {
         Outcome::Answer(answer) => answer,
+        Outcome::Board => Answer::Board(Arc::new(draft.board.clone())),
         Outcome::WorkflowRun(id) => Answer::WorkflowRun(workflows::show(&draft, id)?),
         Outcome::Task { id, is_new } => {
             Answer::Task { task: draft.task(id)?, brief: draft.brief(id)?, is_new }
@@ -73,6 +79,7 @@ pub fn decide(state: &State, command: &Command, moment: Moment) -> Result<Decisi
 
 enum Outcome {
     Answer(Answer),
+    Board,
     /// The task as it stands once all consequences have been drawn.
     Task {
         id: TaskId,
@@ -96,6 +103,26 @@ fn for_user(draft: &mut Draft, by: &Principal, command: &UserCommand) -> Ruled<O
         OpenSession(new) => return Ok(Outcome::Task { id: sessions::open(draft, by, new)?, is_new: true }),
         AddTurn { session, text } => {
             return Ok(Outcome::Task { id: sessions::add_turn(draft, *session, text)?, is_new: true });
+        }
+        InstallSquad { bundle, if_version } => {
+            return squads::install(draft, bundle, *if_version).map(|()| Outcome::Board);
+        }
+        Dispatch { squad, workflow, order } => {
+            return Ok(Outcome::Task {
+                id: squads::dispatch(draft, by, squad, workflow, order)?,
+                is_new: true,
+            });
+        }
+        PauseSchedule { name, is_paused } => {
+            return schedules::pause(draft, name, *is_paused).map(|()| Outcome::Board);
+        }
+        RunSchedule(name) => {
+            return Ok(Outcome::Task { id: schedules::run_now(draft, name)?, is_new: false });
+        }
+        SaveNote(new) => Answer::Note(memory::save_by_hand(draft, by, new)?),
+        DeleteNote { name, if_version } => {
+            memory::check_standing(by, &name.shelf)?;
+            memory::delete(draft, name, *if_version).map(|()| Answer::Done)?
         }
         NoteExport(session) => {
             let workflow = crate::session::export_id(sessions::find(draft, *session)?.id);

@@ -2,22 +2,22 @@
 
 use serde_json::Value;
 
-use super::lifecycle::{self, Ending};
 use super::runs::{merging, publishing, stages, updates};
-use super::workflows::{gates, nodes};
-use super::{Ruled, budget, calls, ledger, retries, sessions};
+use super::workflows::gates;
+use super::{Ruled, budget, calls, ledger, lifecycle, retries, sessions, team};
 use crate::Refusal;
 use crate::access::Actor;
 use crate::changes::NewMessage;
 use crate::command::Pressure;
 use crate::decision::Draft;
+use crate::deed::Deed;
 use crate::event::Happening;
 use crate::host::{Intent, ModelSwitch, Record, Report, Verdict};
 use crate::input::{check_storable, excerpt, head};
 use crate::limits::MAX_NAME_BYTES;
 use crate::status::Status;
 use crate::task::{Need, Task, TaskKind};
-use crate::transcript::{CallName, Message, Source, ToolOutcome};
+use crate::transcript::{CallName, Message, Source, ToolOutcome, ToolResult};
 
 pub fn answer(draft: &mut Draft, report: &Report, pressure: Option<Pressure>) -> Ruled<Verdict> {
     let id = report.attempt.task;
@@ -89,7 +89,7 @@ fn record(draft: &mut Draft, task: &Task, record: &Record) -> Ruled {
         });
         progress.messages += 1;
     }
-    progress.comments_read = record.comments_read.unwrap_or(progress.comments_read);
+    progress.comments_read = record.comments_read.unwrap_or(0).max(progress.comments_read);
     draft.update(task.id, |task| task.progress = progress)?;
 
     if let Some(files) = &record.files {
@@ -150,8 +150,10 @@ fn short_arguments(arguments: &str) -> Value {
 
 fn rule(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<Pressure>) -> Ruled<Verdict> {
     let has_unread = task.kind == TaskKind::Agent && task.progress.comments > task.progress.comments_read;
-    let starts_something =
-        matches!(intent, Intent::Ask { .. } | Intent::Call { .. } | Intent::Write | Intent::Proceed);
+    let starts_something = matches!(
+        intent,
+        Intent::Ask { .. } | Intent::Call { .. } | Intent::Act { .. } | Intent::Write | Intent::Proceed
+    );
     let is_last_word = matches!(intent, Intent::Write | Intent::Finish(_));
     if starts_something && step_aside(draft, task, intent, pressure)?
         || is_last_word && updates::starts_over(draft, task)?
@@ -159,25 +161,44 @@ fn rule(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<Pressu
         return Ok(Verdict::Stop);
     }
     match intent {
-        Intent::Ask { .. } | Intent::Finish(Ok(_)) if has_unread => return Ok(Verdict::Comments),
+        Intent::Ask { .. } | Intent::Await | Intent::Finish(Ok(_)) if has_unread => {
+            return Ok(Verdict::Comments);
+        }
         Intent::Ask { ask, otherwise: Some(instead), .. } if budget::is_past_a_limit(draft, task, *ask) => {
             return rule(draft, task, instead, pressure);
         }
         Intent::Ask { model, ask, .. } => return budget::hold(draft, task, model, *ask),
-        Intent::Proceed => return Ok(Verdict::Proceed),
+        Intent::Await if draft.board.live_children(task.id).next().is_some() => {
+            team::delegation::wait_for_children(draft, task.id)?
+        }
+        Intent::Await | Intent::Proceed => return Ok(Verdict::Proceed),
         Intent::Call { first, calls } => return calls::rule(draft, task, *first, calls),
+        Intent::Act { call, tool, deed } => return act(draft, task, *call, tool, deed),
         Intent::Write => return rule_on_write(draft, task),
         Intent::Gate { message } => gates::raise(draft, task, message)?,
         Intent::Retry { failure, after_ms } => retries::back_off(draft, task, failure, *after_ms)?,
         Intent::Wait { detail, ms } => retries::wait(draft, task.id, *ms, detail.clone())?,
-        Intent::Finish(Ok(outcome)) if task.progress.node.is_some() => {
-            lifecycle::end(draft, task.id, nodes::ending(outcome.clone()))?
-        }
-        Intent::Finish(Ok(outcome)) => lifecycle::end(draft, task.id, Ending::Completed(outcome.clone()))?,
+        Intent::Finish(Ok(outcome)) => return team::finish(draft, task, outcome.clone()),
         Intent::Finish(Err(failure)) => retries::requeue_or_fail(draft, task, failure.clone())?,
         Intent::Leave => {}
     }
     Ok(Verdict::Stop)
+}
+
+/// The result is recorded with the deed, so that no crash comes between them.
+fn act(draft: &mut Draft, task: &Task, call: CallName, tool: &str, deed: &Deed) -> Ruled<Verdict> {
+    let (outcome, content) = match team::act(draft, task, deed) {
+        Ok(told) => (ToolOutcome::Ok, told),
+        Err(Refusal::Outdated) => {
+            (ToolOutcome::Failed, "Someone else has just changed it. Read it again.".to_owned())
+        }
+        Err(refusal) => (ToolOutcome::Denied, format!("Refused: {refusal}.")),
+    };
+    let result = ToolResult { call, tool: tool.to_owned(), outcome, content };
+    let messages = vec![Message::Tool(result.clone()).into()];
+    draft.actor = task.assigned_to.as_ref().map_or_else(Actor::system, Actor::agent);
+    record(draft, &*draft.task(task.id)?, &Record { messages, ..Record::default() })?;
+    Ok(if draft.task(task.id)?.status == Status::InProgress { Verdict::Acted(result) } else { Verdict::Stop })
 }
 
 fn rule_on_write(draft: &mut Draft, task: &Task) -> Ruled<Verdict> {

@@ -4,6 +4,7 @@ use chrono::TimeDelta;
 
 use super::Ruled;
 use super::lifecycle::{self, Ending};
+use super::team::staffing;
 use crate::decision::Draft;
 use crate::event::Happening;
 use crate::failure::{Failure, FailureCode};
@@ -56,10 +57,13 @@ fn nodes_backoff(draft: &Draft, task: &Task) -> Option<u64> {
 /// Returns whether the task lives on.
 fn retry_or_fail(draft: &mut Draft, task: &Task, error: Failure) -> Ruled<bool> {
     let retry = task.progress.retries + 1;
-    if !error.retryable || retry > task.limits.max_retries {
+    let successor = staffing::successor(draft, task);
+    let may_go_better = error.retryable || successor.is_some() && error.code.is_the_agents();
+    if !may_go_better || retry > task.limits.max_retries {
         return lifecycle::end(draft, task.id, Ending::Failed(error)).map(|()| false);
     }
     draft.update(task.id, |task| (task.progress.retries, task.progress.failed_requests) = (retry, 0))?;
-    draft.emit(Some(task.id), Happening::Retried { retry, error });
+    draft.emit(Some(task.id), Happening::Retried { retry, error: error.clone() });
+    successor.into_iter().try_for_each(|agent| staffing::hand_on(draft, task, agent, &error))?;
     Ok(true)
 }

@@ -4,10 +4,11 @@ use serde_json::{Map, Value};
 
 use super::lifecycle::{self, Ending};
 use super::runs::tickets;
+use super::team::{questions, reviews, trust};
 use super::workflows::launching;
 use super::{Outcome, Ruled, budget, filing, sessions};
 use crate::Refusal;
-use crate::access::Principal;
+use crate::access::{ActorKind, Principal};
 use crate::command::{Answer, Handover, Steering, TaskEdit};
 use crate::decision::Draft;
 use crate::event::Happening;
@@ -39,7 +40,15 @@ pub fn steer(draft: &mut Draft, by: &Principal, id: TaskId, steering: &Steering)
             if matches!(task.progress.need, Some(Need::Spec { .. })) {
                 tickets::add_comment(draft, id, None, body)?;
             }
-            return Ok(Outcome::Answer(Answer::Comment(comment(draft, id, body)?)));
+            let added = comment(draft, id, body)?;
+            // A parent shows its descendant's question, and so takes the answer.
+            let asker = task
+                .waiting_on
+                .as_ref()
+                .and_then(|on| on.asked_by)
+                .filter(|asker| questions::is_asking(draft, *asker));
+            asker.into_iter().try_for_each(|asker| comment(draft, asker, body).map(drop))?;
+            return Ok(Outcome::Answer(Answer::Comment(added)));
         }
         Steering::Reopen(handover) => reopen(draft, &task, handover)?,
         Steering::RetryWorkflowRun { budget } => launching::retry(draft, by, &task, *budget)?,
@@ -82,6 +91,9 @@ pub fn comment(draft: &mut Draft, id: TaskId, body: &str) -> Ruled<Comment> {
     };
     draft.changes.comments.push((draft.board.tenant.id, added.clone()));
     draft.emit(Some(id), Happening::Commented { number, body: excerpt(body) });
+    if matches!(draft.actor.kind, ActorKind::Key | ActorKind::User) {
+        questions::answered(draft, id)?;
+    }
 
     // A stage that has not begun finds the run's comments in its first message.
     let is_at_work = |task: &Task| {
@@ -102,10 +114,12 @@ fn set_paused(draft: &mut Draft, id: TaskId, paused: bool) -> Ruled {
     lifecycle::refresh_subtree(draft, id)
 }
 
-/// Lifts a pause, and carries on what a restart left to people.
+/// Lifts a pause, and carries on what a restart left to people or an agent left for later.
 fn resume(draft: &mut Draft, task: &Task, handover: &Handover) -> Ruled {
     let waits_for_hand = |id: &TaskId| {
-        draft.task(*id).is_ok_and(|task| matches!(task.progress.need, Some(Need::Restart { .. })))
+        draft
+            .task(*id)
+            .is_ok_and(|task| matches!(task.progress.need, Some(Need::Restart { .. } | Need::Heartbeat)))
     };
     let stopped: Vec<TaskId> = draft.board.subtree(task.id).into_iter().filter(waits_for_hand).collect();
     if !task.progress.paused && stopped.is_empty() {
@@ -126,6 +140,13 @@ fn reopen(draft: &mut Draft, task: &Task, handover: &Handover) -> Ruled {
             "the task is {}; only an ended one can be reopened",
             task.status
         )));
+    }
+    if matches!(task.kind, TaskKind::Digest | TaskKind::Proposal)
+        || task.progress.team.reviews_round.is_some()
+    {
+        return Err(Refusal::WrongState(
+            "the server filed this task, and files another when one is due".to_owned(),
+        ));
     }
     if let Some(owner) = task.run_id.or(task.session_id) {
         let way = match draft.task(owner).map(|owner| owner.kind) {
@@ -149,6 +170,7 @@ fn reopen(draft: &mut Draft, task: &Task, handover: &Handover) -> Ruled {
         )));
     }
     reopened.start_over();
+    trust::count_reopening(draft, task)?;
     draft.put_task(reopened);
     note_requester(draft, task.id)?;
 
@@ -180,15 +202,28 @@ fn assign(draft: &mut Draft, task: &Task, agent: Option<&Name>) -> Ruled {
             "a run or a session keeps its own agents, and a job has none",
         ));
     }
-    agent.iter().try_for_each(|agent| draft.board.agent("assigned_to", agent).map(drop))?;
+    if let Some(agent) = agent {
+        draft.board.agent("assigned_to", agent)?;
+        reviews::check_assignee(draft, task, agent)?;
+    }
     if task.status == Status::InProgress {
         return Err(Refusal::WrongState("`assigned_to`: the task is running; pause it first".to_owned()));
     }
     // Without a model, the next attempt starts from the new agent's prompt and model.
     draft.update(task.id, |task| {
-        (task.assigned_to, task.progress.model) = (agent.cloned(), None);
+        let former =
+            std::mem::replace(&mut task.assigned_to, agent.cloned()).filter(|_| task.progress.attempt > 0);
+        let team = task.team_mut();
+        team.former_agents.extend(former.filter(|agent| !team.former_agents.contains(agent)));
+        team.opening = None;
+        task.progress.model = None;
         // Any other wait was for the old model's price or provider.
-        task.progress.need.take_if(|need| !matches!(need, Need::Approval(_) | Need::Restart { .. }));
+        task.progress.need.take_if(|need| {
+            !matches!(
+                need,
+                Need::Approval(_) | Need::Restart { .. } | Need::Input { .. } | Need::Secret { .. }
+            )
+        });
     })
 }
 

@@ -71,7 +71,12 @@ impl Cluster {
 fn boot(world: &World) -> (Engine, AbortOnDropHandle<()>) {
     let journal = FaultyJournal { world: world.clone(), holder: world.below(u64::MAX), epoch: 0 };
     let capacity = Capacity { agents: world.pick(&[1, 3, 8]), jobs: 1 };
-    let options = Options { capacity, resumes_by_hand: false, clock: Arc::new(world.clone()) };
+    let options = Options {
+        capacity,
+        resumes_by_hand: false,
+        clock: Arc::new(world.clone()),
+        tariff: Default::default(),
+    };
     let (engine, mut orders, actor) = Engine::new(journal, options);
     // Tokio wakes those who wait for the lease in a random order, so only one waits at a time.
     let (pool_world, pool_engine, door) =

@@ -36,7 +36,10 @@ pub struct Tenant<'a> {
 
 /// Without a tenant, what only a server knows is not checked. It blocks, and may start a process.
 pub fn read(bytes: &[u8], tenant: Option<&Tenant<'_>>) -> Result<Blueprint, Vec<FileFault>> {
-    let (source, tree) = parse(bytes).map_err(|fault| vec![fault])?;
+    if bytes.len() > MAX_WORKFLOW_BYTES {
+        return Err(vec![FileFault::of_whole(format!("the file is longer than {MAX_WORKFLOW_BYTES} bytes"))]);
+    }
+    let (source, tree) = Tree::parse(bytes).map_err(|fault| vec![fault])?;
     let mut faults = Faults::default();
     let blueprint = Parts::read(tree, &mut faults).and_then(|parts| {
         preamble::check(&parts, tenant, &mut faults);
@@ -50,21 +53,4 @@ pub fn read(bytes: &[u8], tenant: Option<&Tenant<'_>>) -> Result<Blueprint, Vec<
     blueprint
         .filter(|_| faults.0.is_empty())
         .ok_or_else(|| BTreeSet::from_iter(faults.0).into_iter().collect())
-}
-
-fn parse(bytes: &[u8]) -> Result<(&str, Tree), FileFault> {
-    let whole = |message: String| FileFault { line: 1, column: 1, message };
-    if bytes.len() > MAX_WORKFLOW_BYTES {
-        return Err(whole(format!("the file is longer than {MAX_WORKFLOW_BYTES} bytes")));
-    }
-    let source = std::str::from_utf8(bytes).map_err(|fault| FileFault {
-        line: bytes[..fault.valid_up_to()].split(|byte| *byte == b'\n').count() as u64,
-        ..whole("the file is not UTF-8; save it as that".to_owned())
-    })?;
-    let tree: Tree = serde_saphyr::from_str_with_options(source, crate::yaml_options()).map_err(|fault| {
-        let (line, column) = fault.location().map_or((1, 1), |at| (at.line().max(1), at.column().max(1)));
-        FileFault { line, column, message: crate::yaml_fault(&fault, bytes).to_string() }
-    })?;
-    domain::input::check_storable(&tree.value()).map_err(|refusal| whole(refusal.to_string()))?;
-    Ok((source, tree))
 }

@@ -36,6 +36,9 @@ fn slack(event: &Value, public_url: &str) -> Value {
         }
         "approval.decided" => format!("Approval {}, by {}", field("status"), plain(&event["actor"]["name"])),
         "budget.warning" => format!("{}% of a budget is used ({})", field("percent"), field("scope")),
+        "task.attention" => {
+            format!("{} ({}): {}", field("title"), field("status").replace('_', " "), field("detail"))
+        }
         "task.created" => format!("New task: {}", field("title")),
         "task.status_changed" if data["error"].is_object() => {
             format!("Task {}: {}", field("to"), plain(&data["error"]["message"]))

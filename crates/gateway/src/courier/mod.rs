@@ -58,7 +58,7 @@ impl Courier {
 
     /// Ends when there may be a new delivery.
     async fn news(&self, mut events: Receiver<Arc<Published>>) {
-        while events.recv().await.is_ok_and(|event| !self.webhook.wants(event.kind)) {}
+        while events.recv().await.is_ok_and(|event| !self.webhook.may_want(event.kind)) {}
     }
 
     async fn deliver(&self, delivery: Delivery, event: &str) {

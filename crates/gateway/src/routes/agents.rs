@@ -2,12 +2,15 @@ use std::sync::Arc;
 
 use axum::extract::State;
 use axum::http::StatusCode;
-use domain::Board;
 use domain::agent::Agent;
 use domain::names::Name;
 use domain::tenant::{Definition, DefinitionName};
+use domain::trust::{Score, TrackRecord};
+use domain::{Board, Refusal};
 use llm::Unusable;
+use serde::Serialize;
 use serde_json::Value;
+use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{Routes, definitions};
@@ -19,7 +22,10 @@ use crate::submit::{Rendered, Submission};
 use crate::views::{AgentView, Page};
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_agents)).routes(routes!(put_agent, get_agent, delete_agent))
+    Routes::new()
+        .routes(routes!(list_agents))
+        .routes(routes!(put_agent, get_agent, delete_agent))
+        .routes(routes!(get_track_record))
 }
 
 /// Refuses work for an agent that could not start on it. An unknown agent is the engine's to refuse.
@@ -92,4 +98,24 @@ async fn list_agents(
 #[utoipa::path(delete, path = "/v1/agents/{id}", tag = "agents", security(("bearer" = ["admin"])), responses((status = NO_CONTENT)))]
 async fn delete_agent(caller: Caller, Path(id): Path<Name>, request: Submission) -> Result<Rendered> {
     definitions::delete(&caller, &request, DefinitionName::Agent(id)).await
+}
+
+/// Kept for agents that have a role, and for all while trust is on.
+#[derive(Serialize, ToSchema)]
+struct TrackRecordView {
+    ever: Score,
+    /// While trust has been on, since its level last changed or a rise was proposed.
+    lately: Score,
+    failures_in_a_row: u32,
+    /// Its live tasks that wait neither for a person nor for a heartbeat.
+    load: u32,
+}
+
+/// Show an agent's track record.
+#[utoipa::path(get, path = "/v1/agents/{id}/record", tag = "agents", security(("bearer" = ["viewer"])), responses((status = OK, body = TrackRecordView)))]
+async fn get_track_record(State(app): State<App>, caller: Caller, Path(id): Path<Name>) -> Result<Rendered> {
+    let board = caller.board(&app)?;
+    board.agent("id", &id).map_err(|_| Refusal::NotFound("agent"))?;
+    let TrackRecord { ever, lately, failures_in_a_row, .. } = *board.record_of(&id);
+    Ok(Rendered::ok(TrackRecordView { ever, lately, failures_in_a_row, load: board.load_of(&id) }))
 }

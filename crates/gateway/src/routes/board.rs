@@ -6,6 +6,7 @@ use domain::input::check_text;
 use domain::limits::MAX_TITLE_BYTES;
 use domain::names::Name;
 use domain::task::{Priority, TaskKind};
+use domain::team::Purpose;
 use serde::{Deserialize, Serialize};
 use store::{BoardColumn, TaskFilter};
 use utoipa::{IntoParams, ToSchema};
@@ -29,9 +30,10 @@ pub fn routes() -> Routes {
 struct TaskQuery {
     /// Words that must each be in the title, the id or the ticket's id, in either case.
     q: Option<String>,
-    #[serde(rename = "type")]
     #[param(inline)]
-    kind: Option<TaskKind>,
+    r#type: Option<TaskKind>,
+    #[param(inline)]
+    kind: Option<Purpose>,
     #[param(inline)]
     priority: Option<Priority>,
     #[param(value_type = Option<String>)]
@@ -44,7 +46,7 @@ struct TaskQuery {
 
 impl TaskQuery {
     fn filter(self) -> Result<TaskFilter> {
-        let Self { q, kind, priority, assigned_to, parent_id, top_level } = self;
+        let Self { q, r#type: kind, kind: purpose, priority, assigned_to, parent_id, top_level } = self;
         let q = q.filter(|q| !q.trim().is_empty());
         q.iter().try_for_each(|q| check_text("q", q, MAX_TITLE_BYTES))?;
         let words = q.iter().flat_map(|q| q.split_whitespace()).map(str::to_owned).collect();
@@ -52,6 +54,7 @@ impl TaskQuery {
         Ok(TaskFilter {
             words,
             kind,
+            purpose,
             priority,
             assigned_to,
             parent_id,

@@ -10,15 +10,19 @@ mod health;
 mod keys;
 mod ledger;
 mod mcp_servers;
+mod memory;
+mod policies;
 mod providers;
 mod repos;
 mod runs;
+mod schedules;
 mod secrets;
 mod sessions;
 mod settings;
 mod sign_in;
 mod sources;
 mod spend;
+mod squads;
 mod steering;
 mod stop;
 mod tasks;
@@ -60,6 +64,10 @@ pub fn all() -> Routes {
         workflows::routes,
         workflow_runs::routes,
         sessions::routes,
+        squads::routes,
+        schedules::routes,
+        memory::routes,
+        policies::routes,
         mcp_servers::routes,
         crate::mcp_server::routes,
         events::routes,

@@ -29,6 +29,9 @@ struct NewSecret {
     /// If given, it is sent to no other host. `http_request` sends it only to these.
     #[serde(default)]
     hosts: Vec<HostName>,
+    /// True for a setting that is no secret, such as a domain name. Agents read it with `vault_get`.
+    #[serde(default)]
+    plain: bool,
 }
 
 /// Store a secret, encrypted. Its value can never be read again.
@@ -37,11 +40,14 @@ struct NewSecret {
     request_body = NewSecret, responses((status = OK, body = SecretView), (status = CREATED, body = SecretView))
 )]
 async fn put_secret(caller: Caller, Path(name): Path<SecretName>, request: Submission) -> Result<Rendered> {
-    let NewSecret { value, hosts } = definitions::decode(&request, "name", name.as_str())?;
+    let NewSecret { value, hosts, plain } = definitions::decode(&request, "name", name.as_str())?;
     check_text("value", &value, MAX_COMMENT_BYTES)?;
     check_entries("hosts", &hosts)?;
-    let secret =
-        Secret { sealed: request.app.vault.seal(&secret_context(caller.tenant(), &name), &value), hosts };
+    let secret = Secret {
+        sealed: request.app.vault.seal(&secret_context(caller.tenant(), &name), &value),
+        hosts,
+        is_plain: plain,
+    };
     definitions::put(&caller, &request, DefinitionName::Secret(name), Definition::Secret(Arc::new(secret)))
         .await
 }

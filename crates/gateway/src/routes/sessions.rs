@@ -158,7 +158,7 @@ async fn list_session_messages(
 /// Write the session's completed turns as a workflow, which can be stored and run unchanged.
 #[utoipa::path(
     post, path = "/v1/sessions/{id}/export", tag = "sessions", security(("bearer" = ["member"])),
-    responses((status = OK, body = String, content_type = "application/yaml"))
+    responses((status = OK, body = Object, content_type = "application/yaml"))
 )]
 async fn export_session(caller: Caller, Path(id): Path<TaskId>, request: Submission) -> Result<Response> {
     request.expect_no_fields()?;

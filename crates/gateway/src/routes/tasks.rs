@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use axum::extract::State;
 use domain::Refusal;
+use domain::assignment::Strategy;
 use domain::command::{Answer, NewTask, UserCommand};
 use domain::ids::TaskId;
 use domain::task::{Brief, Comment, Task};
@@ -106,10 +107,16 @@ pub async fn hold<F: Future<Output = Result<Rendered>>>(
 async fn create_task(caller: Caller, Query(wait): Query<WaitQuery>, request: Submission) -> Result<Rendered> {
     let (new, wait): (NewTask, _) = (request.decode()?, wait.duration()?);
     new.output_schema.iter().try_for_each(|schema| schema.check("output_schema"))?;
-    if let Some(agent) = &new.assigned_to {
+    let board = caller.board(&request.app)?;
+    let is_chosen =
+        new.assignment.unwrap_or(board.tenant.settings.value.assignment.strategy) != Strategy::Manual;
+    new.reviewers
+        .iter()
+        .try_for_each(|reviewer| agents::check_can_start(&request.app, &board, reviewer, None))?;
+    if let Some(agent) = &new.assigned_to.clone().unwrap_or((!is_chosen).then(domain::agent::assistant)) {
         agents::check_can_start(
             &request.app,
-            &*caller.board(&request.app)?,
+            &board,
             agent,
             Some(new.input.as_ref().unwrap_or(&Value::Null)),
         )?;

@@ -7,6 +7,7 @@ use domain::agent::Agent;
 use domain::ids::KeyId;
 use domain::ledger::{Month, Spend};
 use domain::mcp::{McpEndpoint, McpTool};
+use domain::memory::CorePolicy;
 use domain::money::Microcents;
 use domain::names::{HostName, Name};
 use domain::provider::Provider;
@@ -112,6 +113,14 @@ pub struct RepoView {
 pub struct SecretView {
     name: String,
     hosts: Vec<HostName>,
+    plain: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct PolicyView {
+    id: String,
+    #[serde(flatten)]
+    policy: Arc<CorePolicy>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -161,6 +170,7 @@ impl DeliveryView {
 pub enum DefinitionView {
     Agent(AgentView),
     McpServer(McpServerView),
+    Policy(PolicyView),
     Repo(RepoView),
     Secret(SecretView),
     Provider(ProviderView),
@@ -173,7 +183,11 @@ impl DefinitionView {
     pub fn new(defined: &Defined, place: &Place) -> Option<Self> {
         let name = defined.name.as_str().to_owned();
         Some(match &defined.body {
-            Definition::Schedule(_) | Definition::Workflow(_) => return None,
+            Definition::Record(_)
+            | Definition::Schedule(_)
+            | Definition::Squad(_)
+            | Definition::Workflow(_) => return None,
+            Definition::Policy(it) => Self::Policy(PolicyView { id: name, policy: Arc::clone(it) }),
             Definition::McpServer(it) => Self::McpServer(McpServerView {
                 id: name,
                 endpoint: it.endpoint.clone(),
@@ -184,7 +198,9 @@ impl DefinitionView {
             Definition::Provider(it) => Self::Provider(ProviderView { id: name, provider: Arc::clone(it) }),
             Definition::Source(it) => Self::Source(SourceView::new(name, it, place)),
             Definition::Webhook(it) => Self::Webhook(WebhookView { id: name, webhook: Arc::clone(it) }),
-            Definition::Secret(secret) => Self::Secret(SecretView { name, hosts: secret.hosts.clone() }),
+            Definition::Secret(secret) => {
+                Self::Secret(SecretView { name, hosts: secret.hosts.clone(), plain: secret.is_plain })
+            }
         })
     }
 }

@@ -4,6 +4,7 @@ mod configuration;
 mod money;
 mod sessions;
 mod sources;
+mod squads;
 mod work;
 mod workflows;
 
@@ -20,6 +21,7 @@ pub use configuration::*;
 pub use money::*;
 pub use sessions::*;
 pub use sources::*;
+pub use squads::*;
 pub use work::*;
 pub use workflows::*;
 

@@ -1,5 +1,6 @@
 use domain::Timestamp as DateTime;
 use domain::access::Actor;
+use domain::agenda::PlanStep;
 use domain::approval::{Action, Approval, ApprovalKind, ApprovalStatus, Choice, Risk};
 use domain::failure::Failure;
 use domain::ids::{ApprovalId, CallId, TaskId};
@@ -13,6 +14,7 @@ use domain::settings::ModelRef;
 use domain::spec::SpecLevel;
 use domain::status::Status;
 use domain::task::{Brief, Priority, Task, TaskKind, WaitReason, Waiting};
+use domain::team::{Dispatched, Purpose};
 use domain::transcript::{CallName, Message, Stop, Summary, ToolCall, ToolOutcome};
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -23,6 +25,7 @@ use utoipa::ToSchema;
 pub struct TaskView {
     id: TaskId,
     r#type: TaskKind,
+    kind: Purpose,
     title: String,
     description: String,
     status: Status,
@@ -43,6 +46,14 @@ pub struct TaskView {
     node_id: Option<String>,
     session_id: Option<TaskId>,
     dependencies: Vec<TaskId>,
+    /// Whether its parent's agent filed it.
+    delegated: bool,
+    /// The entry of the catalogue that it carries out.
+    dispatch: Option<Dispatched>,
+    reviewers: Vec<Name>,
+    notify_channel: Option<Name>,
+    /// Of an agent whose `loop_type` keeps one.
+    plan: Vec<PlanStep>,
     repo: Option<RepoName>,
     input: Option<Value>,
     /// The agent's final text.
@@ -89,9 +100,11 @@ impl Money {
 
 impl TaskView {
     pub fn new(task: &Task, brief: &Brief) -> Self {
+        let team = &task.progress.team;
         Self {
             id: task.id,
             r#type: task.kind,
+            kind: team.purpose,
             title: task.title.clone(),
             description: brief.description.clone(),
             status: task.status,
@@ -108,6 +121,11 @@ impl TaskView {
             node_id: task.progress.node.as_ref().map(|node| node.id.clone()),
             session_id: task.session_id,
             dependencies: task.dependencies.clone(),
+            delegated: team.is_delegated,
+            dispatch: team.dispatch.clone(),
+            reviewers: team.reviewers.clone(),
+            notify_channel: team.notify_channel.clone(),
+            plan: team.agenda.steps.clone(),
             repo: task.workspace.repo.clone(),
             input: brief.input.clone(),
             result: task.result.clone(),

@@ -5,6 +5,7 @@ mod board;
 mod deliveries;
 mod events;
 mod ledger;
+mod notes;
 mod tasks;
 mod threads;
 mod workflows;

@@ -5,6 +5,7 @@ use domain::names::{Name, RepoName};
 use domain::run::RunStatus;
 use domain::status::Status;
 use domain::task::{Brief, Priority, Task, TaskKind};
+use domain::team::Purpose;
 use serde_json::{Value, json};
 
 use super::board::{self, BoardColumn, LIVE_COLUMN};
@@ -23,6 +24,7 @@ pub struct TaskFilter {
     pub words: Vec<String>,
     pub kind: Option<TaskKind>,
     pub priority: Option<Priority>,
+    pub purpose: Option<Purpose>,
     pub is_top_level: bool,
     pub assigned_to: Option<Name>,
     pub parent_id: Option<TaskId>,
@@ -58,6 +60,10 @@ impl Listing<'_> {
             )
             .and("item.priority =", filter.priority.map(<&str>::from))
             .and("item.type =", filter.kind.map(<&str>::from))
+            .and(
+                "coalesce(item.progress -> 'team' ->> 'purpose', 'task') =",
+                filter.purpose.map(<&str>::from),
+            )
             .and("item.assigned_to =", filter.assigned_to.map(|agent| agent.to_string()))
             .and("item.parent_id =", filter.parent_id.map(|id| id.0))
             .and_any("item.run ->> 'status' =", filter.run_statuses.into_iter().map(<&str>::from).collect())

@@ -83,6 +83,9 @@ pub enum SecretAction {
         /// Send it only to this host; may be repeated
         #[arg(long)]
         host: Vec<String>,
+        /// It is a setting that agents may read, such as a domain name
+        #[arg(long)]
+        plain: bool,
     },
     /// Delete a secret
     Delete { name: SecretName },

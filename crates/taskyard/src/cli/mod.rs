@@ -2,21 +2,24 @@
 
 mod conversation;
 mod management;
+mod teams;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
+use domain::memory::Shelf;
 use domain::names::{HostName, Name};
 use domain::settings::ModelRef;
 use uuid::Uuid;
 
 pub use self::conversation::*;
 pub use self::management::*;
+pub use self::teams::*;
 use crate::data_folder::variable;
 
 const AFTER_HELP: &str = "\
-Commands other than `serve`, `demo`, `backup`, `restore` and `workflows validate` talk to the server that runs in the data folder, as its `default` tenant.
+Commands other than `serve`, `demo`, `backup`, `restore`, `init` and the two `validate` talk to the server that runs in the data folder, as its `default` tenant.
 Set TASKYARD_URL and TASKYARD_KEY to use another server or key.
 
 Exit codes: 0 done, 1 failed, 2 bad invocation or file, 3 waiting for a person.";
@@ -67,6 +70,30 @@ pub enum Command {
         #[command(subcommand)]
         action: Option<WorkflowAction>,
     },
+    /// Check, install and remove squads
+    Squads {
+        #[command(subcommand)]
+        action: Option<SquadAction>,
+    },
+    /// List the workflows that the squads publish
+    Catalogue,
+    /// Have a squad carry out one of its workflows, and follow it
+    Dispatch(Dispatch),
+    /// List the schedules with their next firing, and steer them
+    Schedules {
+        #[command(subcommand)]
+        action: Option<ScheduleAction>,
+    },
+    /// Read, search and write shared memory and agents' notes
+    Memory {
+        #[command(subcommand)]
+        action: Option<MemoryAction>,
+        /// shared, agent:ID, squad:NAME or repo:OWNER/NAME [default: shared, or for a search all]
+        #[arg(long, global = true)]
+        shelf: Option<Shelf>,
+    },
+    /// Write a short file for `apply` that sets up a team
+    Init(Init),
     /// List, inspect and steer tasks
     Tasks {
         #[command(subcommand)]
@@ -142,7 +169,7 @@ pub enum Command {
         #[command(subcommand)]
         action: Option<SourceAction>,
     },
-    /// Store the settings, agents, repositories, sources, providers, MCP servers and webhooks of a YAML file
+    /// Store the settings, policies, agents, repositories, sources, providers, MCP servers and webhooks of a YAML file
     Apply {
         /// The file, or - for standard input
         #[arg(long, short)]
@@ -217,6 +244,8 @@ pub enum TaskAction {
     Show { id: Uuid },
     /// Follow a task or a run until it ends, asking for approvals on the way
     Watch { id: Uuid },
+    /// Show a task with all that it has delegated
+    Tree { id: Uuid },
     /// Print a task's transcript
     Messages { id: Uuid },
     /// Print what a task has changed

@@ -41,7 +41,7 @@ pub async fn secrets(client: &Client, action: Option<SecretAction>, terminal: Te
             };
             terminal.result(&list, || table(["NAME", "HOSTS"], items(&list), row));
         }
-        SecretAction::Set { name, host } => {
+        SecretAction::Set { name, host, plain } => {
             let value = if is_attended() {
                 rpassword::prompt_password("Value: ")
             } else {
@@ -49,7 +49,7 @@ pub async fn secrets(client: &Client, action: Option<SecretAction>, terminal: Te
             };
             let value = value.map_err(|fault| bad_input(format!("cannot read the value: {fault}")))?;
             // `echo` and editors add a line ending that is no part of a token.
-            let body = json!({"value": value.trim_start_matches('\u{FEFF}').trim_end_matches(['\r', '\n']), "hosts": host});
+            let body = json!({"value": value.trim_start_matches('\u{FEFF}').trim_end_matches(['\r', '\n']), "hosts": host, "plain": plain});
             let secret = client.write(Method::PUT, &format!("/v1/secrets/{name}"), body).await?;
             terminal.result(&secret, || format!("Stored {name}."));
         }

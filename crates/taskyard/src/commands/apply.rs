@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use domain::Refusal;
 use domain::agent::Agent;
 use domain::mcp::McpEndpoint;
+use domain::memory::CorePolicy;
 use domain::names::{Name, RepoName};
 use domain::provider::Provider;
 use domain::repo::Repo;
@@ -41,6 +42,8 @@ struct Manifest {
     webhooks: BTreeMap<Name, Webhook>,
     #[serde(deserialize_with = "domain::input::or_default")]
     mcp_servers: BTreeMap<Name, McpEndpoint>,
+    #[serde(deserialize_with = "domain::input::or_default")]
+    policies: BTreeMap<Name, CorePolicy>,
 }
 
 struct Write {
@@ -93,27 +96,34 @@ fn read(file: &Path) -> Result<Vec<Write>> {
     writes.extend(puts("webhooks", manifest.webhooks, Webhook::check)?);
     writes.extend(puts("providers", manifest.providers, |_| Ok(()))?);
     writes.extend(puts("mcp_servers", manifest.mcp_servers, McpEndpoint::check)?);
+    writes.extend(puts("policies", manifest.policies, CorePolicy::check)?);
     let mut agents = manifest.agents;
     if let Some(settings) = manifest.settings {
         settings.check().context("`settings`")?;
         // The one agent that settings name must be there before them.
         let triage_agent = settings.loop_engineering.triage_agent.and_then(|name| agents.remove_entry(&name));
-        writes.extend(puts("agents", triage_agent.into_iter().collect(), Agent::check)?);
+        writes.extend(puts("agents", triage_agent, Agent::check)?);
         let (key, path) = ("settings".to_owned(), "/v1/settings".to_owned());
         writes.push(Write { key, method: Method::PATCH, path, body: as_written["settings"].clone() });
     }
-    writes.extend(puts("agents", agents, Agent::check)?);
+    // A manager must be there before those whom it manages.
+    let depth = |id| {
+        std::iter::successors(Some(id), |id| agents.get(*id)?.manager.as_ref()).take(agents.len()).count()
+    };
+    let mut by_rank: Vec<_> = agents.iter().collect();
+    by_rank.sort_by_cached_key(|(id, _)| depth(*id));
+    writes.extend(puts("agents", by_rank, |agent| agent.check())?);
     writes.extend(puts("sources", manifest.sources, Source::check)?);
     anyhow::ensure!(
         !writes.is_empty(),
-        "it has no `settings`, `agents`, `repos`, `sources`, `providers`, `mcp_servers` or `webhooks`"
+        "it has no `settings`, `policies`, `agents`, `repos`, `sources`, `providers`, `mcp_servers` or `webhooks`"
     );
     Ok(writes)
 }
 
 fn puts<T: Serialize>(
     section: &str,
-    entries: BTreeMap<impl Display, T>,
+    entries: impl IntoIterator<Item = (impl Display, T)>,
     check: impl Fn(&T) -> Result<(), Refusal>,
 ) -> Result<Vec<Write>> {
     let put = |(name, body)| {

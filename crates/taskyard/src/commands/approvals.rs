@@ -81,7 +81,12 @@ pub fn describe(approval: &Value) -> String {
     parts.extend(action["message"].as_str().map(indented));
     // A diff that is whole says all that a write's arguments do.
     let has_whole_diff = action["diff"].as_str().is_some_and(|diff| !diff.contains(" bytes left out]\n"));
-    let arguments = action["arguments"].as_object().filter(|_| !has_whole_diff).into_iter().flatten();
+    let arguments = action["arguments"]
+        .as_object()
+        .or(action["request"].as_object())
+        .filter(|_| !has_whole_diff)
+        .into_iter()
+        .flatten();
     parts.extend(arguments.map(|(name, value)| format!("  {name}:\n{}", indented(&plain(value)))));
     parts.extend(action["ticket"]["body"].as_str().map(indented));
     parts.extend(

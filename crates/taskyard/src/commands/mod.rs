@@ -8,14 +8,19 @@ mod chat;
 pub mod dashboard;
 mod doctor;
 mod events;
+mod init;
 mod local_repo;
+mod memory;
 mod money;
 mod propose;
+mod questions;
 mod repos;
 mod run;
+mod schedules;
 mod serve;
 mod sessions;
 mod sources;
+mod squads;
 mod stop;
 mod story;
 mod tasks;
@@ -26,7 +31,9 @@ mod workflows;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::cli::{Cli, Command, SessionAction, TaskAction, WorkflowAction};
+use crate::cli::{
+    Cli, Command, MemoryAction, ScheduleAction, SessionAction, SquadAction, TaskAction, WorkflowAction,
+};
 use crate::client::{Client, given};
 use crate::data_folder::DataFolder;
 use crate::exit::Exit;
@@ -48,6 +55,18 @@ pub async fn dispatch(cli: Cli, terminal: Terminal) -> Result<Exit> {
         Command::Workflows { action } => {
             return workflows::run(client, action.unwrap_or(WorkflowAction::List), terminal).await;
         }
+        Command::Squads { action } => {
+            return squads::run(client, action.unwrap_or(SquadAction::List), terminal).await;
+        }
+        Command::Catalogue => squads::catalogue(&client()?, terminal).await?,
+        Command::Dispatch(order) => return squads::dispatch(&client()?, order, terminal).await,
+        Command::Schedules { action } => {
+            return schedules::run(&client()?, action.unwrap_or(ScheduleAction::List), terminal).await;
+        }
+        Command::Memory { action, shelf } => {
+            memory::run(&client()?, action.unwrap_or(MemoryAction::List), shelf, terminal).await?
+        }
+        Command::Init(options) => init::run(options, terminal)?,
         Command::Doctor { setup, model } => return doctor::run(&setup, &data()?, model, terminal).await,
         Command::Tasks { action, status, limit } => {
             let filter = given([("status", status), ("limit", limit.map(|limit| limit.to_string()))]);

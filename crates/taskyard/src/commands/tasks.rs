@@ -6,7 +6,7 @@ use super::watch::Watch;
 use crate::cli::{TaskAction, Verdict};
 use crate::client::{Client, Parameters};
 use crate::exit::{Exit, bad_input};
-use crate::terminal::{Terminal, dollars, indented, plain, table};
+use crate::terminal::{Terminal, dollars, indented, one_line, plain, table};
 
 pub async fn run(
     client: &Client,
@@ -43,6 +43,10 @@ pub async fn run(
             let task = client.get(&format!("/v1/tasks/{id}")).await?;
             terminal.result(&task, || describe(&task));
         }
+        TaskAction::Tree { id } => {
+            let tree = with_descendants(client, client.get(&format!("/v1/tasks/{id}")).await?).await?;
+            terminal.result(&tree, || branches(&tree));
+        }
         TaskAction::Messages { id } => {
             let list = client.list(&format!("/v1/tasks/{id}/messages"), &Vec::new()).await?;
             terminal.result(&list, || items(&list).iter().map(message).collect());
@@ -75,6 +79,27 @@ pub async fn run(
     Ok(Exit::Done)
 }
 
+async fn with_descendants(client: &Client, mut task: Value) -> Result<Value> {
+    let (found, mut children) =
+        (client.list("/v1/tasks", &vec![("parent_id", plain(&task["id"]))]).await?, Vec::new());
+    for child in items(&found).iter().rev() {
+        children.push(Box::pin(with_descendants(client, child.clone())).await?);
+    }
+    task["children"] = children.into();
+    Ok(task)
+}
+
+fn branches(task: &Value) -> String {
+    let [id, status, agent, title] =
+        ["id", "status", "assigned_to", "title"].map(|field| one_line(&plain(&task[field])));
+    let beneath = items(&task["children"]).iter().map(|child| format!("\n{}", indented(&branches(child))));
+    format!(
+        "{title}  [{agent}, {status}, {}]  {id}{}",
+        dollars(&task["cost_microcents"]),
+        beneath.collect::<String>()
+    )
+}
+
 fn describe(task: &Value) -> String {
     let fields = [
         ("Title", plain(&task["title"])),
@@ -86,6 +111,13 @@ fn describe(task: &Value) -> String {
         ("Turns", plain(&task["turns"])),
         ("Cost", dollars(&task["cost_microcents"])),
         ("Brief", plain(&task["description"])),
+        (
+            "Plan",
+            items(&task["plan"])
+                .iter()
+                .map(|step| format!("[{}] {}\n", plain(&step["status"]), plain(&step["text"])))
+                .collect(),
+        ),
         ("Result", plain(&task["result"])),
         ("Error", plain(&task["error"]["message"])),
     ];

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use serde_json::Value;
 
 use super::story::{Story, checks};
-use super::{Signals, approvals};
+use super::{Signals, approvals, questions};
 use crate::client::Client;
 use crate::exit::Exit;
 use crate::terminal::{Terminal, dollars, indented, plain};
@@ -72,6 +72,12 @@ impl Watch<'_> {
                     decided = approval.clone();
                     (!is_settled).then_some(Exit::WaitingForPerson)
                 }
+                _ if waiting["needs_person"] == true && waiting["asked_by"].is_string() => {
+                    let is_answered =
+                        *waiting == decided || questions::ask(self.client, waiting, self.terminal).await?;
+                    decided = waiting.clone();
+                    (!is_answered).then_some(Exit::WaitingForPerson)
+                }
                 _ => (waiting["needs_person"] == true || standing["to"] == "created")
                     .then_some(Exit::WaitingForPerson),
             };
@@ -117,10 +123,9 @@ impl Watch<'_> {
                     "Waiting for a person. To go on:\n    taskyard approve {approval}{payload}\n    taskyard tasks watch {id}"
                 )
             }
-            (Exit::WaitingForPerson, None) => format!(
-                "Waiting for a person: {}\nThen: taskyard tasks watch {id}",
-                plain(&waiting["detail"])
-            ),
+            (Exit::WaitingForPerson, None) => {
+                format!("{}\nThen: taskyard tasks watch {id}", questions::remedy(waiting))
+            }
             _ if work["error"].is_null() => "Cancelled.".to_owned(),
             _ => format!("Failed ({}): {}", plain(&work["error"]["code"]), plain(&work["error"]["message"])),
         };

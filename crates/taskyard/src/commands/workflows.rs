@@ -110,8 +110,7 @@ fn checked(file: &Path) -> Result<Blueprint> {
 fn validate(files: &[std::path::PathBuf], terminal: Terminal) -> Result<Exit> {
     let (mut reports, mut lines, mut exit) = (Vec::new(), Vec::new(), Exit::Done);
     for file in files {
-        let unreadable =
-            |fault: anyhow::Error| Err(vec![FileFault { line: 1, column: 1, message: fault.to_string() }]);
+        let unreadable = |fault: anyhow::Error| Err(vec![FileFault::of_whole(fault)]);
         let (faults, mut needed) = match read(file).unwrap_or_else(unreadable) {
             Ok(blueprint) => {
                 (Vec::new(), blueprint.workflow.tenants_agents().map(|it| it.to_string()).collect())
@@ -169,12 +168,12 @@ async fn start(
     let (stored, inputs) = match id {
         Some(id) => {
             let stored = client()?.get(&format!("/v1/workflows/{id}")).await?;
-            let inputs = typed(texts, &stored["inputs"])?;
+            let inputs = as_declared(texts, &stored["inputs"])?;
             (stored, inputs)
         }
         None => {
             let blueprint = checked(target)?;
-            let inputs = typed(texts, &json!(blueprint.workflow.inputs))?;
+            let inputs = as_declared(texts, &json!(blueprint.workflow.inputs))?;
             // So that a slip in the inputs stores nothing.
             blueprint.workflow.launch(&inputs).map_err(bad_input)?;
             let stored = store(&client()?, target, &blueprint).await?;
@@ -189,18 +188,21 @@ async fn start(
     Watch { client: &client, terminal, passes_gates: false }.follow_new(&plain(&run["id"])).await
 }
 
-/// Text stays text, unless the input is declared as a number or a boolean.
-fn typed(texts: Vec<(String, String)>, declared: &Value) -> Result<Map<String, Value>> {
+fn as_declared(texts: Vec<(String, String)>, declared: &Value) -> Result<Map<String, Value>> {
+    let is_scalar = |input: &Value| input["type"] == "number" || input["type"] == "boolean";
+    typed(texts, |name, _| items(declared).iter().any(|input| input["name"] == name && is_scalar(input)))
+}
+
+/// Text stays text, unless it reads as other JSON and its input `takes` that.
+pub fn typed(
+    texts: Vec<(String, String)>,
+    takes: impl Fn(&str, &Value) -> bool,
+) -> Result<Map<String, Value>> {
     let mut inputs = Map::new();
     for (name, text) in texts {
-        let kind = items(declared)
-            .iter()
-            .find(|input| input["name"] == name)
-            .and_then(|input| input["type"].as_str());
-        let parsed = serde_json::from_str(text.trim_start_matches('\u{FEFF}'))
-            .ok()
-            .filter(|it: &Value| it.is_number() || it.is_boolean());
-        let value = parsed.filter(|_| matches!(kind, Some("number" | "boolean"))).unwrap_or(text.into());
+        let parsed = serde_json::from_str::<Value>(text.trim_start_matches('\u{FEFF}')).ok();
+        let value =
+            parsed.filter(|it| !it.is_string() && !it.is_null() && takes(&name, it)).unwrap_or(text.into());
         if inputs.insert(name.clone(), value).is_some() {
             return Err(bad_input(format!("the input `{name}` is given twice")));
         }

@@ -99,6 +99,7 @@ impl Server {
             capacity,
             resumes_by_hand: graceful_shutdown.resumes_by_hand(),
             clock: Arc::new(SystemClock),
+            tariff: providers.tariff(),
         };
         let (engine, orders, actor) = Engine::new(PgJournal::new(&database.address), options);
         let forges = Arc::new(Forges::new(Arc::clone(&config.guard)));

@@ -60,6 +60,8 @@ pub fn answer(records: &mut Records, Request { method, path, query, body, .. }: 
         ("GET", ["issues", number, "events"]) => (records.issue(number)?.labellings.iter())
             .map(|[label, by, at]| json!({"event": "labeled", "label": {"name": label}, "actor": {"login": by}, "created_at": at}))
             .collect(),
+        ("POST", ["issues", number, "labels"]) => records.relabel(number, &Vec::from_iter(body["labels"].items().iter().map(Json::text)), &[]).map(|_| json!([]))?,
+        ("DELETE", ["issues", number, "labels", name]) => records.relabel(number, &[], &[name]).map(|_| json!([]))?,
         ("GET", ["issues", on, "comments"]) => comments(on, |it| it.path.or(it.verdict).is_none()),
         ("POST", ["issues", on, "comments"]) => comment(&records.write_comment(on, None, &body["body"])?),
         ("PATCH", ["issues", "comments", id]) => comment(&records.write_comment("", Some(id), &body["body"])?),

@@ -57,6 +57,7 @@ pub fn answer(records: &mut Records, Request { method, path, query, body, .. }: 
 
         ("GET", ["issues"]) => records.labelled(asked("labels")).map(|it| issue(records, it)).collect(),
         ("GET", ["issues", number]) => issue(records, records.issue(number)?),
+        ("PUT", ["issues", number]) => records.relabel(number, &[body["add_labels"].text()], &[body["remove_labels"].text()]).map(|it| issue(records, &it))?,
         ("GET", ["issues", number, "resource_label_events"]) => (records.issue(number)?.labellings.iter())
             .map(|[label, by, at]| json!({"action": "add", "label": {"name": label}, "user": {"username": by}, "created_at": at}))
             .collect(),

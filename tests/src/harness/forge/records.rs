@@ -122,7 +122,16 @@ impl Records {
     }
 
     pub(super) fn labelled(&self, label: &str) -> impl Iterator<Item = &Issue> {
-        self.issues.iter().filter(move |issue| !issue.is_closed && issue.labels.iter().any(|it| it == label))
+        self.issues.iter().filter(move |issue| {
+            !issue.is_closed && (label.is_empty() || issue.labels.iter().any(|it| it == label))
+        })
+    }
+
+    pub(super) fn relabel(&mut self, number: &str, add: &[&str], remove: &[&str]) -> Option<Issue> {
+        let issue = self.issues.iter_mut().find(|issue| issue.number.to_string() == number)?;
+        issue.labels.retain(|label| !remove.contains(&label.as_str()) && !add.contains(&label.as_str()));
+        issue.labels.extend(add.iter().map(|label| (*label).to_owned()));
+        Some(issue.clone())
     }
 
     pub(super) fn comments_on(&self, number: &str) -> impl Iterator<Item = &Comment> {

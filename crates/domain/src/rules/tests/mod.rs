@@ -1,5 +1,6 @@
 //! What a black-box test cannot arrange: the turn of a month, repeated reports, and every order of events.
 
+mod clocks;
 mod graphs;
 mod money;
 mod orders;

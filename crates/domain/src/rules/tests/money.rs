@@ -258,7 +258,7 @@ fn thrift_begins_at_85_percent() {
         let (moment, board) = (Moment { now: world.now, seed: Uuid::nil() }, Board::clone(&world.board()));
         let draft = crate::decision::Draft::new(
             board,
-            None,
+            &world.state,
             Actor::system(),
             world.now,
             crate::decision::IdSource::new(moment),

@@ -7,7 +7,7 @@ use crate::command::Answer;
 use crate::decision::Draft;
 use crate::limits::MAX_STORED_WORKFLOW_BYTES;
 use crate::rules::{Ruled, configuration, schedules};
-use crate::schedule::Errand;
+use crate::schedule::{Cadence, Errand, Schedule};
 use crate::tenant::{Definition, DefinitionName, check_version};
 use crate::workflow::{Blueprint, Revision, Trigger};
 
@@ -53,7 +53,7 @@ fn add_version(
         Trigger::Schedule(trigger) => {
             let errand =
                 Errand::Workflow { id: workflow.id.clone(), launch: workflow.launch(&trigger.inputs)? };
-            schedules::set(draft, schedule, trigger.timetable(), errand);
+            schedules::set(draft, schedule, Schedule::new(Cadence::Cron(trigger.timetable()), errand, None));
         }
         Trigger::Manual | Trigger::Webhook(_) => configuration::remove(draft, &schedule),
     }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::client::{Client, Feed, is_status};
 use crate::commands::story::Story;
-use crate::commands::{Signals, approvals, items};
+use crate::commands::{Signals, approvals, items, questions};
 use crate::exit::Exit;
 use crate::terminal::{Terminal, dollars, plain};
 
@@ -81,11 +81,13 @@ impl<'a> Turn<'a> {
     async fn attend(&mut self, waiting: &Value, turn: &Value) -> Result<bool> {
         let can_go_on = match waiting["approval_id"].as_str() {
             Some(approval) => approvals::ask(self.client, approval, false, self.terminal).await?,
-            None => waiting["needs_person"] != true,
+            None => {
+                waiting["needs_person"] != true || questions::ask(self.client, waiting, self.terminal).await?
+            }
         };
         if !can_go_on {
-            let (detail, session) = (plain(&waiting["detail"]), plain(&turn["session_id"]));
-            self.say(&format!("Waiting for a person: {detail}\nThen: taskyard chat --resume {session}"));
+            let (remedy, session) = (questions::remedy(waiting), plain(&turn["session_id"]));
+            self.say(&format!("{remedy}\nThen: taskyard chat --resume {session}"));
         }
         Ok(can_go_on)
     }

@@ -1,0 +1,73 @@
+//! Saving and deleting notes. The engine knows their keys and versions, and Postgres their text.
+
+use std::sync::Arc;
+
+use super::Ruled;
+use super::team::heartbeat;
+use crate::Refusal;
+use crate::access::{Principal, Role};
+use crate::decision::Draft;
+use crate::event::Happening;
+use crate::limits::MAX_NOTES;
+use crate::memory::{NewNote, Note, NoteName, Shelf};
+use crate::tenant::check_version;
+
+pub fn save_by_hand(draft: &mut Draft, by: &Principal, new: &NewNote) -> Ruled<Arc<Note>> {
+    check_standing(by, &new.name.shelf)?;
+    match &new.name.shelf {
+        Shelf::Shared => {}
+        Shelf::Agent(id) if draft.board.agent("shelf", id)?.notes => {}
+        Shelf::Agent(id) => {
+            return Err(Refusal::invalid("shelf", format!("`{id}` would never read it; set its `notes`")));
+        }
+        Shelf::Squad(name) => {
+            draft.board.squad(name).map(drop).map_err(|refusal| Refusal::invalid("shelf", refusal))?
+        }
+        Shelf::Repo(name) => drop(draft.board.repo(name)?),
+    }
+    let note = save(draft, new)?;
+    heartbeat::note_news(draft, &new.name.shelf);
+    Ok(note)
+}
+
+/// What is not shared goes into prompts unasked.
+pub fn check_standing(by: &Principal, shelf: &Shelf) -> Ruled {
+    if *shelf == Shelf::Shared || by.role == Role::Admin {
+        return Ok(());
+    }
+    Err(Refusal::Forbidden(format!("`shelf`: only an admin may change `{shelf}`")))
+}
+
+pub fn save(draft: &mut Draft, new: &NewNote) -> Ruled<Arc<Note>> {
+    new.check()?;
+    let (name, tenant) = (&new.name, draft.board.tenant.id);
+    let current = draft.board.notes.get(name).copied();
+    check_version(new.if_version, current)?;
+    if current.is_none() && draft.board.notes_on(&name.shelf).count() >= MAX_NOTES {
+        return Err(Refusal::WrongState(format!(
+            "`{}` has {MAX_NOTES} notes, which is the most; rewrite or delete one",
+            name.shelf
+        )));
+    }
+    let version = current.unwrap_or(0) + 1;
+    let (content, author) = (new.content.clone(), draft.actor.clone());
+    let note = Arc::new(Note { name: name.clone(), version, content, author, saved_at: draft.now });
+    draft.board.notes.insert(name.clone(), version);
+    draft.changes.notes.insert((tenant, name.clone(), version), Some(Arc::clone(&note)));
+    if version > name.shelf.kept_versions() {
+        draft.changes.notes.insert((tenant, name.clone(), version - name.shelf.kept_versions()), None);
+    }
+    draft.emit(None, Happening::MemorySaved { shelf: name.shelf.clone(), key: name.key.clone(), version });
+    Ok(note)
+}
+
+pub fn delete(draft: &mut Draft, name: &NoteName, if_version: Option<u32>) -> Ruled {
+    let latest = *draft.board.notes.get(name).ok_or(Refusal::NotFound("note"))?;
+    check_version(if_version, Some(latest))?;
+    draft.board.notes.remove(name);
+    for version in (1..=latest).rev().take(name.shelf.kept_versions() as usize) {
+        draft.changes.notes.insert((draft.board.tenant.id, name.clone(), version), None);
+    }
+    draft.emit(None, Happening::MemoryDeleted { shelf: name.shelf.clone(), key: name.key.clone() });
+    Ok(())
+}

@@ -1,0 +1,34 @@
+//! When a task is news for a person.
+
+use crate::decision::Draft;
+use crate::event::Happening;
+use crate::input::excerpt;
+use crate::status::Status;
+use crate::task::{Task, WaitReason};
+use crate::team::{NO_REPLY, Purpose};
+
+/// For a task that has just come to rest.
+pub fn call_for(draft: &mut Draft, task: &Task) {
+    let team = &task.progress.team;
+    let (has_channel, is_root) = (team.notify_channel.is_some(), task.parent_id.is_none());
+    let is_unattended = is_root && (team.purpose != Purpose::Task || team.dispatch.is_some());
+    let detail = match (&task.waiting_on, &task.error, &task.result) {
+        (Some(on), ..)
+            if has_channel || is_root && matches!(on.reason, WaitReason::Input | WaitReason::Secret) =>
+        {
+            &on.detail
+        }
+        (_, Some(error), _) if (has_channel || is_unattended) && !team.fails_quietly => &error.message,
+        (.., Some(result))
+            if has_channel && task.status == Status::Completed && result.trim() != NO_REPLY =>
+        {
+            result
+        }
+        _ => return,
+    };
+    // If its channel has been deleted, whoever subscribes is told.
+    let notify_channel =
+        team.notify_channel.clone().filter(|name| draft.board.check_channel("", Some(name)).is_ok());
+    let (title, status, detail) = (task.title.clone(), task.status, excerpt(detail));
+    draft.emit(Some(task.id), Happening::Attention { title, status, detail, notify_channel });
+}

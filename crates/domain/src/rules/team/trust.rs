@@ -1,0 +1,132 @@
+//! Track records. Failures lower an agent's autonomy by themselves, and only a person raises it.
+
+use std::sync::Arc;
+
+use crate::agent::Agent;
+use crate::approval::{Action, Risk};
+use crate::decision::Draft;
+use crate::event::Happening;
+use crate::failure::FailureCode;
+use crate::host::Outcome;
+use crate::ids::TaskId;
+use crate::names::Name;
+use crate::rules::lifecycle::{self, Ending};
+use crate::rules::{Ruled, configuration, filing};
+use crate::settings::{Autonomy, AutonomyLevel};
+use crate::status::Status;
+use crate::task::{Task, TaskKind};
+use crate::tenant::{Definition, DefinitionName};
+use crate::trust::{Rise, Score, TrackRecord, TrustMode};
+
+pub fn update_record(draft: &mut Draft, agent: &Name, change: impl FnOnce(&mut TrackRecord)) {
+    let mut record = draft.board.record_of(agent);
+    change(Arc::make_mut(&mut record));
+    configuration::store(draft, DefinitionName::Record(agent.clone()), Definition::Record(record), 1);
+}
+
+/// A loop run counts for its developer, as a whole. Parts of runs, reviews and a chat's turns count for nobody.
+pub fn count_ending(draft: &mut Draft, task: &Task) -> Ruled {
+    let is_a_part = task.run_id.or(task.session_id).is_some() || task.progress.team.reviews_round.is_some();
+    let agent = match (&task.run, task.kind) {
+        (Some(run), _) => Some(&run.developer),
+        (None, TaskKind::Agent) if !is_a_part && task.progress.attempt > 0 => task.assigned_to.as_ref(),
+        _ => None,
+    };
+    match (agent, &task.error) {
+        (Some(agent), None) if task.status == Status::Completed => count(draft, agent, true),
+        (Some(agent), Some(error)) if error.code.is_the_agents() => count(draft, agent, false),
+        _ => Ok(()),
+    }
+}
+
+/// Someone has found that a completed task was not done after all.
+pub fn count_reopening(draft: &mut Draft, task: &Task) -> Ruled {
+    let Some(agent) = task.assigned_to.as_ref().filter(|_| task.status == Status::Completed) else {
+        return Ok(());
+    };
+    if is_kept(draft, agent) {
+        update_record(draft, agent, |record| {
+            [&mut record.ever, &mut record.lately]
+                .into_iter()
+                .for_each(|it| it.completed = it.completed.saturating_sub(1));
+        });
+    }
+    count(draft, agent, false)
+}
+
+fn is_on(draft: &Draft) -> bool {
+    draft.board.tenant.settings.value.trust.mode != TrustMode::Disabled
+}
+
+/// Where nothing reads it, no task pays for writing it.
+fn is_kept(draft: &Draft, agent: &Name) -> bool {
+    draft.board.agent_named(agent).is_some_and(|agent| agent.role.is_some() || is_on(draft))
+}
+
+pub fn count(draft: &mut Draft, agent: &Name, is_success: bool) -> Ruled {
+    if !is_kept(draft, agent) {
+        return Ok(());
+    }
+    let is_on = is_on(draft);
+    update_record(draft, agent, |record| {
+        record.ever.count(is_success);
+        if is_on {
+            record.lately.count(is_success);
+            record.failures_in_a_row = if is_success { 0 } else { record.failures_in_a_row + 1 };
+        }
+    });
+    if is_on { judge(draft, agent) } else { Ok(()) }
+}
+
+fn level_of(draft: &Draft, agent: &Name) -> AutonomyLevel {
+    let own = draft.board.agent_named(agent).and_then(|agent| agent.autonomy);
+    own.into_iter().map(|own| own.level).fold(draft.settings().autonomy.level, Ord::max)
+}
+
+fn judge(draft: &mut Draft, agent: &Name) -> Ruled {
+    let (settings, record, from) = (draft.settings(), draft.board.record_of(agent), level_of(draft, agent));
+    let proposal = record.proposal.filter(|id| draft.task(*id).is_ok_and(|task| !task.status.has_ended()));
+    if record.failures_in_a_row >= settings.trust.demote_after {
+        proposal.into_iter().try_for_each(|id| lifecycle::end(draft, id, Ending::Cancelled))?;
+        return set_level(draft, agent, from, from.stricter());
+    }
+    // No agent gets looser than its tenant.
+    if proposal.is_none() && from > settings.autonomy.level && settings.trust.is_earned_by(record.lately) {
+        let rise = Rise { agent: agent.clone(), from, to: from.looser(), record: record.lately };
+        let summary = format!(
+            "Raise {agent} from {from} to {}: it completed {} of its last {} tasks",
+            rise.to,
+            rise.record.completed,
+            rise.record.total()
+        );
+        let id = filing::propose(draft, Risk::High, summary, Action::Rise(rise))?;
+        update_record(draft, agent, |record| (record.proposal, record.lately) = (Some(id), Score::default()));
+    }
+    Ok(())
+}
+
+pub fn approved(draft: &mut Draft, proposal: TaskId, Rise { agent, from, to, .. }: &Rise) -> Ruled {
+    if draft.board.agent_named(agent).is_none() || level_of(draft, agent) != *from {
+        let problem = format!("`{agent}` is no longer at {from}, so this is not the rise that was approved");
+        return lifecycle::fail(draft, proposal, FailureCode::Validation, problem);
+    }
+    set_level(draft, agent, *from, *to)?;
+    lifecycle::end(
+        draft,
+        proposal,
+        Ending::Completed(Outcome { result: format!("{agent} is now at {to}."), output: None }),
+    )
+}
+
+fn set_level(draft: &mut Draft, name: &Name, from: AutonomyLevel, to: AutonomyLevel) -> Ruled {
+    update_record(draft, name, |record| (record.lately, record.failures_in_a_row) = (Score::default(), 0));
+    if from != to {
+        let agent = Agent {
+            autonomy: Some(Autonomy { level: to }),
+            ..Agent::clone(&*draft.board.agent("agent", name)?)
+        };
+        configuration::save(draft, DefinitionName::Agent(name.clone()), Definition::Agent(Arc::new(agent)));
+        draft.emit(None, Happening::TrustChanged { agent: name.clone(), from, to });
+    }
+    Ok(())
+}

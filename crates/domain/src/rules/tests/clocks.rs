@@ -1,0 +1,52 @@
+//! A squad's schedule on the nights that the clocks change.
+
+use super::*;
+use crate::Rows;
+use crate::agent::assistant;
+use crate::schedule::{Cadence, Errand, Schedule, Timetable};
+use crate::squad::Commission;
+use crate::tenant::{Definition, DefinitionName};
+
+impl World {
+    /// Keeps only what a database would: the definitions, through their stored form.
+    fn restart(&mut self) {
+        let board = self.board();
+        let stored = |defined: &crate::tenant::Defined| crate::tenant::Defined {
+            body: serde_json::from_value(json!(defined.body)).unwrap(),
+            ..defined.clone()
+        };
+        let (tenants, definitions) =
+            (vec![((*board.tenant).clone(), board.seq)], board.definitions.values().map(stored).collect());
+        self.state = State::default();
+        self.state.admit(Rows { tenants, definitions, ..Rows::default() });
+    }
+}
+
+#[test]
+fn a_slot_fires_once_across_both_clock_changes_with_a_restart_every_ten_minutes() {
+    for (start, fired) in [
+        ("2026-03-28T00:00:00Z", ["2026-03-28T01:30:00Z", "2026-03-29T01:00:00Z", "2026-03-30T00:30:00Z"]),
+        ("2026-10-24T00:00:00Z", ["2026-10-24T00:30:00Z", "2026-10-25T00:30:00Z", "2026-10-26T01:30:00Z"]),
+    ] {
+        let mut world = World { now: start.parse().unwrap(), ..World::new(json!({})) };
+        let cadence =
+            Cadence::Cron(Timetable { cron: "30 2 * * *".into(), timezone: "Europe/Berlin".into() });
+        let errand = Errand::Task(Commission::new(assistant(), "Rounds", String::new()).into());
+        let schedule =
+            Schedule { next_at: cadence.next_after(world.now), ..Schedule::new(cadence, errand, None) };
+        let (name, body) =
+            (DefinitionName::Schedule("rounds".parse().unwrap()), Definition::Schedule(schedule.into()));
+        world.user(UserCommand::Define { name, body, if_version: None }).unwrap();
+        for _ in 0..3 * 24 * 6 {
+            world.now += TimeDelta::minutes(10);
+            world.system(SystemCommand::Tick);
+            world.restart();
+        }
+        let slots =
+            world.events.iter().filter(|event| event["type"].as_str().unwrap().starts_with("schedule."));
+        assert_eq!(
+            Value::from_iter(slots.map(|event| json!([event["type"], event["at"]]))),
+            json!(fired.map(|at| ["schedule.fired", at]))
+        );
+    }
+}

@@ -1,0 +1,147 @@
+use std::collections::BTreeSet;
+
+use domain::ids::TaskId;
+use domain::names::{Name, SecretName};
+use domain::schedule::{Cadence, Errand, Owner, Schedule};
+use domain::squad::{Squad, SquadWorkflow, VaultEntry};
+use domain::tenant::DefinitionName;
+use domain::{Board, Timestamp as DateTime};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+#[derive(Serialize, ToSchema)]
+pub struct SquadView {
+    name: Name,
+    version: String,
+    description: String,
+    author: String,
+    license: Option<String>,
+    agents: Vec<Name>,
+    workflows: Vec<SquadWorkflow>,
+    schedules: Vec<ScheduleView>,
+    required_secrets: Vec<VaultEntry>,
+    /// What needs one of these is held until it is set.
+    missing_secrets: BTreeSet<SecretName>,
+    warnings: Vec<String>,
+    /// Its `SQUAD.md`.
+    page: String,
+    /// Its `ONBOARD.md`.
+    onboarding: String,
+}
+
+impl SquadView {
+    pub fn new(board: &Board, squad: &Squad) -> Self {
+        let Squad {
+            name,
+            version,
+            description,
+            author,
+            license,
+            workflows,
+            vault,
+            warnings,
+            page,
+            onboarding,
+            ..
+        } = squad.clone();
+        let own = board
+            .schedules()
+            .filter(|(_, it)| matches!(&it.owner, Some(Owner::Squad(owner)) if *owner == name));
+        Self {
+            agents: squad.members.keys().cloned().collect(),
+            schedules: own.map(|(name, schedule)| ScheduleView::new(board, name, schedule)).collect(),
+            required_secrets: vault,
+            missing_secrets: board.missing_secrets(squad.secrets()).into_iter().collect(),
+            name,
+            version,
+            description,
+            author,
+            license,
+            workflows,
+            warnings,
+            page,
+            onboarding,
+        }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct CatalogueEntry {
+    pub squad: Name,
+    #[serde(flatten)]
+    pub workflow: SquadWorkflow,
+    /// It cannot be dispatched until these are set.
+    missing_secrets: Vec<SecretName>,
+}
+
+impl CatalogueEntry {
+    pub fn all(board: &Board) -> impl Iterator<Item = Self> {
+        let each =
+            board.squads().flat_map(|squad| squad.workflows.iter().map(move |workflow| (squad, workflow)));
+        each.map(|(squad, workflow)| Self {
+            squad: squad.name.clone(),
+            workflow: workflow.clone(),
+            missing_secrets: board.missing_secrets(&workflow.secrets),
+        })
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct ScheduleView {
+    id: String,
+    r#type: ScheduleType,
+    title: String,
+    agent: Option<Name>,
+    squad: Option<Name>,
+    /// Null for a heartbeat, like `timezone`.
+    cron: Option<String>,
+    timezone: Option<String>,
+    every_seconds: Option<u32>,
+    paused: bool,
+    /// It is held until these are set.
+    missing_secrets: Vec<SecretName>,
+    /// Null while it is paused or held.
+    next_run_at: Option<DateTime>,
+    last_task_id: Option<TaskId>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum ScheduleType {
+    Workflow,
+    Task,
+    Heartbeat,
+    Digest,
+}
+
+impl ScheduleView {
+    pub fn new(board: &Board, name: &DefinitionName, schedule: &Schedule) -> Self {
+        let (r#type, title, agent) = match &schedule.errand {
+            Errand::Workflow { id, .. } => (ScheduleType::Workflow, id.as_str(), None),
+            Errand::Task(commission) => {
+                (ScheduleType::Task, commission.title.as_str(), Some(commission.agent.clone()))
+            }
+            Errand::Heartbeat { agent, .. } => (ScheduleType::Heartbeat, "Heartbeat", Some(agent.clone())),
+            Errand::Digest(_) => (ScheduleType::Digest, "Digest", None),
+        };
+        let (timetable, every_seconds) = match schedule.cadence.clone() {
+            Cadence::Cron(timetable) => (Some(timetable), None),
+            Cadence::EverySeconds(seconds) => (None, Some(seconds)),
+        };
+        let (cron, timezone) = timetable.map(|it| (it.cron, it.timezone)).unzip();
+        Self {
+            id: name.as_str().to_owned(),
+            r#type,
+            title: title.to_owned(),
+            agent,
+            squad: if let Some(Owner::Squad(squad)) = &schedule.owner { Some(squad.clone()) } else { None },
+            cron,
+            timezone,
+            every_seconds,
+            paused: schedule.is_paused,
+            missing_secrets: board.missing_secrets(schedule.secrets()),
+            next_run_at: schedule.next_at,
+            last_task_id: schedule.last_task,
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! Installing squads, and dispatching from their catalogue.
+
+use std::path::Path;
+
+use anyhow::Result;
+use domain::input::suggestion;
+use domain::squad::Bundle;
+use formats::FileFault;
+use formats::squad::Files;
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::watch::Watch;
+use super::{items, run, schedules, workflows};
+use crate::bundles;
+use crate::cli::{Dispatch, SquadAction};
+use crate::client::Client;
+use crate::exit::{Exit, bad_input};
+use crate::terminal::{Terminal, indented, plain, table};
+
+pub async fn run(
+    client: impl Fn() -> Result<Client>,
+    action: SquadAction,
+    terminal: Terminal,
+) -> Result<Exit> {
+    match action {
+        SquadAction::Validate { bundle } => return validate(&bundle, terminal),
+        SquadAction::Install { bundle, plain } => install(client, &bundle, plain, terminal).await?,
+        SquadAction::List => {
+            let list = client()?.list("/v1/squads", &Vec::new()).await?;
+            let row = |it: &Value| {
+                [plain(&it["name"]), plain(&it["version"]), joined(&it["agents"]), plain(&it["description"])]
+            };
+            terminal.result(&list, || table(["NAME", "VERSION", "AGENTS", "DESCRIPTION"], items(&list), row));
+        }
+        SquadAction::Show { name } => {
+            let squad = client()?.get(&format!("/v1/squads/{name}")).await?;
+            terminal.result(&squad, || {
+                [describe(&squad), plain(&squad["page"]), plain(&squad["onboarding"])].join("\n\n")
+            });
+        }
+        SquadAction::Remove { name } => {
+            client()?.delete(&format!("/v1/squads/{name}")).await?;
+            terminal.result(&json!({"removed": name}), || format!("Removed {name}. Its agents' notes stay."));
+        }
+    }
+    Ok(Exit::Done)
+}
+
+fn joined(list: &Value) -> String {
+    items(list).iter().map(plain).collect::<Vec<_>>().join(", ")
+}
+
+fn read(path: &Path) -> Result<Result<(Files, Bundle), Vec<FileFault>>> {
+    let files = bundles::open(path).map_err(|fault| bad_input(format!("{}: {fault}", path.display())))?;
+    Ok(files.and_then(|files| formats::squad::read(&files).map(|bundle| (files, bundle))))
+}
+
+fn listed(faults: &[FileFault]) -> String {
+    faults.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n")
+}
+
+fn validate(path: &Path, terminal: Terminal) -> Result<Exit> {
+    match read(path)? {
+        Ok((_, Bundle { squad, .. })) => {
+            let warnings: String =
+                squad.warnings.iter().map(|warning| format!("\nWarning: {warning}")).collect();
+            let report = json!({"name": squad.name, "version": squad.version, "faults": [], "warnings": squad.warnings});
+            terminal.result(&report, || format!("{} {}: valid{warnings}", squad.name, squad.version));
+            Ok(Exit::Done)
+        }
+        Err(faults) => {
+            terminal.result(&json!({"faults": faults}), || listed(&faults));
+            Ok(Exit::BadInput)
+        }
+    }
+}
+
+async fn install(
+    client: impl Fn() -> Result<Client>,
+    path: &Path,
+    entries: Vec<(String, String)>,
+    terminal: Terminal,
+) -> Result<()> {
+    let (files, Bundle { squad, .. }) =
+        read(path)?.map_err(|faults| bad_input(format!("the bundle has faults:\n{}", listed(&faults))))?;
+    let keys = || squad.secrets().map(|key| key.as_str());
+    for (key, value) in &entries {
+        if !keys().any(|known| known == key) {
+            return Err(bad_input(format!(
+                "--plain: the bundle names no entry `{key}`; {}",
+                suggestion(key, keys())
+            )));
+        } else if value.trim().is_empty() {
+            return Err(bad_input(format!("--plain: `{key}` has no value")));
+        }
+    }
+    let client = client()?;
+    client.post_gzip("/v1/squads", formats::squad::pack(&files)?).await?;
+    for (key, value) in entries {
+        client
+            .write(Method::PUT, &format!("/v1/secrets/{key}"), json!({"value": value, "plain": true}))
+            .await?;
+    }
+    let installed = client.get(&format!("/v1/squads/{}", squad.name)).await?;
+    terminal.result(&installed, || format!("Installed {}", describe(&installed)));
+    Ok(())
+}
+
+fn describe(squad: &Value) -> String {
+    let mut parts = vec![format!(
+        "{} {}, with the agents {}.",
+        plain(&squad["name"]),
+        plain(&squad["version"]),
+        joined(&squad["agents"])
+    )];
+    parts.extend(items(&squad["workflows"]).iter().map(entry));
+    parts.extend(Some(items(&squad["schedules"])).filter(|all| !all.is_empty()).map(schedules::listed));
+    for key in items(&squad["missing_secrets"]) {
+        let label = items(&squad["required_secrets"])
+            .iter()
+            .find(|it| it["key"] == *key)
+            .map(|it| format!(" ({})", plain(&it["label"])));
+        parts.push(format!(
+            "Not set: {key}{}. Use `taskyard secrets set {key}`, with --plain if its agents must read it.",
+            label.unwrap_or_default(),
+            key = plain(key)
+        ));
+    }
+    parts.extend(items(&squad["warnings"]).iter().map(|warning| format!("Warning: {}", plain(warning))));
+    parts.join("\n")
+}
+
+fn entry(workflow: &Value) -> String {
+    let input = |(name, input): (&String, &Value)| {
+        let is_needed = input["required"] == true && input["default"].is_null();
+        let notes = [
+            plain(&input["type"]),
+            joined(&input["enum"]),
+            if is_needed { "required" } else { "optional" }.to_owned(),
+        ];
+        let notes: Vec<String> = notes.into_iter().filter(|note| !note.is_empty()).collect();
+        format!("Input {name} ({}): {}\n", notes.join("; "), plain(&input["description"]))
+    };
+    let inputs: String = workflow["inputs"].as_object().into_iter().flatten().map(input).collect();
+    let held = Some(joined(&workflow["missing_secrets"]))
+        .filter(|keys| !keys.is_empty())
+        .map(|keys| format!("\nHeld until these are set: {keys}"));
+    let details = format!("{inputs}Outcome: {}{}", plain(&workflow["outcome"]), held.unwrap_or_default());
+    format!("{}: {}\n{}", plain(&workflow["id"]), plain(&workflow["summary"]), indented(&details))
+}
+
+pub async fn catalogue(client: &Client, terminal: Terminal) -> Result<()> {
+    let list = client.list("/v1/catalogue", &Vec::new()).await?;
+    terminal.result(&list, || match items(&list) {
+        [] => "None. Try `taskyard squads install github-triage`.".to_owned(),
+        all => all.iter().map(|it| format!("{}/{}\n", plain(&it["squad"]), entry(it))).collect(),
+    });
+    Ok(())
+}
+
+pub async fn dispatch(client: &Client, order: Dispatch, terminal: Terminal) -> Result<Exit> {
+    let (list, wanted) = (client.list("/v1/catalogue", &Vec::new()).await?, &order.workflow);
+    let whole_id = |it: &Value| format!("{}/{}", plain(&it["squad"]), plain(&it["id"]));
+    let found: Vec<&Value> =
+        items(&list).iter().filter(|it| it["id"] == *wanted || whole_id(it) == *wanted).collect();
+    let workflow = match found[..] {
+        [only] => only,
+        [] => {
+            let nearest = suggestion(wanted, items(&list).iter().filter_map(|it| it["id"].as_str()));
+            return Err(bad_input(format!("the catalogue has no `{wanted}`; {nearest}")));
+        }
+        [one, other, ..] => {
+            return Err(bad_input(format!("say which: {} or {}", whole_id(one), whole_id(other))));
+        }
+    };
+    let inputs = workflows::typed(order.input, |name, value| {
+        let input = &workflow["inputs"][name];
+        matches!(input["type"].as_str(), Some("integer" | "number" | "boolean" | "object"))
+            || items(&input["enum"]).contains(value)
+    })?;
+    let path =
+        format!("/v1/squads/{}/workflows/{}/dispatch", plain(&workflow["squad"]), plain(&workflow["id"]));
+    let task = client.post(&path, json!({"inputs": inputs, "budget_usd": run::budget(order.budget)?, "notify_channel": order.notify})).await?;
+    if order.detach {
+        terminal.result(&task, || plain(&task["id"]));
+        return Ok(Exit::Done);
+    }
+    Watch { client, terminal, passes_gates: false }.follow_new(&plain(&task["id"])).await
+}
