@@ -1,4 +1,4 @@
-"""Takes tickets on a real Gitea to their ends. `scripts/try-gitea` runs it."""
+"""Takes tickets on a real Gitea to their ends, and triages its issues. `scripts/try-gitea` runs it."""
 
 import base64
 import json
@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import gitea_site
+import gitea_triage
 from gitea_site import REPO
 from gitea_team import Agents, Team
 from rig import eventually, scripted_model, serving
@@ -147,6 +148,9 @@ STORIES = [
     a_maintainer_steers_a_pull_request_and_a_stranger_does_not,
     a_webhook_sent_as_a_form_starts_and_cancels,
     polling_needs_no_webhook_and_reads_past_a_first_page,
+    gitea_triage.the_scheduled_sweep_labels_silently_and_asks_when_severity_is_unclear,
+    gitea_triage.a_severity_is_replaced_and_a_second_comment_replaces_the_first,
+    gitea_triage.the_weekly_report_reads_the_open_and_the_lately_closed,
     the_token_is_in_no_prompt_or_log,
 ]
 

@@ -5,6 +5,7 @@ import json
 import threading
 from collections.abc import Callable
 
+import gitea_triager
 from gitea_site import REPO, Gitea
 from rig import Json, Server, eventually, say, use
 
@@ -12,7 +13,7 @@ LABEL = "taskyard"
 
 
 class Agents:
-    """The developer adds a line to `notes` in each round, and the reviewer approves."""
+    """The developer adds a line to `notes` in each round, the reviewer approves, and the triager triages."""
 
     def __init__(self) -> None:
         self.prompts: list[str] = []
@@ -23,6 +24,8 @@ class Agents:
         self.prompts.append(json.dumps(messages))
         self.may_answer.wait()
         role, is_first = json.dumps(messages[0]), all(it["role"] != "tool" for it in messages)
+        if "You triage a repository" in role:
+            return gitea_triager.answer(messages)
         if "You review one change" in role:
             return use("submit_review", approved=True, findings="Looks right.")
         if "You resolve one ticket" in role and is_first:
