@@ -24,6 +24,7 @@ agents:
   developer-one: &developer
     description: Makes one change, with its tests.
     role: developer
+    autonomy: {level: supervised}    # until its record earns it more
     manager: lead
     system_prompt: You make one change to a repository. Read before you change, add tests, and run them.
     tools: [read_file, list_directory, search_files, write_file, edit_file, run_command, git_status, git_diff, search_memory, update_task_status]

@@ -88,7 +88,7 @@ def weekly_report(brief: str) -> Steps:
     report = {}
     for name, query in queries.items():
         listed = json.loads((yield use("list_issues", repo=repo, **query)))
-        report[name] = {it["number"]: sorted(it["labels"]) for it in listed["issues"]}
+        report[name] = {str(it["number"]): sorted(it["labels"]) for it in listed["issues"]}
     return json.dumps(report)
 
 

@@ -206,3 +206,33 @@ async fn the_board_tools_reach_only_the_callers_own_work() {
     assert_has(results[6]["content"].text(), "Look about");
     assert_eq!(team.task(&other).await, other);
 }
+
+#[tokio::test]
+async fn childrens_changes_come_back_and_a_conflict_is_named() {
+    let yard = Yard::start().await;
+    let team = yard.tenant().await;
+    team.hire("boss", json!({"tools": ["create_task", "write_file"]})).await;
+    let part = |title: &str| ("create_task", json!({"assigned_to": "assistant", "title": title}));
+    yard.model.script_for(
+        "You are boss",
+        [write_file("shared", "start\n"), calls([part("left"), part("right")]), say(WAIT)],
+    );
+    for side in ["left", "right"] {
+        yard.model.script_for(
+            &format!("# {side}"),
+            [write_file(side, side), write_file("shared", side), say("Done.")],
+        );
+    }
+
+    let task = team.finished(&team.give("boss", "Build").await).await;
+
+    assert_eq!(
+        [team.file_of(&task, "left").await.unwrap(), team.file_of(&task, "right").await.unwrap()],
+        ["left", "right"]
+    );
+    assert_has(team.file_of(&task, "shared").await.unwrap(), "<<<<<<<");
+    assert_has(
+        yard.model.last().user.concat(),
+        "conflict markers to resolve:\n<untrusted source=\"tool\">\nshared",
+    );
+}

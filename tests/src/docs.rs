@@ -46,3 +46,60 @@ fn every_test_that_the_guarantees_name_exists() {
         assert!(source.contains(&format!("fn {test}(")), "{module}::{test}");
     }
 }
+
+#[tokio::test]
+async fn every_documented_config_loads() {
+    let mut yard = Yard::prepare().await;
+    yard.config["providers"]["anthropic"] = yard.config["providers"]["responses"].clone();
+    yard.boot().await;
+    let shipped = ["team.example.yaml", "coordinator.yaml"]
+        .map(|file| std::fs::read_to_string(project_root().join("config").join(file)).unwrap());
+    let pages = project_root()
+        .join("docs")
+        .read_dir()
+        .unwrap()
+        .map(|page| page.unwrap().file_name().into_string().unwrap());
+    let documented = pages.filter(|page| page.ends_with(".md")).flat_map(|page| blocks(&page, "yaml"));
+    let mut loaded = 0;
+    for text in documented.chain(shipped).filter(|text| !text.contains("schema_version:")) {
+        let first_key = text.lines().find(|line| !line.starts_with('#')).unwrap().split(':').next().unwrap();
+        let beneath = |path: &str| {
+            format!("{path}\n{}", text.lines().map(|line| format!("    {line}\n")).collect::<String>())
+        };
+        let (file, path) =
+            (yard.folder().join("documented.yaml"), yard.folder().display().to_string() + "/documented.yaml");
+        let is_the_servers =
+            ["public_url", "sandbox", "workers", "graceful_shutdown", "oidc", "executors", "retention"]
+                .contains(&first_key)
+                || text.contains("api_key_env");
+        std::fs::write(
+            &file,
+            match first_key {
+                "approval_timeout" | "approvals" => beneath("settings:"),
+                "paths" => beneath("agents:\n  a:\n    system_prompt: p"),
+                _ => text.clone(),
+            },
+        )
+        .unwrap();
+        let team = yard.tenant().await;
+        for secret in ["signing", "llm-key", "tickets-token"] {
+            team.put(&format!("/v1/secrets/{secret}"), json!({"value": SIGNING_KEY})).await.ok();
+        }
+        let mut command = yard.command(&["apply", "-f", &path]);
+        command.env("TASKYARD_KEY", &team.key);
+        if is_the_servers {
+            // This reads the file whole, and then finds the data folder taken or this machine lacking something.
+            let said = run(yard.command(&["serve", "--config", &path])).await.said;
+            assert!(!said.contains(", column ") && said.contains("error"), "{said}\n{text}");
+        } else if first_key == "mcp_servers" {
+            // Storing one would start or call it, so the file is only read.
+            command.env("TASKYARD_KEY", "ty_nobody");
+            assert_lacks(run(command).await.exits(1), "documented.yaml");
+        } else {
+            let ran = run(command).await;
+            assert_eq!(ran.code, 0, "{}\n{text}", ran.said);
+        }
+        loaded += 1;
+    }
+    assert!(loaded > 15, "{loaded}");
+}

@@ -205,7 +205,8 @@ async fn web_search_asks_the_engine_that_is_set() {
         team.finished(&task).await;
         team.tool_results(&task).await[0]["content"].text().to_owned()
     };
-    assert_has(search().await, "no search engine is set");
+    team.have_done("Search").await;
+    yard.model.assert_last_result_has("no search engine is set");
     let set = async |engine: Value| team.patch("/v1/settings", json!({"web_search": engine})).await;
     set(json!({"kind": "searxng", "url": site.url})).await.refused(422, "private_ranges");
     set(json!({"kind": "brave"})).await.refused(422, "api_key_secret");

@@ -60,9 +60,9 @@ async fn a_bad_archive_is_refused_and_a_failed_install_leaves_nothing() {
         })
     };
     for (archive, said) in [
-        (crew.clone().with("../outside.md", "x").archive("", |_| {}), "../outside.md:1:1: it leads outside"),
+        (crew.clone().with("../outside.md", "x").archive("", |_| {}), "../outside.md: it leads outside"),
         (crew.archive("/", |_| {}), "it leads outside"),
-        (link(tar::EntryType::Symlink), "TOOLS.md:1:1: it is a link"),
+        (link(tar::EntryType::Symlink), "TOOLS.md: it is a link"),
         (link(tar::EntryType::Link), "it is a link"),
         (crew.clone().with("zeros", "0".repeat(9 << 20)).archive("", |_| {}), "more than 8388608 bytes"),
         (b"PK\x03\x04 a zip".to_vec(), "not a gzipped tar"),
@@ -92,8 +92,8 @@ async fn every_fault_of_a_bundle_is_reported_at_once_without_a_server() {
     bundle.write_to(&folder);
     let said = cli(&yard, &["squads", "validate", folder.to_str().unwrap()]).await.exits(2);
     for part in [
-        "ONBOARD.md:1:1: the file is missing",
-        "agents/scout/HEARTBEAT.md:1:1: the file is missing",
+        "ONBOARD.md: the file is missing",
+        "agents/scout/HEARTBEAT.md: the file is missing",
         "`id` must be `scout`",
         "`../x.md` lies outside",
         "agents/scribe/agent.json:3:1: not a JSON object: trailing comma",
@@ -110,7 +110,7 @@ async fn every_fault_of_a_bundle_is_reported_at_once_without_a_server() {
     std::os::unix::fs::symlink("SQUAD.md", folder.join("ONBOARD.md")).unwrap();
     assert_has(
         cli(&yard, &["squads", "validate", folder.to_str().unwrap()]).await.exits(2),
-        "ONBOARD.md:1:1: it is a link",
+        "ONBOARD.md: it is a link",
     );
 }
 

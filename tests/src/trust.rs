@@ -42,6 +42,8 @@ async fn a_track_record_proposes_a_rise_that_only_a_person_makes_and_failures_lo
 
     work(&["Hard"]).await;
     assert_eq!(team.happenings("trust.changed").await.each("to"), ["semi", "supervised"]);
+    team.clone().with_agent(json!({})).await;
+    assert_eq!(level(&team).await, "supervised", "a definition that names no level keeps the demotion");
     let stale = work(&["Easy", "Easy"]).await[0].take();
     team.clone().with_agent(json!({"autonomy": {"level": "locked"}})).await;
     team.decide(&stale, "approve", None).await.ok();

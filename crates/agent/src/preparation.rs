@@ -1,6 +1,7 @@
 //! Gets a task's workspace ready for an attempt.
 
 use domain::failure::{Failure, FailureCode};
+use domain::input::untrusted;
 use domain::run::Stage;
 use workspace::{Workspace, Workspaces};
 
@@ -60,4 +61,28 @@ pub async fn workspace<'a>(link: &mut Link<'_>, workspaces: &'a Workspaces) -> R
         workspace.finish_set_up().await?;
     }
     Ok(workspace)
+}
+
+/// Merges in what the task's children changed. Returns what its agent must be told of that, if anything.
+pub async fn take_in_children(
+    link: &mut Link<'_>,
+    workspace: &mut Workspace<'_>,
+    workspaces: &Workspaces,
+) -> Result<Option<String>, Halt> {
+    let (job, mut conflicts) = (link.job, Vec::new());
+    for child in &job.unmerged {
+        let start = child.workspace.copy_of.as_ref().and_then(|(_, files)| files.snapshot.as_deref());
+        conflicts
+            .extend(workspace.take_in(&workspaces.open(job.attempt.tenant, &child.workspace), start).await?);
+        link.record.files = Some(workspace.files().clone());
+        link.record.merged.push(child.id);
+    }
+    Ok(match &conflicts[..] {
+        _ if job.unmerged.is_empty() => None,
+        [] => Some("Your children's changes to files are now in your workspace.".to_owned()),
+        _ => Some(format!(
+            "Your children's changes are now in your workspace. These files have conflict markers to resolve:\n{}",
+            untrusted("tool", &link.redact(&conflicts.join("\n")).await?)
+        )),
+    })
 }

@@ -63,6 +63,8 @@ struct Session<'a, 'job> {
     lacks_prompt: bool,
     /// Until it is in the transcript. A turn's waits for the results of the calls that the turn before left open.
     opening: Option<Opening>,
+    /// Follows the comments that bring its children's results.
+    merge_note: Option<String>,
     connections: Connections,
     /// A turn that ends while they work is no answer yet, and so need not fit the output schema.
     may_have_children: bool,
@@ -99,8 +101,10 @@ impl<'a, 'job> Session<'a, 'job> {
                 invalid(format!("`input` does not fit the agent's `input_schema`: {fault}"))
             })?;
         }
+        let mut workspace = preparation::workspace(link, &equipment.workspaces).await?;
         let mut session = Self {
-            workspace: preparation::workspace(link, &equipment.workspaces).await?,
+            merge_note: preparation::take_in_children(link, &mut workspace, &equipment.workspaces).await?,
+            workspace,
             transcript: Transcript(if progress.messages == 0 {
                 Vec::new()
             } else {
@@ -334,6 +338,9 @@ impl<'a, 'job> Session<'a, 'job> {
             let content = self.link.redact(&opening::comment(&comment)).await?;
             self.add(Message::User { content, source: Source::Comment });
             self.comments_read = comment.number;
+        }
+        if let Some(content) = self.merge_note.take() {
+            self.add(Message::User { content, source: Source::Comment });
         }
         self.link.record.comments_read = Some(self.comments_read);
         Ok(())

@@ -57,6 +57,8 @@ pub struct Job {
     pub grants: Option<Grants>,
     pub node: Option<NodeJob>,
     pub policies: Vec<Arc<CorePolicy>>,
+    /// The children whose changes it takes in before it goes on.
+    pub unmerged: Vec<Arc<Task>>,
     pub repo: Option<Arc<Repo>>,
     /// The run that the task is a stage of.
     pub run: Option<Arc<Task>>,
@@ -90,6 +92,8 @@ pub struct Record {
     /// The model that the task starts with, and keeps.
     pub model: Option<ModelRef>,
     pub switches: Vec<ModelSwitch>,
+    /// The children whose changes `files` now holds.
+    pub merged: Vec<TaskId>,
     pub published: Option<Publication>,
 }
 

@@ -73,7 +73,11 @@ fn check_grants(tool: Tool, arguments: &Value, grants: &Grants) -> Result<(), St
         }
         // The worker checks again, where it can see links and sizes.
         Tool::ReadFile | Tool::WriteFile | Tool::EditFile => {
-            let Some((policy, path)) = agent.paths.as_ref().zip(text("path").and_then(paths::plain)) else {
+            let Some((policy, path)) = agent
+                .paths
+                .as_ref()
+                .zip(text("path").filter(|it| grants.note_at(it).is_none()).and_then(paths::plain))
+            else {
                 return Ok(());
             };
             policy.check(&path, text("content").map_or(0, str::len) as u64).map_err(|fault| fault.to_string())

@@ -161,9 +161,9 @@ pub struct ExternalActions {
     /// The server merges only if this is named or the run has the `before-merge` gate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub merge: Option<Permission>,
-    /// A ticket's status comment.
+    /// A ticket's status comment, and `comment_on_issue`.
     pub comment: Permission,
-    /// A ticket's field in a GitHub Project.
+    /// A ticket's field in a GitHub Project, and `label_issue`.
     pub label: Permission,
 }
 

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 use crate::Refusal;
 use crate::agenda::Agenda;
 use crate::assignment::Opening;
+use crate::ids::TaskId;
 use crate::names::Name;
 use crate::schedule::Timetable;
 use crate::tool::Tool;
@@ -27,6 +28,8 @@ pub struct Teamwork {
     pub is_delegated: bool,
     /// Until its agent ends a turn, its live children do not hold it up.
     pub works_beside_children: bool,
+    /// Its children that have completed, and whose changes to files it has yet to take in.
+    pub unmerged: Vec<TaskId>,
     /// Set if the server chose its agent, and so may choose another.
     pub opening: Option<Opening>,
     /// The agents that had it before.

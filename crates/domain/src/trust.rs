@@ -65,6 +65,8 @@ pub struct TrackRecord {
     /// While trust has been on, since its level last changed or a change was proposed.
     pub lately: Score,
     pub failures_in_a_row: u32,
+    /// Whether failures set its present level.
+    pub is_demoted: bool,
     pub proposal: Option<TaskId>,
     /// To whom it has given work in the last minute.
     pub delegations: Vec<(Name, Timestamp)>,

@@ -4,7 +4,7 @@ use domain::ids::TaskId;
 use domain::input::abridge;
 use domain::limits::MAX_COMMENT_BYTES;
 use domain::lookup::IssueCall;
-use domain::repo::ForgeKind::{Gitea, Github, Gitlab};
+use domain::repo::ForgeKind::{Gitea, Gitlab};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -32,13 +32,14 @@ impl Forge<'_> {
                 };
                 let issues: Vec<Issue> =
                     self.issues(*is_open, since.as_deref()).await?.into_iter().filter(is_wanted).collect();
-                let row = |it: &Issue| json!({"number": it.ticket.id, "title": it.ticket.title, "labels": it.ticket.labels, "updated_at": it.updated_at});
+                let row = |it: &Issue| json!({"number": it.ticket.id.parse::<u64>().ok(), "title": it.ticket.title, "labels": it.ticket.labels, "updated_at": it.updated_at});
                 Ok(
                     json!({"total": issues.len(), "issues": issues.iter().take(MAX_LISTED).map(row).collect::<Value>()}),
                 )
             }
             IssueCall::Get(number) => {
-                let Issue { ticket, author, is_open, .. } = self.issue(&number.to_string()).await?;
+                let Issue { ticket, author, is_open, .. } =
+                    Issue::of(self.kind, &self.plain_issue(&number.to_string()).await?)?;
                 let comments = Tracker::Forge(self).comments(&ticket.id).await?;
                 let comments: Value =
                     comments.iter().map(|it| json!({"author": it.author, "body": it.body})).collect();
@@ -51,6 +52,7 @@ impl Forge<'_> {
                 Ok(json!({"labels": self.issue(&number.to_string()).await?.ticket.labels}))
             }
             IssueCall::Comment { number, body } => {
+                self.plain_issue(&number.to_string()).await?;
                 let text =
                     format!("{}\n\n{}", mark(task), markup::block(&abridge(body, MAX_COMMENT_BYTES / 2)));
                 Tracker::Forge(self).keep_comment(&number.to_string(), task, &text).await?;
@@ -74,51 +76,58 @@ impl Forge<'_> {
             .collect()
     }
 
-    async fn relabel(&self, issue: &str, add: &[String], remove: &[String]) -> Result<(), Error> {
-        let (add, remove): (Value, Vec<String>) = match self.kind {
-            Gitlab => {
-                let labels = json!({"add_labels": add.join(","), "remove_labels": remove.join(",")});
-                return self.api.send(Method::PUT, self.url(&["issues", issue]), labels).await.map(drop);
-            }
-            Github => (add.into(), remove.to_vec()),
-            Gitea => self.gitea_label_ids(add, remove).await?,
-        };
-        if !add.list("").is_empty() {
-            self.api
-                .send(Method::POST, self.url(&["issues", issue, "labels"]), json!({"labels": add}))
-                .await?;
+    /// GitHub and Gitea would also answer with a pull request.
+    async fn plain_issue(&self, number: &str) -> Result<Value, Error> {
+        let issue = self.api.get(self.url(&["issues", number])).await?;
+        if issue["pull_request"].is_null() {
+            Ok(issue)
+        } else {
+            Err(Error::refused(format!("{number} is a pull request")))
         }
-        for label in &remove {
-            if_there(self.api.delete(self.url(&["issues", issue, "labels", label])).await)?;
+    }
+
+    async fn relabel(&self, number: &str, add: &[String], remove: &[String]) -> Result<(), Error> {
+        let issue = self.plain_issue(number).await?;
+        if self.kind == Gitlab {
+            let labels = json!({"add_labels": add.join(","), "remove_labels": remove.join(",")});
+            return self.api.send(Method::PUT, self.url(&["issues", number]), labels).await.map(drop);
+        }
+        for name in add.iter().filter(|name| named(issue.list("/labels"), name).is_none()) {
+            self.add_label(number, name).await?;
+        }
+        let handle = if self.kind == Gitea { "/id" } else { "/name" };
+        for label in remove
+            .iter()
+            .filter(|name| !add.contains(name))
+            .filter_map(|name| named(issue.list("/labels"), name)?.text(&[handle]))
+        {
+            if_there(self.api.delete(self.url(&["issues", number, "labels", &label])).await)?;
         }
         Ok(())
     }
 
-    /// GitHub and GitLab make a label when it is first used. Gitea passes over one that it does not know.
-    async fn gitea_label_ids(
-        &self,
-        add: &[String],
-        remove: &[String],
-    ) -> Result<(Value, Vec<String>), Error> {
-        let known = self.list(self.url(&["labels"]), "").await?;
-        let find = |name: &String| {
-            known.iter().find(|label| label.text(&["/name"]).is_some_and(|it| it.eq_ignore_ascii_case(name)))
+    /// GitHub makes a label when it is first used. Gitea passes over a name that neither the repository nor its
+    /// organisation has in exactly that case.
+    async fn add_label(&self, number: &str, name: &str) -> Result<(), Error> {
+        let attach = |label: Value| {
+            self.api.send(Method::POST, self.url(&["issues", number, "labels"]), json!({"labels": [label]}))
         };
-        let mut added = Vec::new();
-        for name in add {
-            added.push(match find(name) {
-                Some(label) => label["id"].clone(),
-                None => self
-                    .api
-                    .send(
-                        Method::POST,
-                        self.url(&["labels"]),
-                        json!({"name": name, "color": NEW_LABEL_COLOUR}),
-                    )
-                    .await?["id"]
-                    .take(),
-            });
+        let attached = attach(name.into()).await?;
+        if self.kind != Gitea || named(attached.list(""), name).is_some() {
+            return Ok(());
         }
-        Ok((added.into(), remove.iter().filter_map(|name| find(name)?.text(&["/id"])).collect()))
+        let id = match named(&self.list(self.url(&["labels"]), "").await?, name) {
+            Some(label) => label["id"].clone(),
+            None => self
+                .api
+                .send(Method::POST, self.url(&["labels"]), json!({"name": name, "color": NEW_LABEL_COLOUR}))
+                .await?["id"]
+                .take(),
+        };
+        attach(id).await.map(drop)
     }
+}
+
+fn named<'a>(labels: &'a [Value], name: &str) -> Option<&'a Value> {
+    labels.iter().find(|label| label.text(&["/name"]).is_some_and(|it| it.eq_ignore_ascii_case(name)))
 }

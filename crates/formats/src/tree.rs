@@ -34,6 +34,7 @@ impl FileFault {
 impl fmt::Display for FileFault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self { path: Some(path), line: 1, column: 1, message } => write!(f, "{path}: {message}"),
             Self { path: Some(path), line, column, message } => {
                 write!(f, "{path}:{line}:{column}: {message}")
             }

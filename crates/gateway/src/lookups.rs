@@ -79,7 +79,7 @@ impl Gateway {
                 board.notes_on(&folder.shelf).filter_map(|name| name.key.strip_prefix(&prefix)).collect()
             }
             Lookup::Memory(words) => search(reads, &grants, task, words).await?,
-            Lookup::Vault(name) => self.plain_entry(board, &grants, name).map_err(refused)?.into(),
+            Lookup::Vault(name) => self.plain_entry(board, task, name).map_err(refused)?.into(),
             Lookup::Issues { repo, call } => {
                 self.call_forge(board, task.id, repo, call).await.map_err(refused)?
             }
@@ -109,9 +109,10 @@ impl Gateway {
         Ok(notes)
     }
 
-    /// A squad's agent reads only the entries that its bundle names.
-    fn plain_entry(&self, board: &Board, grants: &Grants, name: &SecretName) -> Result<String, Refusal> {
-        let is_named = grants.squad.as_ref().is_none_or(|squad| squad.secrets().any(|key| key == name));
+    /// A squad's agent, and whoever works for it, reads only the entries that its bundle names.
+    fn plain_entry(&self, board: &Board, task: &Task, name: &SecretName) -> Result<String, Refusal> {
+        let mut squads = board.lineage(task.id).filter_map(|task| board.squad_of(task.assigned_to.as_ref()?));
+        let is_named = squads.all(|squad| squad.secrets().any(|key| key == name));
         match board.secret("key", name) {
             _ if !is_named => Err(Refusal::Forbidden(format!("your squad's bundle does not name `{name}`"))),
             Ok(secret) if secret.is_plain => self.open_secret(board, "key", name),

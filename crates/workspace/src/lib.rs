@@ -12,6 +12,7 @@ mod instructions;
 mod loans;
 mod mirror;
 mod origin;
+mod returns;
 mod snapshots;
 mod worktree;
 

@@ -19,7 +19,7 @@ use crate::{Error, Workspace, git_environment};
 /// The most of a file, a diff or a list of files that is read from a snapshot.
 pub const MAX_DOWNLOAD_BYTES: usize = 32 << 20;
 const GIT_TIME: Duration = Duration::from_secs(600);
-const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+pub(crate) const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 
 /// Makes the git folder, at the commit `$1` on the branch `$2` if they are given.
 ///
@@ -60,7 +60,7 @@ const STAGE_ALL: &str = r#"
 const PACK: &str = r#"echo "$1" | git pack-objects --quiet --revs --local --stdout"#;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Mode {
+pub(crate) enum Mode {
     /// Sees the snapshots and not the folder, whose `.gitattributes` could hide a change from a diff.
     Read,
     Write,
@@ -249,7 +249,7 @@ impl Workspace<'_> {
     }
 
     /// Runs one of the scripts above. Whatever varies is an argument, never part of the script.
-    async fn git(
+    pub(crate) async fn git(
         &self,
         mode: Mode,
         script: &str,

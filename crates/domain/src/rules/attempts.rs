@@ -38,6 +38,7 @@ pub fn start(draft: &mut Draft, id: TaskId) -> Ruled {
         grants,
         node: nodes::start(draft, &*draft.task(id)?)?,
         policies: draft.board.policies().cloned().collect(),
+        unmerged: task.progress.team.unmerged.iter().filter_map(|child| draft.task(*child).ok()).collect(),
         repo,
         run: task.stage_of().and_then(|run| draft.task(run).ok()),
         prior: task.dependencies.iter().copied().chain(draft.board.children(id)).collect(),

@@ -1,6 +1,6 @@
 //! What a tenant's admins set: settings, keys, and the things that they define by name.
 
-use super::team::{digest, questions};
+use super::team::{digest, questions, trust};
 use super::{Ruled, deadlines, schedules, squads};
 use crate::Refusal;
 use crate::access::{Key, Role};
@@ -18,6 +18,7 @@ use crate::settings::Settings;
 use crate::source::Source;
 use crate::task::Task;
 use crate::tenant::{Defined, Definition, DefinitionName, check_version};
+use crate::tool::{Tool, ToolName};
 use crate::workflow::Workflow;
 
 pub fn set_settings(draft: &mut Draft, settings: &Settings, version: u32) -> Ruled<Answer> {
@@ -98,7 +99,17 @@ pub fn define(
         (DefinitionName::Repo(name), Definition::Repo(repo)) => check_pulls_stay(draft, name, repo)?,
         _ => {}
     }
-    let defined = save(draft, name.clone(), body.clone());
+    let stored = match (name, body) {
+        (DefinitionName::Agent(id), Definition::Agent(agent)) => {
+            // Its own schedules go with the tool that made them.
+            schedules::retain_of(draft, &Owner::Agent(id.clone()), |_| {
+                agent.has_tool(&ToolName::Own(Tool::Cron))
+            });
+            Definition::Agent(trust::keep_demotion(draft, id, agent))
+        }
+        _ => body.clone(),
+    };
+    let defined = save(draft, name.clone(), stored);
     if let DefinitionName::Secret(secret) = name {
         schedules::follow_secrets(draft);
         questions::secret_was_set(draft, secret)?;

@@ -1,7 +1,7 @@
 //! Where a task stands when no worker has it, how it ends, and who hears of that.
 
 use super::runs::stages;
-use super::team::{self, attention, reviews};
+use super::team::{self, attention, heartbeat, reviews};
 use super::workflows::{nodes, scheduler};
 use super::{Ruled, approvals, sessions, steering};
 use crate::decision::Draft;
@@ -161,7 +161,15 @@ pub fn standing(draft: &Draft, task: &Task) -> (Status, Option<Waiting>) {
                 waiting(draft, Secret, format!("set the secret `{name}`: {reason}"), true),
             );
         }
-        Some(Need::Heartbeat) => return blocked(Heartbeat, "its agent has left it for a later wake"),
+        Some(Need::Heartbeat) if heartbeat::is_beating(draft, task) => {
+            return blocked(Heartbeat, "its agent has left it for a later wake");
+        }
+        Some(Need::Heartbeat) => {
+            return (
+                Status::Blocked,
+                waiting(draft, Heartbeat, "its agent's heartbeat is off; resume or cancel the task", true),
+            );
+        }
         Some(Need::Holds { .. }) => return blocked(Budget, "other model calls hold the rest of the budget"),
         Some(Need::Provider { detail, .. }) => return blocked(Provider, detail),
         None => {}
@@ -285,6 +293,13 @@ fn tell_parent(draft: &mut Draft, id: TaskId, child: &Task) -> Ruled {
     let parent = draft.task(id)?;
     if parent.progress.messages == 0 || parent.status.has_ended() {
         return Ok(());
+    }
+    let start = child.workspace.copy_of.as_ref().and_then(|(_, files)| files.snapshot.as_ref());
+    if child.progress.team.is_delegated
+        && child.status == Status::Completed
+        && child.workspace.files.snapshot.as_ref() != start
+    {
+        draft.update(id, |parent| parent.team_mut().unmerged.push(child.id))?;
     }
     let said = child
         .result

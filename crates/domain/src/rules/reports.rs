@@ -96,6 +96,11 @@ fn record(draft: &mut Draft, task: &Task, record: &Record) -> Ruled {
         draft.update(task.id, |task| task.workspace.files = files.clone())?;
         stages::share_files(draft, task, files)?;
     }
+    if !record.merged.is_empty() {
+        draft.update(task.id, |task| {
+            task.team_mut().unmerged.retain(|child| !record.merged.contains(child))
+        })?;
+    }
     if replies > 0 {
         let lineage: Vec<_> = draft.board.lineage(task.id).map(|task| task.id).collect();
         lineage.into_iter().try_for_each(|id| draft.update(id, |task| task.turns += replies))?;
@@ -161,6 +166,12 @@ fn rule(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<Pressu
         return Ok(Verdict::Stop);
     }
     match intent {
+        // An attempt takes in its children's files as it starts.
+        Intent::Ask { .. } | Intent::Await | Intent::Finish(Ok(_))
+            if !task.progress.team.unmerged.is_empty() =>
+        {
+            lifecycle::place(draft, task.id)?
+        }
         Intent::Ask { .. } | Intent::Await | Intent::Finish(Ok(_)) if has_unread => {
             return Ok(Verdict::Comments);
         }

@@ -67,7 +67,7 @@ pub fn pause(draft: &mut Draft, name: &ScheduleName, is_paused: bool) -> Ruled {
     let (name, schedule) = find(draft, name)?;
     draft.emit(None, Happening::SchedulePaused { schedule: name.as_str().to_owned(), paused: is_paused });
     put(draft, name, Schedule { is_paused, ..schedule });
-    Ok(())
+    heartbeat::follow_schedules(draft)
 }
 
 /// Its next slot stays.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use super::team::reviews;
+use super::team::{heartbeat, reviews};
 use super::{Ruled, configuration, filing, memory, schedules};
 use crate::Refusal;
 use crate::access::Principal;
@@ -69,7 +69,7 @@ pub fn install(draft: &mut Draft, bundle: &Bundle, if_version: Option<u32>) -> R
     for (name, schedule) in &bundle.schedules {
         schedules::set(draft, DefinitionName::Schedule(name.clone()), schedule.clone());
     }
-    Ok(())
+    heartbeat::follow_schedules(draft)
 }
 
 /// The bundle has the last word on what it can say. What an admin has added since, or taken away, stays so.

@@ -206,6 +206,11 @@ fn assign(draft: &mut Draft, task: &Task, agent: Option<&Name>) -> Ruled {
         draft.board.agent("assigned_to", agent)?;
         reviews::check_assignee(draft, task, agent)?;
     }
+    if draft.board.live_children(task.id).any(|child| child.progress.team.is_delegated) {
+        return Err(Refusal::WrongState(
+            "`assigned_to`: its agent has delegated work that has not ended".to_owned(),
+        ));
+    }
     if task.status == Status::InProgress {
         return Err(Refusal::WrongState("`assigned_to`: the task is running; pause it first".to_owned()));
     }

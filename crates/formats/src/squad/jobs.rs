@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use domain::Refusal;
 use domain::input::head;
 use domain::limits::{MAX_LIST_ENTRIES, MAX_NAME_BYTES};
-use domain::names::{Name, ScheduleName};
+use domain::names::{Name, ScheduleName, SecretName};
 use domain::schedule::{Cadence, Errand, Owner, Schedule, Timetable};
 use domain::squad::{Commission, Squad};
 use domain::team::Purpose;
@@ -24,6 +24,7 @@ const KEYS: &[&str] = &[
     "schedule",
     "workflow",
     "inputs",
+    "secrets",
     "sessionTarget",
     "payload",
     "failureAlert",
@@ -40,6 +41,8 @@ struct Job {
     schedule: When,
     workflow: Option<String>,
     inputs: Option<Map<String, Value>>,
+    /// It is held for these too.
+    secrets: Option<Vec<SecretName>>,
     session_target: Option<String>,
     payload: Option<Payload>,
     /// False, or anything else.
@@ -102,6 +105,7 @@ fn schedule(job: Job, tree: &Tree, squad: &Squad, faults: &mut Faults) -> Option
     faults.note(when.field("tz"), timetable.zone());
     let mut commission = commission(&job, squad).map_err(|fault| faults.add(tree, fault)).ok()?;
     commission.team.purpose = if job.kind == Some(Kind::Digest) { Purpose::Digest } else { Purpose::Routine };
+    commission.secrets.extend(job.secrets.into_iter().flatten());
     commission.team.fails_quietly = job.failure_alert == Some(Value::Bool(false));
     let schedule = Schedule::new(
         Cadence::Cron(timetable),

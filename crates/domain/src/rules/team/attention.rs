@@ -2,10 +2,13 @@
 
 use crate::decision::Draft;
 use crate::event::Happening;
-use crate::input::excerpt;
+use crate::input::abridge;
 use crate::status::Status;
 use crate::task::{Task, WaitReason};
 use crate::team::{NO_REPLY, Purpose};
+
+/// Room for a digest.
+const MAX_DETAIL_BYTES: usize = 32 << 10;
 
 /// For a task that has just come to rest.
 pub fn call_for(draft: &mut Draft, task: &Task) {
@@ -29,6 +32,6 @@ pub fn call_for(draft: &mut Draft, task: &Task) {
     // If its channel has been deleted, whoever subscribes is told.
     let notify_channel =
         team.notify_channel.clone().filter(|name| draft.board.check_channel("", Some(name)).is_ok());
-    let (title, status, detail) = (task.title.clone(), task.status, excerpt(detail));
+    let (title, status, detail) = (task.title.clone(), task.status, abridge(detail, MAX_DETAIL_BYTES));
     draft.emit(Some(task.id), Happening::Attention { title, status, detail, notify_channel });
 }

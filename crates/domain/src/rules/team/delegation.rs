@@ -15,6 +15,7 @@ use crate::host::Outcome;
 use crate::ids::TaskId;
 use crate::input::check_text;
 use crate::limits::{MAX_TASK_DEPTH, MAX_TITLE_BYTES};
+use crate::money::Microcents;
 use crate::names::Name;
 use crate::rules::lifecycle::{self, Ending};
 use crate::rules::{Ruled, filing, squads};
@@ -37,8 +38,10 @@ pub fn create(draft: &mut Draft, parent: &Task, new: &Delegation) -> Ruled<Strin
     let team = &mut commission.team;
     (team.purpose, team.notify_channel, team.opening) = (new.purpose, new.notify_channel.clone(), opening);
     let (mut child, brief) = filing::commissioned(draft, &commission)?;
-    (child.priority, child.budget) =
-        (new.priority.unwrap_or(parent.priority), new.budget.map(|usd| usd.microcents()));
+    (child.priority, child.budget) = (
+        new.priority.unwrap_or(parent.priority),
+        new.budget.map(|usd| usd.microcents()).filter(|limit| *limit > Microcents::ZERO),
+    );
     if child.assigned_to == parent.assigned_to && heartbeat::has_one(draft, &commission.agent) {
         return heartbeat::leave_for_later(draft, parent, child, brief);
     }

@@ -3,7 +3,7 @@
 use crate::decision::Draft;
 use crate::host::Outcome;
 use crate::ids::TaskId;
-use crate::input::head;
+use crate::input::{excerpt, head};
 use crate::limits::MAX_LIST_ENTRIES;
 use crate::names::ScheduleName;
 use crate::rules::lifecycle::{self, Ending};
@@ -57,13 +57,14 @@ pub fn add(draft: &mut Draft, task: &Task) {
     if said == NO_REPLY {
         roundup.quiet += 1;
     } else if roundup.lines.len() < MAX_LIST_ENTRIES {
-        roundup.lines.push(format!(
-            "- {} ({}, {}): {}",
-            short(&task.title),
-            task.status,
-            task.id,
-            short(said)
-        ));
+        // An agent's own report is there to be read, and so comes first and at length.
+        let (place, said) = match task.progress.team.purpose {
+            Purpose::Digest => (0, format!("\n{}", excerpt(said))),
+            _ => (roundup.lines.len(), format!(" {}", short(said))),
+        };
+        roundup
+            .lines
+            .insert(place, format!("- {} ({}, {}):{said}", short(&task.title), task.status, task.id));
     } else {
         roundup.unlisted += 1;
     }

@@ -24,6 +24,19 @@ pub fn has_one(draft: &Draft, agent: &Name) -> bool {
     find(draft, agent).is_some()
 }
 
+pub fn is_beating(draft: &Draft, task: &Task) -> bool {
+    task.assigned_to.iter().filter_map(|agent| find(draft, agent)).any(|(_, schedule)| !schedule.is_paused)
+}
+
+/// After heartbeats may have been paused, resumed or removed.
+pub fn follow_schedules(draft: &mut Draft) -> Ruled {
+    let board = draft.board.clone();
+    board
+        .agents()
+        .flat_map(|(agent, _)| board.backlog(agent))
+        .try_for_each(|task| lifecycle::refresh(draft, task.id))
+}
+
 /// What an agent files for itself waits on the board for its next beat, which paces a chain of them.
 pub fn leave_for_later(draft: &mut Draft, caller: &Task, mut task: Task, brief: Brief) -> Ruled<String> {
     let agent = delegation::agent_of(caller)?;
@@ -36,7 +49,7 @@ pub fn leave_for_later(draft: &mut Draft, caller: &Task, mut task: Task, brief: 
             "you have {MAX_BACKLOG} tasks waiting already; finish or cancel one"
         )));
     }
-    let most = draft.settings().budget.per_task_limit.microcents();
+    let most = caller.budget.into_iter().fold(draft.settings().budget.per_task_limit.microcents(), Ord::min);
     (task.budget, task.progress.need) =
         (Some(task.budget.map_or(most, |asked| asked.min(most))), Some(Need::Heartbeat));
     let team = task.team_mut();

@@ -90,6 +90,8 @@ pub fn advance(draft: &mut Draft, id: TaskId, ended: &Task) -> Ruled {
     }
     let Ok(review) = Review::deserialize(ended.output_or_null()) else {
         let code = ended.error.as_ref().map_or(FailureCode::Rejected, |error| error.code);
+        // A reviewer's failings must not count against the author.
+        let code = if code.is_the_agents() { FailureCode::DependencyFailed } else { code };
         let cause = ended.error.as_ref().map_or_else(|| Status::Cancelled.to_string(), ToString::to_string);
         return lifecycle::end(
             draft,

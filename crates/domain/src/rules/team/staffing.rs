@@ -84,6 +84,9 @@ pub fn successor(draft: &Draft, task: &Task) -> Option<Name> {
     let opening = task.progress.team.opening.as_ref()?;
     let mut barred = barred_beneath(draft, task.id);
     barred.extend(&task.progress.team.former_agents);
+    barred.extend(
+        draft.board.subtree(task.id).iter().filter_map(|id| draft.board.tasks.get(id)?.assigned_to.as_ref()),
+    );
     draft.board.fill(opening, &barred, &draft.tariff)
 }
 

@@ -54,6 +54,18 @@ pub fn count_reopening(draft: &mut Draft, task: &Task) -> Ruled {
     count(draft, agent, false)
 }
 
+/// A definition that is silent on autonomy, as a file that is applied again is, undoes no demotion.
+pub fn keep_demotion(draft: &Draft, name: &Name, agent: &Arc<Agent>) -> Arc<Agent> {
+    match draft
+        .board
+        .agent_named(name)
+        .filter(|_| agent.autonomy.is_none() && is_on(draft) && draft.board.record_of(name).is_demoted)
+    {
+        Some(demoted) => Arc::new(Agent { autonomy: demoted.autonomy, ..Agent::clone(agent) }),
+        None => Arc::clone(agent),
+    }
+}
+
 fn is_on(draft: &Draft) -> bool {
     draft.board.tenant.settings.value.trust.mode != TrustMode::Disabled
 }
@@ -119,7 +131,9 @@ pub fn approved(draft: &mut Draft, proposal: TaskId, Rise { agent, from, to, .. 
 }
 
 fn set_level(draft: &mut Draft, name: &Name, from: AutonomyLevel, to: AutonomyLevel) -> Ruled {
-    update_record(draft, name, |record| (record.lately, record.failures_in_a_row) = (Score::default(), 0));
+    update_record(draft, name, |record| {
+        (record.lately, record.failures_in_a_row, record.is_demoted) = (Score::default(), 0, to >= from)
+    });
     if from != to {
         let agent = Agent {
             autonomy: Some(Autonomy { level: to }),
