@@ -1049,11 +1049,11 @@ components:
         comment:
           $ref: "#/components/schemas/Permission"
           default: allow
-          description: A ticket's status comment.
+          description: A ticket's status comment, and `comment_on_issue`.
         label:
           $ref: "#/components/schemas/Permission"
           default: allow
-          description: A ticket's field in a GitHub Project.
+          description: A ticket's field in a GitHub Project, and `label_issue`.
         merge:
           default: null
           oneOf:
