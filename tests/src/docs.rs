@@ -71,7 +71,7 @@ async fn every_documented_config_loads() {
         let is_the_servers =
             ["public_url", "sandbox", "workers", "graceful_shutdown", "oidc", "executors", "retention"]
                 .contains(&first_key)
-                || text.contains("api_key_env");
+                || (first_key == "providers" && !text.contains("api_key_secret"));
         std::fs::write(
             &file,
             match first_key {

@@ -10,6 +10,7 @@ import "./styles/work.css";
 import "./styles/spend.css";
 import "./styles/chat.css";
 import "./styles/graph.css";
+import "./styles/teams.css";
 
 render(
   <QueryClientProvider client={cache}>

@@ -4,6 +4,7 @@ import { AxeBuilder } from "@axe-core/playwright";
 import type { Page } from "@playwright/test";
 import { button, call, expect, gate, PHONE, RELEASE_NOTES, test } from "./rig";
 import { serveHandbook } from "./rig/mcp";
+import { helpDesk } from "./rig/squad";
 import type { Team } from "./rig/team";
 
 const SETTINGS =
@@ -38,6 +39,7 @@ async function makeBusy(team: Team) {
   );
   const task = await team.file("Draft the release notes for 2.4", { description: "Keep them *short*." });
   await team.send("POST", `/v1/tasks/${task.id}/comments`, { body: "Thanks, that will do." });
+  const delegating = await team.delegate();
   await team.file("Summarise last week's support tickets");
   model.script("Find out why", ["Reading the logs", gate().opened]);
   const working = await team.send("POST", "/v1/tasks", {
@@ -65,6 +67,8 @@ async function makeBusy(team: Team) {
     inputs: { changes: "tax" },
   });
   await team.send("PUT", "/v1/mcp-servers/handbook", { url: await serveHandbook() });
+  await team.send("POST", "/v1/squads", helpDesk(team));
+  await team.send("PUT", "/v1/memory/rounding", { content: "Tax is rounded to the cent, **halves up**." });
 
   return {
     board: "",
@@ -72,6 +76,7 @@ async function makeBusy(team: Team) {
     task: `tasks/${task.id}`,
     "task-changes": `tasks/${task.id}/changes`,
     "task-asking": `tasks/${asking.id}`,
+    "task-delegating": `tasks/${delegating.id}`,
     run: `tasks/${run.id}`,
     "run-needing-spec": `tasks/${spec.id}`,
     approvals: "approvals",
@@ -82,6 +87,8 @@ async function makeBusy(team: Team) {
     workflows: "workflows",
     workflow: "workflows/release-notes",
     "workflow-run": `workflow-runs/${flow.id}?node=draft`,
+    squad: "squads/help-desk",
+    memory: "memory",
     runs: "runs",
     deliveries: "runs/deliveries",
     spend: "spend",

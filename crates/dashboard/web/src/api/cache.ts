@@ -8,13 +8,17 @@ import type { FeedEvent } from "./types";
 export type Topic = keyof typeof CONCERNS | `task:${string}` | `files:${string}` | "fixed";
 
 const CONCERNS = {
-  board: /^(task|loop|approval|cost|run|node|session)\./,
+  board: /^(task|loop|approval|cost|run|node|session)\.|^agent\.plan_updated/,
   approvals: /^(approval|settings)\./,
   spend: /^(cost|settings|tenant)\.|^loop\.status_changed/,
-  configuration: /^(definition|settings|key|stop|tenant)\./,
+  configuration: /^(definition|settings|key|stop|tenant|trust)\./,
   workflows: /^(definition|schedule)\./,
+  // A task's end can start the digest's schedule.
+  schedules: /^(definition|schedule|settings)\.|^task\.status_changed/,
+  memory: /^memory\./,
   deliveries: /^source\./,
-  audit: /^(definition|settings|key|stop|tenant|approval)\.|^(cost\.settled|task\.updated)/,
+  audit:
+    /^(definition|settings|key|stop|tenant|approval|trust)\.|^(cost\.settled|schedule\.paused|task\.updated)/,
 };
 
 const LEAST_PAUSE_MS = 250;

@@ -17,6 +17,10 @@ export function useSources(): Read<Schemas["SourceView"][]> {
   return useAll(["configuration", "sources"], (query) => api.GET("/v1/sources", { params: { query } }));
 }
 
+export function useSquads(): Read<Schemas["SquadView"][]> {
+  return useAll(["configuration", "squads"], (query) => api.GET("/v1/squads", { params: { query } }));
+}
+
 /** Read only for an admin, like the next. */
 export function useSecrets(): Read<Schemas["SecretView"][]> {
   return useAll(

@@ -3,11 +3,12 @@
 import type { ComponentChildren, JSX } from "preact";
 import type { Approval, Schemas } from "../api/types";
 import { Proof } from "../runs/Proof";
+import { LEVELS } from "../settings/autonomy";
 import { Arguments } from "../task/ToolArguments";
 import { Diff } from "../ui/Diff";
 import { Facts } from "../ui/Facts";
 import { Fold } from "../ui/Fold";
-import { dollars } from "../ui/format";
+import { dollars, words } from "../ui/format";
 import { Markdown } from "../ui/Markdown";
 import { Notice } from "../ui/Notice";
 import { Outside } from "../ui/Outside";
@@ -19,6 +20,17 @@ export function headingOf({ action, summary }: Approval): ComponentChildren {
 }
 
 export function Proposal({ action }: { action: Schemas["Action"] }): JSX.Element {
+  if ("request" in action) {
+    return (
+      <section class="stack tight">
+        <h3>
+          A write to {action.repo}, by <code>{action.tool}</code>
+        </h3>
+        <Arguments of={action.request} />
+      </section>
+    );
+  }
+  if ("record" in action) return <Rise of={action} />;
   if ("tool" in action) {
     return (
       <section class="stack tight">
@@ -74,6 +86,20 @@ function Gate({ of: { message, on_reject, timeout_action } }: { of: Schemas["Nod
         {timeout_action === "approve" && " It approves itself when its time is up."}
       </p>
     </section>
+  );
+}
+
+function Rise({ of: { agent, from, to, record } }: { of: Schemas["Rise"] }): JSX.Element {
+  const facts = {
+    Agent: <a href={`#/settings/agents?open=${agent}`}>{agent}</a>,
+    "Its record": `${record.completed} completed, ${record.failed} failed`,
+    Now: `${words(from)}. ${LEVELS[from]}`,
+    "If approved": <strong>{`${words(to)}. ${LEVELS[to]}`}</strong>,
+  };
+  return (
+    <div class="panel">
+      <Facts of={facts} />
+    </div>
   );
 }
 

@@ -21,6 +21,7 @@ export function Card({ task }: { task: Task }): JSX.Element {
       <div class="row">
         {!task.waiting_on && <TaskStatus task={task} />}
         {["high", "critical"].includes(task.priority) && <Badge of={task.priority} />}
+        {task.kind !== "task" && <Badge of={task.kind} />}
         {approval && (
           <a class="button small" href={`#/approvals/${approval}`}>
             Review

@@ -25,7 +25,9 @@ async function file(values: Record<string, string>, { header }: Submission): Pro
 export function NewTask({ example }: { example?: string }): JSX.Element {
   const agents = useAgents().data?.map((agent) => agent.id);
   const repos = useRepos().data?.map((repo) => repo.name);
-  const limit = useSettings().data?.budget?.per_task_limit;
+  const settings = useSettings().data;
+  const limit = settings?.budget?.per_task_limit;
+  const strategy = settings?.assignment?.strategy ?? "manual";
   return (
     <Form submit="File the task" send={file}>
       <Field label="Title">
@@ -37,7 +39,12 @@ export function NewTask({ example }: { example?: string }): JSX.Element {
       <div class="columns">
         <Field label="Agent">
           <select name="agent">
-            <Options of={agents} chosen="assistant" />
+            {strategy !== "manual" && (
+              <option value="" selected>
+                Automatic: {words(strategy).toLowerCase()}
+              </option>
+            )}
+            <Options of={agents} chosen={strategy === "manual" && "assistant"} />
           </select>
         </Field>
         <Field label="Repository">

@@ -44,7 +44,7 @@ export function Conversation({
         <LiveText session={id} writer={live?.id} stored={lastReply?.call_id} />
       </div>
       {waiting?.approval_id ? (
-        <Question key={waiting.approval_id} id={waiting.approval_id} />
+        <Pending key={waiting.approval_id} id={waiting.approval_id} />
       ) : (
         waiting && <Held id={id} on={waiting} />
       )}
@@ -70,6 +70,6 @@ function Turn({ turn, transcript }: { turn: Task; transcript: Message[] }): JSX.
   );
 }
 
-function Question({ id }: { id: string }): JSX.Element {
+function Pending({ id }: { id: string }): JSX.Element {
   return <Loaded read={useApproval(id)}>{(approval) => <Asking approval={approval} />}</Loaded>;
 }

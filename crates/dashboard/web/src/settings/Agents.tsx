@@ -3,6 +3,10 @@ import { api } from "../api/client";
 import { useAgents, useMcpServers } from "../api/configuration";
 import type { Schemas } from "../api/types";
 import { Definitions, type Kind } from "./Definitions";
+import { TrackRecord } from "./TrackRecord";
+
+/** They come with a squad or a loop type, and cannot be granted. */
+const IMPLIED_TOOLS = ["load_skill", "set_plan", "finish_step"];
 
 const AGENT: Kind<Schemas["AgentView"]> = {
   noun: "agent",
@@ -14,7 +18,7 @@ const AGENT: Kind<Schemas["AgentView"]> = {
     { path: "system_prompt", label: "System prompt", kind: "prose", required: true },
     { path: "provider", label: "Provider", hint: "By default, the tenant's." },
     { path: "model", label: "Model", hint: "A name, or small, medium or large." },
-    { path: "tools", label: "Tools", kind: "several", of: "ToolName" },
+    { path: "tools", label: "Tools", kind: "several", of: "ToolName", except: IMPLIED_TOOLS },
     {
       path: "allowed_command_globs",
       label: "Command patterns",
@@ -32,7 +36,22 @@ const AGENT: Kind<Schemas["AgentView"]> = {
       ownsParent: true,
       hint: "Counts if stricter than the tenant's.",
     },
+    { path: "description", label: "Description", hint: "What other agents are told of it." },
+    { path: "role", label: "Role", hint: "Without one, no strategy chooses it." },
+    { path: "level", label: "Seniority", of: "Level", hint: "From senior up, it may save shared memory." },
+    { path: "manager", label: "Manager", hint: "The name of another agent." },
+    { path: "loop_type", label: "Loop type", of: "LoopType", hint: "All but ReAct keep a plan." },
+    { path: "skills", label: "Skills", kind: "lines", hint: "One a line." },
+    {
+      path: "delegated_tools",
+      label: "Delegated tools",
+      kind: "lines",
+      hint: "One a line. The tasks that it files may use these too.",
+    },
+    { path: "notes", label: "It keeps notes between tasks", kind: "flag" },
   ],
+  about: ({ id }) => <TrackRecord id={id} />,
+  closesOnceMade: true,
   get: (id) => api.GET("/v1/agents/{id}", { params: { path: { id } } }),
   put: (id, agent, header) =>
     api.PUT("/v1/agents/{id}", { params: { path: { id }, header }, body: agent as Schemas["Agent"] }),
@@ -50,6 +69,7 @@ export function Agents(): JSX.Element {
       kind={{ ...AGENT, fields }}
       read={useAgents()}
       columns={{
+        role: (agent) => agent.role,
         model: (agent) => agent.model ?? "Default",
         tools: (agent) => agent.tools?.join(", ") || "None",
       }}

@@ -20,6 +20,10 @@ function headline(event: FeedEvent): string {
       return `Revoked the key ${event.data.name}`;
     case "approval.decided":
       return `Approval: ${words(event.data.status).toLowerCase()}`;
+    case "schedule.paused":
+      return `${event.data.paused ? "Paused" : "Resumed"} the schedule ${event.data.schedule}`;
+    case "trust.changed":
+      return `Moved ${event.data.agent} from ${event.data.from} to ${event.data.to}`;
     default:
       return words(event.type.replace(".", " "));
   }

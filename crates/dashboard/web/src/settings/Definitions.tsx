@@ -31,6 +31,8 @@ export interface Kind<T> {
   delete(name: string): Promise<unknown>;
   /** Shown above the form of one that exists. */
   about?(item: T): ComponentChildren;
+  /** Whether that says nothing of a new one. */
+  closesOnceMade?: boolean;
 }
 
 interface Props<T> {
@@ -85,7 +87,7 @@ export function Definitions<T extends object>({ kind, read, columns }: Props<T>)
             save={async (document, name = "") => {
               if (read.data?.map(kind.nameOf).includes(name)) throw new Error(`${name} exists already.`);
               await kind.put(name, document, {});
-              vary({ new: "", open: kind.about ? name : "" });
+              vary({ new: "", open: kind.about && !kind.closesOnceMade ? name : "" });
             }}
           >
             <Field label="Name">

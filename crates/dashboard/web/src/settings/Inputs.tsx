@@ -15,7 +15,12 @@ export function Inputs({ fields, document }: { fields: FieldOf[]; document: Json
               key={field.path}
               field={field}
               value={valueAt(document, field.path)}
-              options={field.of && [...choicesOf(schemas[field.of]), ...(field.others ?? [])]}
+              options={
+                field.of &&
+                [...choicesOf(schemas[field.of]), ...(field.others ?? [])].filter(
+                  (option) => !field.except?.includes(option),
+                )
+              }
             />
           ))}
         </div>

@@ -8,7 +8,7 @@ import { Agents } from "./Agents";
 import { Audit } from "./Audit";
 import { Keys } from "./Keys";
 import { McpServers } from "./McpServers";
-import { Autonomy, Budgets, LoopRuns, Models, WebSearch } from "./policies";
+import { Autonomy, Budgets, LoopRuns, Models, Teamwork, WebSearch } from "./policies";
 import { Reference } from "./Reference";
 import { Repositories } from "./Repositories";
 import { Secrets } from "./Secrets";
@@ -27,6 +27,7 @@ const PARTS: [string, string, () => JSX.Element, Role?][] = [
   ["models", "Models", Models],
   ["budgets", "Budgets", Budgets],
   ["autonomy", "Autonomy", Autonomy],
+  ["teamwork", "Teamwork", Teamwork],
   ["runs", "Loop runs", LoopRuns],
   ["stop", "Stop switch", StopSwitch],
   ["audit", "Audit trail", Audit],

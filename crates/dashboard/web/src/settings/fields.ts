@@ -15,6 +15,8 @@ export interface FieldOf {
   of?: keyof Schemas;
   /** Values beside the enum's. */
   others?: string[];
+  /** Values of the enum that this field does not take. */
+  except?: string[];
   required?: boolean;
   /** Without this field, the object that holds it has no meaning. */
   ownsParent?: boolean;

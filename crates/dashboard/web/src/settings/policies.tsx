@@ -10,6 +10,7 @@ import { Facts } from "../ui/Facts";
 import { Form } from "../ui/Form";
 import { words } from "../ui/format";
 import { Loaded } from "../ui/Loaded";
+import { LEVELS } from "./autonomy";
 import { changesIn, type FieldOf, type Json } from "./fields";
 import { Inputs } from "./Inputs";
 
@@ -50,6 +51,14 @@ const model = (path: string, label: string): FieldOf[] => [
   { path: `${path}.provider`, label: `${label}: provider`, ownsParent: true },
   { path: `${path}.model`, label: `${label}: model` },
 ];
+
+const count = (path: string, label: string, hint?: string): FieldOf => ({
+  path,
+  label,
+  hint,
+  kind: "number",
+  required: true,
+});
 
 export function Models(): JSX.Element {
   const aliases = ["small", "medium", "large"].flatMap((alias) =>
@@ -101,13 +110,6 @@ export function Budgets(): JSX.Element {
   );
 }
 
-const LEVELS = {
-  Full: "Never asks.",
-  Semi: "Asks before anything leaves the sandbox.",
-  Supervised: "Asks before every change.",
-  Locked: "Asks before every tool call.",
-};
-
 export function Autonomy(): JSX.Element {
   const level: FieldOf[] = [
     { path: "autonomy.level", label: "Level", of: "AutonomyLevel", required: true },
@@ -130,14 +132,25 @@ export function Autonomy(): JSX.Element {
     permission("pull_request", "Open a pull request"),
     permission("merge", "Merge", "Not set leaves merging to people."),
     permission("comment", "Comment"),
-    permission("label", "Move on a project board"),
+    permission("label", "Label, or move on a project board"),
+  ];
+  const trust: FieldOf[] = [
+    { path: "trust.mode", label: "Mode", of: "TrustMode", required: true },
+    count("trust.promote_after", "Completed tasks before a rise"),
+    count("trust.min_success_percent", "Least success, in percent"),
+    count("trust.demote_after", "Failures in a row before a fall"),
   ];
   return (
     <>
       <Policy heading="What agents do unasked" fields={level}>
-        <Facts of={LEVELS} />
+        <Facts of={Object.fromEntries(Object.entries(LEVELS).map(([name, text]) => [words(name), text]))} />
       </Policy>
       <Policy heading="Writes to a forge" fields={writes} />
+      <Policy heading="Trust" fields={trust}>
+        <p class="quiet">
+          Failures lower an agent's autonomy by themselves. Every rise needs a person's approval.
+        </p>
+      </Policy>
     </>
   );
 }
@@ -176,6 +189,31 @@ export function LoopRuns(): JSX.Element {
     <>
       <Policy heading="Starting" fields={runs} />
       <Policy heading="Merge policy" fields={merging} />
+    </>
+  );
+}
+
+export function Teamwork(): JSX.Element {
+  const handing: FieldOf[] = [
+    {
+      path: "assignment.strategy",
+      label: "Strategy",
+      of: "Strategy",
+      required: true,
+      hint: "For a task that names no agent. It chooses among those with a role.",
+    },
+    count("delegation.max_children", "Children per task"),
+    count("delegation.max_per_minute", "Tasks a minute", "From one agent to one other."),
+  ];
+  const digest: FieldOf[] = [
+    { path: "digest.cron", label: "When", required: true, hint: "Five fields of cron." },
+    { path: "digest.timezone", label: "Time zone", required: true },
+    { path: "digest.notify_channel", label: "Webhook", hint: "Empty leaves it on the board." },
+  ];
+  return (
+    <>
+      <Policy heading="Assignment and delegation" fields={handing} />
+      <Policy heading="The digest of routine work" fields={digest} />
     </>
   );
 }

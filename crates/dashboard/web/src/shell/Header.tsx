@@ -12,15 +12,24 @@ const PAGES = [
   ["", "Board"],
   ["chat", "Chat"],
   ["workflows", "Workflows"],
+  ["squads", "Squads"],
+  ["memory", "Memory"],
   ["approvals", "Approvals"],
   ["runs", "Runs"],
   ["spend", "Spend"],
   ["settings", "Settings"],
 ] as const;
 
+/** The page under which a view without an entry of its own lies. */
+const UNDER: Record<string, string> = {
+  "workflow-runs": "workflows",
+  catalogue: "squads",
+  schedules: "squads",
+};
+
 export function Header({ children }: { children: ComponentChildren }): JSX.Element {
   const [first = ""] = usePlace().path;
-  const page = first === "workflow-runs" ? "workflows" : first;
+  const page = UNDER[first] ?? first;
   const waiting = useColumnCounts({}).data?.needs_person ?? 0;
   return (
     <header class="top">

@@ -7,10 +7,15 @@ import { Approvals } from "../approvals/Approvals";
 import { Board } from "../board/Board";
 import { Chat } from "../chat/Chat";
 import { useMe } from "../me";
+import { Memory } from "../memory/Memory";
 import { usePlace } from "../place";
 import { Runs } from "../runs/Runs";
+import { Schedules } from "../schedules/Schedules";
 import { Settings } from "../settings/Settings";
 import { Spend } from "../spend/Spend";
+import { Catalogue } from "../squads/Catalogue";
+import { SquadPage } from "../squads/SquadPage";
+import { Squads } from "../squads/Squads";
 import { TaskPage } from "../task/TaskPage";
 import { NotFound } from "../ui/Notice";
 import { RunPage } from "../workflows/RunPage";
@@ -18,7 +23,7 @@ import { WorkflowPage } from "../workflows/WorkflowPage";
 import { Workflows } from "../workflows/Workflows";
 import { Header } from "./Header";
 
-const PAGE_PER_ID = ["tasks", "workflows", "workflow-runs"];
+const PAGE_PER_ID = ["tasks", "workflows", "workflow-runs", "squads"];
 
 export function Shell(): JSX.Element {
   const isConnected = useFeed();
@@ -59,6 +64,14 @@ function View({ path: [page, id, part] }: { path: string[] }): JSX.Element {
       return id ? <WorkflowPage key={id} id={id} part={part} /> : <Workflows />;
     case "workflow-runs":
       return id ? <RunPage key={id} id={id} /> : <Workflows />;
+    case "squads":
+      return id ? <SquadPage key={id} name={id} /> : <Squads />;
+    case "catalogue":
+      return <Catalogue />;
+    case "schedules":
+      return <Schedules />;
+    case "memory":
+      return <Memory part={id} />;
     case "approvals":
       return <Approvals id={id} />;
     case "runs":

@@ -4,10 +4,12 @@ import type { JSX } from "preact";
 import { api } from "../api/client";
 import { type Read, useOne } from "../api/reads";
 import type { Run, Schemas, Task } from "../api/types";
+import { useMay } from "../me";
 import { Badge } from "../ui/Badge";
 import { words } from "../ui/format";
 import { Notice } from "../ui/Notice";
 import { Since } from "../ui/Time";
+import { Question } from "./Question";
 
 const REASONS: Record<Schemas["WaitReason"], string> = {
   approval: "Needs approval",
@@ -15,10 +17,13 @@ const REASONS: Record<Schemas["WaitReason"], string> = {
   budget: "Waiting for budget",
   children: "Working",
   dependencies: "Waiting for a task",
+  heartbeat: "Waiting for a heartbeat",
+  input: "Has a question",
   paused: "Paused",
   provider: "Waiting for the provider",
   pull_request: "In review",
   restart: "Interrupted",
+  secret: "Needs a secret",
   spec: "Needs a spec",
   stopped: "Stopped",
 };
@@ -41,7 +46,9 @@ export function homeOf({ id, type }: Task): string {
 export function TaskStatus({ task: { type, status, waiting_on } }: { task: Task }): JSX.Element {
   // Between its turns a session stands as completed.
   if (type === "session" && status === "completed") return <Badge of="idle" />;
-  if (waiting_on?.reason === "children") return <Badge of="working" />;
+  const isWithReviewers = type === "agent" && status === "in_review";
+  if (waiting_on?.reason === "children" && !isWithReviewers) return <Badge of="working" />;
+  if (waiting_on?.reason === "input" || waiting_on?.reason === "secret") return <Badge of="needs_input" />;
   return <Badge of={waiting_on?.reason === "approval" ? "awaiting_approval" : status} />;
 }
 
@@ -60,15 +67,36 @@ export function Failed({ with: { code, message } }: { with: Schemas["Failure"] }
 
 /** For a chat or a workflow run. Pausing and resuming are on its task's page. */
 export function Held({ id, on }: { id: string; on: Schemas["Waiting"] }): JSX.Element {
+  if (on.asked_by) return <Question key={on.asked_by + on.since} asker={on.asked_by} on={on} shownOn={id} />;
   return (
     <Notice tone={on.needs_person ? "warn" : "plain"}>
       <div class="row">
         <p class="grow">
           <Wait on={on} />
         </p>
+        <Remedy on={on} />
         <a href={`#/tasks/${id}`}>Open its task</a>
       </div>
     </Notice>
+  );
+}
+
+/** Leads to where a person ends the wait. */
+export function Remedy({ on }: { on: Schemas["Waiting"] }): JSX.Element | null {
+  const isAdmin = useMay("admin");
+  if (on.approval_id)
+    return (
+      <a class="button primary" href={`#/approvals/${on.approval_id}`}>
+        Review
+      </a>
+    );
+  if (on.reason !== "secret") return null;
+  return isAdmin ? (
+    <a class="button primary" href="#/settings/secrets">
+      Open the secrets
+    </a>
+  ) : (
+    <span>An admin can set it.</span>
   );
 }
 

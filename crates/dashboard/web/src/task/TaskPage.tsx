@@ -13,9 +13,11 @@ import { Notice } from "../ui/Notice";
 import { Tabs } from "../ui/Tabs";
 import { Ago } from "../ui/Time";
 import { Json, Verbatim } from "../ui/Verbatim";
-import { Children } from "./Children";
+import { Children, WholeTree } from "./Children";
 import { Controls } from "./Controls";
-import { Failed, homeOf, RunStatus, TaskStatus, useTask, Wait } from "./Standing";
+import { Plan } from "./Plan";
+import { Question } from "./Question";
+import { Failed, homeOf, Remedy, RunStatus, TaskStatus, useTask, Wait } from "./Standing";
 import { Thread } from "./Thread";
 import { Transcript } from "./Transcript";
 
@@ -23,6 +25,8 @@ const HOMES: Partial<Record<Task["type"], string>> = {
   session: "Open the chat",
   workflow_run: "Open the run",
 };
+
+const WITHOUT_FILES: Task["type"][] = ["digest", "proposal"];
 
 export function TaskPage({ id, part }: { id: string; part?: string }): JSX.Element {
   const task = useTask(id);
@@ -37,7 +41,9 @@ export function TaskPage({ id, part }: { id: string; part?: string }): JSX.Eleme
             <Heading task={task} />
             <div class="split">
               <div class="stack">
-                <Tabs label="Parts of the task" tabs={tabs} current={showsChanges ? "Changes" : "Work"} />
+                {!WITHOUT_FILES.includes(task.type) && (
+                  <Tabs label="Parts of the task" tabs={tabs} current={showsChanges ? "Changes" : "Work"} />
+                )}
                 {showsChanges ? <Changes id={id} /> : <Work task={task} />}
               </div>
               <aside class="stack">
@@ -69,17 +75,21 @@ function Heading({ task }: { task: Task }): JSX.Element {
         )}
         <Controls task={task} />
       </div>
-      {waiting && waiting.reason !== "children" && (
+      {waiting?.asked_by && (
+        <Question
+          key={waiting.asked_by + waiting.since}
+          asker={waiting.asked_by}
+          on={waiting}
+          shownOn={task.id}
+        />
+      )}
+      {waiting && !waiting.asked_by && waiting.reason !== "children" && (
         <Notice tone={waiting.needs_person ? "warn" : "plain"}>
           <div class="row">
             <p class="grow">
               <Wait on={waiting} />
             </p>
-            {waiting.approval_id && (
-              <a class="button primary" href={`#/approvals/${waiting.approval_id}`}>
-                Review
-              </a>
-            )}
+            <Remedy on={waiting} />
           </div>
         </Notice>
       )}
@@ -95,6 +105,13 @@ function StatusOfRun({ id }: { id: string }): JSX.Element | null {
 
 function Work({ task }: { task: Task }): JSX.Element {
   if (task.type === "loop_run") return <RunOverview id={task.id} />;
+  if (task.type === "digest")
+    return (
+      <div class="panel">
+        <Markdown text={task.result ?? ""} />
+      </div>
+    );
+  if (task.type === "proposal") return <Proposed task={task} />;
   const isAgents = task.type === "agent";
   const resultIsOutput = task.type === "node" || task.type === "workflow_run";
   return (
@@ -105,11 +122,27 @@ function Work({ task }: { task: Task }): JSX.Element {
         </div>
       )}
       {task.input != null && <Json value={task.input} />}
+      {task.plan.length > 0 && <Plan steps={task.plan} />}
+      {isAgents &&
+        (task.delegated ? (
+          <WholeTree task={task} current={task.id} />
+        ) : (
+          <Children id={task.id} heading="Children" />
+        ))}
       {isAgents && <Transcript task={task} />}
       {!isAgents && !resultIsOutput && task.result && <Verbatim text={task.result} />}
       {task.output != null && <Json value={task.output} />}
-      <Children id={task.id} heading="Children" />
+      {!isAgents && <Children id={task.id} heading="Children" />}
     </>
+  );
+}
+
+function Proposed({ task }: { task: Task }): JSX.Element {
+  return (
+    <p class="panel">
+      {task.result ??
+        "The server proposed this from an agent's track record. Only a person's approval carries it out."}
+    </p>
   );
 }
 
@@ -133,6 +166,14 @@ function About({ task }: { task: Task }): JSX.Element {
   const facts = {
     "Part of": task.parent_id && <Parent task={task} />,
     Agent: task.assigned_to,
+    Reviewers: task.reviewers.join(", "),
+    Kind: task.kind !== "task" && words(task.kind),
+    Workflow: task.dispatch && (
+      <>
+        {task.dispatch.workflow} of <a href={`#/squads/${task.dispatch.squad}`}>{task.dispatch.squad}</a>
+      </>
+    ),
+    Notifies: task.notify_channel,
     Repository: task.repo,
     Priority: words(task.priority),
     Cost: dollars(task.cost_microcents),

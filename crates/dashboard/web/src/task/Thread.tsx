@@ -10,6 +10,8 @@ import { Ago } from "../ui/Time";
 import { hasEnded } from "./Standing";
 
 function whoReads(task: Task): string {
+  if (task.waiting_on?.asked_by) return "It counts as the answer to the question.";
+  if (task.type === "digest" || task.type === "proposal") return "This task has no agent to read it.";
   if (task.type === "node") return "This node has no agent to read it.";
   if (task.type === "session") return "The agent reads it only during a turn.";
   if (hasEnded(task)) return "No agent reads it while the task has ended.";

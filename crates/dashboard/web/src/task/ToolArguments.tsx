@@ -1,13 +1,15 @@
 import type { JSX } from "preact";
 import { exactly, Json } from "../ui/Verbatim";
 
+const GISTS = ["command", "pattern", "url", "path", "title", "workflow", "query", "key"];
+
 function entriesOf(given: unknown): [string, unknown][] {
   return typeof given === "object" && given ? Object.entries(given) : [["arguments", given]];
 }
 
 /** The argument that says most about a call. */
 export function gistOf(given: unknown): string {
-  const gist = entriesOf(given).find(([name]) => ["command", "pattern", "url", "path"].includes(name));
+  const gist = entriesOf(given).find(([name]) => GISTS.includes(name));
   return gist ? String(gist[1]) : "";
 }
 

@@ -14,6 +14,7 @@ const SPELLINGS = new Map([
   ["wont", "won't"],
   ["github", "GitHub"],
   ["gitlab", "GitLab"],
+  ["react", "ReAct"],
   ["searxng", "SearXNG"],
 ]);
 

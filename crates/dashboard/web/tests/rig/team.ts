@@ -12,10 +12,14 @@ export class Team {
     readonly key: string,
   ) {}
 
-  /** A text is sent as it is. */
+  /** A text or a buffer is sent as it is. */
   async send(method: string, path: string, given?: object | string) {
     const headers = { authorization: `Bearer ${this.key}` };
-    const body = typeof given === "string" ? given : JSON.stringify(given);
+    const body = Buffer.isBuffer(given)
+      ? new Uint8Array(given)
+      : typeof given === "string"
+        ? given
+        : JSON.stringify(given);
     const response = await fetch(this.yard.url + path, { method, headers, body });
     const text = await response.text();
     if (!response.ok) throw new Error(`${method} ${path}: ${text}`);
@@ -66,6 +70,29 @@ export class Team {
       }),
     ]);
     return forge;
+  }
+
+  /** Returns a task with a plan, once its grandchild has asked a person something. */
+  async delegate() {
+    const tools = ["create_task", "update_task_status"];
+    for (const [id, loop_type] of Object.entries({ lead: "hybrid", writer: "react", checker: "react" })) {
+      await this.send("PUT", `/v1/agents/${id}`, { system_prompt: "Work.", tools, loop_type });
+    }
+    const hand = (assigned_to: string, title: string) =>
+      call("create_task", { assigned_to, title, context: "Soon." });
+    const plan = call("set_plan", { steps: ["Have the page written", "Announce it"] });
+    const ask = call("update_task_status", { status: "needs_input", blocked_on: "Which **currency**?" });
+    const { model } = this.yard;
+    model.script(
+      "Launch the new plans",
+      [plan],
+      [hand("writer", "Write the pricing page"), call("finish_step")],
+      ["Waiting."],
+      [call("finish_step")],
+    );
+    model.script("Write the pricing page", [hand("checker", "Check the prices")], ["Waiting."]);
+    model.script("Check the prices", [ask]);
+    return this.file("Launch the new plans", { assigned_to: "lead" });
   }
 
   /** Sends a source a webhook that calls for nothing. */
