@@ -60,6 +60,21 @@ components:
       - $ref: "#/components/schemas/Start"
       - $ref: "#/components/schemas/NodeGate"
       - $ref: "#/components/schemas/Rise"
+      - $ref: "#/components/schemas/Promotion"
+      - description: >-
+          An outside agent that cannot ask is started, and may then run anything inside
+          the sandbox.
+        properties:
+          command:
+            items:
+              type: string
+            type: array
+          executor:
+            $ref: "#/components/schemas/Name"
+        required:
+        - executor
+        - command
+        type: object
       - description: An agent resolves a conflict between subtasks, guided by the approver's comment.
         properties:
           diff:
@@ -168,6 +183,11 @@ components:
           oneOf:
           - $ref: "#/components/schemas/JsonSchema"
           - type: "null"
+        knowledge:
+          description: Facts that follow its prompt.
+          items:
+            type: string
+          type: array
         level:
           $ref: "#/components/schemas/Level"
           description: From `senior` up, it may save shared memory.
@@ -221,6 +241,10 @@ components:
           oneOf:
           - $ref: "#/components/schemas/ReasoningEffort"
           - type: "null"
+        recovery_hints:
+          items:
+            $ref: "#/components/schemas/RecoveryHint"
+          type: array
         role:
           oneOf:
           - $ref: "#/components/schemas/Name"
@@ -232,6 +256,48 @@ components:
           type: array
         system_prompt:
           type: string
+        tool_descriptions:
+          additionalProperties:
+            type: string
+          description: Added to what those tools say of themselves.
+          propertyNames:
+            enum:
+            - read_file
+            - list_directory
+            - write_file
+            - edit_file
+            - search_files
+            - run_command
+            - git_status
+            - git_diff
+            - http_request
+            - web_search
+            - submit_review
+            - web_fetch
+            - list_tasks
+            - get_task
+            - list_events
+            - create_task
+            - update_task_status
+            - add_task_comment
+            - complete_task
+            - fail_task
+            - list_catalogue
+            - dispatch_workflow
+            - search_memory
+            - save_memory
+            - vault_get
+            - vault_request
+            - cron
+            - list_issues
+            - get_issue
+            - label_issue
+            - comment_on_issue
+            - load_skill
+            - set_plan
+            - finish_step
+            type: string
+          type: object
         tools:
           items:
             $ref: "#/components/schemas/ToolName"
@@ -427,6 +493,26 @@ components:
       - supervised
       - locked
       type: string
+    BankView:
+      properties:
+        agent:
+          $ref: "#/components/schemas/Name"
+        live_version:
+          description: Null before the first round, and after a person has edited the agent's harness.
+          format: int32
+          minimum: 0
+          type:
+          - integer
+          - "null"
+        versions:
+          description: Oldest first.
+          items:
+            $ref: "#/components/schemas/HarnessVersion"
+          type: array
+      required:
+      - agent
+      - versions
+      type: object
     BoardColumn:
       description: Every task is in one. A parent whose children are under way is `working`.
       enum:
@@ -577,6 +663,59 @@ components:
       - cost_microcents
       - created_at
       type: object
+    Case:
+      properties:
+        agent:
+          $ref: "#/components/schemas/Name"
+        brief:
+          type: string
+        check:
+          description: >-
+            Shell lines that the server runs on a copy of the agent's files, after the
+            repository's `setup`. All must pass.
+          items:
+            type: string
+          type: array
+        commit:
+          $ref: "#/components/schemas/GitRef"
+          description: Its whole id, so that the case stays the same.
+        from_task:
+          oneOf:
+          - $ref: "#/components/schemas/TaskId"
+            description: >-
+              The task or loop run that it was saved from. What is left out here is taken
+              from that.
+          - type: "null"
+        held_out:
+          description: The proposer sees nothing of it, and no candidate may lose on it.
+          type: boolean
+        protected_paths:
+          description: >-
+            A trial that changes one of these fails, as does one that changes a script
+            which `check` runs.
+          items:
+            type: string
+          type:
+          - array
+          - "null"
+        repo:
+          $ref: "#/components/schemas/RepoName"
+      required:
+      - agent
+      - brief
+      - repo
+      - commit
+      - check
+      type: object
+    CaseView:
+      allOf:
+      - $ref: "#/components/schemas/Case"
+      - properties:
+          id:
+            type: string
+        required:
+        - id
+        type: object
     CatalogueEntry:
       allOf:
       - $ref: "#/components/schemas/SquadWorkflow"
@@ -972,6 +1111,89 @@ components:
       - squad
       - workflow
       type: object
+    Edit:
+      oneOf:
+      - description: >-
+          Replaces the one place where `old` stands. With an empty `old`, it adds `new`
+          at the end.
+        properties:
+          new:
+            type: string
+          old:
+            type: string
+          part:
+            enum:
+            - prompt
+            type: string
+        required:
+        - old
+        - new
+        - part
+        type: object
+      - properties:
+          part:
+            enum:
+            - knowledge
+            type: string
+          text:
+            type: string
+        required:
+        - text
+        - part
+        type: object
+      - properties:
+          hint:
+            type: string
+          part:
+            enum:
+            - recovery_hint
+            type: string
+          when:
+            type: string
+        required:
+        - when
+        - hint
+        - part
+        type: object
+      - description: Is added to what the tool says of itself.
+        properties:
+          part:
+            enum:
+            - tool_description
+            type: string
+          text:
+            type: string
+          tool:
+            $ref: "#/components/schemas/Tool"
+        required:
+        - tool
+        - text
+        - part
+        type: object
+      - properties:
+          part:
+            enum:
+            - max_tool_rounds
+            type: string
+          rounds:
+            format: int32
+            minimum: 0
+            type: integer
+        required:
+        - rounds
+        - part
+        type: object
+      - properties:
+          compaction:
+            $ref: "#/components/schemas/Compaction"
+          part:
+            enum:
+            - compaction
+            type: string
+        required:
+        - compaction
+        - part
+        type: object
     Event:
       allOf:
       - $ref: "#/components/schemas/Happening"
@@ -1043,6 +1265,61 @@ components:
       - verification
       - review
       type: object
+    EvolveRules:
+      properties:
+        cron:
+          default: 0 3 * * *
+          description: At each slot, the next due goal becomes a run.
+          type: string
+        protected_paths:
+          default: null
+          description: Further files that a goal's run may not change, as `.gitignore` patterns.
+          items:
+            type: string
+          type:
+          - array
+          - "null"
+        timezone:
+          default: UTC
+          type: string
+      type: object
+    EvolveStopView:
+      properties:
+        stop_file:
+          description: Whether the server's data folder has a file named `STOP`.
+          type: boolean
+        stopped:
+          description: By either of the others.
+          type: boolean
+        tenant:
+          oneOf:
+          - $ref: "#/components/schemas/StopSwitch"
+          - type: "null"
+      required:
+      - stopped
+      - stop_file
+      type: object
+    ExecutorKind:
+      enum:
+      - acp
+      - external-command
+      - claude-agent-sdk
+      - codex-sdk
+      type: string
+    ExecutorView:
+      properties:
+        can_ask:
+          description: If not, its start is the approval under `supervised` and `locked`.
+          type: boolean
+        id:
+          $ref: "#/components/schemas/Name"
+        kind:
+          $ref: "#/components/schemas/ExecutorKind"
+      required:
+      - id
+      - kind
+      - can_ask
+      type: object
     ExternalActions:
       description: Rules for writes to an origin, a forge or a ticket system.
       properties:
@@ -1100,6 +1377,7 @@ components:
       - content_filter
       - output_limit
       - tool_denied
+      - tool_failed
       - budget_exceeded
       - turn_limit
       - no_progress
@@ -1209,6 +1487,22 @@ components:
       - gitlab
       - gitea
       type: string
+    ForkedFrom:
+      properties:
+        inherited_cost_microcents:
+          $ref: "#/components/schemas/Microcents"
+          description: What the kept steps cost the original. The fork's own cost leaves it out.
+        step:
+          format: int32
+          minimum: 0
+          type: integer
+        task_id:
+          $ref: "#/components/schemas/TaskId"
+      required:
+      - task_id
+      - step
+      - inherited_cost_microcents
+      type: object
     Gate:
       description: In the order in which a run meets them.
       enum:
@@ -1240,6 +1534,70 @@ components:
       - id
       - private_key_secret
       type: object
+    Goal:
+      properties:
+        acceptance_criteria:
+          items:
+            type: string
+          type: array
+        agent_profile:
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+            description: By default `developer`.
+          - type: "null"
+        budget_usd:
+          oneOf:
+          - $ref: "#/components/schemas/Usd"
+            description: For each run. By default the tenant's `per_task_limit`.
+          - type: "null"
+        description:
+          type:
+          - string
+          - "null"
+        enabled:
+          description: False keeps the schedule from it. It can still be run by hand.
+          type: boolean
+        every_days:
+          description: >-
+            After which it is due again. Without it, it is due once, and again after an
+            edit.
+          format: int32
+          minimum: 1
+          type:
+          - integer
+          - "null"
+        priority:
+          $ref: "#/components/schemas/Priority"
+        repo:
+          $ref: "#/components/schemas/RepoName"
+        title:
+          type: string
+      required:
+      - repo
+      - title
+      type: object
+    GoalView:
+      allOf:
+      - $ref: "#/components/schemas/Goal"
+      - properties:
+          due:
+            description: Whether the schedule may take it at its next slot.
+            type: boolean
+          id:
+            type: string
+          last_run_at:
+            format: date-time
+            type:
+            - string
+            - "null"
+          last_run_id:
+            oneOf:
+            - $ref: "#/components/schemas/TaskId"
+            - type: "null"
+        required:
+        - id
+        - due
+        type: object
     GraphNode:
       properties:
         after:
@@ -2682,6 +3040,61 @@ components:
         - data
         - type
         type: object
+      - description: An outside agent has been started, or started again.
+        properties:
+          data:
+            description: An outside agent has been started, or started again.
+            properties:
+              attempt:
+                format: int32
+                minimum: 0
+                type: integer
+              executor:
+                $ref: "#/components/schemas/Name"
+            required:
+            - attempt
+            - executor
+            type: object
+          type:
+            enum:
+            - agent.executor_started
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - description: >-
+          A version of the bank is now the agent's harness, by an approved promotion or
+          by a rollback.
+        properties:
+          data:
+            description: >-
+              A version of the bank is now the agent's harness, by an approved promotion or
+              by a rollback.
+            properties:
+              agent:
+                $ref: "#/components/schemas/Name"
+              from:
+                format: int32
+                minimum: 0
+                type: integer
+              to:
+                format: int32
+                minimum: 0
+                type: integer
+            required:
+            - agent
+            - from
+            - to
+            type: object
+          type:
+            enum:
+            - bank.harness_changed
+            type: string
+        required:
+        - data
+        - type
+        type: object
       - properties:
           data:
             properties:
@@ -2798,10 +3211,10 @@ components:
         - data
         - type
         type: object
-      - description: "`kind` is `agent`, `mcp_server`, `policy`, `provider`, `repo`, `schedule`, `secret`, `source`, `squad`, `webhook` or `workflow`."
+      - description: "`kind` is `agent`, `case`, `goal`, `mcp_server`, `policy`, `provider`, `repo`, `schedule`, `secret`, `source`, `squad`, `webhook` or `workflow`."
         properties:
           data:
-            description: "`kind` is `agent`, `mcp_server`, `policy`, `provider`, `repo`, `schedule`, `secret`, `source`, `squad`, `webhook` or `workflow`."
+            description: "`kind` is `agent`, `case`, `goal`, `mcp_server`, `policy`, `provider`, `repo`, `schedule`, `secret`, `source`, `squad`, `webhook` or `workflow`."
             properties:
               kind:
                 type: string
@@ -2843,6 +3256,83 @@ components:
         - data
         - type
         type: object
+    Harness:
+      properties:
+        compaction:
+          $ref: "#/components/schemas/Compaction"
+        knowledge:
+          items:
+            type: string
+          type: array
+        max_tool_rounds:
+          format: int32
+          minimum: 0
+          type: integer
+        recovery_hints:
+          items:
+            $ref: "#/components/schemas/RecoveryHint"
+          type: array
+        system_prompt:
+          type: string
+        tool_descriptions:
+          additionalProperties:
+            type: string
+          propertyNames:
+            enum:
+            - read_file
+            - list_directory
+            - write_file
+            - edit_file
+            - search_files
+            - run_command
+            - git_status
+            - git_diff
+            - http_request
+            - web_search
+            - submit_review
+            - web_fetch
+            - list_tasks
+            - get_task
+            - list_events
+            - create_task
+            - update_task_status
+            - add_task_comment
+            - complete_task
+            - fail_task
+            - list_catalogue
+            - dispatch_workflow
+            - search_memory
+            - save_memory
+            - vault_get
+            - vault_request
+            - cron
+            - list_issues
+            - get_issue
+            - label_issue
+            - comment_on_issue
+            - load_skill
+            - set_plan
+            - finish_step
+            type: string
+          type: object
+      required:
+      - system_prompt
+      - knowledge
+      - recovery_hints
+      - tool_descriptions
+      - max_tool_rounds
+      - compaction
+      type: object
+    HarnessVersion:
+      allOf:
+      - $ref: "#/components/schemas/Version"
+      - properties:
+          best:
+            description: For its pair of edited part and failure cause.
+            type: boolean
+        required:
+        - best
+        type: object
     Health:
       enum:
       - ok
@@ -2852,6 +3342,23 @@ components:
     HostName:
       description: A host name or an IP address, in the one spelling that a parsed URL gives it.
       type: string
+    Improvement:
+      description: An edit that has won, and the evidence.
+      properties:
+        cause:
+          $ref: "#/components/schemas/FailureCode"
+        edit:
+          $ref: "#/components/schemas/Edit"
+        round_id:
+          $ref: "#/components/schemas/TaskId"
+        scores:
+          $ref: "#/components/schemas/Scores"
+      required:
+      - edit
+      - cause
+      - scores
+      - round_id
+      type: object
     InputFormat:
       enum:
       - email
@@ -3049,7 +3556,7 @@ components:
           type: boolean
         executor:
           default: internal
-          description: Must be `internal`.
+          description: "Who develops: `internal`, or one that the operator has defined."
           type: string
         human_gates:
           default:
@@ -3410,6 +3917,26 @@ components:
     Name:
       description: A kebab-case id.
       type: string
+    NewCase:
+      description: A whole case, or `from_task` with any of a case's fields.
+      oneOf:
+      - $ref: "#/components/schemas/Case"
+      - properties:
+          check:
+            items:
+              type: string
+            type:
+            - array
+            - "null"
+          from_task:
+            $ref: "#/components/schemas/TaskId"
+          held_out:
+            type:
+            - boolean
+            - "null"
+        required:
+        - from_task
+        type: object
     NewComment:
       properties:
         body:
@@ -3445,6 +3972,33 @@ components:
             $ref: "#/components/schemas/Name"
           type: array
       type: object
+    NewFork:
+      properties:
+        budget_usd:
+          oneOf:
+          - $ref: "#/components/schemas/Usd"
+            description: By default the tenant's `per_task_limit`.
+          - type: "null"
+        hint:
+          description: A comment that the agent reads first.
+          type:
+          - string
+          - "null"
+        model:
+          oneOf:
+          - $ref: "#/components/schemas/ModelRef"
+            description: By default the original's.
+          - type: "null"
+        step:
+          description: >-
+            How many of the model's replies to keep, each with its calls' results. 0 starts
+            again from the brief.
+          format: int32
+          minimum: 0
+          type: integer
+      required:
+      - step
+      type: object
     NewKey:
       properties:
         name:
@@ -3454,6 +4008,23 @@ components:
       required:
       - name
       - role
+      type: object
+    NewRound:
+      properties:
+        budget_usd:
+          default: null
+          oneOf:
+          - $ref: "#/components/schemas/Usd"
+            description: For all its trials together. By default the tenant's `per_task_limit`.
+          - type: "null"
+        max_candidates:
+          default: null
+          description: From 1 to 3, and 2 by default. The more there are, the more each must win by.
+          maximum: 3
+          minimum: 1
+          type:
+          - integer
+          - "null"
       type: object
     NewRun:
       properties:
@@ -3472,7 +4043,7 @@ components:
           - $ref: "#/components/schemas/Usd"
           - type: "null"
         executor:
-          description: Must be `internal`.
+          description: "Who develops: `internal`, or one that the operator has defined. By default the tenant's."
           type:
           - string
           - "null"
@@ -3583,6 +4154,13 @@ components:
             $ref: "#/components/schemas/TaskId"
           type: array
         description:
+          type:
+          - string
+          - "null"
+        executor:
+          description: >-
+            An outside agent that the operator has defined, to do the work in place of our
+            own loop.
           type:
           - string
           - "null"
@@ -4002,6 +4580,33 @@ components:
       - next_cursor
       - as_of_seq
       type: object
+    Page_CaseView:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            allOf:
+            - $ref: "#/components/schemas/Case"
+            - properties:
+                id:
+                  type: string
+              required:
+              - id
+              type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
     Page_CatalogueEntry:
       properties:
         as_of_seq:
@@ -4194,6 +4799,78 @@ components:
               - seq
               - at
               - actor
+              type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
+    Page_ExecutorView:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            properties:
+              can_ask:
+                description: If not, its start is the approval under `supervised` and `locked`.
+                type: boolean
+              id:
+                $ref: "#/components/schemas/Name"
+              kind:
+                $ref: "#/components/schemas/ExecutorKind"
+            required:
+            - id
+            - kind
+            - can_ask
+            type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
+    Page_GoalView:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            allOf:
+            - $ref: "#/components/schemas/Goal"
+            - properties:
+                due:
+                  description: Whether the schedule may take it at its next slot.
+                  type: boolean
+                id:
+                  type: string
+                last_run_at:
+                  format: date-time
+                  type:
+                  - string
+                  - "null"
+                last_run_id:
+                  oneOf:
+                  - $ref: "#/components/schemas/TaskId"
+                  - type: "null"
+              required:
+              - id
+              - due
               type: object
           type: array
         next_cursor:
@@ -4575,6 +5252,9 @@ components:
                   oneOf:
                   - $ref: "#/components/schemas/Failure"
                   - type: "null"
+                executor:
+                  description: "Who develops: `internal`, or an outside agent."
+                  type: string
                 human_gates:
                   items:
                     $ref: "#/components/schemas/Gate"
@@ -4632,6 +5312,7 @@ components:
               - human_gates
               - dangerous_areas
               - agent_profile
+              - executor
               - status
               - branch
               - repairs
@@ -5120,6 +5801,15 @@ components:
                   oneOf:
                   - $ref: "#/components/schemas/Failure"
                   - type: "null"
+                executor:
+                  oneOf:
+                  - $ref: "#/components/schemas/Name"
+                    description: The outside agent that does its work.
+                  - type: "null"
+                forked_from:
+                  oneOf:
+                  - $ref: "#/components/schemas/ForkedFrom"
+                  - type: "null"
                 id:
                   $ref: "#/components/schemas/TaskId"
                 input: {}
@@ -5480,6 +6170,33 @@ components:
       - next_cursor
       - as_of_seq
       type: object
+    Pairs:
+      description: Cases on which both ran, by who passed.
+      properties:
+        both_failed:
+          format: int32
+          minimum: 0
+          type: integer
+        both_passed:
+          format: int32
+          minimum: 0
+          type: integer
+        losses:
+          description: Only the parent.
+          format: int32
+          minimum: 0
+          type: integer
+        wins:
+          description: Only the candidate.
+          format: int32
+          minimum: 0
+          type: integer
+      required:
+      - wins
+      - losses
+      - both_passed
+      - both_failed
+      type: object
     PathPolicy:
       description: |-
         It binds the file and git tools, and a command that changes a file against it is undone.
@@ -5615,6 +6332,26 @@ components:
       - owner
       - number
       type: object
+    Promotion:
+      allOf:
+      - $ref: "#/components/schemas/Improvement"
+      - properties:
+          agent:
+            $ref: "#/components/schemas/Name"
+          parent_version:
+            format: int32
+            minimum: 0
+            type: integer
+          version:
+            format: int32
+            minimum: 0
+            type: integer
+        required:
+        - agent
+        - version
+        - parent_version
+        type: object
+      description: An agent's harness is replaced by a version of the bank.
     Protocol:
       enum:
       - openai-chat
@@ -5765,6 +6502,18 @@ components:
       - updated
       - ignored
       type: string
+    RecoveryHint:
+      description: Follows the result of a call that did not succeed.
+      properties:
+        hint:
+          type: string
+        when:
+          description: Text that the result must hold.
+          type: string
+      required:
+      - when
+      - hint
+      type: object
     Remark:
       properties:
         comment:
@@ -5962,6 +6711,9 @@ components:
             oneOf:
             - $ref: "#/components/schemas/Failure"
             - type: "null"
+          executor:
+            description: "Who develops: `internal`, or an outside agent."
+            type: string
           human_gates:
             items:
               $ref: "#/components/schemas/Gate"
@@ -6019,6 +6771,7 @@ components:
         - human_gates
         - dangerous_areas
         - agent_profile
+        - executor
         - status
         - branch
         - repairs
@@ -6048,6 +6801,7 @@ components:
       - task
       - heartbeat
       - digest
+      - goal
       type: string
     ScheduleView:
       properties:
@@ -6117,6 +6871,30 @@ components:
       required:
       - completed
       - failed
+      type: object
+    Scores:
+      properties:
+        cases:
+          $ref: "#/components/schemas/Pairs"
+        held_out:
+          $ref: "#/components/schemas/Pairs"
+        p_value:
+          description: Of the exact one-sided sign test on `cases`.
+          format: double
+          type: number
+        threshold:
+          description: 0.05, shared among the round's candidates.
+          format: double
+          type: number
+        took_effect:
+          description: Whether a trial's transcript shows the edit at work.
+          type: boolean
+      required:
+      - cases
+      - held_out
+      - p_value
+      - threshold
+      - took_effect
       type: object
     SearchKind:
       enum:
@@ -6264,6 +7042,12 @@ components:
           default:
             cron: 0 8 * * *
             notify_channel: null
+            timezone: UTC
+        evolve:
+          $ref: "#/components/schemas/EvolveRules"
+          default:
+            cron: 0 3 * * *
+            protected_paths: null
             timezone: UTC
         external_actions:
           $ref: "#/components/schemas/ExternalActions"
@@ -6861,6 +7645,7 @@ components:
       enum:
       - tenant
       - server
+      - evolve
       type: string
     StopSwitch:
       description: A switch that is on.
@@ -6984,6 +7769,8 @@ components:
       - session
       - digest
       - proposal
+      - round
+      - case_check
       type: string
     TaskLimits:
       properties:
@@ -7034,6 +7821,15 @@ components:
           error:
             oneOf:
             - $ref: "#/components/schemas/Failure"
+            - type: "null"
+          executor:
+            oneOf:
+            - $ref: "#/components/schemas/Name"
+              description: The outside agent that does its work.
+            - type: "null"
+          forked_from:
+            oneOf:
+            - $ref: "#/components/schemas/ForkedFrom"
             - type: "null"
           id:
             $ref: "#/components/schemas/TaskId"
@@ -7659,6 +8455,33 @@ components:
       - passed
       - checks
       - changes
+      type: object
+    Version:
+      properties:
+        created_at:
+          format: date-time
+          type: string
+        harness:
+          $ref: "#/components/schemas/Harness"
+        improvement:
+          oneOf:
+          - $ref: "#/components/schemas/Improvement"
+            description: Null for one that a person wrote.
+          - type: "null"
+        number:
+          format: int32
+          minimum: 0
+          type: integer
+        parent:
+          format: int32
+          minimum: 0
+          type:
+          - integer
+          - "null"
+      required:
+      - number
+      - harness
+      - created_at
       type: object
     VersionView:
       properties:
@@ -8340,6 +9163,145 @@ paths:
         its new grants.
       tags:
       - agents
+  "/v1/agents/{id}/bank":
+    get:
+      operationId: get_bank
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/BankView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Show the versions of an agent's harness, with their lineage and scores.
+      tags:
+      - bank
+  "/v1/agents/{id}/bank/rollback":
+    post:
+      operationId: roll_back
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/BankView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: Give the agent the harness that it had before its present one.
+      tags:
+      - bank
+  "/v1/agents/{id}/bank/rounds":
+    post:
+      operationId: start_round
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: >-
+          Holds the answer for up to this many seconds, until the work has ended or needs
+          a person.
+        in: query
+        name: wait
+        required: false
+        schema:
+          format: int64
+          maximum: 60
+          minimum: 0
+          type: integer
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              oneOf:
+              - $ref: "#/components/schemas/NewRound"
+              - type: "null"
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TaskView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: >-
+        Start a round. It is a task, whose `output` lists the candidates. A winner's
+        promotion becomes an approval.
+      tags:
+      - bank
+  "/v1/agents/{id}/bank/{version}/promote":
+    post:
+      operationId: propose_version
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: version
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TaskView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: >-
+        Ask for the promotion of a version that has won, such as one whose first
+        approval was rejected.
+      tags:
+      - bank
   "/v1/agents/{id}/record":
     get:
       operationId: get_track_record
@@ -8675,6 +9637,8 @@ paths:
           - session
           - digest
           - proposal
+          - round
+          - case_check
           type: string
       - in: query
         name: kind
@@ -8706,6 +9670,12 @@ paths:
           type: string
       - in: query
         name: parent_id
+        required: false
+        schema:
+          format: uuid
+          type: string
+      - in: query
+        name: forked_from
         required: false
         schema:
           format: uuid
@@ -8752,6 +9722,128 @@ paths:
       summary: Show this month's limit and what stands against it.
       tags:
       - settings
+  /v1/cases:
+    get:
+      operationId: list_cases
+      parameters:
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_CaseView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: List the cases.
+      tags:
+      - bank
+  "/v1/cases/{id}":
+    delete:
+      operationId: delete_case
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "204": {}
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: Delete a case.
+      tags:
+      - bank
+    get:
+      operationId: get_case
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/CaseView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Show a case.
+      tags:
+      - bank
+    put:
+      operationId: put_case
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: If-Match
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewCase"
+          application/yaml:
+            schema:
+              $ref: "#/components/schemas/NewCase"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/CaseView"
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/CaseView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: Create or replace an evaluation case.
+      tags:
+      - bank
   /v1/catalogue:
     get:
       operationId: list_catalogue
@@ -9053,6 +10145,323 @@ paths:
       summary: "Follow the feed over a WebSocket: one event to a text frame, exactly as listed."
       tags:
       - events
+  /v1/evolve/runs:
+    post:
+      operationId: run_goal_once
+      parameters:
+      - description: >-
+          Holds the answer for up to this many seconds, until the work has ended or needs
+          a person.
+        in: query
+        name: wait
+        required: false
+        schema:
+          format: int64
+          maximum: 60
+          minimum: 0
+          type: integer
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Goal"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RunView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: Run a goal that is not kept.
+      tags:
+      - evolve
+  /v1/evolve/stop:
+    delete:
+      operationId: release_evolve
+      parameters: []
+      responses:
+        "204": {}
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: Let evolve go on. Only the operator can remove a `STOP` file.
+      tags:
+      - evolve
+    get:
+      operationId: get_evolve_stop
+      parameters: []
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/EvolveStopView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Show whether evolve is stopped, and by whom.
+      tags:
+      - evolve
+    put:
+      operationId: stop_evolve
+      parameters:
+      - in: header
+        name: If-Match
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              oneOf:
+              - $ref: "#/components/schemas/StopRequest"
+              - type: "null"
+          application/yaml:
+            schema:
+              oneOf:
+              - $ref: "#/components/schemas/StopRequest"
+              - type: "null"
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/EvolveStopView"
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/EvolveStopView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: >-
+        Halt goals' runs and the bank's rounds at their next step, and start none.
+        Other work goes on.
+      tags:
+      - evolve
+  /v1/executors:
+    get:
+      operationId: list_executors
+      parameters:
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_ExecutorView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: >-
+        List the outside agents that the operator has defined. Our own loop,
+        `internal`, is always there besides.
+      tags:
+      - agents
+  /v1/goals:
+    get:
+      operationId: list_goals
+      parameters:
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_GoalView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: List the goals.
+      tags:
+      - evolve
+  "/v1/goals/{id}":
+    delete:
+      operationId: delete_goal
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "204": {}
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: Delete a goal.
+      tags:
+      - evolve
+    get:
+      operationId: get_goal
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/GoalView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Show a goal.
+      tags:
+      - evolve
+    put:
+      operationId: put_goal
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: If-Match
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Goal"
+          application/yaml:
+            schema:
+              $ref: "#/components/schemas/Goal"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/GoalView"
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/GoalView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: Create or replace a goal. A change to what it asks for makes it due again.
+      tags:
+      - evolve
+  "/v1/goals/{id}/run":
+    post:
+      operationId: run_goal
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: >-
+          Holds the answer for up to this many seconds, until the work has ended or needs
+          a person.
+        in: query
+        name: wait
+        required: false
+        schema:
+          format: int64
+          maximum: 60
+          minimum: 0
+          type: integer
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RunView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: Turn a goal into a loop run now, whether or not it is due.
+      tags:
+      - evolve
   /v1/keys:
     get:
       operationId: list_keys
@@ -11488,6 +12897,8 @@ paths:
           - session
           - digest
           - proposal
+          - round
+          - case_check
           type: string
       - in: query
         name: kind
@@ -11519,6 +12930,12 @@ paths:
           type: string
       - in: query
         name: parent_id
+        required: false
+        schema:
+          format: uuid
+          type: string
+      - in: query
+        name: forked_from
         required: false
         schema:
           format: uuid
@@ -11875,6 +13292,54 @@ paths:
       - bearer:
         - viewer
       summary: Download a file of a task's workspace. The path may have slashes.
+      tags:
+      - tasks
+  "/v1/tasks/{id}/fork":
+    post:
+      operationId: fork_task
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: >-
+          Holds the answer for up to this many seconds, until the work has ended or needs
+          a person.
+        in: query
+        name: wait
+        required: false
+        schema:
+          format: int64
+          maximum: 60
+          minimum: 0
+          type: integer
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewFork"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TaskView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: >-
+        File a task that starts from this one's transcript and files, as they were
+        after one of its steps.
       tags:
       - tasks
   "/v1/tasks/{id}/messages":

@@ -50,6 +50,15 @@ retention:              # null keeps for ever; tasks, the ledger and the audit t
 cors:
   allowed_origins: []  # pages that may call the API from a browser, such as https://board.example.com
 
+# Outside agents that tasks and loop runs may name; see docs/executors.md.
+#~ executors:
+#~   codex-sdk: {}                 # a preset, whose `kind` is its name; the other is claude-agent-sdk
+#~   opencode:
+#~     kind: acp                   # or external-command
+#~     command: [opencode, acp]
+#~     env: {MODEL: "{taskyard_model}"}  # {taskyard_url} and {taskyard_token} are filled in too
+#~     read_only_paths: [/usr]     # where it is installed, if that is not on the PATH
+
 # Accept the tokens of an OpenID Connect issuer.
 #~ oidc:
 #~   issuer: https://login.example.com/realms/staff  # exactly as its tokens spell it

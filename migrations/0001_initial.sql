@@ -38,6 +38,7 @@ CREATE TABLE tenants (
     terms json NOT NULL,
     settings json NOT NULL,
     stop json,
+    evolve_stop json,
     merges json,
     created_at timestamptz NOT NULL,
     deleted_at timestamptz
@@ -130,6 +131,7 @@ CREATE INDEX tasks_by_tenant ON tasks (tenant_id, id);
 CREATE INDEX tasks_by_status ON tasks (tenant_id, status, id);
 CREATE INDEX tasks_by_parent ON tasks (parent_id, id) WHERE parent_id IS NOT NULL;
 CREATE INDEX tasks_by_agent ON tasks (tenant_id, assigned_to, id);
+
 CREATE INDEX tasks_by_type ON tasks (tenant_id, type, id) WHERE type <> 'agent';
 -- Retention goes by `updated_at`, but an index on that would be written at every step.
 CREATE INDEX transcripts_to_expire ON tasks (created_at)
@@ -162,6 +164,8 @@ CREATE TABLE messages (
     task_id uuid NOT NULL,
     body json NOT NULL,
     call_id uuid,
+    -- Of a reply: the workspace when the model was asked, from which a fork starts.
+    files json,
     created_at timestamptz NOT NULL,
     PRIMARY KEY (tenant_id, transcript_id, position)
 );

@@ -37,6 +37,9 @@ fn least_role(method: &str, path: &str) -> &'static str {
             "/v1/squads",
             "/v1/schedules",
             "/v1/policies",
+            "/v1/goals",
+            "/v1/cases",
+            "/v1/evolve",
             "/v1/workflows",
         ]) =>
         {
@@ -90,6 +93,9 @@ impl Owner {
         team.install(&Bundle::crew().with_rounds()).await.ok();
         team.put("/v1/memory/private", json!({"content": "private"})).await.ok();
         team.put("/v1/policies/private", json!({"text": "private"})).await.ok();
+        team.put("/v1/goals/private", json!({"repo": "acme/api", "title": "private"})).await.ok();
+        let case = json!({"agent": "private", "brief": "private", "repo": "acme/api", "commit": "a".repeat(40), "check": ["private"]});
+        team.put("/v1/cases/private", case).await.ok();
         let (calls, hook) = (team.all("/v1/ledger").await, format!("{}/private", team.id));
         let ids = [
             ("/v1/tasks/{id}", task.id()),
@@ -112,6 +118,8 @@ impl Owner {
             ("/v1/schedules/{id}", "squad.crew.rounds"),
             ("/v1/memory/{key}", "private"),
             ("/v1/policies/{id}", "private"),
+            ("/v1/goals/{id}", "private"),
+            ("/v1/cases/{id}", "private"),
             ("/v1/ledger/{id}", calls[0].id()),
             ("/v1/repos/{owner}/{name}", "acme/api"),
         ];
@@ -136,6 +144,7 @@ async fn attempt(api: &Api, method: &str, path: &str) -> Answer {
     let body = match path.rsplit('/').next().unwrap() {
         "comments" => json!({"body": "x"}),
         "request-changes" => json!({"comment": "x"}),
+        "fork" => json!({"step": 0}),
         "turns" => json!({"text": "x"}),
         "settle" => json!({"cost_usd": 0}),
         _ => json!({}),

@@ -4,7 +4,11 @@
 #![expect(clippy::unwrap_used, reason = "all of this is test code")]
 
 mod assignment;
+mod bank;
 mod delegation;
+mod evolve;
+mod executors;
+mod forks;
 mod harness;
 mod loop_types;
 mod memory;

@@ -61,7 +61,7 @@ impl Caller<'_, '_, '_> {
             return Ok(None);
         }
         if changes_files && outcome != ToolOutcome::Denied {
-            if let Some(breach) = self.save().await? {
+            if let Some(breach) = self.workspace.snapshot_within(self.paths).await? {
                 outcome = ToolOutcome::Failed;
                 content += &format!("\n[All its changes to files were undone: {breach}.]");
             }
@@ -69,7 +69,9 @@ impl Caller<'_, '_, '_> {
         }
         // In this order, since a cut could leave half a secret.
         let content = abridge(&self.link.redact(&content).await?, MAX_TOOL_OUTPUT_BYTES + MARGIN_BYTES);
-        let result = Arc::new(Message::Tool(ToolResult { call: name, tool: call.name, outcome, content }));
+        let result = Arc::new(Message::Tool(
+            ToolResult::new(name, call.name, outcome, content).with_hints(&grants.agent),
+        ));
         self.link.record.messages.push(Arc::clone(&result));
         Ok(Some(result))
     }
@@ -93,15 +95,5 @@ impl Caller<'_, '_, '_> {
     fn context(&self) -> Context<'_> {
         let Self { link, workspace, equipment, connections, paths, criteria } = self;
         Context { link, workspace, guard: &equipment.guard, connections, paths: *paths, criteria }
-    }
-
-    /// Returns why the changes could not be kept, if they could not.
-    async fn save(&mut self) -> Result<Option<String>, workspace::Error> {
-        match self.paths {
-            Some(policy) => {
-                Ok(self.workspace.snapshot_within(policy).await?.map(|breach| breach.to_string()))
-            }
-            None => self.workspace.snapshot().await.map(|()| None),
-        }
     }
 }

@@ -53,12 +53,13 @@ pub async fn set_up(
 pub async fn run_all(
     link: &mut Link<'_>,
     workspace: &Workspace<'_>,
+    verify: &[String],
     author: Author,
 ) -> Result<Vec<Check>, Halt> {
     workspace.restore(false).await?;
     let mut checks = set_up(link, workspace, author).await?;
     let is_set_up = all_passed(&checks);
-    for command in &link.repo()?.verify {
+    for command in verify {
         if all_passed(&checks) || is_set_up && author == Author::Origin {
             checks.push(run(link, workspace, command, false).await?);
         }

@@ -11,6 +11,8 @@ mod lineup;
 mod link;
 mod opening;
 mod orientation;
+pub mod outside;
+mod own_loop;
 mod preparation;
 mod repetition;
 mod session;
@@ -27,7 +29,7 @@ use tokio_util::sync::CancellationToken;
 use workspace::Workspaces;
 
 pub use link::{Halt, Link, patiently};
-pub use session::run;
+pub use own_loop::run;
 
 /// What every job on a worker shares.
 #[derive(Clone)]

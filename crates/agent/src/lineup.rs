@@ -5,8 +5,10 @@ use std::time::Duration;
 use domain::agent::Agent;
 use domain::failure::{Failure, FailureCode};
 use domain::host::{HostError, ModelSwitch, SwitchReason};
+use domain::provider::Protocol;
 use domain::settings::ModelRef;
 use llm::{CallError, Model, Providers, Remedy};
+use serde_json::json;
 
 use crate::link::patiently;
 use crate::{Halt, Link};
@@ -35,6 +37,15 @@ impl Lineup {
 
     pub fn current(&self) -> &Model {
         &self.current
+    }
+
+    /// The first that an outside agent can call in that protocol.
+    pub fn speaking(&self, protocol: Protocol) -> Result<&Model, String> {
+        let found = [&self.current]
+            .into_iter()
+            .chain(self.fallbacks.as_slice())
+            .find(|model| model.protocol() == protocol);
+        found.ok_or_else(|| format!("the executor speaks {}, and `{}` does not; give the agent a `model` or a `fallback_chain` that does", json!(protocol), self.current.name))
     }
 
     /// Why an earlier model was left.

@@ -7,13 +7,19 @@ use backon::{ExponentialBuilder, Retryable};
 use domain::failure::{Failure, FailureCode};
 use domain::grants::Grants;
 use domain::host::{Connection, Host, HostError, Intent, Job, Outcome, Record, Report, Verdict};
+use domain::ids::CallId;
 use domain::repo::Repo;
 use domain::run::{Run, Ticket};
 use domain::task::Task;
+use domain::transcript::Reply;
+use llm::{CallError, Model, Request};
 use serde::Serialize;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 use workspace::{Origin, Workspaces};
+
+use crate::Shutdown;
 
 /// Why a job cannot go on.
 #[derive(Debug, thiserror::Error)]
@@ -86,6 +92,30 @@ impl<'a> Link<'a> {
 
     pub(crate) async fn proceed(&mut self) -> Result<(), Halt> {
         if self.report(Intent::Proceed).await? == Verdict::Proceed { Ok(()) } else { Err(Halt::Dismissed) }
+    }
+
+    /// Sends a request whose price is held, and notes its charge. With `streams`, its text goes to the feed as it comes.
+    pub(crate) async fn ask(
+        &mut self,
+        model: &Model,
+        (hold, request): (CallId, Request),
+        shutdown: &Shutdown,
+        streams: bool,
+    ) -> Result<Reply, CallError> {
+        let Self { host, job, stop, .. } = *self;
+        let cut_off = async {
+            stop.run_until_cancelled(shutdown.model_calls.cancelled()).await;
+            stop.cancel();
+        };
+        let span = tracing::debug_span!("chat", gen_ai.request.model = %model.name, call_id = %hold);
+        let on_text = |text: &str| {
+            if streams {
+                host.token(job, hold, text);
+            }
+        };
+        let exchange = model.send(request, cut_off, on_text).instrument(span).await;
+        self.record.charge = Some((hold, exchange.charge));
+        exchange.outcome
     }
 
     /// For all text that came from a file, a command, a person or the network.

@@ -1,4 +1,4 @@
-//! What follows an agent's own prompt: the tenant's policies, its skills, its notes and how it plans.
+//! What follows an agent's own prompt: its knowledge, the tenant's policies, its skills, its notes and how it plans.
 
 use domain::agenda::LoopType;
 use domain::grants::Grants;
@@ -18,6 +18,7 @@ pub fn sections(job: &Job, grants: &Grants) -> Vec<String> {
     let mut add = |heading: &str, lines: Vec<String>| {
         sections.extend((!lines.is_empty()).then(|| format!("## {heading}\n\n{}", lines.join("\n"))));
     };
+    add("What you know", grants.agent.knowledge.iter().map(|fact| format!("- {}", fact.trim())).collect());
     add(
         "Your team's policies",
         job.policies.iter().map(|policy| format!("- {}", policy.text.trim())).collect(),

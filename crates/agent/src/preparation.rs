@@ -15,10 +15,7 @@ pub async fn workspace<'a>(link: &mut Link<'_>, workspaces: &'a Workspaces) -> R
     let mut author = Author::Agent;
     let branch =
         link.run().map_or_else(|_| format!("taskyard/{}", job.task.id), |(_, run)| run.branch.clone());
-    if let Some((id, files)) =
-        job.task.workspace.copy_of.clone().filter(|_| workspace.files().snapshot.is_none())
-    {
-        let original = domain::task::Workspace { id, files, ..job.task.workspace.clone() };
+    if let Some(original) = job.task.workspace.original().filter(|_| workspace.files().snapshot.is_none()) {
         workspace.start_as_copy_of(&workspaces.open(job.attempt.tenant, &original), &branch).await?;
         link.record.files = Some(workspace.files().clone());
     } else if let Some(repo) = job.repo.as_ref().filter(|_| workspace.files().base.is_none()) {

@@ -45,6 +45,11 @@ impl Transcript {
         }
     }
 
+    pub fn output_tokens(&self) -> u64 {
+        let of = |message: &Message| if let Message::Assistant(reply) = message { reply.usage } else { None };
+        self.0.iter().filter_map(|message| of(message)).map(|usage| u64::from(usage.output_tokens)).sum()
+    }
+
     /// How often in a row the model has been asked to mend a reply.
     pub fn corrections(&self) -> usize {
         let is_an_answer = |message: &Message| match message {
@@ -93,7 +98,7 @@ pub mod samples {
         let asked = Message::Assistant(reply(vec![Part::Call(call); results.len()], Stop::ToolUse));
         let results = (0..).zip(results).map(|(position, content)| {
             let (call, content) = (CallName { step: 0, position }, (*content).to_owned());
-            Message::Tool(ToolResult { call, tool: "look".into(), outcome: ToolOutcome::Ok, content })
+            Message::Tool(ToolResult::new(call, "look".into(), ToolOutcome::Ok, content))
         });
         std::iter::once(asked).chain(results).map(Arc::new).collect()
     }

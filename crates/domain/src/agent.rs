@@ -1,5 +1,6 @@
 //! An agent: a prompt, a model, and what it has been granted.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
 use serde::{Deserialize, Serialize};
@@ -7,8 +8,9 @@ use utoipa::ToSchema;
 
 use crate::Refusal;
 use crate::agenda::LoopType;
+use crate::harness::RecoveryHint;
 use crate::input::{check_entries, check_text, positive};
-use crate::limits::{MAX_DEFINITION_BYTES, MAX_FALLBACKS, MAX_NAME_BYTES, MAX_TITLE_BYTES};
+use crate::limits::{MAX_DEFINITION_BYTES, MAX_EDIT_BYTES, MAX_FALLBACKS, MAX_NAME_BYTES, MAX_TITLE_BYTES};
 use crate::names::{HostName, Name, SecretName};
 use crate::paths::PathPolicy;
 use crate::schema::Schema;
@@ -21,6 +23,14 @@ use crate::tool::{Tool, ToolName};
 #[serde(deny_unknown_fields)]
 pub struct Agent {
     pub system_prompt: String,
+    /// Facts that follow its prompt.
+    #[serde(default, deserialize_with = "crate::input::or_default")]
+    pub knowledge: Vec<String>,
+    #[serde(default, deserialize_with = "crate::input::or_default")]
+    pub recovery_hints: Vec<RecoveryHint>,
+    /// Added to what those tools say of themselves.
+    #[serde(default, deserialize_with = "crate::input::or_default")]
+    pub tool_descriptions: BTreeMap<Tool, String>,
     /// What other agents are told of it.
     pub description: Option<String>,
     /// Only an agent that has one is chosen by an assignment strategy.
@@ -129,6 +139,19 @@ impl Agent {
     pub fn check(&self) -> Result<(), Refusal> {
         check_text("system_prompt", &self.system_prompt, MAX_DEFINITION_BYTES)?;
         self.description.iter().try_for_each(|text| check_text("description", text, MAX_TITLE_BYTES))?;
+        check_entries("knowledge", &self.knowledge)?;
+        check_entries("recovery_hints", &self.recovery_hints)?;
+        let hints = self
+            .recovery_hints
+            .iter()
+            .flat_map(|it| [&it.when, &it.hint])
+            .map(|text| ("recovery_hints", text));
+        let notes = self
+            .knowledge
+            .iter()
+            .map(|text| ("knowledge", text))
+            .chain(self.tool_descriptions.values().map(|text| ("tool_descriptions", text)));
+        hints.chain(notes).try_for_each(|(field, text)| check_text(field, text, MAX_EDIT_BYTES))?;
         check_entries("skills", &self.skills)?;
         self.skills.iter().try_for_each(|skill| check_text("skills", skill, MAX_NAME_BYTES))?;
         if self.level < Level::Senior && self.has_tool(&ToolName::Own(Tool::SaveMemory)) {

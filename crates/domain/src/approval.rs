@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 use crate::Timestamp;
 use crate::access::Actor;
 use crate::areas::Stray;
+use crate::bank::Promotion;
 use crate::ids::{ApprovalId, TaskId, TenantId};
 use crate::money::Microcents;
 use crate::names::{Name, RepoName};
@@ -107,6 +108,12 @@ pub enum Action {
     Start(Box<Start>),
     Node(Box<NodeGate>),
     Rise(Rise),
+    Promotion(Box<Promotion>),
+    /// An outside agent that cannot ask is started, and may then run anything inside the sandbox.
+    Executor {
+        executor: Name,
+        command: Vec<String>,
+    },
     /// An agent resolves a conflict between subtasks, guided by the approver's comment.
     Conflict {
         gate: Gate,
@@ -193,7 +200,12 @@ impl Action {
             Self::Budget { .. } => ApprovalKind::Budget,
             Self::Push(push) => of(&push.evidence),
             Self::Merge(merge) => of(&merge.evidence),
-            Self::Start(_) | Self::Node(_) | Self::Rise(_) | Self::Conflict { .. } => ApprovalKind::Gate,
+            Self::Start(_)
+            | Self::Node(_)
+            | Self::Rise(_)
+            | Self::Promotion(_)
+            | Self::Executor { .. }
+            | Self::Conflict { .. } => ApprovalKind::Gate,
             Self::ForgeCall { .. } | Self::TicketUpdate { .. } => ApprovalKind::ExternalAction,
         }
     }

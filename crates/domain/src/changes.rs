@@ -13,7 +13,7 @@ use crate::memory::{Note, NoteName};
 use crate::names::Name;
 use crate::source::{LabelMark, SourceDelivery, TicketKey};
 use crate::stop::StopSwitch;
-use crate::task::{Brief, Comment, Task};
+use crate::task::{Brief, Comment, Files, Task};
 use crate::tenant::{Defined, DefinitionName, Tenant};
 use crate::transcript::Message;
 use crate::webhook::Delivery;
@@ -54,6 +54,8 @@ pub struct NewMessage {
     pub message: Arc<Message>,
     /// The call that bought it, if a model wrote it.
     pub call_id: Option<CallId>,
+    /// Of a reply: the files as they were when the model was asked.
+    pub files: Option<Files>,
     pub created_at: Timestamp,
 }
 

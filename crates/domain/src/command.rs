@@ -10,6 +10,10 @@ use crate::access::{Key, Principal, Role};
 use crate::agent::Agent;
 use crate::approval::{Approval, Choice};
 use crate::assignment::{Requirement, Strategy};
+use crate::bank::NewRound;
+use crate::failure::FailureCode;
+use crate::fork::{Inheritance, NewFork};
+use crate::goal::Goal;
 use crate::host::{Attempt, Exit, Report, Verdict};
 use crate::ids::{ApprovalId, CallId, KeyId, RevisionId, TaskId, TenantId};
 use crate::ledger::ModelCall;
@@ -103,6 +107,25 @@ pub enum UserCommand {
         name: NoteName,
         if_version: Option<u32>,
     },
+    Fork {
+        new: NewFork,
+        inheritance: Arc<Inheritance>,
+    },
+    RunGoal(Name),
+    /// One that is not kept.
+    RunGoalOnce(Box<Goal>),
+    StopEvolve(Flip),
+    /// `failures` are the agent's recent ones, each with its cause.
+    StartRound {
+        agent: Name,
+        new: NewRound,
+        failures: Vec<(FailureCode, String)>,
+    },
+    ProposeVersion {
+        agent: Name,
+        version: u32,
+    },
+    RollBack(Name),
     OpenSession(Box<NewSession>),
     AddTurn {
         session: TaskId,
@@ -165,6 +188,8 @@ pub enum SystemCommand {
     },
     /// Tells a tenant of the operator's stop switch.
     ServerStopFlipped,
+    /// Tells a tenant that the data folder's stop file has come or gone.
+    StopFileChanged,
     Delivered {
         delivery: Box<Delivery>,
         attempt: DeliveryAttempt,
@@ -200,6 +225,8 @@ pub struct NewTask {
     pub requires: Option<Requirement>,
     /// By default the tenant's.
     pub assignment: Option<Strategy>,
+    /// An outside agent that the operator has defined, to do the work in place of our own loop.
+    pub executor: Option<String>,
     /// Agents that must all approve its result.
     #[serde(default, deserialize_with = "crate::input::or_default")]
     pub reviewers: Vec<Name>,

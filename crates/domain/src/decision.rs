@@ -11,6 +11,7 @@ use crate::assignment::Tariff;
 use crate::changes::Changes;
 use crate::command::Answer;
 use crate::event::{Event, Happening};
+use crate::executor::Executors;
 use crate::host::Order;
 use crate::ids::TaskId;
 use crate::ledger::ModelCall;
@@ -53,6 +54,8 @@ pub(crate) struct Draft {
     pub board: Board,
     pub server_stop: Option<StopSwitch>,
     pub tariff: Tariff,
+    pub executors: Executors,
+    pub has_stop_file: bool,
     pub now: Timestamp,
     /// Who the events are from.
     pub actor: Actor,
@@ -88,6 +91,8 @@ impl Draft {
             board,
             server_stop: state.server_stop().cloned(),
             tariff: state.tariff.clone(),
+            executors: state.executors.clone(),
+            has_stop_file: state.has_stop_file,
             now,
             actor,
             changes,

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use crate::agent::Agent;
+use crate::bank::{Bank, Case};
+use crate::goal::KeptGoal;
 use crate::mcp::McpServer;
 use crate::memory::CorePolicy;
 use crate::names::{Name, RepoName, SecretName};
@@ -93,6 +95,34 @@ impl Board {
             Definition::Policy(policy) => Some(policy),
             _ => None,
         })
+    }
+
+    pub fn goals(&self) -> impl Iterator<Item = (&Name, &Arc<KeptGoal>)> {
+        self.all_from(DefinitionName::Goal).map_while(|defined| match (&defined.name, &defined.body) {
+            (DefinitionName::Goal(name), Definition::Goal(goal)) => Some((name, goal)),
+            _ => None,
+        })
+    }
+
+    pub fn cases(&self) -> impl Iterator<Item = (&Name, &Arc<Case>)> {
+        self.all_from(DefinitionName::Case).map_while(|defined| match (&defined.name, &defined.body) {
+            (DefinitionName::Case(name), Definition::Case(case)) => Some((name, case)),
+            _ => None,
+        })
+    }
+
+    pub fn case(&self, id: &Name) -> Result<Arc<Case>, Refusal> {
+        self.definition("case", DefinitionName::Case(id.clone()), |body| match body {
+            Definition::Case(case) => Some(case),
+            _ => None,
+        })
+    }
+
+    pub fn bank_of(&self, agent: &Name) -> Arc<Bank> {
+        match self.definitions.get(&DefinitionName::Bank(agent.clone())).map(|defined| &defined.body) {
+            Some(Definition::Bank(bank)) => Arc::clone(bank),
+            _ => Arc::default(),
+        }
     }
 
     pub fn squads(&self) -> impl Iterator<Item = &Arc<Squad>> {

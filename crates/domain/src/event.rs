@@ -180,7 +180,7 @@ happenings! {
     /// A ticket arrived, or its text changed.
     LoopSource = "loop.source" { repo: RepoName, source: Option<String>, ticket_id: String, url: Option<String> }
     LoopSpec = "loop.spec" { spec_level: SpecLevel, risk: Risk, acceptance_criteria: Vec<String>, human_gates: Vec<Gate>, dangerous_areas: Vec<Name> }
-    LoopExecutor = "loop.executor" { executor: &'static str, agent_profile: Name }
+    LoopExecutor = "loop.executor" { executor: String, agent_profile: Name }
     LoopStatusChanged = "loop.status_changed" { from: RunStatus, to: RunStatus }
     LoopVerified = "loop.verified" { verification: Verification }
     LoopReviewed = "loop.reviewed" { review: Review, accepted: bool }
@@ -239,13 +239,17 @@ happenings! {
     /// Its live turn was cancelled. The session can take another.
     SessionCancelled = "session.cancelled" { turn: usize }
     SessionExported = "session.exported" { workflow: Name }
+    /// An outside agent has been started, or started again.
+    ExecutorStarted = "agent.executor_started" { attempt: u32, executor: Name }
+    /// A version of the bank is now the agent's harness, by an approved promotion or by a rollback.
+    HarnessChanged = "bank.harness_changed" { agent: Name, from: u32, to: u32 }
     StopEngaged = "stop.engaged" { scope: StopScope, reason: Option<String> }
     StopReleased = "stop.released" { scope: StopScope }
     TenantUpdated = "tenant.updated" { version: u32 }
     SettingsUpdated = "settings.updated" { version: u32, settings: Arc<Settings> }
     KeyCreated = "key.created" { key_id: KeyId, name: String, role: Role }
     KeyRevoked = "key.revoked" { key_id: KeyId, name: String }
-    /// `kind` is `agent`, `mcp_server`, `policy`, `provider`, `repo`, `schedule`, `secret`, `source`, `squad`, `webhook` or `workflow`.
+    /// `kind` is `agent`, `case`, `goal`, `mcp_server`, `policy`, `provider`, `repo`, `schedule`, `secret`, `source`, `squad`, `webhook` or `workflow`.
     DefinitionSaved = "definition.saved" { kind: &'static str, name: String, version: u32 }
     DefinitionDeleted = "definition.deleted" { kind: &'static str, name: String }
 }
@@ -274,6 +278,7 @@ impl Happening {
             ApprovalDecided { .. }
                 | ApprovalEscalated { .. }
                 | CostSettled { .. }
+                | HarnessChanged { .. }
                 | SchedulePaused { .. }
                 | TrustChanged { .. }
                 | TaskUpdated { .. }

@@ -14,7 +14,19 @@ pub struct Failure {
     pub retryable: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::IntoStaticStr
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum FailureCode {
@@ -27,6 +39,8 @@ pub enum FailureCode {
     ContentFilter,
     OutputLimit,
     ToolDenied,
+    /// An outside agent crashed, or exited with an error.
+    ToolFailed,
     BudgetExceeded,
     TurnLimit,
     NoProgress,
@@ -53,6 +67,12 @@ impl Failure {
 }
 
 impl FailureCode {
+    /// Whether another harness might have avoided it.
+    pub fn is_avoidable(self) -> bool {
+        use FailureCode::*;
+        self.is_the_agents() || matches!(self, ContextOverflow | ContentFilter | RunTimeout | Validation)
+    }
+
     /// Whether it says something of the agent, and not of its circumstances.
     pub(crate) fn is_the_agents(self) -> bool {
         use FailureCode::*;

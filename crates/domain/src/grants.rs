@@ -109,6 +109,7 @@ impl Board {
                     !workflow.agents.contains_key(name),
                 )
             }
+            _ if task.progress.part.is_some() => (Grants::of(Arc::new(self.cast_in_round(task)?)), false),
             _ => (Grants::of(self.agent("assigned_to", name)?), true),
         };
         let settings = &self.tenant.settings.value;

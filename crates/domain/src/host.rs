@@ -10,7 +10,9 @@ use serde_json::Value;
 use url::Url;
 use utoipa::ToSchema;
 
+use crate::bank::Case;
 use crate::deed::Deed;
+use crate::executor::{Executor, Request};
 use crate::failure::Failure;
 use crate::grants::Grants;
 use crate::ids::{CallId, TaskId, TenantId};
@@ -57,6 +59,9 @@ pub struct Job {
     pub grants: Option<Grants>,
     pub node: Option<NodeJob>,
     pub policies: Vec<Arc<CorePolicy>>,
+    pub executor: Option<Arc<Executor>>,
+    /// That it checks.
+    pub case: Option<Arc<Case>>,
     /// The children whose changes it takes in before it goes on.
     pub unmerged: Vec<Arc<Task>>,
     pub repo: Option<Arc<Repo>>,
@@ -143,6 +148,8 @@ pub enum Intent {
     },
     /// Wait for the task's children. With none at work, the answer is to proceed.
     Await,
+    /// Let an outside agent start, or do what it asks. The answer is one ruling.
+    Permit(Request),
     /// Ask the model again later.
     Retry {
         failure: Failure,

@@ -109,3 +109,13 @@ pub const MAX_BACKLOG: usize = 20;
 /// That an agent has made for itself, and the least time between two slots of one.
 pub const MAX_OWN_SCHEDULES: usize = 5;
 pub const MIN_OWN_SCHEDULE_MINUTES: i64 = 15;
+
+/// Of one agent. With its checks, a round then has fewer children than a task may.
+pub const MAX_CASES: usize = 50;
+pub const MAX_CANDIDATES: usize = 3;
+/// A person must be able to read it in the approval.
+pub const MAX_EDIT_BYTES: usize = 2 << 10;
+/// Versions that an agent can be rolled back through.
+pub const MAX_LINEAGE: usize = 20;
+/// Of one request of an outside agent to a model.
+pub const MAX_RELAYED_BYTES: usize = 32 << 20;

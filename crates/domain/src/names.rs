@@ -70,7 +70,7 @@ name!(
     GitRef, is_git_ref, "a branch, a tag or a commit's id (letters, digits, `-`, `_`, `.` and `/`)"
 );
 name!(
-    /// A workflow's id, `squad.NAME.JOB`, `heartbeat.AGENT`, `agent.AGENT.ID` or `digest.daily`.
+    /// A workflow's id, `squad.NAME.JOB`, `heartbeat.AGENT`, `agent.AGENT.ID`, `digest.daily` or `evolve.goals`.
     ScheduleName, is_word, "a schedule's id (letters, digits, `-`, `_` and `.`)"
 );
 
@@ -129,6 +129,10 @@ impl ScheduleName {
 
     pub(crate) fn of_agents_own(agent: &Name, id: &Name) -> Result<Self, BadName> {
         format!("agent.{agent}.{id}").try_into()
+    }
+
+    pub(crate) fn of_goals() -> Self {
+        Self("evolve.goals".to_owned())
     }
 
     pub(crate) fn of_digest() -> Self {

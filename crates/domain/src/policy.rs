@@ -32,19 +32,28 @@ pub fn rule_on(name: &str, arguments: &Value, grants: &Grants) -> Policy {
             return Policy::Deny(format!("Denied: the tool `{name}` is not granted to you; {nearest}"));
         }
     };
+    match (effect == Effect::External).then(|| grants.permission_for(own)) {
+        Some(Permission::Deny) => {
+            Policy::Deny("Denied: the tenant's `external_actions` forbids it.".to_owned())
+        }
+        Some(Permission::Approval) => Policy::Ask(effect),
+        _ if asks_about(effect, grants) => Policy::Ask(effect),
+        _ => Policy::Allow(effect),
+    }
+}
+
+pub(crate) fn asks_about(effect: Effect, grants: &Grants) -> bool {
     let unasked_up_to = match effect {
-        Effect::External => match grants.permission_for(own) {
-            Permission::Deny => {
-                return Policy::Deny("Denied: the tenant's `external_actions` forbids it.".to_owned());
-            }
-            Permission::Approval => return Policy::Ask(effect),
-            Permission::Allow => AutonomyLevel::Supervised,
-        },
-        Effect::Read | Effect::Deed => AutonomyLevel::Supervised,
+        Effect::Read | Effect::Deed | Effect::External => AutonomyLevel::Supervised,
         Effect::RepeatableChange | Effect::Change => AutonomyLevel::Semi,
         Effect::Fetch | Effect::Query | Effect::Send => AutonomyLevel::Full,
     };
-    if grants.strictest_level() <= unasked_up_to { Policy::Allow(effect) } else { Policy::Ask(effect) }
+    grants.strictest_level() > unasked_up_to
+}
+
+/// As an outside agent can.
+pub(crate) fn may_run_anything(grants: &Grants) -> bool {
+    grants.agent.has_tool(&ToolName::Own(Tool::RunCommand)) && check_command("any; thing", grants).is_ok()
 }
 
 fn effect_within_grants(tool: Tool, arguments: &Value, grants: &Grants) -> Result<Effect, String> {

@@ -29,7 +29,7 @@ pub enum Refusal {
     LoopDisabled,
     #[error("`repo`: {0} is not in `loop_engineering.allowed_repos`; an admin can add it")]
     RepoNotAllowed(RepoName),
-    #[error("`executor`: {0:?} is not available; use `internal`")]
+    #[error("`executor`: {0}")]
     UnsupportedExecutor(String),
     #[error("`human_gates`: {0:?} is not available; use `spec`, `before-dev`, `before-pr` or `before-merge`")]
     UnsupportedGate(String),

@@ -18,8 +18,6 @@ use crate::spec::SpecLevel;
 use crate::tracking::Tracked;
 use crate::triage::Handling;
 
-pub const INTERNAL_EXECUTOR: &str = "internal";
-
 #[derive(Debug, Clone, PartialEq, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewRun {
@@ -36,7 +34,7 @@ pub struct NewRun {
     /// By default, those of the spec.
     #[serde(default, deserialize_with = "crate::input::or_default")]
     pub acceptance_criteria: Vec<String>,
-    /// Must be `internal`.
+    /// Who develops: `internal`, or one that the operator has defined. By default the tenant's.
     pub executor: Option<String>,
     pub budget_usd: Option<Usd>,
     #[serde(default, deserialize_with = "crate::input::or_default")]
@@ -126,10 +124,6 @@ impl Gate {
     }
 }
 
-pub(crate) fn check_executor(name: &str) -> Result<(), Refusal> {
-    if name == INTERNAL_EXECUTOR { Ok(()) } else { Err(Refusal::UnsupportedExecutor(name.to_owned())) }
-}
-
 /// The part of a `loop_run` task's header that other tasks lack.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Run {
@@ -137,6 +131,10 @@ pub struct Run {
     pub ticket_id: String,
     pub branch: String,
     pub developer: Name,
+    /// `None` is our own loop.
+    pub executor: Option<Name>,
+    /// Whether a goal started it, and so evolve's stop and its protected files apply.
+    pub is_evolving: bool,
     pub status: RunStatus,
     /// As last posted, so that a repeat does not take back an allowance that a person has added since.
     pub asked_budget: Option<Usd>,

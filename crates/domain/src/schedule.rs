@@ -7,13 +7,13 @@ use croner::parser::{CronParser, Year};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::Timestamp;
 use crate::ids::TaskId;
 use crate::input::{head, suggestion};
 use crate::money::Microcents;
 use crate::names::{Name, SecretName};
 use crate::squad::Commission;
 use crate::workflow::Launch;
+use crate::{Refusal, Timestamp};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Schedule {
@@ -61,6 +61,8 @@ pub enum Errand {
         has_news: bool,
     },
     Digest(Roundup),
+    /// The next due goal.
+    Goal,
 }
 
 /// The routine work that has ended since the last digest.
@@ -104,6 +106,12 @@ impl Timetable {
     pub fn next_after(&self, time: Timestamp) -> Option<Timestamp> {
         let local = time.trunc_subsecs(0).with_timezone(&self.zone().ok()?);
         Some(parse(&self.cron).ok()?.find_next_occurrence(&local, false).ok()?.to_utc())
+    }
+
+    /// `section` is the setting that holds it.
+    pub(crate) fn check(&self, section: &str) -> Result<(), Refusal> {
+        self.check_cron().map_err(|fault| Refusal::invalid(&format!("{section}.cron"), fault))?;
+        self.zone().map(drop).map_err(|fault| Refusal::invalid(&format!("{section}.timezone"), fault))
     }
 
     pub fn check_cron(&self) -> Result<(), String> {

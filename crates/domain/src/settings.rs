@@ -9,12 +9,13 @@ use utoipa::ToSchema;
 use crate::Refusal;
 use crate::areas::DangerousAreas;
 use crate::assignment::Assignment;
+use crate::goal::EvolveRules;
 use crate::limits::MAX_WORKTREES;
 use crate::money::Usd;
 use crate::names::{Name, RepoName};
 use crate::plan::Isolation;
 use crate::pull::MergePolicy;
-use crate::run::{Gate, check_executor};
+use crate::run::Gate;
 use crate::search::WebSearch;
 use crate::task::TaskLimits;
 use crate::team::{DelegationLimits, DigestRules};
@@ -44,6 +45,7 @@ pub struct Settings {
     pub delegation: DelegationLimits,
     pub digest: DigestRules,
     pub trust: Trust,
+    pub evolve: EvolveRules,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
@@ -202,7 +204,7 @@ pub struct LoopEngineering {
     pub enabled: bool,
     /// Empty permits nothing.
     pub allowed_repos: Vec<RepoName>,
-    /// Must be `internal`.
+    /// Who develops: `internal`, or one that the operator has defined.
     pub executor: String,
     /// Any of `spec`, `before-dev`, `before-pr` and `before-merge`.
     pub human_gates: Vec<String>,
@@ -218,7 +220,7 @@ impl Default for LoopEngineering {
         Self {
             enabled: false,
             allowed_repos: Vec::new(),
-            executor: crate::run::INTERNAL_EXECUTOR.to_owned(),
+            executor: crate::executor::INTERNAL.to_owned(),
             human_gates: vec![Gate::BeforeDev.to_string()],
             triage_agent: None,
             dangerous_areas: DangerousAreas::default(),
@@ -234,7 +236,6 @@ impl LoopEngineering {
             let field = "loop_engineering.workspace_isolation.max_concurrent_worktrees";
             return Err(Refusal::invalid(field, format!("must be from 1 to {MAX_WORKTREES}")));
         }
-        check_executor(&self.executor)?;
         Gate::parse_all(&self.human_gates)?;
         self.dangerous_areas.check()
     }
@@ -267,7 +268,8 @@ impl Settings {
         self.task_defaults.check("task_defaults.")?;
         self.web_search.iter().try_for_each(|search| search.address().map(drop))?;
         self.delegation.check()?;
-        self.digest.check()?;
+        self.digest.timetable().check("digest")?;
+        self.evolve.timetable().check("evolve")?;
         self.trust.check()?;
         self.approval_timeout.check()?;
         self.loop_engineering.check()

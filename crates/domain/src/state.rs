@@ -9,6 +9,7 @@ use crate::access::{Actor, Key};
 use crate::approval::Approval;
 use crate::assignment::Tariff;
 use crate::command::{Steering, SystemCommand, UserCommand};
+use crate::executor::Executors;
 use crate::host::Intent;
 use crate::ids::{ApprovalId, CallId, KeyId, TaskId, TenantId};
 use crate::ledger::{DailySpend, ModelCall, MonthlySpend};
@@ -26,6 +27,9 @@ use crate::{Board, Command, Decision, Timestamp};
 #[derive(Debug, Clone, Default)]
 pub struct State {
     pub tariff: Tariff,
+    pub executors: Executors,
+    /// Whether the data folder has the file that stops every tenant's evolve.
+    pub has_stop_file: bool,
     /// The operator's switch. It is the one thing that all boards share.
     server_stop: Option<StopSwitch>,
     boards: OrdMap<TenantId, Arc<Board>>,
@@ -154,6 +158,10 @@ impl State {
                 {
                     needs.briefs.extend(board.backlog(agent).map(|task| task.id));
                 }
+            }
+            Command::User { command: UserCommand::Fork { inheritance, .. }, .. } => {
+                needs.tasks.extend(Some(inheritance.from.task_id).filter(absent));
+                needs.briefs.push(inheritance.from.task_id);
             }
             Command::User { command: UserCommand::SubmitTicket(new), .. } => {
                 needs.briefs.extend(board.live_run(&new.repo, &new.ticket.id));

@@ -33,4 +33,6 @@ impl Flip {
 pub enum StopScope {
     Tenant,
     Server,
+    /// Only goals' runs and the harness bank's rounds.
+    Evolve,
 }

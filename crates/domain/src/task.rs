@@ -12,7 +12,10 @@ use utoipa::ToSchema;
 use crate::access::Actor;
 use crate::agent::Agent;
 use crate::approval::ApprovalStatus;
+use crate::bank::{Part, Round};
+use crate::executor::Outside;
 use crate::failure::Failure;
+use crate::fork::ForkedFrom;
 use crate::host::Verdict;
 use crate::ids::{ApprovalId, TaskId, TenantId, TranscriptId, WorkspaceId};
 use crate::ledger::{BudgetScope, Spend, Warned};
@@ -189,6 +192,10 @@ pub enum TaskKind {
     Digest,
     /// A change to an agent that waits for a person's approval.
     Proposal,
+    /// Of the harness bank. Its children try an agent's candidates on its cases.
+    Round,
+    /// The server's check of one such trial.
+    CaseCheck,
 }
 
 /// From the first served to the last.
@@ -264,6 +271,11 @@ pub struct Workspace {
 }
 
 impl Workspace {
+    /// The one that it starts as a copy of, as that was then.
+    pub fn original(&self) -> Option<Self> {
+        self.copy_of.clone().map(|(id, files)| Self { id, files, ..self.clone() })
+    }
+
     /// One of its own that starts from this one's files.
     pub(crate) fn copy(&self, id: WorkspaceId) -> Self {
         let copy_of = self.files.snapshot.is_some().then(|| (self.id, self.files.clone()));
@@ -355,6 +367,14 @@ pub struct Progress {
     /// Besides its filer, the latest who have reopened it or changed what it asks for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub requesters: Vec<Actor>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outside: Option<Box<Outside>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forked_from: Option<ForkedFrom>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub round: Option<Arc<Round>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub part: Option<Box<Part>>,
     #[serde(skip_serializing_if = "Teamwork::is_plain")]
     pub team: Arc<Teamwork>,
 }

@@ -128,9 +128,4 @@ impl DigestRules {
     pub fn timetable(&self) -> Timetable {
         Timetable { cron: self.cron.clone(), timezone: self.timezone.clone() }
     }
-
-    pub(crate) fn check(&self) -> Result<(), Refusal> {
-        self.timetable().check_cron().map_err(|fault| Refusal::invalid("digest.cron", fault))?;
-        self.timetable().zone().map(drop).map_err(|fault| Refusal::invalid("digest.timezone", fault))
-    }
 }

@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::agent::Agent;
+use crate::bank::{Bank, Case};
+use crate::goal::KeptGoal;
 use crate::ids::TenantId;
 use crate::input::{check_entries, check_text, positive};
 use crate::limits::MAX_TITLE_BYTES;
@@ -37,6 +39,7 @@ pub struct Tenant {
     pub terms: Versioned<Terms>,
     pub settings: Versioned<Settings>,
     pub stop: Option<StopSwitch>,
+    pub evolve_stop: Option<StopSwitch>,
     /// The latest UTC day on which the server began a merge for it, and how many it began.
     pub merges: Option<(NaiveDate, u32)>,
     pub created_at: Timestamp,
@@ -171,6 +174,9 @@ pub enum Definition {
     Agent(Arc<Agent>),
     McpServer(Arc<McpServer>),
     Provider(Arc<Provider>),
+    Bank(Arc<Bank>),
+    Case(Arc<Case>),
+    Goal(Arc<KeptGoal>),
     Policy(Arc<CorePolicy>),
     Record(Arc<TrackRecord>),
     Squad(Arc<Squad>),
@@ -214,10 +220,16 @@ impl Definition {
             Self::Schedule(schedule) => match &schedule.errand {
                 Errand::Workflow { launch, .. } => launch.secrets.values().map(|it| ("inputs", it)).collect(),
                 // These are held while a secret is missing.
-                Errand::Task(_) | Errand::Heartbeat { .. } | Errand::Digest(_) => Vec::new(),
+                Errand::Task(_) | Errand::Heartbeat { .. } | Errand::Digest(_) | Errand::Goal => Vec::new(),
             },
             Self::Workflow(revision) => revision.blueprint.workflow.secrets(),
-            Self::Policy(_) | Self::Record(_) | Self::Secret(_) | Self::Squad(_) => Vec::new(),
+            Self::Bank(_)
+            | Self::Case(_)
+            | Self::Goal(_)
+            | Self::Policy(_)
+            | Self::Record(_)
+            | Self::Secret(_)
+            | Self::Squad(_) => Vec::new(),
             Self::Webhook(webhook) => vec![("secret", &webhook.secret)],
         }
     }
@@ -229,6 +241,9 @@ pub enum DefinitionName {
     Agent(Name),
     McpServer(Name),
     Provider(Name),
+    Bank(Name),
+    Case(Name),
+    Goal(Name),
     Policy(Name),
     Record(Name),
     Squad(Name),
@@ -253,6 +268,9 @@ impl DefinitionName {
             Self::Schedule(_) => "schedule",
             Self::Workflow(_) => "workflow",
             Self::Provider(_) => "provider",
+            Self::Bank(_) => "bank",
+            Self::Case(_) => "case",
+            Self::Goal(_) => "goal",
             Self::Policy(_) => "policy",
             Self::Record(_) => "record",
             Self::Squad(_) => "squad",
@@ -269,6 +287,9 @@ impl DefinitionName {
             | Self::McpServer(name)
             | Self::Workflow(name)
             | Self::Provider(name)
+            | Self::Bank(name)
+            | Self::Case(name)
+            | Self::Goal(name)
             | Self::Policy(name)
             | Self::Record(name)
             | Self::Squad(name)

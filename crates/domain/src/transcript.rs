@@ -1,11 +1,10 @@
 //! The transcript is an agent's whole state. Its messages are neutral between protocols.
 
-use std::borrow::Cow;
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
+use crate::agent::Agent;
 use crate::input::untrusted;
 use crate::ledger::Usage;
 use crate::settings::ModelRef;
@@ -151,6 +150,9 @@ pub struct ToolResult {
     pub tool: String,
     pub outcome: ToolOutcome,
     pub content: String,
+    /// The agent's `recovery_hints` that it called for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hints: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -166,11 +168,25 @@ pub enum ToolOutcome {
 }
 
 impl ToolResult {
+    pub fn new(call: CallName, tool: String, outcome: ToolOutcome, content: String) -> Self {
+        Self { call, tool, outcome, content, hints: Vec::new() }
+    }
+
+    pub fn with_hints(self, agent: &Agent) -> Self {
+        let apply = agent
+            .recovery_hints
+            .iter()
+            .filter(|it| self.outcome != ToolOutcome::Ok && self.content.contains(&it.when));
+        Self { hints: apply.map(|it| it.hint.clone()).collect(), ..self }
+    }
+
     /// A denial is in our own words; anything else may hold whatever a file or a command said.
-    pub fn for_model(&self) -> Cow<'_, str> {
-        match self.outcome {
-            ToolOutcome::Denied => Cow::Borrowed(&self.content),
-            _ => Cow::Owned(untrusted("tool", &self.content)),
-        }
+    pub fn for_model(&self) -> String {
+        let said = if self.outcome == ToolOutcome::Denied {
+            self.content.clone()
+        } else {
+            untrusted("tool", &self.content)
+        };
+        self.hints.iter().fold(said, |said, hint| format!("{said}\nHint: {hint}"))
     }
 }

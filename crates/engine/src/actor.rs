@@ -89,7 +89,8 @@ impl<J: Journal> Actor<J> {
     /// The one path for a start, a takeover and a commit of unknown outcome.
     async fn recover(&mut self) -> Result<(), JournalError> {
         let mut stored = State::default();
-        stored.tariff = self.options.tariff.clone();
+        (stored.tariff, stored.executors) = (self.options.tariff.clone(), self.options.executors.clone());
+        stored.has_stop_file = (self.options.has_stop_file)();
         stored.admit(self.journal.take_over().await?);
         let mut batch = self.begin(stored.clone(), Vec::new());
         let draining = self.is_draining();
@@ -123,7 +124,10 @@ impl<J: Journal> Actor<J> {
                 biased;
                 _ = renewals.tick() => {
                     self.journal.renew().await?;
-                    continue;
+                    if (self.options.has_stop_file)() == self.state.has_stop_file {
+                        continue;
+                    }
+                    Vec::new()
                 }
                 mail = mailbox.next_batch() => mail,
                 () = sleep(until_timer.unwrap_or_default()), if until_timer.is_some() => Vec::new(),
@@ -265,7 +269,9 @@ impl<J: Journal> Actor<J> {
 
     fn begin(&mut self, state: State, receipts: Vec<Receipt>) -> Batch {
         self.now = self.now.max(self.options.clock.now());
-        Batch::new(state, receipts, Arc::clone(&self.options.clock), self.now)
+        let mut batch = Batch::new(state, receipts, Arc::clone(&self.options.clock), self.now);
+        batch.follow_stop_file((self.options.has_stop_file)());
+        batch
     }
 
     fn dismiss(&mut self, attempt: Attempt) {

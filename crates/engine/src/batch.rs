@@ -121,6 +121,14 @@ impl Batch {
         Reply::Fresh(Answer::Done)
     }
 
+    pub fn follow_stop_file(&mut self, is_there: bool) {
+        if std::mem::replace(&mut self.state.has_stop_file, is_there) != is_there {
+            for board in self.state.clone().boards() {
+                self.upkeep(board.tenant.id, SystemCommand::StopFileChanged);
+            }
+        }
+    }
+
     pub fn fire_timers(&mut self) {
         let is_due = |board: &&Arc<domain::Board>| board.next_timer().is_some_and(|at| at <= self.now);
         let due: Vec<TenantId> =

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use domain::assignment::Tariff;
 use domain::command::Answer;
+use domain::executor::Executors;
 use domain::host::{Attempt, Exit, Order, Report, Verdict};
 use domain::stop::Flip;
 use domain::{Command, Refusal, State};
@@ -39,6 +40,9 @@ pub struct Options {
     pub resumes_by_hand: bool,
     pub clock: Arc<dyn Clock>,
     pub tariff: Tariff,
+    pub executors: Executors,
+    /// Whether the file that stops evolve is there. It is asked before each batch.
+    pub has_stop_file: Box<dyn Fn() -> bool + Send + Sync>,
 }
 
 pub struct Idempotency {

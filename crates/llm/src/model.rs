@@ -19,10 +19,10 @@ use tokio::time::timeout;
 
 use crate::prices::Price;
 use crate::provider::Provider;
-use crate::{CallError, Prompt, Protocol, Remedy, protocols, stream};
+use crate::{CallError, Passage, Prompt, Protocol, Remedy, Unusable, protocols, stream};
 
 /// For what a provider adds to a prompt, such as its instructions for using tools.
-const PREAMBLE_TOKENS: u64 = 1024;
+pub(crate) const PREAMBLE_TOKENS: u64 = 1024;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(300);
 /// For a stream that keeps itself alive and says nothing.
 const REPLY_TIMEOUT: Duration = Duration::from_secs(3600);
@@ -36,7 +36,9 @@ pub struct Model {
 }
 
 pub struct Request {
-    body: Bytes,
+    pub(crate) body: Bytes,
+    /// For an outside agent, which gets the provider's answer as it is.
+    pub(crate) passage: Option<Passage>,
     /// A true upper bound on its price.
     pub ask: Microcents,
 }
@@ -53,6 +55,7 @@ impl Model {
         let input_tokens = self.most_input_tokens(prompt.continues, body.len() as u64) + PREAMBLE_TOKENS;
         Request {
             body,
+            passage: None,
             ask: self.price.worst_case(input_tokens.try_into().unwrap_or(u32::MAX), prompt.max_tokens),
         }
     }
@@ -110,22 +113,22 @@ impl Model {
             if let (FailureCode::ProviderRateLimit, Remedy::Retry(asked)) = (failure.code, *remedy) {
                 self.provider.rest.extend(asked);
             }
-            if let Some(key) = &self.provider.key {
-                failure.message = failure.message.replace(key.expose_secret(), "[redacted]");
-            }
+            failure.message = self.without_key(&failure.message);
         }
         measure(&exchange, began.elapsed());
         exchange
     }
 
-    async fn exchange(&self, request: Request, on_text: impl FnMut(&str) + Send) -> Exchange {
+    async fn exchange(&self, mut request: Request, on_text: impl FnMut(&str) + Send) -> Exchange {
         let failed = |charge, error| Exchange { charge, outcome: Err(error) };
         let config = &self.provider.config;
         let idle = config
             .idle_timeout_seconds
             .map_or(IDLE_TIMEOUT, |seconds| Duration::from_secs(seconds.get().into()));
         let request_bytes = request.body.len() as u64;
-        let response = match timeout(idle, self.post(request.body).send()).await {
+        let (passage, post) = (request.passage.take(), self.post(request.body));
+        let post = passage.iter().fold(post, |post, passage| post.headers(passage.headers.clone()));
+        let response = match timeout(idle, post.send()).await {
             Ok(Ok(response)) => response,
             Ok(Err(error)) => {
                 let charge =
@@ -146,12 +149,19 @@ impl Model {
         if !response.status().is_success() {
             let headers = response.headers().clone();
             let body = stream::body(response, idle, MAX_ERROR_BYTES).await.unwrap_or_default();
+            passage.into_iter().for_each(|passage| {
+                passage.refuse(status, &headers, self.without_key(&String::from_utf8_lossy(&body)))
+            });
             // A gateway that gave up says nothing of what the model behind it did.
             let charge = if matches!(status, 502 | 504) { Charge::Unknown } else { Charge::Nothing };
             return failed(charge, CallError::from_response(status, &headers, &body));
         }
-        let stream::Read { usage, reported_model, outcome } =
-            stream::read(config.protocol, response, idle, on_text).await;
+        let stream::Read { usage, reported_model, outcome } = match passage {
+            Some(passage) => {
+                passage.pass(response, idle, |copy| stream::read(config.protocol, copy, idle, on_text)).await
+            }
+            None => stream::read(config.protocol, response, idle, on_text).await,
+        };
         Exchange {
             charge: usage.map_or(Charge::Unknown, |usage| Charge::Used {
                 usage,
@@ -166,6 +176,22 @@ impl Model {
                 request_bytes,
             }),
         }
+    }
+
+    fn without_key(&self, text: &str) -> String {
+        self.provider
+            .key
+            .as_ref()
+            .map_or_else(|| text.to_owned(), |key| text.replace(key.expose_secret(), "[redacted]"))
+    }
+
+    pub fn protocol(&self) -> Protocol {
+        self.provider.config.protocol
+    }
+
+    /// Another model of the same provider.
+    pub fn sibling(&self, model: &str) -> Result<Self, Unusable> {
+        self.provider.model(ModelRef { provider: self.name.provider.clone(), model: model.to_owned() })
     }
 
     fn post(&self, body: Bytes) -> reqwest::RequestBuilder {

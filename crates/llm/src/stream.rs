@@ -18,7 +18,7 @@ use crate::protocols::{self, Flow};
 use crate::{CallError, Protocol};
 
 /// A stream spends a few hundred bytes on each token, so this is well past any `max_tokens`.
-const MAX_REPLY_BYTES: usize = 128 << 20;
+pub const MAX_REPLY_BYTES: usize = 128 << 20;
 /// Reading on to the end of the body lets the connection be used again.
 const END_OF_BODY_TIMEOUT: Duration = Duration::from_millis(50);
 
@@ -102,7 +102,7 @@ async fn events(
     Ok(())
 }
 
-fn chunks(
+pub fn chunks(
     response: Response,
     idle: Duration,
     max_bytes: usize,

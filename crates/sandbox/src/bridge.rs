@@ -1,4 +1,4 @@
-//! Our own binary, run inside the sandbox. Programs know a proxy only by a port, so it carries one to the server's socket.
+//! Our own binary, run inside the sandbox. Programs know a proxy or an API only by a port, so it carries one to the server's socket.
 
 use std::error::Error;
 use std::ffi::OsString;
@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use tokio::net::{TcpListener, UnixStream};
 use tokio::process::Command;
 
-const VARIABLES: [&str; 4] = ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"];
+use crate::BRIDGE_URL;
 
 /// Runs the command, and returns its exit code.
 pub fn run(arguments: &[OsString]) -> Result<i32, Box<dyn Error>> {
@@ -17,10 +17,11 @@ pub fn run(arguments: &[OsString]) -> Result<i32, Box<dyn Error>> {
     };
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let listener = TcpListener::bind("127.0.0.1:0").await?;
-        let proxy = format!("http://{}", listener.local_addr()?);
+        let url = format!("http://{}", listener.local_addr()?);
         tokio::spawn(carry(listener, socket.into()));
-        let status =
-            Command::new(program).args(arguments).envs(VARIABLES.map(|name| (name, &proxy))).status().await?;
+        let addressed = std::env::vars_os()
+            .filter_map(|(name, value)| Some((name, value.to_str()?.replace(BRIDGE_URL, &url))));
+        let status = Command::new(program).args(arguments).envs(addressed).status().await?;
         Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)))
     })
 }

@@ -14,7 +14,7 @@ pub struct Captured {
 }
 
 impl Captured {
-    pub(crate) fn new(max_bytes: usize) -> Self {
+    pub fn new(max_bytes: usize) -> Self {
         Self { half: max_bytes / 2, ..Self::default() }
     }
 
@@ -25,7 +25,7 @@ impl Captured {
         Ok(captured)
     }
 
-    pub(crate) async fn fill(&mut self, source: PipeReader) -> io::Result<()> {
+    pub async fn fill(&mut self, source: PipeReader) -> io::Result<()> {
         let mut source = pipe::Receiver::from_owned_fd(source.into())?;
         let mut buffer = vec![0; 64 << 10];
         while let length @ 1.. = source.read(&mut buffer).await? {

@@ -1,5 +1,5 @@
 //! Confined processes. A process sees the folders that it is given, the system's programs and the
-//! toolchains on our `PATH`. It has no network but a proxy that it is given, no terminal and none of
+//! toolchains on our `PATH`. It has no network but a socket that it is given, no terminal and none of
 //! our environment, and its whole tree ends with it.
 //!
 //! This crate knows nothing of tasks, git or models.
@@ -29,6 +29,7 @@ pub use capture::Captured;
 pub use process::{Bounds, Ending, Finished, Process};
 use visible::Visible;
 
+pub const BRIDGE_URL: &str = "{taskyard_url}";
 /// The argument that makes our own binary the Landlock helper.
 const HELPER_ARGUMENT: &str = "__confine";
 const BRIDGE_ARGUMENT: &str = "__bridge";
@@ -85,7 +86,7 @@ pub enum Error {
     Spawn(String),
     /// Landlock knows ports and not addresses, so the proxy's port would be open on every host.
     #[error(
-        "`allowed_domains` needs the bubblewrap sandbox, and this server has only Landlock; see docs/sandbox.md"
+        "`allowed_domains` and outside agents need the bubblewrap sandbox, and this server has only Landlock; see docs/sandbox.md"
     )]
     NoBridge,
 }
@@ -106,8 +107,8 @@ pub struct Spec {
     /// A writable folder for its `HOME` and temporary files.
     pub scratch: Option<PathBuf>,
     pub env: Vec<(String, OsString)>,
-    /// The unix socket of an HTTP proxy, which it then finds in its environment.
-    pub proxy: Option<PathBuf>,
+    /// A unix socket of ours. It gets a port that leads there, whose URL replaces [`BRIDGE_URL`] in its environment.
+    pub bridge: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -176,7 +177,7 @@ impl Sandbox {
         access.readable.extend(self.visible.paths.iter().cloned());
         access.writable.extend(spec.scratch.clone());
         let mut bridge: Vec<OsString> = Vec::new();
-        if let Some(socket) = &spec.proxy {
+        if let Some(socket) = &spec.bridge {
             let ourselves = self.can_bridge().then(std::env::current_exe).ok_or(Error::NoBridge)??;
             access.readable.extend([ourselves.clone(), socket.clone()]);
             bridge.extend([ourselves.into(), BRIDGE_ARGUMENT.into(), socket.into()]);

@@ -137,6 +137,7 @@ fn configuration(statement: &mut Statement, changes: &Changes) {
         .json("terms", |tenant| &tenant.terms)
         .json("settings", |tenant| &tenant.settings)
         .json("stop", |tenant| &tenant.stop)
+        .json("evolve_stop", |tenant| &tenant.evolve_stop)
         .json("merges", |tenant| tenant.merges)
         .column("created_at", |tenant| tenant.created_at)
         .column("deleted_at", |tenant| tenant.deleted_at)
@@ -257,6 +258,7 @@ fn threads(statement: &mut Statement, changes: &Changes) {
         .column("task_id", |new| new.task_id.0)
         .json("body", |new| &new.message)
         .column("call_id", |new| new.call_id.map(|id| id.0))
+        .json("files", |new| &new.files)
         .column("created_at", |new| new.created_at)
         .insert();
     statement

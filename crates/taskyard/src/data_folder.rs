@@ -76,6 +76,11 @@ impl DataFolder {
         self.0.join("tenants")
     }
 
+    /// While it is there, evolve stands still.
+    pub fn stop_file(&self) -> PathBuf {
+        self.path().join("STOP")
+    }
+
     pub fn postgres(&self) -> PathBuf {
         self.0.join("postgres")
     }

@@ -2,6 +2,7 @@
 //!
 //! It never knows the engine or the database, only `Host`, so the same pool could run in another process.
 
+mod case_check;
 mod integrate;
 mod janitor;
 mod merge;
@@ -92,7 +93,11 @@ async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt> {
     }
     // Boxed, or every waiting agent would carry room for the largest job.
     match task.kind {
-        TaskKind::Agent => agent::run(link, equipment).await,
+        TaskKind::Agent => match &link.job.executor {
+            Some(executor) => Box::pin(agent::outside::run(link, equipment, executor)).await,
+            None => agent::run(link, equipment).await,
+        },
+        TaskKind::CaseCheck => Box::pin(case_check::run(link, workspaces)).await,
         TaskKind::SpecCheck => Box::pin(spec_check::run(link, workspaces)).await,
         TaskKind::Integrate => Box::pin(integrate::run(link, workspaces)).await,
         TaskKind::Verify => Box::pin(verify::run(link, workspaces)).await,
@@ -106,6 +111,7 @@ async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt> {
         | TaskKind::WorkflowRun
         | TaskKind::Session
         | TaskKind::Digest
+        | TaskKind::Round
         | TaskKind::Proposal => Err(internal("this kind of task has no worker")),
     }
 }

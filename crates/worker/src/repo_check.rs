@@ -32,7 +32,7 @@ async fn check(
         let forge = equipment.forges.forge(link.connection().await?)?;
         checks.push(step(link, "forge", forge.probe(base).await).await?);
     }
-    checks.extend(checks::run_all(link, workspace, Author::Origin).await?);
+    checks.extend(checks::run_all(link, workspace, &repo.verify, Author::Origin).await?);
     Ok(checks)
 }
 

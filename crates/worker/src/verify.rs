@@ -82,7 +82,7 @@ async fn check_out(
     workspaces.lend(task.tenant_id, parent.id, place.id).await?;
     let mut clean = workspaces.open(task.tenant_id, &place);
     clean.start_from(commit.to_owned(), &run.branch).await?;
-    let checks = checks::run_all(link, &clean, author).await;
+    let checks = checks::run_all(link, &clean, &link.repo()?.verify, author).await;
     if let Err(error) = clean.remove().await {
         tracing::warn!(%error, "cannot remove a clean checkout");
     }

@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{CHECK_TIME, Error, Workspace, remove_folder};
 
+const PROXY_VARIABLES: [&str; 4] = ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"];
 /// Where package managers keep downloads, in `HOME`.
 const SAVE: &str = r#"
     for folder in .cache .cargo .npm .yarn .bun .local .m2 .gradle .nuget .gem go; do
@@ -36,7 +37,8 @@ impl Workspace<'_> {
         }
         let hosts = repo.allowed_domains.iter().map(ToString::to_string).collect();
         let proxy = Proxy::open(hosts, terms.private_ranges.clone())?;
-        let spec = Spec { proxy: Some(proxy.socket()), ..self.shell(line).await? };
+        let mut spec = Spec { bridge: Some(proxy.socket()), ..self.shell(line).await? };
+        spec.env.extend(PROXY_VARIABLES.map(|name| (name.to_owned(), sandbox::BRIDGE_URL.into())));
         Ok((self.all.sandbox.run(&spec, bounds, stop).await?, proxy.denials()))
     }
 

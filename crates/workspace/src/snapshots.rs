@@ -78,9 +78,13 @@ impl Workspace<'_> {
     }
 
     /// Takes a snapshot, unless the changes since the last one break `policy`. They are then undone.
-    pub async fn snapshot_within(&mut self, policy: &PathPolicy) -> Result<Option<OutOfBounds>, Error> {
+    pub async fn snapshot_within(
+        &mut self,
+        policy: Option<&PathPolicy>,
+    ) -> Result<Option<OutOfBounds>, Error> {
         let before = self.files.snapshot.clone().unwrap_or_else(|| EMPTY_TREE.to_owned());
         self.snapshot().await?;
+        let Some(policy) = policy else { return Ok(None) };
         let breach =
             self.changes_since(&before).await?.into_iter().find_map(|ChangedFile { path, .. }| {
                 let bytes = self.folder.join(&path).symlink_metadata().map_or(0, |found| found.len());

@@ -176,6 +176,11 @@ impl Model {
         starts.map(|seen| seen.user.join("\n")).collect()
     }
 
+    /// The bytes with which it says `text` to that request.
+    pub fn stream_for(&self, route: &str, seen: &Seen, text: &str) -> String {
+        wire::write(route, seen, &Reply { text: text.to_owned(), ..Reply::default() })
+    }
+
     pub fn last(&self) -> Seen {
         self.requests().pop().unwrap()
     }

@@ -221,7 +221,13 @@ pub async fn run(invocation: Invocation, context: &Context<'_>) -> Result<Produc
 /// In a fixed order, since a prompt is cached only while it stays the same byte for byte.
 pub fn specs(grants: &Grants) -> Vec<Cow<'static, ToolSpec>> {
     let own = BTreeSet::from_iter(&grants.agent.tools).into_iter().filter_map(|name| match name {
-        ToolName::Own(tool) => SPECS.get(tool),
+        ToolName::Own(tool) => {
+            let mut spec = Cow::Borrowed(SPECS.get(tool)?);
+            if let Some(more) = grants.agent.tool_descriptions.get(tool) {
+                spec.to_mut().description += &format!("\n{more}");
+            }
+            Some(spec)
+        }
         ToolName::Mcp { .. } => None,
     });
     let remote = grants.mcp_tools().map(|(_, tool)| ToolSpec {
@@ -229,7 +235,7 @@ pub fn specs(grants: &Grants) -> Vec<Cow<'static, ToolSpec>> {
         description: tool.description.clone(),
         parameters: tool.input_schema.0.clone(),
     });
-    own.map(Cow::Borrowed).chain(remote.map(Cow::Owned)).collect()
+    own.chain(remote.map(Cow::Owned)).collect()
 }
 
 fn spec<T: JsonSchema>(tool: Tool) -> ToolSpec {

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::bank::promotion;
 use super::runs::{admission, publishing, stages, subtasks};
 use super::team::trust;
 use super::workflows::gates;
-use super::{Ruled, deadlines, lifecycle, sessions};
+use super::{Ruled, deadlines, lifecycle, outside, sessions};
 use crate::Refusal;
 use crate::access::{Principal, Role};
 use crate::approval::{Action, Approval, ApprovalStatus, Choice, Risk};
@@ -106,7 +107,12 @@ fn check_standing(board: &Board, by: &Principal, approval: &Approval, choice: Ch
         Action::Node(gate) => gate.gate_type != GateType::Review,
         action => matches!(
             action,
-            Action::Budget { .. } | Action::Start(_) | Action::Rise(_) | Action::TicketUpdate { .. }
+            Action::Budget { .. }
+                | Action::Start(_)
+                | Action::Rise(_)
+                | Action::Promotion(_)
+                | Action::Executor { .. }
+                | Action::TicketUpdate { .. }
         ),
     };
     if choice == Choice::RequestChanges && has_no_work {
@@ -135,6 +141,7 @@ pub fn conclude(
     use ApprovalStatus::{Approved, ChangesRequested, Expired};
 
     let approval = close(draft, pending, status, comment.clone());
+    outside::note_decision(draft, &approval)?;
     let (task, approver) = (approval.task_id, Some(draft.actor.name.clone()));
     let remark = comment.as_ref().map(|comment| format!(": {comment}")).unwrap_or_default();
     let rejection = match status {
@@ -154,6 +161,8 @@ pub fn conclude(
         })?,
         (Action::Node(gate), _) => gates::decided(draft, &approval, gate, payload, &rejection)?,
         (Action::Rise(rise), Approved) => trust::approved(draft, task, rise)?,
+        (Action::Promotion(promotion), Approved) => promotion::approved(draft, task, promotion)?,
+        (Action::Executor { .. }, Approved) => {}
         (Action::Start(start), Approved) => admission::gate_passed(draft, task, start, comment.as_deref())?,
         (Action::Push(push), Approved) => {
             publishing::clear(draft, task, Stage::Publish, &push.evidence, approver)?

@@ -1,8 +1,11 @@
 //! Handing a task to a worker, and taking it back.
 
+use std::sync::Arc;
+
 use super::workflows::{clock, nodes};
-use super::{Ruled, budget, deadlines, ledger, lifecycle, schedules, sessions};
+use super::{Ruled, budget, deadlines, goals, ledger, lifecycle, schedules, sessions};
 use crate::Notice;
+use crate::bank::Part;
 use crate::board::Due;
 use crate::decision::Draft;
 use crate::event::Happening;
@@ -12,17 +15,28 @@ use crate::ids::{CallId, TaskId};
 use crate::ledger::Charge;
 use crate::limits::MAX_CRASHES;
 use crate::status::Status;
-use crate::task::{Need, Task, WaitReason};
+use crate::task::{Need, Task, TaskKind, WaitReason};
 
 pub fn start(draft: &mut Draft, id: TaskId) -> Ruled {
     let task = draft.task(id)?;
     let grants = task.assigned_to.as_ref().map(|_| draft.board.grants(&task)).transpose();
     let repo = task.workspace.repo.as_ref().map(|name| draft.board.repo(name)).transpose();
-    let (grants, repo) = match (grants, repo) {
-        (Ok(grants), Ok(repo)) => (grants, repo),
-        (Err(missing), _) | (_, Err(missing)) => {
+    let executor = task
+        .progress
+        .outside
+        .as_ref()
+        .map(|outside| draft.executors.find(outside.executor.as_str()))
+        .transpose();
+    let executor = executor.map(|found| found.flatten().map(|(_, executor)| Arc::clone(executor)));
+    let (grants, repo, executor) = match (grants, repo, executor) {
+        (Ok(grants), Ok(repo), Ok(executor)) => (grants, repo, executor),
+        (Err(missing), ..) | (_, Err(missing), _) | (.., Err(missing)) => {
             return lifecycle::fail(draft, id, FailureCode::Validation, missing);
         }
+    };
+    let case = match (task.kind, task.progress.part.as_deref()) {
+        (TaskKind::CaseCheck, Some(Part::Trial { case, .. })) => draft.board.case(case).ok(),
+        _ => None,
     };
     sessions::take_the_floor(draft, &task)?;
     let number = task.progress.attempt + 1;
@@ -40,6 +54,8 @@ pub fn start(draft: &mut Draft, id: TaskId) -> Ruled {
         policies: draft.board.policies().cloned().collect(),
         unmerged: task.progress.team.unmerged.iter().filter_map(|child| draft.task(*child).ok()).collect(),
         repo,
+        executor,
+        case,
         run: task.stage_of().and_then(|run| draft.task(run).ok()),
         prior: task.dependencies.iter().copied().chain(draft.board.children(id)).collect(),
         is_thrifty: budget::is_thrifty(draft),
@@ -105,7 +121,8 @@ pub fn restart(draft: &mut Draft, by_hand: bool) -> Ruled {
             _ => {}
         }
     }
-    Ok(())
+    // The stop file may have come or gone meanwhile.
+    goals::refresh_work(draft)
 }
 
 pub fn tick(draft: &mut Draft) -> Ruled {

@@ -29,11 +29,7 @@ enum Gate {
 /// result is committed before the next call starts.
 pub fn rule(draft: &mut Draft, task: &Task, first: CallName, calls: &[CallRequest]) -> Ruled<Verdict> {
     let grants = draft.board.grants(task)?;
-    let agent = &grants.agent;
-    if task.progress.tool_rounds > agent.max_tool_rounds.get() {
-        let message =
-            format!("it still wanted tools after {} rounds, its `max_tool_rounds`", agent.max_tool_rounds);
-        lifecycle::fail(draft, task.id, FailureCode::TurnLimit, message)?;
+    if ends_for_rounds(draft, task, &grants)? {
         return Ok(Verdict::Stop);
     }
 
@@ -63,6 +59,21 @@ pub fn rule(draft: &mut Draft, task: &Task, first: CallName, calls: &[CallReques
         }
     }
     Ok(Verdict::Call(rulings))
+}
+
+/// Fails a task that is past its `max_tool_rounds`, and returns whether it did.
+pub fn ends_for_rounds(draft: &mut Draft, task: &Task, grants: &Grants) -> Ruled<bool> {
+    let (most, is_past) =
+        (grants.agent.max_tool_rounds, task.progress.tool_rounds > grants.agent.max_tool_rounds.get());
+    if is_past {
+        lifecycle::fail(
+            draft,
+            task.id,
+            FailureCode::TurnLimit,
+            format!("it still wanted tools after {most} rounds, its `max_tool_rounds`"),
+        )?;
+    }
+    Ok(is_past)
 }
 
 fn gate(draft: &mut Draft, task: &Task, grants: &Grants, name: CallName, call: &CallRequest) -> Ruled<Gate> {

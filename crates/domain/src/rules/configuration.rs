@@ -1,13 +1,15 @@
 //! What a tenant's admins set: settings, keys, and the things that they define by name.
 
 use super::team::{digest, questions, trust};
-use super::{Ruled, deadlines, schedules, squads};
+use super::{Ruled, bank, deadlines, goals, outside, schedules, squads};
 use crate::Refusal;
 use crate::access::{Key, Role};
 use crate::agent::Agent;
+use crate::bank::Case;
 use crate::command::Answer;
 use crate::decision::Draft;
 use crate::event::Happening;
+use crate::goal::Goal;
 use crate::ids::KeyId;
 use crate::input::check_text;
 use crate::limits::{MAX_DEFINITIONS, MAX_NAME_BYTES, MAX_POLICIES, MAX_SEALED_BYTES, MAX_WEBHOOKS};
@@ -33,6 +35,9 @@ pub fn set_settings(draft: &mut Draft, settings: &Settings, version: u32) -> Rul
         .map(|key| draft.board.secret("web_search.api_key_secret", key))
         .try_for_each(|found| found.map(drop))?;
     draft.board.check_channel("digest.notify_channel", settings.digest.notify_channel.as_ref())?;
+    if settings.loop_engineering.executor != draft.settings().loop_engineering.executor {
+        outside::choose(draft, &settings.loop_engineering.executor)?;
+    }
     let monthly = settings.budget.total_monthly;
     if let Some(ceiling) = draft.board.tenant.terms.value.max_monthly_usd
         && monthly > ceiling
@@ -48,6 +53,7 @@ pub fn set_settings(draft: &mut Draft, settings: &Settings, version: u32) -> Rul
         Happening::SettingsUpdated { version: tenant.settings.version, settings: draft.settings() },
     );
     digest::follow_settings(draft);
+    goals::follow_changes(draft);
     if changes_deadlines {
         deadlines::start_afresh(draft);
     }
@@ -95,6 +101,7 @@ pub fn define(
     body.secrets().into_iter().try_for_each(|(field, secret)| draft.board.secret(field, secret).map(drop))?;
     match (name, body) {
         (DefinitionName::Agent(id), Definition::Agent(agent)) => check_agent(draft, id, agent)?,
+        (DefinitionName::Case(id), Definition::Case(case)) => bank::check_case(draft, id, case)?,
         (_, Definition::Source(source)) => check_source(draft, source)?,
         (DefinitionName::Repo(name), Definition::Repo(repo)) => check_pulls_stay(draft, name, repo)?,
         _ => {}
@@ -107,9 +114,13 @@ pub fn define(
             });
             Definition::Agent(trust::keep_demotion(draft, id, agent))
         }
+        (DefinitionName::Goal(id), Definition::Goal(kept)) => goals::checked(draft, id, &kept.goal)?,
         _ => body.clone(),
     };
     let defined = save(draft, name.clone(), stored);
+    if let DefinitionName::Goal(_) = name {
+        goals::follow_changes(draft);
+    }
     if let DefinitionName::Secret(secret) = name {
         schedules::follow_secrets(draft);
         questions::secret_was_set(draft, secret)?;
@@ -201,8 +212,10 @@ pub fn undefine(draft: &mut Draft, name: &DefinitionName, if_version: Option<u32
         (DefinitionName::Workflow(id), _) => remove(draft, &DefinitionName::schedule_of(id)),
         (DefinitionName::Agent(id), _) => {
             remove(draft, &DefinitionName::Record(id.clone()));
+            remove(draft, &DefinitionName::Bank(id.clone()));
             schedules::retain_of(draft, &Owner::Agent(id.clone()), |_| false);
         }
+        (DefinitionName::Goal(_), _) => goals::follow_changes(draft),
         (DefinitionName::Secret(_), _) => schedules::follow_secrets(draft),
         (_, Definition::Squad(squad)) => squads::disband(draft, squad)?,
         _ => {}
@@ -218,6 +231,12 @@ fn user_of(draft: &Draft, name: &DefinitionName) -> Option<String> {
     };
     let source = |uses: &dyn Fn(&Source) -> bool| {
         draft.board.sources().find(|(_, source)| uses(source)).map(|(name, _)| format!("the source `{name}`"))
+    };
+    let goal = |uses: &dyn Fn(&Goal) -> bool| {
+        draft.board.goals().find(|(_, kept)| uses(&kept.goal)).map(|(id, _)| format!("the goal `{id}`"))
+    };
+    let case = |uses: &dyn Fn(&Case) -> bool| {
+        draft.board.cases().find(|(_, case)| uses(case)).map(|(id, _)| format!("the case `{id}`"))
     };
     // A live run's nodes may have yet to begin.
     let workflow = |uses: &dyn Fn(&Workflow) -> bool| {
@@ -248,10 +267,14 @@ fn user_of(draft: &Draft, name: &DefinitionName) -> Option<String> {
             draft.board.squad_of(agent).map(|squad| format!("the squad `{}`; remove that", squad.name))
         })
         .or_else(|| holder_of(draft, |other| other.manager.as_ref() == Some(agent)))
+        .or_else(|| goal(&|goal| goal.agent_profile.as_ref() == Some(agent)))
+        .or_else(|| case(&|case| case.agent == *agent))
         .or_else(|| source(&|source| source.defaults.agent_profile.as_ref() == Some(agent)))
         .or_else(|| workflow(&|workflow| workflow.tenants_agents().any(|it| it == *agent))),
         DefinitionName::Repo(repo) => live_task(&|task| task.workspace.repo.as_ref() == Some(repo))
             .or_else(|| source(&|source| source.repo.as_ref() == Some(repo)))
+            .or_else(|| goal(&|goal| goal.repo == *repo))
+            .or_else(|| case(&|case| case.repo == *repo))
             .or_else(|| workflow(&|workflow| workflow.preamble.repo.as_ref() == Some(repo))),
         DefinitionName::Secret(secret) => draft.board.definitions.values().find_map(|defined| {
             let (field, _) = defined.body.secrets().into_iter().find(|(_, named)| *named == secret)?;
@@ -268,7 +291,10 @@ fn user_of(draft: &Draft, name: &DefinitionName) -> Option<String> {
         {
             Some("its squad, its workflow or the server; pause it instead".to_owned())
         }
-        DefinitionName::Policy(_)
+        DefinitionName::Case(id) => bank::round_using(draft, id),
+        DefinitionName::Bank(_)
+        | DefinitionName::Goal(_)
+        | DefinitionName::Policy(_)
         | DefinitionName::Record(_)
         | DefinitionName::Squad(_)
         | DefinitionName::Schedule(_)

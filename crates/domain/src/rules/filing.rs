@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::team::staffing;
-use super::{Ruled, approvals, lifecycle};
+use super::{Ruled, approvals, lifecycle, outside};
 use crate::Refusal;
 use crate::access::{Principal, Role};
 use crate::approval::{Action, Risk};
 use crate::command::NewTask;
 use crate::decision::Draft;
 use crate::event::Happening;
+use crate::executor::{INTERNAL, Outside};
 use crate::ids::TaskId;
 use crate::input::{check_entries, check_text};
 use crate::ledger::Spend;
@@ -36,6 +37,10 @@ pub fn file_task(draft: &mut Draft, by: &Principal, new: &NewTask) -> Ruled<Task
     task.priority = new.priority;
     task.parent_id = new.parent_id;
     staffing::staff(draft, &mut task, new)?;
+    if let Some(executor) = outside::choose(draft, new.executor.as_deref().unwrap_or(INTERNAL))? {
+        task.assigned_to.iter().try_for_each(|agent| outside::check_agent(draft, agent))?;
+        task.progress.outside = Some(Outside::by(&executor));
+    }
     let team = task.team_mut();
     (team.purpose, team.notify_channel) = (new.kind, new.notify_channel.clone());
     task.budget = Some(budget_for(draft, by, new.budget_usd)?);
@@ -208,7 +213,10 @@ pub fn depend(draft: &Draft, task: &mut Task, dependencies: &[TaskId]) -> Ruled 
 
 pub fn check_parent(draft: &Draft, id: TaskId) -> Ruled {
     let parent = draft.task(id).map_err(|_| Refusal::invalid("parent_id", format!("no task is {id}")))?;
-    if parent.run_id.or(parent.session_id).is_some() || parent.kind != TaskKind::Agent {
+    if parent.run_id.or(parent.session_id).is_some()
+        || parent.progress.part.is_some()
+        || parent.kind != TaskKind::Agent
+    {
         return Err(Refusal::invalid(
             "parent_id",
             "a run or a session files its own children, and a job has none",

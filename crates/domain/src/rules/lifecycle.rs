@@ -1,9 +1,10 @@
 //! Where a task stands when no worker has it, how it ends, and who hears of that.
 
+use super::bank::rounds;
 use super::runs::stages;
 use super::team::{self, attention, heartbeat, reviews};
 use super::workflows::{nodes, scheduler};
-use super::{Ruled, approvals, sessions, steering};
+use super::{Ruled, approvals, goals, sessions, steering};
 use crate::decision::Draft;
 use crate::event::Happening;
 use crate::failure::{Failure, FailureCode};
@@ -192,12 +193,14 @@ pub fn standing(draft: &Draft, task: &Task) -> (Status, Option<Waiting>) {
         (TaskKind::LoopRun, _) => blocked(Children, "between stages"),
         (TaskKind::WorkflowRun, _) => blocked(Children, "between nodes"),
         (TaskKind::Session, _) => (Status::Completed, None),
-        (TaskKind::Digest | TaskKind::Proposal, _) => blocked(Children, "being drawn up"),
+        (TaskKind::Digest | TaskKind::Proposal | TaskKind::Round, _) => blocked(Children, "being drawn up"),
         (TaskKind::Agent, None) => (Status::Created, waiting(draft, Assignee, "no agent is assigned", true)),
-        _ => draft.stop_switch().map_or((Status::Assigned, None), |switch| {
-            let detail = format!("{} has turned the stop switch on", switch.by.name);
-            (Status::Suspended, waiting(draft, Stopped, detail, true))
-        }),
+        _ => {
+            let switch =
+                draft.stop_switch().map(|switch| format!("{} has turned the stop switch on", switch.by.name));
+            let stopped = |detail| (Status::Suspended, waiting(draft, Stopped, detail, true));
+            switch.or_else(|| goals::holds(draft, task)).map_or((Status::Assigned, None), stopped)
+        }
     }
 }
 
@@ -279,6 +282,7 @@ pub fn follow_endings(draft: &mut Draft) -> Ruled {
                 TaskKind::LoopRun => stages::advance(draft, parent, &ended)?,
                 TaskKind::WorkflowRun => scheduler::advance(draft, parent, &ended)?,
                 TaskKind::Session => sessions::advance(draft, parent, &ended)?,
+                TaskKind::Round => rounds::advance(draft, parent, &ended)?,
                 _ if ended.progress.team.reviews_round.is_some() => reviews::advance(draft, parent, &ended)?,
                 _ => tell_parent(draft, parent, &ended)?,
             }

@@ -3,15 +3,19 @@
 mod accounts;
 mod approvals;
 mod attempts;
+mod bank;
 mod budget;
 mod calls;
 mod configuration;
 mod deadlines;
 mod deliveries;
 mod filing;
+mod forks;
+mod goals;
 mod ledger;
 mod lifecycle;
 mod memory;
+mod outside;
 mod reports;
 mod retries;
 mod runs;
@@ -88,30 +92,33 @@ enum Outcome {
     WorkflowRun(TaskId),
 }
 
+impl Outcome {
+    fn filed(id: TaskId) -> Self {
+        Self::Task { id, is_new: true }
+    }
+}
+
 fn for_user(draft: &mut Draft, by: &Principal, command: &UserCommand) -> Ruled<Outcome> {
     use UserCommand::*;
     let answer = match command {
-        FileTask(new) => return Ok(Outcome::Task { id: filing::file_task(draft, by, new)?, is_new: true }),
+        FileTask(new) => return filing::file_task(draft, by, new).map(Outcome::filed),
         SubmitTicket(new) => {
             return runs::tickets::submit(draft, by, new).map(|(id, is_new)| Outcome::Task { id, is_new });
         }
         CheckRepo(repo) => {
-            return Ok(Outcome::Task { id: filing::file_repo_check(draft, repo)?, is_new: true });
+            return filing::file_repo_check(draft, repo).map(Outcome::filed);
         }
         Steer { task, steering } => return steering::steer(draft, by, *task, steering),
         RunWorkflow(new) => return workflows::launching::request(draft, new).map(Outcome::WorkflowRun),
-        OpenSession(new) => return Ok(Outcome::Task { id: sessions::open(draft, by, new)?, is_new: true }),
+        OpenSession(new) => return sessions::open(draft, by, new).map(Outcome::filed),
         AddTurn { session, text } => {
-            return Ok(Outcome::Task { id: sessions::add_turn(draft, *session, text)?, is_new: true });
+            return sessions::add_turn(draft, *session, text).map(Outcome::filed);
         }
         InstallSquad { bundle, if_version } => {
             return squads::install(draft, bundle, *if_version).map(|()| Outcome::Board);
         }
         Dispatch { squad, workflow, order } => {
-            return Ok(Outcome::Task {
-                id: squads::dispatch(draft, by, squad, workflow, order)?,
-                is_new: true,
-            });
+            return squads::dispatch(draft, by, squad, workflow, order).map(Outcome::filed);
         }
         PauseSchedule { name, is_paused } => {
             return schedules::pause(draft, name, *is_paused).map(|()| Outcome::Board);
@@ -124,6 +131,17 @@ fn for_user(draft: &mut Draft, by: &Principal, command: &UserCommand) -> Ruled<O
             memory::check_standing(by, &name.shelf)?;
             memory::delete(draft, name, *if_version).map(|()| Answer::Done)?
         }
+        Fork { new, inheritance } => return forks::fork(draft, by, new, inheritance).map(Outcome::filed),
+        RunGoal(id) => return goals::run(draft, id).map(Outcome::filed),
+        RunGoalOnce(goal) => return goals::run_once(draft, by, goal).map(Outcome::filed),
+        StopEvolve(flip) => return goals::flip(draft, flip).map(|()| Outcome::Board),
+        StartRound { agent, new, failures } => {
+            return bank::rounds::start(draft, by, agent, new, failures).map(Outcome::filed);
+        }
+        ProposeVersion { agent, version } => {
+            return bank::promotion::propose(draft, agent, *version).map(Outcome::filed);
+        }
+        RollBack(agent) => return bank::promotion::roll_back(draft, agent).map(|()| Outcome::Board),
         NoteExport(session) => {
             let workflow = crate::session::export_id(sessions::find(draft, *session)?.id);
             draft.emit(Some(*session), Happening::SessionExported { workflow });
@@ -158,6 +176,7 @@ fn for_system(draft: &mut Draft, command: &SystemCommand) -> Ruled<Answer> {
         }
         SystemCommand::Restart { by_hand } => attempts::restart(draft, *by_hand)?,
         SystemCommand::ServerStopFlipped => stopping::follow_operator(draft)?,
+        SystemCommand::StopFileChanged => goals::follow_stop_file(draft)?,
         SystemCommand::Delivered { delivery, attempt } => deliveries::record(draft, delivery, attempt)?,
         SystemCommand::Arrived(arrival) => {
             return runs::sources::receive(draft, arrival).map(Answer::Reception);

@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
+use super::bank::rounds;
 use super::runs::{merging, publishing, stages, updates};
 use super::workflows::gates;
-use super::{Ruled, budget, calls, ledger, lifecycle, retries, sessions, team};
+use super::{Ruled, budget, calls, goals, ledger, lifecycle, outside, retries, sessions, team};
 use crate::Refusal;
 use crate::access::Actor;
 use crate::changes::NewMessage;
@@ -85,6 +86,9 @@ fn record(draft: &mut Draft, task: &Task, record: &Record) -> Ruled {
                 .as_ref()
                 .map(|(call, _)| *call)
                 .filter(|_| matches!(**message, Message::Assistant(_) | Message::Summary(_))),
+            files: matches!(**message, Message::Assistant(_))
+                .then(|| record.files.clone().unwrap_or_else(|| task.workspace.files.clone()))
+                .filter(|files| files.snapshot.is_some()),
             created_at: draft.now,
         });
         progress.messages += 1;
@@ -96,6 +100,7 @@ fn record(draft: &mut Draft, task: &Task, record: &Record) -> Ruled {
         draft.update(task.id, |task| task.workspace.files = files.clone())?;
         stages::share_files(draft, task, files)?;
     }
+    rounds::watch(draft, task.id, &record.messages)?;
     if !record.merged.is_empty() {
         draft.update(task.id, |task| {
             task.team_mut().unmerged.retain(|child| !record.merged.contains(child))
@@ -157,7 +162,12 @@ fn rule(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<Pressu
     let has_unread = task.kind == TaskKind::Agent && task.progress.comments > task.progress.comments_read;
     let starts_something = matches!(
         intent,
-        Intent::Ask { .. } | Intent::Call { .. } | Intent::Act { .. } | Intent::Write | Intent::Proceed
+        Intent::Ask { .. }
+            | Intent::Call { .. }
+            | Intent::Act { .. }
+            | Intent::Permit(_)
+            | Intent::Write
+            | Intent::Proceed
     );
     let is_last_word = matches!(intent, Intent::Write | Intent::Finish(_));
     if starts_something && step_aside(draft, task, intent, pressure)?
@@ -175,6 +185,9 @@ fn rule(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<Pressu
         Intent::Ask { .. } | Intent::Await | Intent::Finish(Ok(_)) if has_unread => {
             return Ok(Verdict::Comments);
         }
+        Intent::Ask { .. }
+            if task.progress.outside.is_some()
+                && calls::ends_for_rounds(draft, task, &draft.board.grants(task)?)? => {}
         Intent::Ask { ask, otherwise: Some(instead), .. } if budget::is_past_a_limit(draft, task, *ask) => {
             return rule(draft, task, instead, pressure);
         }
@@ -185,6 +198,7 @@ fn rule(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<Pressu
         Intent::Await | Intent::Proceed => return Ok(Verdict::Proceed),
         Intent::Call { first, calls } => return calls::rule(draft, task, *first, calls),
         Intent::Act { call, tool, deed } => return act(draft, task, *call, tool, deed),
+        Intent::Permit(request) => return outside::permit(draft, task, request),
         Intent::Write => return rule_on_write(draft, task),
         Intent::Gate { message } => gates::raise(draft, task, message)?,
         Intent::Retry { failure, after_ms } => retries::back_off(draft, task, failure, *after_ms)?,
@@ -205,7 +219,8 @@ fn act(draft: &mut Draft, task: &Task, call: CallName, tool: &str, deed: &Deed) 
         }
         Err(refusal) => (ToolOutcome::Denied, format!("Refused: {refusal}.")),
     };
-    let result = ToolResult { call, tool: tool.to_owned(), outcome, content };
+    let result =
+        ToolResult::new(call, tool.to_owned(), outcome, content).with_hints(&draft.board.grants(task)?.agent);
     let messages = vec![Message::Tool(result.clone()).into()];
     draft.actor = task.assigned_to.as_ref().map_or_else(Actor::system, Actor::agent);
     record(draft, &*draft.task(task.id)?, &Record { messages, ..Record::default() })?;
@@ -228,8 +243,12 @@ fn step_aside(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<
     let is_held = lifecycle::is_paused(draft, task.id) || lifecycle::gate_above(draft, task).is_some();
     let yields = pressure == Some(Pressure::AnotherTenantWaits)
         && has_had_a_turn
+        // An outside agent would have to start again.
+        && task.progress.outside.is_none()
         && matches!(intent, Intent::Ask { .. } | Intent::Proceed);
-    let is_stopped = draft.stop_switch().is_some() || draft.board.tenant.terms.value.suspended;
+    let is_stopped = draft.stop_switch().is_some()
+        || draft.board.tenant.terms.value.suspended
+        || goals::holds(draft, task).is_some();
     if is_held || is_stopped || yields {
         lifecycle::place(draft, task.id)?;
     } else if pressure == Some(Pressure::Draining) {

@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 
 use super::team::{delegation, digest, heartbeat};
 use super::workflows::launching;
-use super::{Ruled, configuration, filing, lifecycle};
+use super::{Ruled, configuration, filing, goals, lifecycle};
 use crate::access::Actor;
 use crate::decision::Draft;
 use crate::event::Happening;
@@ -110,6 +110,7 @@ fn fire(draft: &mut Draft, name: &DefinitionName, schedule: &Schedule, slot: Tim
             filing::file(draft, task, brief)?
         }
         Errand::Heartbeat { agent, has_news } => heartbeat::beat(draft, agent, *has_news)?,
+        Errand::Goal => goals::run_next(draft)?,
         Errand::Digest(roundup) => {
             configuration::remove(draft, name);
             digest::file(draft, roundup)?

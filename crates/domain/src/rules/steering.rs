@@ -34,6 +34,11 @@ pub fn steer(draft: &mut Draft, by: &Principal, id: TaskId, steering: &Steering)
     let task = task.ok_or(Refusal::NotFound(what))?;
     // Between its turns a session stands as ended, and its budget can be raised all the same.
     let edits_a_session = task.kind == TaskKind::Session && matches!(steering, Steering::Edit { .. });
+    if task.progress.part.is_some() && !matches!(steering, Steering::Cancel) {
+        return Err(Refusal::WrongState(
+            "a round's trials cannot be steered, or their scores would mean nothing".to_owned(),
+        ));
+    }
     match steering {
         Steering::Comment(body) => {
             check_text("body", body, MAX_COMMENT_BYTES)?;
@@ -141,7 +146,8 @@ fn reopen(draft: &mut Draft, task: &Task, handover: &Handover) -> Ruled {
             task.status
         )));
     }
-    if matches!(task.kind, TaskKind::Digest | TaskKind::Proposal)
+    if matches!(task.kind, TaskKind::Digest | TaskKind::Proposal | TaskKind::Round)
+        || task.progress.part.is_some()
         || task.progress.team.reviews_round.is_some()
     {
         return Err(Refusal::WrongState(

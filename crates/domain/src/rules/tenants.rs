@@ -25,6 +25,7 @@ pub fn new_board(state: &State, slug: &Name, id: TenantId, now: Timestamp) -> Ru
             terms,
             settings,
             stop: None,
+            evolve_stop: None,
             merges: None,
             created_at: now,
             deleted_at: None,

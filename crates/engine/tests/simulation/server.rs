@@ -76,6 +76,8 @@ fn boot(world: &World) -> (Engine, AbortOnDropHandle<()>) {
         resumes_by_hand: false,
         clock: Arc::new(world.clone()),
         tariff: Default::default(),
+        executors: Default::default(),
+        has_stop_file: Box::new(|| false),
     };
     let (engine, mut orders, actor) = Engine::new(journal, options);
     // Tokio wakes those who wait for the lease in a random order, so only one waits at a time.
@@ -229,6 +231,7 @@ impl Worker {
                 }
             };
             self.add(Message::Tool(ToolResult {
+                hints: Vec::new(),
                 call,
                 tool: request.tool.clone(),
                 outcome,

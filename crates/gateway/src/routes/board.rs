@@ -40,13 +40,16 @@ struct TaskQuery {
     assigned_to: Option<Name>,
     #[param(value_type = Option<Uuid>)]
     parent_id: Option<TaskId>,
+    #[param(value_type = Option<Uuid>)]
+    forked_from: Option<TaskId>,
     /// If true, only the tasks that have no parent.
     top_level: Option<bool>,
 }
 
 impl TaskQuery {
     fn filter(self) -> Result<TaskFilter> {
-        let Self { q, r#type: kind, kind: purpose, priority, assigned_to, parent_id, top_level } = self;
+        let Self { q, r#type: kind, kind: purpose, priority, assigned_to, parent_id, forked_from, top_level } =
+            self;
         let q = q.filter(|q| !q.trim().is_empty());
         q.iter().try_for_each(|q| check_text("q", q, MAX_TITLE_BYTES))?;
         let words = q.iter().flat_map(|q| q.split_whitespace()).map(str::to_owned).collect();
@@ -58,6 +61,7 @@ impl TaskQuery {
             priority,
             assigned_to,
             parent_id,
+            forked_from,
             is_top_level,
             ..TaskFilter::default()
         })

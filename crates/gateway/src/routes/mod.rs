@@ -2,10 +2,16 @@
 
 mod agents;
 mod approvals;
+mod bank;
 mod board;
+mod cases;
 mod definitions;
 mod events;
+mod evolve;
+mod executors;
 mod files;
+mod forks;
+mod goals;
 mod health;
 mod keys;
 mod ledger;
@@ -75,6 +81,12 @@ pub fn all() -> Routes {
         ledger::routes,
         spend::routes,
         stop::routes,
+        executors::routes,
+        forks::routes,
+        goals::routes,
+        evolve::routes,
+        cases::routes,
+        bank::routes,
     ];
     groups.iter().fold(Routes::with_openapi(Extras::openapi()), |all, group| all.merge(group()))
 }

@@ -30,7 +30,7 @@ pub fn routes() -> Routes {
         .routes(routes!(retry_run))
 }
 
-fn show_run(task: &Task, brief: &Brief) -> Option<Rendered> {
+pub fn show_run(task: &Task, brief: &Brief) -> Option<Rendered> {
     RunView::new(task, brief).map(Rendered::ok)
 }
 

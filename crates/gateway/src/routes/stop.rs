@@ -37,10 +37,12 @@ fn show(app: &App, identity: &Identity) -> Result<StopView> {
     Ok(StopView { stopped: tenant.is_some() || server.is_some(), tenant, server })
 }
 
+pub fn check_unconditional(request: &Submission) -> Result<()> {
+    request.if_version.map_or(Ok(()), |_| Err(Problem::invalid("If-Match", "the stop switch has no `ETag`")))
+}
+
 async fn flip(request: &Submission, identity: &Identity, flip: Flip) -> Result<()> {
-    if request.if_version.is_some() {
-        return Err(Problem::invalid("If-Match", "the stop switch has no `ETag`"));
-    }
+    check_unconditional(request)?;
     match identity {
         Identity::Operator => Ok(request.app.engine.stop_server(flip).await?),
         Identity::Tenant(caller) => {
@@ -51,8 +53,15 @@ async fn flip(request: &Submission, identity: &Identity, flip: Flip) -> Result<(
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct StopRequest {
+pub struct StopRequest {
     reason: Option<String>,
+}
+
+impl StopRequest {
+    pub fn into_flip(self) -> Result<Flip> {
+        self.reason.iter().try_for_each(|reason| check_text("reason", reason, MAX_TITLE_BYTES))?;
+        Ok(Flip::On { reason: self.reason })
+    }
 }
 
 /// Halt all work at its next step. Tasks can still be filed, and wait.
@@ -61,11 +70,9 @@ struct StopRequest {
     request_body = Option<StopRequest>, responses((status = OK, body = StopView), (status = CREATED, body = StopView))
 )]
 async fn engage_stop(identity: Identity, request: Submission) -> Result<Rendered> {
-    let StopRequest { reason } = request.decode()?;
-    reason.iter().try_for_each(|reason| check_text("reason", reason, MAX_TITLE_BYTES))?;
     let before = show(&request.app, &identity)?;
     let own = if matches!(identity, Identity::Operator) { before.server } else { before.tenant };
-    flip(&request, &identity, Flip::On { reason }).await?;
+    flip(&request, &identity, request.decode::<StopRequest>()?.into_flip()?).await?;
     Ok(Rendered::ok(show(&request.app, &identity)?).created_if(own.is_none()))
 }
 

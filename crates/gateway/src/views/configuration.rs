@@ -17,6 +17,7 @@ use domain::webhook::{Delivery, DeliveryAttempt, DeliveryStatus, Webhook};
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::{CaseView, GoalView};
 use super::{Place, SourceView};
 
 #[derive(Serialize, ToSchema)]
@@ -169,6 +170,8 @@ impl DeliveryView {
 #[serde(untagged)]
 pub enum DefinitionView {
     Agent(AgentView),
+    Case(CaseView),
+    Goal(GoalView),
     McpServer(McpServerView),
     Policy(PolicyView),
     Repo(RepoView),
@@ -183,10 +186,13 @@ impl DefinitionView {
     pub fn new(defined: &Defined, place: &Place) -> Option<Self> {
         let name = defined.name.as_str().to_owned();
         Some(match &defined.body {
-            Definition::Record(_)
+            Definition::Bank(_)
+            | Definition::Record(_)
             | Definition::Schedule(_)
             | Definition::Squad(_)
             | Definition::Workflow(_) => return None,
+            Definition::Case(it) => Self::Case(CaseView { id: name, case: Arc::clone(it) }),
+            Definition::Goal(it) => Self::Goal(GoalView::new(name, it)),
             Definition::Policy(it) => Self::Policy(PolicyView { id: name, policy: Arc::clone(it) }),
             Definition::McpServer(it) => Self::McpServer(McpServerView {
                 id: name,

@@ -1,6 +1,7 @@
 //! What the API shows of each resource. These types are the public contract; the domain's may change.
 
 mod configuration;
+mod evolve;
 mod money;
 mod sessions;
 mod sources;
@@ -18,6 +19,7 @@ use store::Paging;
 use utoipa::ToSchema;
 
 pub use configuration::*;
+pub use evolve::*;
 pub use money::*;
 pub use sessions::*;
 pub use sources::*;

@@ -112,6 +112,7 @@ enum ScheduleType {
     Task,
     Heartbeat,
     Digest,
+    Goal,
 }
 
 impl ScheduleView {
@@ -122,6 +123,7 @@ impl ScheduleView {
                 (ScheduleType::Task, commission.title.as_str(), Some(commission.agent.clone()))
             }
             Errand::Heartbeat { agent, .. } => (ScheduleType::Heartbeat, "Heartbeat", Some(agent.clone())),
+            Errand::Goal => (ScheduleType::Goal, "The next due goal", None),
             Errand::Digest(_) => (ScheduleType::Digest, "Digest", None),
         };
         let (timetable, every_seconds) = match schedule.cadence.clone() {

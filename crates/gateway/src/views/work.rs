@@ -2,7 +2,9 @@ use domain::Timestamp as DateTime;
 use domain::access::Actor;
 use domain::agenda::PlanStep;
 use domain::approval::{Action, Approval, ApprovalKind, ApprovalStatus, Choice, Risk};
+use domain::executor::INTERNAL;
 use domain::failure::Failure;
+use domain::fork::ForkedFrom;
 use domain::ids::{ApprovalId, CallId, TaskId};
 use domain::ledger::Usage;
 use domain::money::Microcents;
@@ -50,6 +52,9 @@ pub struct TaskView {
     delegated: bool,
     /// The entry of the catalogue that it carries out.
     dispatch: Option<Dispatched>,
+    /// The outside agent that does its work.
+    executor: Option<Name>,
+    forked_from: Option<ForkedFrom>,
     reviewers: Vec<Name>,
     notify_channel: Option<Name>,
     /// Of an agent whose `loop_type` keeps one.
@@ -123,6 +128,8 @@ impl TaskView {
             dependencies: task.dependencies.clone(),
             delegated: team.is_delegated,
             dispatch: team.dispatch.clone(),
+            executor: task.progress.outside.as_ref().map(|outside| outside.executor.clone()),
+            forked_from: task.progress.forked_from,
             reviewers: team.reviewers.clone(),
             notify_channel: team.notify_channel.clone(),
             plan: team.agenda.steps.clone(),
@@ -156,6 +163,8 @@ pub struct RunView {
     /// That the ticket or the plan touches.
     dangerous_areas: Vec<Name>,
     agent_profile: Name,
+    /// Who develops: `internal`, or an outside agent.
+    executor: String,
     /// That started it.
     source: Option<Name>,
     status: RunStatus,
@@ -193,6 +202,7 @@ impl RunView {
             human_gates: run.admission.gates.iter().copied().collect(),
             dangerous_areas: run.admission.areas.iter().cloned().collect(),
             agent_profile: run.developer.clone(),
+            executor: run.executor.as_ref().map_or(INTERNAL, Name::as_str).to_owned(),
             source: run.tracked.as_ref().and_then(|tracked| tracked.source.clone()),
             status: run.status,
             // Waiting for its own stages is how a run works.

@@ -7,7 +7,6 @@ use super::{History, Said, Turn, with_opaque};
 use crate::{Prompt, ProviderConfig};
 
 pub fn request(provider: &ProviderConfig, model: &str, prompt: &Prompt<'_>, history: History<'_>) -> Value {
-    let is_openai = provider.host_is("openai.com") || provider.host_is("openai.azure.com");
     let is_openrouter = provider.host_is("openrouter.ai");
 
     let mut messages = vec![json!({"role": "system", "content": history.system})];
@@ -24,9 +23,7 @@ pub fn request(provider: &ProviderConfig, model: &str, prompt: &Prompt<'_>, hist
 
     let mut body = json!({"model": model, "stream": true, "stream_options": {"include_usage": true}});
     body["messages"] = messages.into();
-    let is_newer =
-        provider.max_tokens_field.map_or(is_openai, |field| field == MaxTokensField::MaxCompletionTokens);
-    body[if is_newer { "max_completion_tokens" } else { "max_tokens" }] = prompt.max_tokens.into();
+    body[max_tokens_field(provider)] = prompt.max_tokens.into();
     if !prompt.tools.is_empty() {
         let tools = prompt.tools.iter().map(|tool| {
             json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": tool.parameters}})
@@ -37,10 +34,21 @@ pub fn request(provider: &ProviderConfig, model: &str, prompt: &Prompt<'_>, hist
         body["reasoning_effort"] = json!(effort);
     }
     // Other servers cache without it, and some refuse a field that they do not know.
-    if is_openai || is_openrouter {
+    if is_openai(provider) || is_openrouter {
         body["prompt_cache_key"] = prompt.cache_key.into();
     }
     body
+}
+
+fn is_openai(provider: &ProviderConfig) -> bool {
+    provider.host_is("openai.com") || provider.host_is("openai.azure.com")
+}
+
+pub fn max_tokens_field(provider: &ProviderConfig) -> &'static str {
+    let is_newer = provider
+        .max_tokens_field
+        .map_or(is_openai(provider), |field| field == MaxTokensField::MaxCompletionTokens);
+    if is_newer { "max_completion_tokens" } else { "max_tokens" }
 }
 
 fn message(turn: Turn<'_>) -> Value {

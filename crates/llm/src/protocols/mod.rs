@@ -45,6 +45,14 @@ pub fn path(protocol: Protocol) -> &'static str {
     }
 }
 
+pub fn max_tokens_field(provider: &ProviderConfig) -> &'static str {
+    match provider.protocol {
+        Protocol::OpenaiChat => chat::max_tokens_field(provider),
+        Protocol::OpenaiResponses => "max_output_tokens",
+        Protocol::Anthropic => "max_tokens",
+    }
+}
+
 pub fn request(provider: &ProviderConfig, model: &ModelRef, prompt: &Prompt<'_>) -> Value {
     let history = History::of(model, prompt);
     match provider.protocol {

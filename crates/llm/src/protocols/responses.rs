@@ -125,6 +125,14 @@ impl Reader for ResponsesReader {
                     ["call_id", "name", "arguments"].map(|field| text(&item[field]).to_owned());
                 Some(Part::Call(ToolCall { id, name, arguments, opaque: pick(&item, kept) }))
             }
+            // Only an outside agent offers such tools.
+            "custom_tool_call" => {
+                let ([id, name], arguments) = (
+                    ["call_id", "name"].map(|field| text(&item[field]).to_owned()),
+                    json!({"input": item["input"]}).to_string(),
+                );
+                Some(Part::Call(ToolCall { id, name, arguments, opaque: None }))
+            }
             "reasoning" => Some(Part::Reasoning { opaque: item }),
             _ => None,
         });

@@ -28,6 +28,9 @@ pub struct TaskFilter {
     pub is_top_level: bool,
     pub assigned_to: Option<Name>,
     pub parent_id: Option<TaskId>,
+    pub forked_from: Option<TaskId>,
+    /// Of a loop run.
+    pub developer: Option<Name>,
     /// Top-level keys, and their values as text.
     pub metadata: Vec<(String, String)>,
     pub run_statuses: Vec<RunStatus>,
@@ -66,6 +69,13 @@ impl Listing<'_> {
             )
             .and("item.assigned_to =", filter.assigned_to.map(|agent| agent.to_string()))
             .and("item.parent_id =", filter.parent_id.map(|id| id.0))
+            // A fork is younger than its original, which bounds the search.
+            .and("item.id >", filter.forked_from.map(|id| id.0))
+            .and(
+                "item.progress -> 'forked_from' ->> 'task_id' =",
+                filter.forked_from.map(|id| id.to_string()),
+            )
+            .and("item.run ->> 'developer' =", filter.developer.map(|agent| agent.to_string()))
             .and_any("item.run ->> 'status' =", filter.run_statuses.into_iter().map(<&str>::from).collect())
             .and("item.progress -> 'flow' ->> 'workflow' =", filter.workflow.map(|id| id.to_string()))
             .and("item.run ->> 'repo' =", filter.run_repo.map(|repo| repo.to_string()));

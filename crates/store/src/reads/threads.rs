@@ -3,7 +3,7 @@
 use domain::Timestamp;
 use domain::ids::{CallId, TaskId, TranscriptId};
 use domain::money::Microcents;
-use domain::task::{Comment, Task};
+use domain::task::{Comment, Files, Task};
 use domain::transcript::Message;
 use serde::Deserialize;
 
@@ -19,6 +19,8 @@ pub struct StoredMessage {
     pub call_id: Option<CallId>,
     /// Of that call, once it is settled.
     pub cost: Option<Microcents>,
+    /// Of a reply: the workspace when the model was asked.
+    pub files: Option<Files>,
     pub created_at: Timestamp,
 }
 

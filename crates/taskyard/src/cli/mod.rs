@@ -1,6 +1,7 @@
 //! The command line. Its doc comments are the help text.
 
 mod conversation;
+mod evolve;
 mod management;
 mod teams;
 
@@ -14,6 +15,7 @@ use domain::settings::ModelRef;
 use uuid::Uuid;
 
 pub use self::conversation::*;
+pub use self::evolve::*;
 pub use self::management::*;
 pub use self::teams::*;
 use crate::data_folder::variable;
@@ -92,6 +94,28 @@ pub enum Command {
         #[arg(long, global = true)]
         shelf: Option<Shelf>,
     },
+    /// List the outside agents that the operator has defined
+    Executors,
+    /// Keep goals for a repository, which a schedule turns into pull requests
+    Goals {
+        #[command(subcommand)]
+        action: Option<GoalAction>,
+    },
+    /// Run a goal once, or stop all that goals and the bank have started
+    Evolve {
+        #[command(subcommand)]
+        action: Option<EvolveAction>,
+    },
+    /// Keep the evaluation cases on which edits to agents are tried
+    Cases {
+        #[command(subcommand)]
+        action: Option<CaseAction>,
+    },
+    /// Improve an agent's harness on evidence, or roll it back
+    Bank {
+        #[command(subcommand)]
+        action: BankAction,
+    },
     /// Write a short file for `apply` that sets up a team
     Init(Init),
     /// List, inspect and steer tasks
@@ -169,7 +193,7 @@ pub enum Command {
         #[command(subcommand)]
         action: Option<SourceAction>,
     },
-    /// Store the settings, policies, agents, repositories, sources, providers, MCP servers and webhooks of a YAML file
+    /// Store the settings, policies, agents, repositories, sources, providers, MCP servers, webhooks, goals and cases of a YAML file
     Apply {
         /// The file, or - for standard input
         #[arg(long, short)]
@@ -212,6 +236,9 @@ pub struct Run {
     /// The agent to do the work [default: assistant, or developer with --repo]
     #[arg(long)]
     pub agent: Option<Name>,
+    /// An outside agent to do the work; `taskyard executors` lists them
+    #[arg(long, value_name = "NAME")]
+    pub executor: Option<String>,
     /// The most that it may spend, in US dollars
     #[arg(long, value_name = "USD")]
     pub budget: Option<f64>,
@@ -250,6 +277,14 @@ pub enum TaskAction {
     Messages { id: Uuid },
     /// Print what a task has changed
     Diff { id: Uuid },
+    /// Start again from one of a task's steps, under another model or a hint, and follow that
+    Fork(Fork),
+    /// Set tasks' costs, results and diffs side by side
+    Compare {
+        /// Given one, it is compared with its original or with its forks
+        #[arg(required = true)]
+        ids: Vec<Uuid>,
+    },
     /// Tell the agent something
     Comment { id: Uuid, body: String },
     /// Cancel a task and its descendants

@@ -8,6 +8,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use domain::Refusal;
 use domain::agent::Agent;
+use domain::bank::Case;
+use domain::goal::Goal;
 use domain::mcp::McpEndpoint;
 use domain::memory::CorePolicy;
 use domain::names::{Name, RepoName};
@@ -44,6 +46,10 @@ struct Manifest {
     mcp_servers: BTreeMap<Name, McpEndpoint>,
     #[serde(deserialize_with = "domain::input::or_default")]
     policies: BTreeMap<Name, CorePolicy>,
+    #[serde(deserialize_with = "domain::input::or_default")]
+    goals: BTreeMap<Name, Goal>,
+    #[serde(deserialize_with = "domain::input::or_default")]
+    cases: BTreeMap<Name, Case>,
 }
 
 struct Write {
@@ -114,9 +120,11 @@ fn read(file: &Path) -> Result<Vec<Write>> {
     by_rank.sort_by_cached_key(|(id, _)| depth(*id));
     writes.extend(puts("agents", by_rank, |agent| agent.check())?);
     writes.extend(puts("sources", manifest.sources, Source::check)?);
+    writes.extend(puts("goals", manifest.goals, Goal::check)?);
+    writes.extend(puts("cases", manifest.cases, Case::check)?);
     anyhow::ensure!(
         !writes.is_empty(),
-        "it has no `settings`, `policies`, `agents`, `repos`, `sources`, `providers`, `mcp_servers` or `webhooks`"
+        "it has no `settings`, `policies`, `agents`, `repos`, `sources`, `providers`, `mcp_servers`, `webhooks`, `goals` or `cases`"
     );
     Ok(writes)
 }

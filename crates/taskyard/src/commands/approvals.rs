@@ -2,7 +2,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{items, story};
+use super::{bank, items, story};
 use crate::client::{Client, is_status};
 use crate::terminal::{Terminal, indented, is_yes, plain, table};
 
@@ -79,6 +79,10 @@ pub fn describe(approval: &Value) -> String {
     let subject = gate.unwrap_or_else(|| plain(&approval["summary"]));
     let mut parts = vec![format!("Approval needed ({} risk): {subject}", plain(&approval["risk"]))];
     parts.extend(action["message"].as_str().map(indented));
+    parts.extend(bank::evidence(action));
+    parts.extend(
+        action.get("command").map(|command| format!("  command:\n{}", indented(&command.to_string()))),
+    );
     // A diff that is whole says all that a write's arguments do.
     let has_whole_diff = action["diff"].as_str().is_some_and(|diff| !diff.contains(" bytes left out]\n"));
     let arguments = action["arguments"]

@@ -4,10 +4,14 @@ mod access;
 mod apply;
 mod approvals;
 mod backup;
+mod bank;
 mod chat;
 pub mod dashboard;
 mod doctor;
 mod events;
+mod evolve;
+mod executors;
+mod forks;
 mod init;
 mod local_repo;
 mod memory;
@@ -32,7 +36,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::cli::{
-    Cli, Command, MemoryAction, ScheduleAction, SessionAction, SquadAction, TaskAction, WorkflowAction,
+    CaseAction, Cli, Command, EvolveAction, GoalAction, MemoryAction, ScheduleAction, SessionAction,
+    SquadAction, TaskAction, WorkflowAction,
 };
 use crate::client::{Client, given};
 use crate::data_folder::DataFolder;
@@ -66,6 +71,17 @@ pub async fn dispatch(cli: Cli, terminal: Terminal) -> Result<Exit> {
         Command::Memory { action, shelf } => {
             memory::run(&client()?, action.unwrap_or(MemoryAction::List), shelf, terminal).await?
         }
+        Command::Executors => executors::list(&client()?, terminal).await?,
+        Command::Goals { action } => {
+            return evolve::goals(&client()?, action.unwrap_or(GoalAction::List), terminal).await;
+        }
+        Command::Evolve { action } => {
+            return evolve::run(&client()?, action.unwrap_or(EvolveAction::Status), terminal).await;
+        }
+        Command::Cases { action } => {
+            bank::cases(&client()?, action.unwrap_or(CaseAction::List), terminal).await?
+        }
+        Command::Bank { action } => return bank::run(&client()?, action, terminal).await,
         Command::Init(options) => init::run(options, terminal)?,
         Command::Doctor { setup, model } => return doctor::run(&setup, &data()?, model, terminal).await,
         Command::Tasks { action, status, limit } => {

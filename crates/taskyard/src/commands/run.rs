@@ -18,8 +18,7 @@ pub async fn run(data: &DataFolder, run: Run, terminal: Terminal) -> Result<Exit
     }
     let budget = budget(run.budget)?;
     let client = Client::for_tenant(data)?;
-    let title = one_line(brief.lines().next().unwrap_or(brief));
-    let rest = (title != brief).then_some(brief);
+    let (title, rest) = titled(brief);
 
     let work = match &run.checkout.repo {
         None => {
@@ -27,7 +26,7 @@ pub async fn run(data: &DataFolder, run: Run, terminal: Terminal) -> Result<Exit
             client
                 .post(
                     "/v1/tasks",
-                    json!({"title": title, "description": rest, "assigned_to": agent, "budget_usd": budget}),
+                    json!({"title": title, "description": rest, "assigned_to": agent, "executor": run.executor, "budget_usd": budget}),
                 )
                 .await?
         }
@@ -46,12 +45,19 @@ pub async fn run(data: &DataFolder, run: Run, terminal: Terminal) -> Result<Exit
             client
                 .post(
                     "/internal/loop-runs",
-                    json!({"repo": repo, "ticket": ticket, "agent_profile": run.agent, "budget_usd": budget}),
+                    json!({"repo": repo, "ticket": ticket, "agent_profile": run.agent, "executor": run.executor, "budget_usd": budget}),
                 )
                 .await?
         }
     };
     Watch { client: &client, terminal, passes_gates: run.yes }.follow_new(&plain(&work["id"])).await
+}
+
+/// A title for a text, and the text if that is more than its title.
+pub fn titled(text: &str) -> (String, Option<&str>) {
+    let title = one_line(text.lines().next().unwrap_or(text));
+    let rest = (title != text).then_some(text);
+    (title, rest)
 }
 
 pub fn budget(dollars: Option<f64>) -> Result<Option<Usd>> {

@@ -1,8 +1,8 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::items;
 use super::watch::Watch;
+use super::{forks, items};
 use crate::cli::{TaskAction, Verdict};
 use crate::client::{Client, Parameters};
 use crate::exit::{Exit, bad_input};
@@ -26,6 +26,8 @@ pub async fn run(
         TaskAction::Watch { id } => {
             return Watch { client, terminal, passes_gates: false }.follow(&id.to_string()).await;
         }
+        TaskAction::Fork(fork) => return forks::fork(client, fork, terminal).await,
+        TaskAction::Compare { ids } => forks::compare(client, &ids, terminal).await?,
         TaskAction::List => {
             let page = client.get_with("/v1/tasks", &filter).await?;
             let row = |task: &Value| {
@@ -107,6 +109,8 @@ fn describe(task: &Value) -> String {
         ("Waiting", plain(&task["waiting_on"]["detail"])),
         ("Approval", plain(&task["waiting_on"]["approval_id"])),
         ("Agent", plain(&task["assigned_to"])),
+        ("Executor", plain(&task["executor"])),
+        ("Fork of", plain(&task["forked_from"]["task_id"])),
         ("Parent", plain(&task["parent_id"])),
         ("Turns", plain(&task["turns"])),
         ("Cost", dollars(&task["cost_microcents"])),

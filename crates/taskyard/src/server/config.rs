@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use axum::http::HeaderValue;
+use domain::executor::Executors;
 use domain::names::Name;
 use egress::Guard;
 use llm::{ProviderConfig, Providers};
@@ -14,6 +15,7 @@ use sandbox::Sandbox;
 use serde::Deserialize;
 use url::Url;
 
+use super::executors;
 use super::shutdown::GracefulShutdown;
 use crate::cli::Setup;
 use crate::data_folder::{DataFolder, variable};
@@ -35,6 +37,8 @@ pub struct Config {
     pub retention: Retention,
     #[serde(deserialize_with = "domain::input::or_default")]
     pub cors: Cors,
+    #[serde(deserialize_with = "domain::input::or_default")]
+    executors: BTreeMap<Name, Option<executors::Entry>>,
     pub oidc: Option<gateway::oidc::Config>,
     /// Shared by all that follows a tenant's or a model's URL.
     #[serde(skip)]
@@ -116,13 +120,9 @@ impl Config {
                 .map_err(|fault| in_file(&fault))?;
             config.file = path.canonicalize().ok();
             config.oidc.iter().try_for_each(|oidc| oidc.check()).map_err(|fault| in_file(&fault))?;
-            if let Some(missing) =
-                config.sandbox.read_only_paths.iter().find(|path| !path.is_absolute() || !path.exists())
-            {
-                return Err(in_file(&format!(
-                    "`sandbox.read_only_paths`: {missing:?} must be an absolute path that exists"
-                )));
-            }
+            check_paths("sandbox.read_only_paths", &config.sandbox.read_only_paths)
+                .map_err(|fault| in_file(&fault))?;
+            config.executors().map_err(|fault| in_file(&fault))?;
         }
         if let Some(model) = &setup.ollama {
             let provider = ProviderConfig::ollama(variable("OLLAMA_HOST").as_deref(), model);
@@ -130,6 +130,10 @@ impl Config {
                 Some(provider.map_err(|fault| bad_input(format!("OLLAMA_HOST is not an address: {fault}")))?);
         }
         Ok(config)
+    }
+
+    pub fn executors(&self) -> Result<Executors, String> {
+        executors::checked(&self.executors)
     }
 
     pub fn oidc_client_secret(&self) -> Result<Option<String>> {
@@ -157,6 +161,11 @@ impl Config {
         let hidden: Vec<PathBuf> = self.file.iter().cloned().chain(data.path().canonicalize()).collect();
         Sandbox::probe(self.sandbox.clone(), &hidden).await
     }
+}
+
+pub fn check_paths(key: &str, paths: &[PathBuf]) -> Result<(), String> {
+    let missing = paths.iter().find(|path| !path.is_absolute() || !path.exists());
+    missing.map_or(Ok(()), |path| Err(format!("`{key}`: {path:?} must be an absolute path that exists")))
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 pub mod config;
 pub mod database;
+mod executors;
 mod shutdown;
 pub mod telemetry;
 mod upkeep;
@@ -94,12 +95,14 @@ impl Server {
             agents: config.workers.max_concurrent.get().into(),
             jobs: config.workers.max_jobs.get().into(),
         };
-        let graceful_shutdown = config.graceful_shutdown;
+        let (graceful_shutdown, stop_file) = (config.graceful_shutdown, data.stop_file());
         let options = Options {
             capacity,
             resumes_by_hand: graceful_shutdown.resumes_by_hand(),
             clock: Arc::new(SystemClock),
             tariff: providers.tariff(),
+            executors: config.executors().map_err(anyhow::Error::msg)?,
+            has_stop_file: Box::new(move || stop_file.exists()),
         };
         let (engine, orders, actor) = Engine::new(PgJournal::new(&database.address), options);
         let forges = Arc::new(Forges::new(Arc::clone(&config.guard)));

@@ -3,12 +3,13 @@
 use super::{admission, is_held, merging, output_of, publishing, pulls, run_of, subtasks, update_run};
 use crate::decision::Draft;
 use crate::event::Happening;
+use crate::executor::Outside;
 use crate::failure::{Failure, FailureCode};
 use crate::ids::TaskId;
 use crate::input::{head, untrusted};
 use crate::limits::{MAX_REWORK_ROUNDS, MAX_TITLE_BYTES};
 use crate::plan::HOW_TO_SPLIT;
-use crate::proof::{Review, Verification};
+use crate::proof::{Check, Review, Verification};
 use crate::rules::lifecycle::{self, Ending};
 use crate::rules::{Ruled, filing};
 use crate::run::Stage;
@@ -126,6 +127,8 @@ pub fn blank(draft: &mut Draft, id: TaskId, stage: Stage) -> Ruled<Task> {
         _ => task.workspace = parent.workspace.clone(),
     }
     task.progress.stage = Some(stage);
+    task.progress.outside =
+        run.executor.as_ref().filter(|_| matches!(stage, Stage::Develop | Stage::Subtask)).map(Outside::by);
     Ok(task)
 }
 
@@ -165,7 +168,18 @@ pub fn advance(draft: &mut Draft, id: TaskId, child: &Task) -> Ruled {
 }
 
 fn verified(draft: &mut Draft, id: TaskId, stage: &Task) -> Ruled {
-    let verification: Verification = output_of(stage)?;
+    let mut verification: Verification = output_of(stage)?;
+    if let Some(output) = run_of(draft, id)?
+        .is_evolving
+        .then(|| draft.settings().evolve.objection(&verification.changes))
+        .flatten()
+    {
+        verification.passed = false;
+        verification.checks.insert(
+            0,
+            Check { command: "no protected file is changed".to_owned(), output, ..Check::default() },
+        );
+    }
     update_run(draft, id, |run| {
         (run.work.verified_by, run.work.verification, run.work.proven) =
             (Some(stage.id), Some(verification.clone()), None);

@@ -7,12 +7,14 @@ use crate::Refusal;
 use crate::access::Principal;
 use crate::decision::Draft;
 use crate::event::Happening;
+use crate::executor::INTERNAL;
 use crate::ids::TaskId;
 use crate::input::{check_entries, check_text, head, untrusted};
 use crate::limits::{MAX_BODY_BYTES, MAX_COMMENT_BYTES, MAX_EXCERPT_BYTES, MAX_NAME_BYTES, MAX_TITLE_BYTES};
+use crate::names::Name;
 use crate::plan::ShareState;
-use crate::rules::{Ruled, filing, lifecycle, steering};
-use crate::run::{Admission, Gate, INTERNAL_EXECUTOR, NewRun, Run, RunStatus, Ticket, Work, check_executor};
+use crate::rules::{Ruled, filing, lifecycle, outside, steering};
+use crate::run::{Admission, Gate, NewRun, Run, RunStatus, Ticket, Work};
 use crate::status::Status;
 use crate::task::{Brief, Task, TaskKind};
 use crate::tracking::Tracked;
@@ -35,7 +37,9 @@ pub fn submit(draft: &mut Draft, by: &Principal, new: &NewRun) -> Ruled<(TaskId,
 fn check(draft: &Draft, new: &NewRun, handling: &Handling) -> Ruled {
     let rules = &draft.settings().loop_engineering;
     rules.permits(&new.repo)?;
-    check_executor(new.executor.as_ref().unwrap_or(&rules.executor))?;
+    if executor_of(draft, new)?.is_some() {
+        outside::check_agent(draft, &handling.developer())?;
+    }
     Gate::parse_all(&handling.human_gates)?;
     check_ticket(&new.ticket)?;
     check_entries("acceptance_criteria", &new.acceptance_criteria)?;
@@ -44,6 +48,10 @@ fn check(draft: &Draft, new: &NewRun, handling: &Handling) -> Ruled {
         .try_for_each(|text| check_text("acceptance_criteria", text, MAX_EXCERPT_BYTES))?;
     draft.board.repo(&new.repo)?;
     handling.agents().iter().try_for_each(|agent| draft.board.agent("agent_profile", agent).map(drop))
+}
+
+fn executor_of(draft: &Draft, new: &NewRun) -> Ruled<Option<Name>> {
+    outside::choose(draft, new.executor.as_ref().unwrap_or(&draft.settings().loop_engineering.executor))
 }
 
 fn check_ticket(ticket: &Ticket) -> Ruled {
@@ -74,6 +82,7 @@ pub fn start(
 ) -> Ruled<TaskId> {
     check(draft, new, handling)?;
     filing::check_room(draft)?;
+    let executor = executor_of(draft, new)?;
     let mut task = filing::blank(draft, TaskKind::LoopRun, new.ticket.title.clone());
     task.run_id = Some(task.id);
     task.budget = Some(filing::budget_for(draft, by, new.budget_usd)?);
@@ -83,6 +92,8 @@ pub fn start(
         ticket_id: new.ticket.id.clone(),
         branch: branch_name(&new.ticket.id, task.id),
         developer: handling.developer(),
+        executor: executor.clone(),
+        is_evolving: false,
         status: RunStatus::Inbox,
         asked_budget: new.budget_usd,
         tracked,
@@ -108,7 +119,10 @@ pub fn start(
     admission::assess_and_announce(draft, id)?;
     draft.emit(
         Some(id),
-        Happening::LoopExecutor { executor: INTERNAL_EXECUTOR, agent_profile: handling.developer() },
+        Happening::LoopExecutor {
+            executor: executor.map_or(INTERNAL.to_owned(), |name| name.to_string()),
+            agent_profile: handling.developer(),
+        },
     );
     admission::admit(draft, id)?;
     Ok(id)

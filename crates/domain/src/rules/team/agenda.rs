@@ -77,8 +77,9 @@ pub fn hold_back(draft: &mut Draft, task: &Task) -> Ruled<Option<Verdict>> {
     // An agent that waits for its children has not given its last word.
     let is_waiting = draft.board.live_children(task.id).next().is_some();
     let agenda = &task.progress.team.agenda;
-    let grants =
-        (task.kind == TaskKind::Agent && !is_waiting).then(|| draft.board.grants(task)).transpose()?;
+    let grants = (task.kind == TaskKind::Agent && task.progress.outside.is_none() && !is_waiting)
+        .then(|| draft.board.grants(task))
+        .transpose()?;
     let Some(problem) = grants.and_then(|grants| agenda.unfinished(grants.agent.loop_type)) else {
         return Ok(None);
     };

@@ -26,7 +26,9 @@ pub fn update_record(draft: &mut Draft, agent: &Name, change: impl FnOnce(&mut T
 
 /// A loop run counts for its developer, as a whole. Parts of runs, reviews and a chat's turns count for nobody.
 pub fn count_ending(draft: &mut Draft, task: &Task) -> Ruled {
-    let is_a_part = task.run_id.or(task.session_id).is_some() || task.progress.team.reviews_round.is_some();
+    let is_a_part = task.run_id.or(task.session_id).is_some()
+        || task.progress.team.reviews_round.is_some()
+        || task.progress.part.is_some();
     let agent = match (&task.run, task.kind) {
         (Some(run), _) => Some(&run.developer),
         (None, TaskKind::Agent) if !is_a_part && task.progress.attempt > 0 => task.assigned_to.as_ref(),

@@ -1,0 +1,163 @@
+//! What an outside agent does, as steps of the task: its model calls, its tools' results and its files.
+
+use domain::executor::Request;
+use domain::failure::{Failure, FailureCode};
+use domain::host::{Intent, Ruling, Verdict};
+use domain::input::abridge;
+use domain::limits::MAX_TOOL_OUTPUT_BYTES;
+use domain::provider::Protocol;
+use domain::transcript::{CallName, Message, Part, Reply, Stop, ToolCall, ToolOutcome, ToolResult};
+use llm::{Model, Relayed};
+use serde_json::Value;
+use tokio::sync::oneshot;
+
+use super::proxy::{Answer, Call};
+use super::{Escort, acp};
+use crate::Halt;
+use crate::ending::Ending;
+use crate::session::Session;
+
+const UNSEEN: &str = "Outcome unknown: the agent was stopped, or did not show its model this call's result.";
+
+impl Escort<'_, '_> {
+    /// Makes its files durable, unless they break the agent's `paths`.
+    pub(super) async fn save(&mut self) -> Result<Option<Ending>, Halt> {
+        let Session { link, workspace, agent, .. } = &mut self.session;
+        let breach = workspace.snapshot_within(agent.paths.as_ref()).await?;
+        link.record.files = Some(workspace.files().clone());
+        let Some(breach) = breach else { return Ok(None) };
+        self.close_calls(&[]);
+        Ok(Some(Ending::Mendable {
+            advice: format!("All your last step's changes to files were undone: {breach}."),
+            failure: Failure::new(
+                FailureCode::ToolDenied,
+                format!("the executor kept making changes that it may not: {breach}"),
+            ),
+        }))
+    }
+
+    /// Gives each open call its result, from those that are known by their call's id.
+    pub(super) fn close_calls(&mut self, known: &[(&str, String, bool)]) {
+        let Some((first, calls)) = self.session.transcript.open_calls() else { return };
+        let result = |(position, call): (u32, &ToolCall)| {
+            let (outcome, content) = match known.iter().rfind(|(id, ..)| *id == call.id) {
+                Some((_, content, false)) => (ToolOutcome::Ok, content.as_str()),
+                Some((_, content, true)) => (ToolOutcome::Failed, content.as_str()),
+                None => (ToolOutcome::Unknown, UNSEEN),
+            };
+            ToolResult::new(
+                CallName { position, ..first },
+                call.name.clone(),
+                outcome,
+                abridge(content, MAX_TOOL_OUTPUT_BYTES),
+            )
+        };
+        let results: Vec<ToolResult> = (first.position..).zip(calls).map(result).collect();
+        results.into_iter().for_each(|result| self.session.add(Message::Tool(result)));
+    }
+
+    pub(super) async fn relay(
+        &mut self,
+        Call { protocol, headers, body, answer }: Call,
+    ) -> Result<Verdict, Halt> {
+        let body = serde_json::from_str::<Value>(&self.session.link.redact(&body).await?);
+        let prepared = body.map_err(|fault| format!("the body is not JSON: {fault}")).and_then(|body| {
+            let model = self.model_for(protocol, &body)?;
+            self.close_calls(&llm::results_in(&body).collect::<Vec<_>>());
+            let (max_tokens, earlier_output_tokens) =
+                (self.session.agent.max_tokens.get(), self.session.transcript.output_tokens());
+            Ok((model.prepare_relay(Relayed { headers, body, max_tokens, earlier_output_tokens })?, model))
+        });
+        let ((request, upstream), model) = match prepared {
+            Ok(prepared) => prepared,
+            Err(fault) => {
+                self.setback = Some(Failure::new(
+                    FailureCode::Validation,
+                    format!("the executor's request was refused: {fault}"),
+                ));
+                _ = answer.send(Answer::Refused(fault));
+                return Ok(Verdict::Proceed);
+            }
+        };
+
+        let Session { link, equipment, .. } = &mut self.session;
+        let _slot = link.slot(model.slots()).await?;
+        let hold = match link
+            .report(Intent::Ask { model: model.name.clone(), ask: request.ask, otherwise: None })
+            .await?
+        {
+            Verdict::Ask(hold) => hold,
+            other => return Ok(other),
+        };
+        _ = answer.send(Answer::Sent(upstream));
+        let outcome = link.ask(&model, (hold, request), &equipment.shutdown, true).await;
+        self.setback = outcome.as_ref().err().map(|error| error.failure.clone());
+        if let Ok(reply) = outcome {
+            self.sees_calls |= reply.stop == Stop::ToolUse;
+            self.session.add(Message::Assistant(reply));
+        }
+        Ok(self.session.link.report(Intent::Proceed).await?)
+    }
+
+    /// It may name any priced model of the provider that the task's agent has for that protocol.
+    fn model_for(&self, protocol: Protocol, body: &Value) -> Result<Model, String> {
+        let name = body["model"].as_str().ok_or("the request names no `model`")?;
+        domain::input::check_text("model", name, domain::limits::MAX_NAME_BYTES)
+            .map_err(|fault| fault.to_string())?;
+        self.session.lineup.speaking(protocol)?.sibling(name).map_err(|unusable| unusable.to_string())
+    }
+
+    pub(super) async fn permit(
+        &mut self,
+        request: Request,
+        answer: oneshot::Sender<bool>,
+    ) -> Result<Verdict, Halt> {
+        let link = &mut self.session.link;
+        let request = serde_json::from_str(&link.redact(&serde_json::json!(request).to_string()).await?)
+            .map_err(super::failed)?;
+        Ok(match link.report(Intent::Permit(request)).await? {
+            Verdict::Call(rulings) => {
+                _ = answer.send(rulings == [Ruling::Run]);
+                Verdict::Proceed
+            }
+            other => other,
+        })
+    }
+
+    pub(super) async fn note(&mut self, step: acp::Step) -> Result<Verdict, Halt> {
+        if !self.sees_calls {
+            let (link, id) = (&self.session.link, String::new());
+            let arguments = abridge(&link.redact(&step.arguments.to_string()).await?, MAX_TOOL_OUTPUT_BYTES);
+            let output = link.redact(&step.output).await?;
+            self.add_reply(
+                Part::Call(ToolCall { id, name: step.kind, arguments, opaque: None }),
+                Stop::ToolUse,
+            );
+            self.close_calls(&[("", output, step.has_failed)]);
+        }
+        Ok(self.session.link.report(Intent::Proceed).await?)
+    }
+
+    /// Makes what it said the transcript's last word, unless its model's was that or it said nothing.
+    pub(super) async fn record_result(&mut self, said: &str) -> Result<(), Halt> {
+        let text = abridge(&self.session.link.redact(said.trim()).await?, super::process::MAX_RESULT_BYTES);
+        let last =
+            self.session.transcript.turn().map(|turn| turn.reply).filter(|reply| reply.stop == Stop::End);
+        if last.is_none_or(|last| !text.is_empty() && last.text().trim() != text) {
+            self.add_reply(Part::Text { text, opaque: None }, Stop::End);
+        }
+        Ok(())
+    }
+
+    /// One that no call paid for.
+    fn add_reply(&mut self, part: Part, stop: Stop) {
+        let model = self.session.lineup.current().name.clone();
+        self.session.add(Message::Assistant(Reply {
+            model,
+            parts: vec![part],
+            stop,
+            usage: None,
+            request_bytes: 0,
+        }));
+    }
+}

@@ -1,0 +1,249 @@
+//! The one agent loop.
+
+use std::sync::Arc;
+
+use domain::failure::{Failure, FailureCode};
+use domain::host::{CallRequest, Intent, Ruling, Verdict};
+use domain::ids::CallId;
+use domain::limits::MAX_CORRECTIONS;
+use domain::tool::Tool;
+use domain::transcript::{CallName, Message, Source, ToolCall};
+use llm::{CallError, Prompt, Remedy, Request};
+use tokio::sync::Semaphore;
+
+use crate::calling::Caller;
+use crate::compaction::{self, Compactor, Fold, Squeeze};
+use crate::ending::{self, Ending};
+use crate::repetition::{self, Course};
+use crate::session::Session;
+use crate::tools::{self, Connections, Invocation};
+use crate::{Equipment, Halt, Link};
+
+/// Works on an `agent` task until it ends or the engine takes it back.
+pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt> {
+    let mut own = OwnLoop::new(Session::resume(link, equipment).await?);
+    loop {
+        let (mut intent, question) = own.next_step();
+        own.preview(&mut intent).await?;
+        let _slot = match own.slots_for(&intent) {
+            Some(slots) => Some(own.session.link.slot(&slots).await?),
+            None => None,
+        };
+        // One commit records the last step and rules on the next.
+        match (own.session.link.report(intent).await?, question) {
+            (Verdict::Ask(hold), Some(question)) => own.ask(hold, question).await,
+            (Verdict::Call(rulings), _) => own.call(rulings).await?,
+            (Verdict::Comments, _) => own.session.read_comments().await?,
+            (Verdict::Proceed, _) => {}
+            _ => return Ok(()),
+        }
+    }
+}
+
+struct OwnLoop<'a, 'job> {
+    session: Session<'a, 'job>,
+    connections: Connections,
+    /// A turn that ends while they work is no answer yet, and so need not fit the output schema.
+    may_have_children: bool,
+    without_reasoning: bool,
+    squeeze: Squeeze,
+    /// Of the request just made.
+    error: Option<CallError>,
+}
+
+/// A request for the next reply or, with a fold, for a summary.
+struct Question {
+    request: Request,
+    fold: Option<Fold>,
+}
+
+impl<'a, 'job> OwnLoop<'a, 'job> {
+    fn new(session: Session<'a, 'job>) -> Self {
+        let may_have_children = session.link.job.task.progress.team.works_beside_children;
+        let (connections, without_reasoning, squeeze, error) = Default::default();
+        Self { session, connections, may_have_children, without_reasoning, squeeze, error }
+    }
+
+    /// What the transcript calls for, and the question if that is to ask the model.
+    fn next_step(&mut self) -> (Intent, Option<Question>) {
+        if let Some(intent) = self.follow_turn() {
+            return (intent, None);
+        }
+        self.session.add_prompt_if_lacking(&[]);
+        while let Some(error) = self.error.take().or_else(|| self.session.lineup.current().resting()) {
+            if let Some(intent) = self.get_past(error) {
+                return (intent, None);
+            }
+        }
+        let question = self.question();
+        let (model, otherwise) =
+            (self.session.lineup.current().name.clone(), self.session.lineup.setback().and_then(waiting_out));
+        (Intent::Ask { model, ask: question.request.ask, otherwise: otherwise.map(Box::new) }, Some(question))
+    }
+
+    /// In a session, a write comes with its diff. Only the next call's can be known, so a later write waits its turn.
+    async fn preview(&mut self, intent: &mut Intent) -> Result<(), Halt> {
+        let (Intent::Call { calls, .. }, Some(_)) = (intent, self.session.link.job.task.session_id) else {
+            return Ok(());
+        };
+        let is_write = |call: &CallRequest| matches!(call.tool.parse(), Ok(Tool::WriteFile | Tool::EditFile));
+        let later = calls[1..].iter().take_while(|call| !is_write(call)).cloned();
+        let next = self
+            .session
+            .transcript
+            .open_calls()
+            .and_then(|(_, open)| Invocation::parse(open[0], self.session.grants).ok());
+        let diff = match next {
+            Some(invocation) => self.caller().preview(&invocation).await?,
+            None => None,
+        };
+        *calls = [CallRequest { diff, ..calls[0].clone() }].into_iter().chain(later).collect();
+        Ok(())
+    }
+
+    /// A change runs alone, so only the first call can be a command that is about to run.
+    fn slots_for(&self, intent: &Intent) -> Option<Arc<Semaphore>> {
+        match intent {
+            Intent::Ask { .. } => Some(Arc::clone(self.session.lineup.current().slots())),
+            Intent::Call { calls, .. } if calls[0].tool.parse() == Ok(Tool::RunCommand) => {
+                Some(Arc::clone(self.session.workspace.command_slots()))
+            }
+            _ => None,
+        }
+    }
+
+    /// `None` if the model is to be asked again.
+    fn follow_turn(&mut self) -> Option<Intent> {
+        if let Some((first, calls)) = self.session.transcript.open_calls() {
+            let request = |call: &ToolCall| CallRequest {
+                tool: call.name.clone(),
+                arguments: Invocation::checked_arguments(call, self.session.grants),
+                diff: None,
+            };
+            return Some(Intent::Call { first, calls: calls.into_iter().map(request).collect() });
+        }
+        self.session.open();
+        match ending::judge(
+            &self.session.transcript.turn()?,
+            self.session.link.job.task.id,
+            self.session.wanted(),
+        ) {
+            Ending::Done(outcome) => return Some(Intent::Finish(Ok(outcome))),
+            Ending::Mendable { .. } if std::mem::take(&mut self.may_have_children) => {
+                return Some(Intent::Await);
+            }
+            Ending::Mendable { advice, .. } if self.session.transcript.corrections() < MAX_CORRECTIONS => {
+                self.session.add(Message::User { content: advice, source: Source::Correction });
+            }
+            Ending::Mendable { failure, .. } | Ending::Failed(failure) => {
+                return Some(Intent::Finish(Err(failure)));
+            }
+            Ending::NotYet => match repetition::judge(&self.session.transcript.0) {
+                Course::Moving => {}
+                Course::Circling => self
+                    .session
+                    .add(Message::User { content: repetition::NUDGE.into(), source: Source::Nudge }),
+                Course::Stuck => {
+                    let problem =
+                        "it kept making the same calls with the same results, also after it was told so";
+                    return Some(Intent::Finish(Err(Failure::new(FailureCode::NoProgress, problem))));
+                }
+            },
+        }
+        None
+    }
+
+    /// `None` if another request can be made at once.
+    fn get_past(&mut self, error: CallError) -> Option<Intent> {
+        let fallen_back =
+            self.session.lineup.fall_back(error).map(|switch| self.session.link.record.switches.push(switch));
+        let error = fallen_back.err()?;
+        let can_mend = match error.remedy {
+            Remedy::DropReasoning => !std::mem::replace(&mut self.without_reasoning, true),
+            _ if error.failure.code == FailureCode::ContextOverflow => {
+                self.compactor().squeeze(&self.session.transcript.0, &mut self.squeeze)
+            }
+            _ => false,
+        };
+        (!can_mend).then(|| waiting_out(&error).unwrap_or(Intent::Finish(Err(error.failure))))
+    }
+
+    fn question(&self) -> Question {
+        let (messages, specs, task) =
+            (&self.session.transcript.0, tools::specs(self.session.grants), &self.session.link.job.task);
+        let prompt = Prompt {
+            messages: &compaction::view(messages),
+            continues: self.session.transcript.continued_reply().filter(|_| !self.without_reasoning),
+            tools: &specs.iter().map(|spec| &**spec).collect::<Vec<_>>(),
+            max_tokens: self.session.agent.max_tokens.get(),
+            reasoning_effort: self.session.agent.reasoning_effort,
+            cache_key: &task.session_id.unwrap_or(task.id).to_string(),
+            without_reasoning: self.without_reasoning,
+        };
+        let (model, fold) = (self.session.lineup.current(), self.compactor().plan(messages, &self.squeeze));
+        let request = match &fold {
+            Some(fold) => model.prepare(&Prompt {
+                messages: &fold.prompt(messages),
+                continues: None,
+                tools: &[],
+                ..prompt
+            }),
+            None => model.prepare(&prompt),
+        };
+        Question { request, fold }
+    }
+
+    async fn ask(&mut self, hold: CallId, Question { request, fold }: Question) {
+        let Session { link, equipment, lineup, .. } = &mut self.session;
+        match link.ask(lineup.current(), (hold, request), &equipment.shutdown, fold.is_none()).await {
+            Ok(reply) => {
+                let answer = match fold {
+                    Some(fold) => Message::Summary(fold.into_summary(reply)),
+                    None => Message::Assistant(reply),
+                };
+                self.squeeze.note(&answer);
+                self.session.add(answer);
+            }
+            Err(error) => self.error = Some(error),
+        }
+    }
+
+    /// Gives each call that was ruled on its one result.
+    async fn call(&mut self, rulings: Vec<Ruling>) -> Result<(), Halt> {
+        let Some((first, calls)) = self.session.transcript.open_calls() else { return Ok(()) };
+        let calls: Vec<ToolCall> = calls.into_iter().take(rulings.len()).cloned().collect();
+        for ((position, call), ruling) in (first.position..).zip(calls).zip(rulings) {
+            let Some(result) = self.caller().call(CallName { position, ..first }, call, ruling).await? else {
+                break;
+            };
+            self.may_have_children |= matches!(&*result, Message::Tool(it) if matches!(it.tool.parse(), Ok(Tool::CreateTask | Tool::DispatchWorkflow)));
+            self.session.transcript.0.push(result);
+        }
+        Ok(())
+    }
+
+    fn caller(&mut self) -> Caller<'_, 'job, 'a> {
+        Caller {
+            link: self.session.link,
+            workspace: &mut self.session.workspace,
+            equipment: self.session.equipment,
+            connections: &self.connections,
+            paths: self.session.agent.paths.as_ref(),
+            criteria: self.session.dossier.run_brief.as_ref().map_or(&[], |run| &run.acceptance_criteria),
+        }
+    }
+
+    fn compactor(&self) -> Compactor {
+        Compactor::new(&self.session.agent, self.session.lineup.current().context_tokens)
+    }
+}
+
+/// `None` for an error that time will not mend.
+fn waiting_out(CallError { failure, remedy }: &CallError) -> Option<Intent> {
+    let ms = |wait: std::time::Duration| u64::try_from(wait.as_millis()).unwrap_or(u64::MAX);
+    match *remedy {
+        Remedy::Retry(after) => Some(Intent::Retry { failure: failure.clone(), after_ms: after.map(ms) }),
+        Remedy::Rest(left) => Some(Intent::Wait { detail: failure.message.clone(), ms: ms(left) + 1 }),
+        Remedy::DropReasoning | Remedy::None => None,
+    }
+}

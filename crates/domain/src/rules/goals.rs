@@ -1,0 +1,180 @@
+//! Evolve: turning goals into loop runs, and the stop that holds those and the bank's rounds.
+
+use std::sync::Arc;
+
+use super::runs::tickets;
+use super::{Ruled, configuration, lifecycle, schedules};
+use crate::Refusal;
+use crate::access::{Principal, Role};
+use crate::decision::Draft;
+use crate::event::Happening;
+use crate::goal::{Goal, KeptGoal};
+use crate::ids::TaskId;
+use crate::names::{Name, ScheduleName};
+use crate::run::{NewRun, Ticket};
+use crate::schedule::{Cadence, Errand, Schedule};
+use crate::stop::{Flip, StopScope};
+use crate::task::{Task, TaskKind};
+use crate::tenant::{Definition, DefinitionName};
+use crate::triage::Handling;
+
+/// Why evolve stands still, if it does.
+fn stop_reason(draft: &Draft) -> Option<String> {
+    let by_hand = draft
+        .board
+        .tenant
+        .evolve_stop
+        .as_ref()
+        .map(|switch| format!("{} has stopped evolve", switch.by.name));
+    draft.has_stop_file.then(|| "the data folder has a `STOP` file".to_owned()).or(by_hand)
+}
+
+pub fn check_going(draft: &Draft) -> Ruled {
+    stop_reason(draft).map_or(Ok(()), |reason| Err(Refusal::WrongState(reason)))
+}
+
+fn is_evolving(task: &Task) -> bool {
+    task.kind == TaskKind::Round || task.run.as_ref().is_some_and(|run| run.is_evolving)
+}
+
+/// Why the task may not go on, if it is evolve's and that is stopped.
+pub fn holds(draft: &Draft, task: &Task) -> Option<String> {
+    stop_reason(draft).filter(|_| {
+        task.parent_id.iter().flat_map(|id| draft.board.lineage(*id)).any(|above| is_evolving(above))
+    })
+}
+
+pub fn flip(draft: &mut Draft, flip: &Flip) -> Ruled {
+    let switch = flip.by(&draft.actor, draft.now);
+    if switch.is_none() && draft.has_stop_file {
+        return Err(Refusal::WrongState(
+            "the data folder has a `STOP` file, which the operator must remove".to_owned(),
+        ));
+    }
+    draft.update_tenant(|tenant| tenant.evolve_stop = switch);
+    announce(draft)
+}
+
+/// Tenants that do not use evolve hear nothing of the file.
+pub fn follow_stop_file(draft: &mut Draft) -> Ruled {
+    let is_used =
+        draft.board.goals().next().is_some() || draft.board.live_tasks().any(|task| is_evolving(task));
+    if is_used { announce(draft) } else { Ok(()) }
+}
+
+fn announce(draft: &mut Draft) -> Ruled {
+    let (scope, given) =
+        (StopScope::Evolve, draft.board.tenant.evolve_stop.as_ref().and_then(|switch| switch.reason.clone()));
+    draft.emit(
+        None,
+        stop_reason(draft).map_or(Happening::StopReleased { scope }, |usual| Happening::StopEngaged {
+            scope,
+            reason: given.or(Some(usual)),
+        }),
+    );
+    refresh_work(draft)
+}
+
+pub fn refresh_work(draft: &mut Draft) -> Ruled {
+    draft.money_moved = true;
+    draft
+        .board
+        .clone()
+        .live_tasks()
+        .filter(|task| is_evolving(task))
+        .try_for_each(|task| lifecycle::refresh_subtree(draft, task.id))
+}
+
+/// An edit of what is wanted makes a goal due again.
+pub fn checked(draft: &Draft, id: &Name, goal: &Goal) -> Ruled<Definition> {
+    draft.board.repo(&goal.repo)?;
+    draft.settings().loop_engineering.permits(&goal.repo)?;
+    goal.agent_profile.iter().try_for_each(|agent| draft.board.agent("agent_profile", agent).map(drop))?;
+    let wanted = |goal: &Goal| {
+        (goal.repo.clone(), goal.title.clone(), goal.description.clone(), goal.acceptance_criteria.clone())
+    };
+    let earlier =
+        draft.board.goals().find(|(known, kept)| *known == id && wanted(&kept.goal) == wanted(goal));
+    Ok(Definition::Goal(Arc::new(KeptGoal {
+        goal: goal.clone(),
+        last_run: earlier.and_then(|(_, kept)| kept.last_run),
+    })))
+}
+
+/// The schedule exists while there are goals.
+pub fn follow_changes(draft: &mut Draft) {
+    let (name, cadence) = (
+        DefinitionName::Schedule(ScheduleName::of_goals()),
+        Cadence::Cron(draft.settings().evolve.timetable()),
+    );
+    match draft.board.goals().count() {
+        1.. => schedules::set(draft, name, Schedule::new(cadence, Errand::Goal, None)),
+        0 => configuration::remove(draft, &name),
+    }
+}
+
+/// By priority, and then the one that has been due for longest.
+fn next_due(draft: &Draft) -> Option<Name> {
+    let may_start = |id: &Name, goal: &Goal| {
+        draft.board.live_run(&goal.repo, &ticket_id(id)).is_none()
+            && draft.settings().loop_engineering.permits(&goal.repo).is_ok()
+    };
+    let startable = draft.board.goals().filter(|(id, kept)| may_start(id, &kept.goal));
+    let due = startable.filter_map(|(id, kept)| {
+        Some((kept.goal.priority, kept.due_at().filter(|at| *at <= draft.now)?, id.clone()))
+    });
+    due.min().map(|(.., id)| id)
+}
+
+pub fn run_next(draft: &mut Draft) -> Ruled<TaskId> {
+    check_going(draft)?;
+    run(draft, &next_due(draft).ok_or_else(|| Refusal::WrongState("no goal is due".to_owned()))?)
+}
+
+fn ticket_id(goal: &Name) -> String {
+    format!("goal-{goal}")
+}
+
+pub fn run(draft: &mut Draft, id: &Name) -> Ruled<TaskId> {
+    let name = DefinitionName::Goal(id.clone());
+    let version = draft.board.definitions.get(&name).ok_or(Refusal::NotFound("goal"))?.version;
+    let goal =
+        draft.board.goals().find(|(known, _)| *known == id).ok_or(Refusal::NotFound("goal"))?.1.goal.clone();
+    // An admin set its budget.
+    let (by, now) = (Principal { actor: draft.actor.clone(), role: Role::Admin }, draft.now);
+    let run = start(draft, &by, &goal, ticket_id(id))?;
+    configuration::store(
+        draft,
+        name,
+        Definition::Goal(Arc::new(KeptGoal { goal, last_run: Some((run, now)) })),
+        version,
+    );
+    Ok(run)
+}
+
+pub fn run_once(draft: &mut Draft, by: &Principal, goal: &Goal) -> Ruled<TaskId> {
+    let unique: TaskId = draft.new_id();
+    start(draft, by, goal, format!("goal-{:08x}", (unique.0.as_u128() >> 16) as u32))
+}
+
+fn start(draft: &mut Draft, by: &Principal, goal: &Goal, ticket: String) -> Ruled<TaskId> {
+    check_going(draft)?;
+    if let Some(live) = draft.board.live_run(&goal.repo, &ticket) {
+        return Err(Refusal::WrongState(format!("its run {live} has not ended")));
+    }
+    let ticket = Ticket {
+        source: Some("evolve".to_owned()),
+        id: ticket,
+        title: goal.title.clone(),
+        body: goal.description.clone(),
+        ..Ticket::default()
+    };
+    let handling = Handling { agent_profile: goal.agent_profile.clone(), ..Handling::default() };
+    let new = NewRun {
+        acceptance_criteria: goal.acceptance_criteria.clone(),
+        budget_usd: goal.budget_usd,
+        ..NewRun::of(goal.repo.clone(), ticket, handling.clone())
+    };
+    let id = tickets::start(draft, by, &new, &handling, None)?;
+    draft.update(id, |task| task.run.iter_mut().for_each(|run| run.is_evolving = true)).map(|()| id)
+}

@@ -1,0 +1,85 @@
+use std::sync::Arc;
+
+use domain::Refusal;
+use domain::command::UserCommand;
+use domain::fork::{ForkedFrom, Inheritance, NewFork};
+use domain::ids::TaskId;
+use domain::task::TaskKind;
+use domain::transcript::Message;
+use store::Paging;
+use utoipa_axum::routes;
+
+use super::{Routes, tasks};
+use crate::App;
+use crate::auth::Caller;
+use crate::extract::{Path, Query, WaitQuery};
+use crate::problem::{Problem, Result};
+use crate::submit::{Rendered, Submission};
+use crate::views::TaskView;
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(fork_task))
+}
+
+/// File a task that starts from this one's transcript and files, as they were after one of its steps.
+#[utoipa::path(
+    post, path = "/v1/tasks/{id}/fork", tag = "tasks", security(("bearer" = ["member"])),
+    params(WaitQuery), request_body = NewFork, responses((status = CREATED, body = TaskView))
+)]
+async fn fork_task(
+    caller: Caller,
+    Path(id): Path<TaskId>,
+    Query(wait): Query<WaitQuery>,
+    request: Submission,
+) -> Result<Rendered> {
+    let (new, wait, app): (NewFork, _, _) = (request.decode()?, wait.duration()?, &request.app);
+    let mut inheritance = inheritance(app, &caller, id, new.step).await?;
+    inheritance.from.task_id = id;
+    if new.model.is_some() {
+        app.model(&*caller.board(app)?, new.model.clone())
+            .map_err(|unusable| Problem::invalid("model", unusable))?;
+    }
+    let command = UserCommand::Fork { new, inheritance: Arc::new(inheritance) };
+    tasks::file(&caller, &request, command, wait, tasks::show_task, "/v1/tasks").await
+}
+
+async fn inheritance(app: &App, caller: &Caller, id: TaskId, step: u32) -> Result<Inheritance> {
+    let (task, _) = tasks::find(app, caller, id).await?;
+    if task.kind != TaskKind::Agent {
+        return Err(Refusal::WrongState(format!("only an agent's task has steps; fork one of this one's children, which /v1/tasks?parent_id={id} lists")).into());
+    }
+    // The files of a step that it inherited lie with its original.
+    if let Some(from) = task.progress.forked_from.filter(|from| step < from.step) {
+        return Box::pin(inheritance(app, caller, from.task_id, step)).await;
+    }
+    tasks::check_transcript(&task)?;
+    if task.workspace_expired {
+        return Err(Refusal::Expired("the task's workspace").into());
+    }
+    let mut messages = caller.reads(app).messages(&task, Paging::everything()).await?.items;
+    // What was recorded after the task was read goes with later files. In a session it may be another turn's.
+    messages.truncate(task.progress.messages as usize);
+    let replies: Vec<_> =
+        messages.iter().filter(|it| it.task_id == id && matches!(it.body, Message::Assistant(_))).collect();
+    let (kept, files) = match replies.get(step as usize) {
+        Some(next) => (next.position as usize, next.files.clone().unwrap_or_default()),
+        None if replies.is_empty() => {
+            return Err(Refusal::WrongState("the task has taken no step yet".to_owned()).into());
+        }
+        None if replies.len() == step as usize => (messages.len(), task.workspace.files.clone()),
+        None => return Err(Problem::invalid("step", format!("the task has taken {} steps", replies.len()))),
+    };
+    messages.truncate(kept);
+    let earlier = task.progress.forked_from.map(|from| from.inherited_cost_microcents);
+    let inherited_cost_microcents = messages
+        .iter()
+        .filter(|it| it.task_id == id)
+        .filter_map(|it| it.cost)
+        .chain(earlier)
+        .fold(Default::default(), std::ops::Add::add);
+    Ok(Inheritance {
+        from: ForkedFrom { task_id: id, step, inherited_cost_microcents },
+        messages: messages.into_iter().map(|it| Arc::new(it.body)).collect(),
+        workspace: domain::task::Workspace { files, ..task.workspace },
+    })
+}
