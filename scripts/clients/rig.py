@@ -49,15 +49,21 @@ class Api:
             raise AssertionError(f"{method} {path}: {error.code} {error.read().decode()}") from None
 
 
-def listen(answer: Callable[[bytes, dict[str, str]], str], content_type: str = "text/plain") -> str:
-    """Answers each POST from its body and headers until the process ends. Returns the address."""
+def listen(answer: Callable[[bytes, dict[str, str]], Json], content_type: str = "text/plain") -> str:
+    """Answers each POST from its body and headers until the process ends. Returns the address.
+
+    An answer that is not text is sent as JSON.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
-            text = answer(self.rfile.read(int(self.headers["content-length"])), dict(self.headers))
+            said = answer(self.rfile.read(int(self.headers["content-length"])), dict(self.headers))
+            kind, text = (
+                (content_type, said) if isinstance(said, str) else ("application/json", json.dumps(said))
+            )
             try:
                 self.send_response(200)
-                self.send_header("content-type", content_type)
+                self.send_header("content-type", kind)
                 self.end_headers()
                 self.wfile.write(text.encode())
             except ConnectionError:
@@ -93,12 +99,12 @@ def scripted_model(script: Callable[[list[Json]], Json]) -> str:
 
 
 class Server:
-    def __init__(self, binary: str, folder: Path, model_url: str, log: Path | None) -> None:
+    def __init__(self, binary: str, folder: Path, model_url: str, log: Path | None, config: Json) -> None:
         self.binary, self.folder, self.log = binary, folder, log
         self.url = "http://127.0.0.1:0"
         models = {"m": {"input_usd_per_mtok": 1, "output_usd_per_mtok": 10}}
         provider = {"protocol": "openai-chat", "base_url": model_url, "models": models}
-        (folder / "config.yaml").write_text(json.dumps({"providers": {"stub": provider}}))
+        (folder / "config.yaml").write_text(json.dumps({"providers": {"stub": provider}} | (config or {})))
 
     def start(self) -> None:
         """On the port that it had before, if any."""
@@ -141,9 +147,14 @@ class Server:
 
 
 @contextmanager
-def serving(binary: str, folder: Path, model_url: str, log: Path | None = None) -> Iterator[Server]:
-    """With `log`, the server writes its debug lines there. Without, its errors go to our own."""
-    server = Server(binary, folder, model_url, log)
+def serving(
+    binary: str, folder: Path, model_url: str, log: Path | None = None, config: Json = None
+) -> Iterator[Server]:
+    """With `log`, the server writes its debug lines there. Without, its errors go to our own.
+
+    Each key of `config` replaces that of the server's config file.
+    """
+    server = Server(binary, folder, model_url, log, config)
     server.start()
     try:
         yield server

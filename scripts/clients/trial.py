@@ -66,7 +66,8 @@ def try_fuzzing(team: Api, operator: Api, examples: str, folder: str) -> None:
         effort = ["--checks", ",".join(CHECKS), "--seed", "1", "--max-examples", examples]
         subprocess.run([*map(str, program), *target, *effort, *paths], cwd=folder, check=True)
 
-    # A stream never ends, and the fuzzer writes no archives. It would revoke its own key, so keys are revoked last.
+    # A stream never ends, and the fuzzer writes no archives.
+    # It would revoke its own key, so keys are revoked last.
     fuzz(team, "--exclude-path-regex", r"^/v1/(events/stream|squads$|keys/|tenants|diagnostics)|^/metrics")
     team("GET", "/v1/settings")
     fuzz(team, "--include-path-regex", "^/v1/keys")
