@@ -1,14 +1,15 @@
 // Every page of a busy tenant, at both widths and in both themes. SCREENSHOTS names a folder to draw them into.
 
-import { AxeBuilder } from "@axe-core/playwright";
-import type { Page } from "@playwright/test";
 import { button, call, expect, gate, PHONE, RELEASE_NOTES, test } from "./rig";
+import { inspect } from "./rig/inspect";
 import { serveHandbook } from "./rig/mcp";
 import { helpDesk } from "./rig/squad";
 import type { Team } from "./rig/team";
 
 const SETTINGS =
-  "agents repositories sources search secrets keys models budgets autonomy runs stop audit".split(" ");
+  "agents executors repositories sources search secrets keys models budgets autonomy runs evolve stop audit".split(
+    " ",
+  );
 
 /** Returns each page's view, by a name. */
 async function makeBusy(team: Team) {
@@ -39,6 +40,7 @@ async function makeBusy(team: Team) {
   );
   const task = await team.file("Draft the release notes for 2.4", { description: "Keep them *short*." });
   await team.send("POST", `/v1/tasks/${task.id}/comments`, { body: "Thanks, that will do." });
+  const fork = await team.send("POST", `/v1/tasks/${task.id}/fork?wait=60`, { step: 1 });
   const delegating = await team.delegate();
   await team.file("Summarise last week's support tickets");
   model.script("Find out why", ["Reading the logs", gate().opened]);
@@ -70,11 +72,15 @@ async function makeBusy(team: Team) {
   await team.send("POST", "/v1/squads", helpDesk(team));
   await team.send("PUT", "/v1/memory/rounding", { content: "Tax is rounded to the cent, **halves up**." });
 
+  await team.send("PUT", "/v1/goals/warnings", { repo: "acme/shop", title: "Leave no compiler warnings" });
+  await team.send("PUT", "/v1/cases/tax", { from_task: run.id });
+
   return {
     board: "",
     "new-task": "?new=task",
     task: `tasks/${task.id}`,
     "task-changes": `tasks/${task.id}/changes`,
+    "task-comparison": `tasks/${fork.id}/compare`,
     "task-asking": `tasks/${asking.id}`,
     "task-delegating": `tasks/${delegating.id}`,
     run: `tasks/${run.id}`,
@@ -91,6 +97,9 @@ async function makeBusy(team: Team) {
     memory: "memory",
     runs: "runs",
     deliveries: "runs/deliveries",
+    goals: "goals",
+    bank: "bank",
+    cases: "cases",
     spend: "spend",
     ...Object.fromEntries(SETTINGS.map((part) => [`settings-${part}`, `settings/${part}`])),
     "settings-agent": "settings/agents?open=reviewer",
@@ -98,23 +107,6 @@ async function makeBusy(team: Team) {
     "settings-mcp": "settings/mcp?open=handbook",
     "settings-api": "settings/api?q=/v1/tasks",
   };
-}
-
-async function inspect(page: Page, name: string) {
-  await expect(page.getByRole("heading").first()).toBeVisible();
-  await expect(page.locator(".loading")).toHaveCount(0);
-  const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
-  const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-  expect
-    .soft(
-      serious.map(({ id, nodes }) => `${id}: ${nodes[0]?.html}`),
-      name,
-    )
-    .toEqual([]);
-  const overflow = await page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
-  expect.soft(overflow, `${name} is wider than the screen`).toBeLessThanOrEqual(0);
-  const folder = process.env.SCREENSHOTS;
-  if (folder) await page.screenshot({ path: `${folder}/${name}.png`, fullPage: true });
 }
 
 for (const [screen, viewport, colorScheme] of [

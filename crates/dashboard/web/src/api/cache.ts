@@ -8,17 +8,19 @@ import type { FeedEvent } from "./types";
 export type Topic = keyof typeof CONCERNS | `task:${string}` | `files:${string}` | "fixed";
 
 const CONCERNS = {
-  board: /^(task|loop|approval|cost|run|node|session)\.|^agent\.plan_updated/,
+  board: /^(task|loop|approval|cost|run|node|session)\.|^agent\.(plan_updated|executor_started)/,
   approvals: /^(approval|settings)\./,
   spend: /^(cost|settings|tenant)\.|^loop\.status_changed/,
-  configuration: /^(definition|settings|key|stop|tenant|trust)\./,
+  configuration: /^(definition|settings|key|stop|tenant|trust|bank)\./,
   workflows: /^(definition|schedule)\./,
   // A task's end can start the digest's schedule.
   schedules: /^(definition|schedule|settings)\.|^task\.status_changed/,
+  // A goal's last run and a round's new versions have no events of their own.
+  evolve: /^(definition|bank)\.|^task\.(created|status_changed)/,
   memory: /^memory\./,
   deliveries: /^source\./,
   audit:
-    /^(definition|settings|key|stop|tenant|approval|trust)\.|^(cost\.settled|schedule\.paused|task\.updated)/,
+    /^(definition|settings|key|stop|tenant|approval|trust|bank)\.|^(cost\.settled|schedule\.paused|task\.updated)/,
 };
 
 const LEAST_PAUSE_MS = 250;
@@ -60,7 +62,7 @@ export function noteEvent(event: FeedEvent): void {
   for (const [topic, types] of Object.entries(CONCERNS)) {
     if (types.test(event.type)) void refresh(topic as Topic);
   }
-  const mayChangeFiles = /^(agent\.tool_result|task\.status_changed)$/.test(event.type);
+  const mayChangeFiles = /^(agent\.(tool_result|executor_started)|task\.status_changed)$/.test(event.type);
   for (const id of new Set([event.task_id, event.run_id, event.session_id])) {
     if (id) void refresh(`task:${id}`);
     if (id && mayChangeFiles) void refresh(`files:${id}`);

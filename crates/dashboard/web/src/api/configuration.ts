@@ -21,6 +21,14 @@ export function useSquads(): Read<Schemas["SquadView"][]> {
   return useAll(["configuration", "squads"], (query) => api.GET("/v1/squads", { params: { query } }));
 }
 
+export function useExecutors(): Read<Schemas["ExecutorView"][]> {
+  return useAll(["configuration", "executors"], (query) => api.GET("/v1/executors", { params: { query } }));
+}
+
+export function useCases(): Read<Schemas["CaseView"][]> {
+  return useAll(["configuration", "cases"], (query) => api.GET("/v1/cases", { params: { query } }));
+}
+
 /** Read only for an admin, like the next. */
 export function useSecrets(): Read<Schemas["SecretView"][]> {
   return useAll(

@@ -2,6 +2,7 @@
 
 import type { ComponentChildren, JSX } from "preact";
 import type { Approval, Schemas } from "../api/types";
+import { Evidence } from "../bank/Evidence";
 import { Proof } from "../runs/Proof";
 import { LEVELS } from "../settings/autonomy";
 import { Arguments } from "../task/ToolArguments";
@@ -31,6 +32,18 @@ export function Proposal({ action }: { action: Schemas["Action"] }): JSX.Element
     );
   }
   if ("record" in action) return <Rise of={action} />;
+  if ("scores" in action) return <Promotion of={action} />;
+  if ("executor" in action) {
+    return (
+      <section class="stack tight">
+        <h3>
+          A start of the executor <code>{action.executor}</code>
+        </h3>
+        <p>It cannot ask before it acts, so this approves whatever it does in the task's sandbox.</p>
+        <Arguments of={{ command: action.command }} />
+      </section>
+    );
+  }
   if ("tool" in action) {
     return (
       <section class="stack tight">
@@ -100,6 +113,19 @@ function Rise({ of: { agent, from, to, record } }: { of: Schemas["Rise"] }): JSX
     <div class="panel">
       <Facts of={facts} />
     </div>
+  );
+}
+
+function Promotion({ of }: { of: Schemas["Promotion"] }): JSX.Element {
+  return (
+    <section class="panel stack">
+      <h3>
+        Version {of.version} of <a href={`#/bank/${of.agent}`}>{of.agent}</a>, in place of version{" "}
+        {of.parent_version}
+      </h3>
+      <Evidence {...of} />
+      <a href={`#/tasks/${of.round_id}`}>The round and its trials</a>
+    </section>
   );
 }
 

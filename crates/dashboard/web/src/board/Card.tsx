@@ -31,6 +31,8 @@ export function Card({ task }: { task: Task }): JSX.Element {
       <p class="quiet dotted">
         {task.type === "session" && <span>Chat</span>}
         <span>{task.assigned_to ?? task.repo ?? words(task.type)}</span>
+        {task.executor && <span>{task.executor}</span>}
+        {task.forked_from && <span>Fork</span>}
         <span>{dollars(task.cost_microcents)}</span>
         <Ago at={task.created_at} />
       </p>

@@ -48,7 +48,7 @@ export function Filters({ filter }: { filter: Filter }): JSX.Element {
       <select aria-label="Type" onChange={choose("type")}>
         <option value="">Any type</option>
         <Options
-          of={["agent", "session", "workflow_run", "loop_run", "repo_check", "digest", "proposal"]}
+          of={["agent", "session", "workflow_run", "loop_run", "repo_check", "digest", "proposal", "round"]}
           chosen={filter.type}
           name={words}
         />

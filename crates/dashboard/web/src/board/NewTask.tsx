@@ -1,7 +1,8 @@
 import type { JSX } from "preact";
 import { api, body } from "../api/client";
-import { useAgents, useRepos, useSettings } from "../api/configuration";
+import { useAgents, useExecutors, useRepos, useSettings } from "../api/configuration";
 import type { Schemas } from "../api/types";
+import { BudgetField, budgetIn } from "../task/Budget";
 import { Field, Form, Options, type Submission } from "../ui/Form";
 import { words } from "../ui/format";
 
@@ -14,7 +15,8 @@ async function file(values: Record<string, string>, { header }: Submission): Pro
     assigned_to: values.agent || undefined,
     priority: PRIORITIES.find((priority) => priority === values.priority),
     repo: values.repo || undefined,
-    budget_usd: values.budget ? Number(values.budget) : undefined,
+    budget_usd: budgetIn(values),
+    executor: values.executor || undefined,
   };
   const { id } = await body(api.POST("/v1/tasks", { params: { header }, body: task }));
   // Going back leads to the board, and not to the form.
@@ -26,7 +28,7 @@ export function NewTask({ example }: { example?: string }): JSX.Element {
   const agents = useAgents().data?.map((agent) => agent.id);
   const repos = useRepos().data?.map((repo) => repo.name);
   const settings = useSettings().data;
-  const limit = settings?.budget?.per_task_limit;
+  const executors = useExecutors().data?.map((executor) => executor.id);
   const strategy = settings?.assignment?.strategy ?? "manual";
   return (
     <Form submit="File the task" send={file}>
@@ -58,9 +60,15 @@ export function NewTask({ example }: { example?: string }): JSX.Element {
             <Options of={PRIORITIES} chosen="medium" name={words} />
           </select>
         </Field>
-        <Field label="Budget in dollars">
-          <input name="budget" type="number" min={0} step="any" placeholder={limit?.toString()} />
-        </Field>
+        <BudgetField />
+        {!!executors?.length && (
+          <Field label="Executor">
+            <select name="executor">
+              <option value="">internal</option>
+              <Options of={executors} />
+            </select>
+          </Field>
+        )}
       </div>
     </Form>
   );

@@ -46,6 +46,7 @@ function factsOf({ pull_request: pull, ...run }: Run): Parameters<typeof Facts>[
         <Outside to={pull.url}>#{pull.number}</Outside> {run.ci && <Badge of={run.ci}>CI {run.ci}</Badge>}
       </>
     ),
+    Executor: run.executor,
     Repairs: run.repairs > 0 && run.repairs,
     Branch: <code>{run.branch}</code>,
     Commit: run.commit && <code>{shortSha(run.commit)}</code>,

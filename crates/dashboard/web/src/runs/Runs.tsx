@@ -61,6 +61,7 @@ function RunList(): JSX.Element {
           ticket: (run) => <a href={`#/tasks/${run.id}`}>{run.ticket.title}</a>,
           repository: (run) => `${run.repo} #${run.ticket.id}`,
           status: (run) => <RunStatus run={run} />,
+          executor: (run) => run.executor,
           pull_request: ({ pull_request: pull }) => pull && <Outside to={pull.url}>#{pull.number}</Outside>,
           cost: (run) => dollars(run.cost_microcents),
           started: (run) => <Ago at={run.created_at} />,

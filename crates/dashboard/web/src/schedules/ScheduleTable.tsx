@@ -20,7 +20,13 @@ export function ScheduleTable({ read }: { read: Pages<Schedule> }): JSX.Element 
       columns={{
         schedule: ({ id, type, title }) => (
           <>
-            {type === "workflow" ? <a href={`#/workflows/${title}`}>{title}</a> : title}
+            {type === "workflow" ? (
+              <a href={`#/workflows/${title}`}>{title}</a>
+            ) : type === "goal" ? (
+              <a href="#/goals">{title}</a>
+            ) : (
+              title
+            )}
             <span class="quiet detail">{id}</span>
           </>
         ),
@@ -69,7 +75,7 @@ function Next({ schedule: { paused, missing_secrets, next_run_at } }: { schedule
 }
 
 /** Only its own events read it again, since there is one for each row. */
-function Last({ id }: { id: string }): JSX.Element | null {
+export function Last({ id }: { id: string }): JSX.Element | null {
   const task = useOne([`task:${id}`, "itself"], () =>
     api.GET("/v1/tasks/{id}", { params: { path: { id } } }),
   ).data;

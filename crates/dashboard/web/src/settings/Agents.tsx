@@ -41,6 +41,7 @@ const AGENT: Kind<Schemas["AgentView"]> = {
     { path: "level", label: "Seniority", of: "Level", hint: "From senior up, it may save shared memory." },
     { path: "manager", label: "Manager", hint: "The name of another agent." },
     { path: "loop_type", label: "Loop type", of: "LoopType", hint: "All but ReAct keep a plan." },
+    { path: "knowledge", label: "Knowledge", kind: "lines", hint: "A fact a line. They follow the prompt." },
     { path: "skills", label: "Skills", kind: "lines", hint: "One a line." },
     {
       path: "delegated_tools",
@@ -72,6 +73,7 @@ export function Agents(): JSX.Element {
         role: (agent) => agent.role,
         model: (agent) => agent.model ?? "Default",
         tools: (agent) => agent.tools?.join(", ") || "None",
+        bank: (agent) => <a href={`#/bank/${agent.id}`}>Versions</a>,
       }}
     />
   );

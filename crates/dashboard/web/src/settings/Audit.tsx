@@ -24,6 +24,11 @@ function headline(event: FeedEvent): string {
       return `${event.data.paused ? "Paused" : "Resumed"} the schedule ${event.data.schedule}`;
     case "trust.changed":
       return `Moved ${event.data.agent} from ${event.data.from} to ${event.data.to}`;
+    case "bank.harness_changed":
+      return `Moved ${event.data.agent} from version ${event.data.from} to ${event.data.to}`;
+    case "stop.engaged":
+    case "stop.released":
+      return `${words(event.type.replace(".", " "))}${event.data.scope === "evolve" ? " for evolve" : ""}`;
     default:
       return words(event.type.replace(".", " "));
   }

@@ -16,10 +16,11 @@ export function Inputs({ fields, document }: { fields: FieldOf[]; document: Json
               field={field}
               value={valueAt(document, field.path)}
               options={
-                field.of &&
-                [...choicesOf(schemas[field.of]), ...(field.others ?? [])].filter(
-                  (option) => !field.except?.includes(option),
-                )
+                field.of
+                  ? [...choicesOf(schemas[field.of]), ...(field.others ?? [])].filter(
+                      (option) => !field.except?.includes(option),
+                    )
+                  : field.others
               }
             />
           ))}
@@ -35,7 +36,11 @@ interface Props {
   options?: string[];
 }
 
-function Input({ field: { path: name, label, hint, kind, required }, value, options }: Props): JSX.Element {
+function Input({
+  field: { path: name, label, hint, kind, of, required },
+  value,
+  options,
+}: Props): JSX.Element {
   if (kind === "flag") {
     return (
       <label class="tick across">
@@ -67,7 +72,12 @@ function Input({ field: { path: name, label, hint, kind, required }, value, opti
       {options ? (
         <select name={name} required={required}>
           {!(required && value) && <option value="">Not set</option>}
-          <Options of={options} chosen={value} name={words} />
+          {/* A value that is not on offer would be replaced at the next save. */}
+          <Options
+            of={value ? [...new Set([...options, String(value)])] : options}
+            chosen={value}
+            name={of ? words : String}
+          />
         </select>
       ) : kind === "prose" || kind === "lines" ? (
         <textarea {...common} class={kind} rows={kind === "prose" ? 8 : 2} />

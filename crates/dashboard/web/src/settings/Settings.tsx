@@ -6,9 +6,10 @@ import { NotFound } from "../ui/Notice";
 import { Tabs } from "../ui/Tabs";
 import { Agents } from "./Agents";
 import { Audit } from "./Audit";
+import { Executors } from "./Executors";
 import { Keys } from "./Keys";
 import { McpServers } from "./McpServers";
-import { Autonomy, Budgets, LoopRuns, Models, Teamwork, WebSearch } from "./policies";
+import { Autonomy, Budgets, Evolve, LoopRuns, Models, Teamwork, WebSearch } from "./policies";
 import { Reference } from "./Reference";
 import { Repositories } from "./Repositories";
 import { Secrets } from "./Secrets";
@@ -18,6 +19,7 @@ import { StopSwitch } from "./StopSwitch";
 /** Each with its path, its name, its page and the least role that may see it. */
 const PARTS: [string, string, () => JSX.Element, Role?][] = [
   ["agents", "Agents", Agents],
+  ["executors", "Executors", Executors],
   ["repositories", "Repositories", Repositories],
   ["sources", "Sources", Sources],
   ["mcp", "MCP servers", McpServers, "admin"],
@@ -29,6 +31,7 @@ const PARTS: [string, string, () => JSX.Element, Role?][] = [
   ["autonomy", "Autonomy", Autonomy],
   ["teamwork", "Teamwork", Teamwork],
   ["runs", "Loop runs", LoopRuns],
+  ["evolve", "Evolve", Evolve],
   ["stop", "Stop switch", StopSwitch],
   ["audit", "Audit trail", Audit],
   ["api", "API reference", Reference],

@@ -13,7 +13,7 @@ export interface FieldOf {
   kind?: "prose" | "lines" | "number" | "flag" | "several";
   /** The enum, in the API's description, whose values it takes. */
   of?: keyof Schemas;
-  /** Values beside the enum's. */
+  /** Values beside the enum's, or without an enum the names to choose from. */
   others?: string[];
   /** Values of the enum that this field does not take. */
   except?: string[];

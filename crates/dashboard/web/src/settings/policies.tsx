@@ -4,7 +4,7 @@ import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import { cache } from "../api/cache";
 import { api, body } from "../api/client";
-import { SETTINGS_KEY, useSettings } from "../api/configuration";
+import { SETTINGS_KEY, useExecutors, useSettings } from "../api/configuration";
 import { useMay } from "../me";
 import { Facts } from "../ui/Facts";
 import { Form } from "../ui/Form";
@@ -156,6 +156,7 @@ export function Autonomy(): JSX.Element {
 }
 
 export function LoopRuns(): JSX.Element {
+  const executors = useExecutors().data?.map((executor) => executor.id) ?? [];
   const runs: FieldOf[] = [
     { path: "loop_engineering.enabled", label: "Tickets may start runs", kind: "flag" },
     {
@@ -171,6 +172,13 @@ export function LoopRuns(): JSX.Element {
       hint: "One a line: spec, before-dev, before-pr, before-merge.",
     },
     { path: "loop_engineering.triage_agent", label: "Triage agent", hint: "Empty for no triage." },
+    {
+      path: "loop_engineering.executor",
+      label: "Executor",
+      others: ["internal", ...executors],
+      required: true,
+      hint: "Who develops, also in a goal's run.",
+    },
   ];
   const limit = (name: string, label: string): FieldOf => ({
     path: `loop_engineering.merge_policy.${name}`,
@@ -190,6 +198,26 @@ export function LoopRuns(): JSX.Element {
       <Policy heading="Starting" fields={runs} />
       <Policy heading="Merge policy" fields={merging} />
     </>
+  );
+}
+
+export function Evolve(): JSX.Element {
+  const fields: FieldOf[] = [
+    { path: "evolve.cron", label: "When", required: true, hint: "Five fields of cron." },
+    { path: "evolve.timezone", label: "Time zone", required: true },
+    {
+      path: "evolve.protected_paths",
+      label: "Protected paths",
+      kind: "lines",
+      hint: "A pattern a line. A goal's run may change neither these nor policy and CI files.",
+    },
+  ];
+  return (
+    <Policy heading="Goals' runs" fields={fields}>
+      <p class="quiet">
+        At each slot, the next due <a href="#/goals">goal</a> becomes a loop run.
+      </p>
+    </Policy>
   );
 }
 

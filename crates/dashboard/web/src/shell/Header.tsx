@@ -16,6 +16,7 @@ const PAGES = [
   ["memory", "Memory"],
   ["approvals", "Approvals"],
   ["runs", "Runs"],
+  ["goals", "Evolve"],
   ["spend", "Spend"],
   ["settings", "Settings"],
 ] as const;
@@ -25,6 +26,8 @@ const UNDER: Record<string, string> = {
   "workflow-runs": "workflows",
   catalogue: "squads",
   schedules: "squads",
+  bank: "goals",
+  cases: "goals",
 };
 
 export function Header({ children }: { children: ComponentChildren }): JSX.Element {

@@ -4,8 +4,12 @@ import { cache, noteEvent } from "../api/cache";
 import { useStop } from "../api/configuration";
 import { follow } from "../api/feed";
 import { Approvals } from "../approvals/Approvals";
+import { Bank } from "../bank/Bank";
+import { Cases } from "../bank/Cases";
+import { Versions } from "../bank/Versions";
 import { Board } from "../board/Board";
 import { Chat } from "../chat/Chat";
+import { Goals } from "../evolve/Goals";
 import { useMe } from "../me";
 import { Memory } from "../memory/Memory";
 import { usePlace } from "../place";
@@ -23,7 +27,7 @@ import { WorkflowPage } from "../workflows/WorkflowPage";
 import { Workflows } from "../workflows/Workflows";
 import { Header } from "./Header";
 
-const PAGE_PER_ID = ["tasks", "workflows", "workflow-runs", "squads"];
+const PAGE_PER_ID = ["tasks", "workflows", "workflow-runs", "squads", "bank"];
 
 export function Shell(): JSX.Element {
   const isConnected = useFeed();
@@ -76,6 +80,12 @@ function View({ path: [page, id, part] }: { path: string[] }): JSX.Element {
       return <Approvals id={id} />;
     case "runs":
       return <Runs part={id} />;
+    case "goals":
+      return <Goals />;
+    case "bank":
+      return id ? <Versions key={id} agent={id} /> : <Bank />;
+    case "cases":
+      return <Cases />;
     case "spend":
       return <Spend />;
     case "settings":

@@ -1,10 +1,9 @@
 import type { JSX } from "preact";
-import { api } from "../api/client";
-import { useOne } from "../api/reads";
 import type { Task } from "../api/types";
+import { SaveAsCase } from "../bank/Cases";
+import { Round } from "../bank/Round";
 import { useTitle } from "../place";
 import { RunOverview, useRun } from "../runs/RunOverview";
-import { Diff } from "../ui/Diff";
 import { Facts } from "../ui/Facts";
 import { dollars, words } from "../ui/format";
 import { Loaded } from "../ui/Loaded";
@@ -13,11 +12,14 @@ import { Notice } from "../ui/Notice";
 import { Tabs } from "../ui/Tabs";
 import { Ago } from "../ui/Time";
 import { Json, Verbatim } from "../ui/Verbatim";
+import { Changes } from "./Changes";
 import { Children, WholeTree } from "./Children";
+import { Comparison } from "./Comparison";
 import { Controls } from "./Controls";
+import { Forks } from "./Forks";
 import { Plan } from "./Plan";
 import { Question } from "./Question";
-import { Failed, homeOf, Remedy, RunStatus, TaskStatus, useTask, Wait } from "./Standing";
+import { Failed, hasEnded, homeOf, Remedy, RunStatus, TaskStatus, useTask, Wait } from "./Standing";
 import { Thread } from "./Thread";
 import { Transcript } from "./Transcript";
 
@@ -26,34 +28,54 @@ const HOMES: Partial<Record<Task["type"], string>> = {
   workflow_run: "Open the run",
 };
 
-const WITHOUT_FILES: Task["type"][] = ["digest", "proposal"];
+const WITHOUT_FILES: Task["type"][] = ["digest", "proposal", "round"];
 
 export function TaskPage({ id, part }: { id: string; part?: string }): JSX.Element {
   const task = useTask(id);
   useTitle(task.data?.title ?? "Task");
-  const showsChanges = part === "changes";
-  const tabs = { Work: `#/tasks/${id}`, Changes: `#/tasks/${id}/changes` };
   return (
     <div class="page stack">
       <Loaded read={task}>
         {(task) => (
           <>
             <Heading task={task} />
-            <div class="split">
-              <div class="stack">
-                {!WITHOUT_FILES.includes(task.type) && (
-                  <Tabs label="Parts of the task" tabs={tabs} current={showsChanges ? "Changes" : "Work"} />
-                )}
-                {showsChanges ? <Changes id={id} /> : <Work task={task} />}
-              </div>
-              <aside class="stack">
-                <About task={task} />
-                <Thread task={task} />
-              </aside>
-            </div>
+            <Parts task={task} part={part} />
           </>
         )}
       </Loaded>
+    </div>
+  );
+}
+
+function Parts({ task, part }: { task: Task; part?: string }): JSX.Element {
+  const { id, forked_from: from } = task;
+  const links = {
+    Work: `#/tasks/${id}`,
+    Changes: `#/tasks/${id}/changes`,
+    ...(from && { Comparison: `#/tasks/${id}/compare` }),
+  };
+  const tabs = (current: string): JSX.Element => (
+    <Tabs label="Parts of the task" tabs={links} current={current} />
+  );
+  if (from && part === "compare") {
+    return (
+      <>
+        {tabs("Comparison")}
+        <Comparison original={from.task_id} fork={id} />
+      </>
+    );
+  }
+  const showsChanges = part === "changes";
+  return (
+    <div class="split">
+      <div class="stack">
+        {!WITHOUT_FILES.includes(task.type) && tabs(showsChanges ? "Changes" : "Work")}
+        {showsChanges ? <Changes id={id} /> : <Work task={task} />}
+      </div>
+      <aside class="stack">
+        <About task={task} />
+        <Thread task={task} />
+      </aside>
     </div>
   );
 }
@@ -73,6 +95,7 @@ function Heading({ task }: { task: Task }): JSX.Element {
             {home}
           </a>
         )}
+        {hasEnded(task) && <SaveAsCase task={task} />}
         <Controls task={task} />
       </div>
       {waiting?.asked_by && (
@@ -112,6 +135,7 @@ function Work({ task }: { task: Task }): JSX.Element {
       </div>
     );
   if (task.type === "proposal") return <Proposed task={task} />;
+  if (task.type === "round") return <Round task={task} />;
   const isAgents = task.type === "agent";
   const resultIsOutput = task.type === "node" || task.type === "workflow_run";
   return (
@@ -129,6 +153,7 @@ function Work({ task }: { task: Task }): JSX.Element {
         ) : (
           <Children id={task.id} heading="Children" />
         ))}
+      {isAgents && <Forks of={task} />}
       {isAgents && <Transcript task={task} />}
       {!isAgents && !resultIsOutput && task.result && <Verbatim text={task.result} />}
       {task.output != null && <Json value={task.output} />}
@@ -141,17 +166,9 @@ function Proposed({ task }: { task: Task }): JSX.Element {
   return (
     <p class="panel">
       {task.result ??
-        "The server proposed this from an agent's track record. Only a person's approval carries it out."}
+        "The server proposed this from an agent's track record or a round's evidence. Only a person's approval carries it out."}
     </p>
   );
-}
-
-function Changes({ id }: { id: string }): JSX.Element {
-  const diff = useOne([`files:${id}`], async () => {
-    const answer = await api.GET("/v1/tasks/{id}/diff", { params: { path: { id } }, parseAs: "text" });
-    return { ...answer, data: answer.data ?? "" };
-  });
-  return <Loaded read={diff}>{(patch) => <Diff patch={patch} />}</Loaded>;
 }
 
 function Parent({ task: { parent_id, run_id, node_id, session_id } }: { task: Task }): JSX.Element {
@@ -162,10 +179,13 @@ function Parent({ task: { parent_id, run_id, node_id, session_id } }: { task: Ta
 }
 
 function About({ task }: { task: Task }): JSX.Element {
+  const from = task.forked_from;
   const amount = (microcents?: number | null): string | false => !!microcents && dollars(microcents);
   const facts = {
     "Part of": task.parent_id && <Parent task={task} />,
     Agent: task.assigned_to,
+    Executor: task.executor,
+    "Forked from": from && <a href={`#/tasks/${from.task_id}`}>Its original, after step {from.step}</a>,
     Reviewers: task.reviewers.join(", "),
     Kind: task.kind !== "task" && words(task.kind),
     Workflow: task.dispatch && (
@@ -177,6 +197,7 @@ function About({ task }: { task: Task }): JSX.Element {
     Repository: task.repo,
     Priority: words(task.priority),
     Cost: dollars(task.cost_microcents),
+    Inherited: amount(from?.inherited_cost_microcents),
     Held: amount(task.held_microcents),
     Unconfirmed: amount(task.unconfirmed_microcents),
     Budget: amount(task.budget_microcents),

@@ -1,8 +1,9 @@
-import type { JSX } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { api } from "../api/client";
 import { useGrowing } from "../api/reads";
 import type { Message, Task } from "../api/types";
+import { useMay } from "../me";
 import { Badge } from "../ui/Badge";
 import { Fold } from "../ui/Fold";
 import { dollars } from "../ui/format";
@@ -10,6 +11,7 @@ import { Listed } from "../ui/Loaded";
 import { Markdown } from "../ui/Markdown";
 import { Ago } from "../ui/Time";
 import { exactly, Verbatim } from "../ui/Verbatim";
+import { Fork } from "./Forks";
 import { useFollowing } from "./following";
 import { LiveText } from "./LiveText";
 import { hasEnded } from "./Standing";
@@ -24,7 +26,11 @@ export function Transcript({ task }: { task: Task }): JSX.Element {
     api.GET("/v1/tasks/{id}/messages", { params: { path: { id: task.id }, query } }),
   );
   const isLive = !hasEnded(task);
-  const drawn = useMemo(() => drawMessages(messages.data ?? [], isLive), [messages.data, isLive]);
+  const forkable = useMay("member") ? task.id : undefined;
+  const drawn = useMemo(
+    () => drawMessages(messages.data ?? [], isLive, forkable),
+    [messages.data, isLive, forkable],
+  );
   const section = useFollowing(isLive && !!messages.data);
   const lastReply = messages.data?.findLast((message) => message.role === "assistant");
   return (
@@ -40,20 +46,27 @@ export function Transcript({ task }: { task: Task }): JSX.Element {
   );
 }
 
-/** As items of a list. */
-export function drawMessages(messages: Message[], isLive: boolean): JSX.Element[] {
+/** As items of a list. The replies of the task `forkable` offer a fork. */
+export function drawMessages(messages: Message[], isLive: boolean, forkable?: string): JSX.Element[] {
   const results = new Map<string, From<"tool">>();
+  const steps = new Map<number, number>();
   for (const message of messages) {
+    // A turn of a chat shares its transcript with the other turns.
+    if (message.role === "assistant" && message.task_id === forkable)
+      steps.set(message.position, steps.size + 1);
     if (message.role === "tool") results.set(`${message.call.step}.${message.call.position}`, message);
   }
   return messages.flatMap((message) => {
     if (message.role === "tool") return [];
     const resultOf = (position: number): From<"tool"> | undefined =>
       results.get(`${message.position}.${position}`);
+    const step = steps.get(message.position);
     return (
       <li key={message.position}>
         {message.role === "assistant" ? (
-          <Reply reply={message} resultOf={resultOf} isLive={isLive} />
+          <Reply reply={message} resultOf={resultOf} isLive={isLive}>
+            {forkable && step && <Fork id={forkable} step={step} />}
+          </Reply>
         ) : (
           <Fold summary={<span class="quiet">{TOLD[message.role]}</span>}>
             {() => <Verbatim text={message.content} />}
@@ -68,21 +81,25 @@ interface ReplyProps {
   reply: From<"assistant">;
   resultOf(position: number): From<"tool"> | undefined;
   isLive: boolean;
+  children: ComponentChildren;
 }
 
 /** Tools are free. What a call costs is the reply that asked for it. */
-function Reply({ reply, resultOf, isLive }: ReplyProps): JSX.Element {
+function Reply({ reply, resultOf, isLive, children }: ReplyProps): JSX.Element {
   const { usage, cost_microcents: cost } = reply;
   return (
     <article class="turn stack tight">
-      <p class="quiet dotted">
-        <strong>{reply.model}</strong>
-        <span>{cost == null ? "cost unconfirmed" : dollars(cost)}</span>
-        {usage && (
-          <span>{`${usage.input_tokens.toLocaleString()} in, ${usage.output_tokens.toLocaleString()} out`}</span>
-        )}
-        <Ago at={reply.created_at} />
-      </p>
+      <div class="row">
+        <p class="quiet dotted grow">
+          <strong>{reply.model}</strong>
+          <span>{cost == null ? "cost unconfirmed" : dollars(cost)}</span>
+          {usage && (
+            <span>{`${usage.input_tokens.toLocaleString()} in, ${usage.output_tokens.toLocaleString()} out`}</span>
+          )}
+          <Ago at={reply.created_at} />
+        </p>
+        {children}
+      </div>
       {reply.content && <Markdown text={reply.content} />}
       {reply.tool_calls.map((call, position) => {
         const result = resultOf(position);

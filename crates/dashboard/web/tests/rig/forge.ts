@@ -22,7 +22,7 @@ export class Forge {
     this.git("-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-m", "Start");
   }
 
-  private git(...words: string[]) {
+  git(...words: string[]) {
     const env = { PATH: process.env.PATH };
     return execFileSync("git", words, { cwd: `${this.root}/acme/shop`, env, encoding: "utf8" }).trim();
   }

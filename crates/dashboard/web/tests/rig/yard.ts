@@ -33,7 +33,15 @@ export class Yard {
     };
     const client = { id: CLIENT.id, secret_env: "CLIENT_SECRET" };
     const oidc = { issuer: await yard.issuer.serve(), audience: "api", client };
-    const config = { providers: { local: scripted }, oidc, graceful_shutdown: { strategy: "immediate" } };
+    const executors = {
+      shell: { kind: "external-command", command: ["sh", "-c", "echo Written from outside."] },
+    };
+    const config = {
+      providers: { local: scripted },
+      executors,
+      oidc,
+      graceful_shutdown: { strategy: "immediate" },
+    };
     writeFileSync(`${yard.folder}/config.yaml`, JSON.stringify(config));
     await yard.boot();
     return yard;
