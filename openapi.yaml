@@ -302,6 +302,11 @@ components:
           items:
             $ref: "#/components/schemas/ToolName"
           type: array
+        worker_labels:
+          description: Its work goes only to a worker that has all of these.
+          items:
+            $ref: "#/components/schemas/Name"
+          type: array
       required:
       - system_prompt
       type: object
@@ -662,6 +667,48 @@ components:
       - worst_case_microcents
       - cost_microcents
       - created_at
+      type: object
+    Candidate:
+      description: One entry of a round's `output`.
+      properties:
+        cause:
+          $ref: "#/components/schemas/FailureCode"
+        edit:
+          oneOf:
+          - $ref: "#/components/schemas/Edit"
+            description: Null for what could not be read as an edit.
+          - type: "null"
+        refused:
+          description: Why it did not win.
+          type:
+          - string
+          - "null"
+        scores:
+          oneOf:
+          - $ref: "#/components/schemas/Scores"
+          - type: "null"
+        version:
+          description: In the bank, if it won.
+          format: int32
+          minimum: 0
+          type:
+          - integer
+          - "null"
+      required:
+      - cause
+      type: object
+    Capacity:
+      description: The most attempts that may run at once in each lane.
+      properties:
+        agents:
+          minimum: 0
+          type: integer
+        jobs:
+          minimum: 0
+          type: integer
+      required:
+      - agents
+      - jobs
       type: object
     Case:
       properties:
@@ -3187,6 +3234,19 @@ components:
           type:
             enum:
             - key.created
+            type: string
+        required:
+        - data
+        - type
+        type: object
+      - description: The operator has made the key of its own workers, or replaced it.
+        properties:
+          data:
+            description: The operator has made the key of its own workers, or replaced it.
+            type: object
+          type:
+            enum:
+            - tenant.worker_key_issued
             type: string
         required:
         - data
@@ -6046,6 +6106,59 @@ components:
       - next_cursor
       - as_of_seq
       type: object
+    Page_WorkerView:
+      properties:
+        as_of_seq:
+          description: The feed position that the page reflects. Subscribe with it as `after`.
+          format: int64
+          minimum: 0
+          type: integer
+        items:
+          items:
+            properties:
+              busy:
+                $ref: "#/components/schemas/Capacity"
+              capacity:
+                $ref: "#/components/schemas/Capacity"
+              labels:
+                items:
+                  $ref: "#/components/schemas/Name"
+                type: array
+                uniqueItems: true
+              name:
+                type: string
+              remote:
+                description: False for the leading server's own pool.
+                type: boolean
+              status:
+                enum:
+                - ready
+                - draining
+                - out_of_touch
+                type: string
+              tenant:
+                oneOf:
+                - $ref: "#/components/schemas/Name"
+                  description: That it is reserved for.
+                - type: "null"
+            required:
+            - name
+            - remote
+            - status
+            - labels
+            - capacity
+            - busy
+            type: object
+          type: array
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - items
+      - next_cursor
+      - as_of_seq
+      type: object
     Page_WorkflowRunSummary:
       properties:
         as_of_seq:
@@ -6555,6 +6668,11 @@ components:
           description: Shell lines that the server runs on a clean checkout; all must exit with 0.
           items:
             type: string
+          type: array
+        worker_labels:
+          description: Its work goes only to a worker that has all of these.
+          items:
+            $ref: "#/components/schemas/Name"
           type: array
       required:
       - url
@@ -8626,6 +8744,49 @@ components:
         required:
         - id
         type: object
+    WorkerKeyView:
+      properties:
+        key:
+          description: Shown only now.
+          type: string
+      required:
+      - key
+      type: object
+    WorkerView:
+      properties:
+        busy:
+          $ref: "#/components/schemas/Capacity"
+        capacity:
+          $ref: "#/components/schemas/Capacity"
+        labels:
+          items:
+            $ref: "#/components/schemas/Name"
+          type: array
+          uniqueItems: true
+        name:
+          type: string
+        remote:
+          description: False for the leading server's own pool.
+          type: boolean
+        status:
+          enum:
+          - ready
+          - draining
+          - out_of_touch
+          type: string
+        tenant:
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+            description: That it is reserved for.
+          - type: "null"
+      required:
+      - name
+      - remote
+      - status
+      - labels
+      - capacity
+      - busy
+      type: object
     WorkflowInput:
       properties:
         default: {}
@@ -9036,7 +9197,7 @@ paths:
           $ref: "#/components/responses/Problem"
       security:
       - {}
-      summary: Whether writes can commit.
+      summary: Whether writes that are sent to this server can commit.
       tags:
       - server
   /v1/agents:
@@ -13660,6 +13821,37 @@ paths:
         records it.
       tags:
       - tenants
+  "/v1/tenants/{id}/worker-key":
+    post:
+      operationId: issue_worker_key
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/WorkerKeyView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - operator
+      summary: >-
+        Make the key for workers that take only this tenant's work. It replaces the
+        last, whose workers are sent away.
+      tags:
+      - tenants
   /v1/tokens:
     post:
       operationId: create_token
@@ -13862,6 +14054,41 @@ paths:
       summary: List a webhook's deliveries, newest first.
       tags:
       - webhooks
+  /v1/workers:
+    get:
+      operationId: list_workers
+      parameters:
+      - description: 50 by default.
+        in: query
+        name: limit
+        required: false
+        schema:
+          format: int32
+          maximum: 500
+          minimum: 1
+          type: integer
+      - description: The `next_cursor` of the page before.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page_WorkerView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - operator
+      summary: List the workers.
+      tags:
+      - server
   /v1/workflow-runs:
     get:
       operationId: list_workflow_runs

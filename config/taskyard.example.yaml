@@ -27,6 +27,9 @@ workers:
   max_concurrent: 64  # agent loops
   max_jobs: 16        # jobs without a model, such as verifications and pushes
 #~   max_commands: 8     # sandboxed commands; by default twice the cores, and at least 8
+  labels: []            # that agents' and repositories' `worker_labels` may ask for
+  on_server: true       # false leaves all work to remote workers
+  grace_seconds: 10     # for a remote worker to dial in again, before its jobs go to others
 
 sandbox:
   backend: auto        # or bubblewrap, landlock; `none` runs commands unconfined
@@ -41,6 +44,10 @@ graceful_shutdown:
     grace_seconds: 30            # for running steps to finish
     cleanup_seconds: 5           # for recording those that are then cut off
   resume: automatic              # or manual: work that was stopped waits for `taskyard tasks resume`
+
+storage:                    # the git objects that the database keeps, so that work can go on at any machine
+  max_workspace_mb: 512     # all snapshots of one workspace, compressed; a step that would pass it is undone
+  max_repository_mb: 4096   # one repository's history
 
 retention:              # null keeps for ever; tasks, the ledger and the audit trail are always kept
   events_days: 90

@@ -11,6 +11,8 @@ CREATE TABLE lease (
     epoch bigint NOT NULL,
     holder uuid,
     backend_pid integer,
+    -- Where the other servers reach the holder.
+    address text,
     renewed_at timestamptz,
     master_key_fingerprint text
 );
@@ -39,6 +41,7 @@ CREATE TABLE tenants (
     settings json NOT NULL,
     stop json,
     evolve_stop json,
+    worker_key_hash text,
     merges json,
     created_at timestamptz NOT NULL,
     deleted_at timestamptz
@@ -340,3 +343,32 @@ CREATE TABLE receipts (
     created_at timestamptz NOT NULL
 );
 CREATE INDEX receipts_by_age ON receipts (created_at);
+
+-- The git objects of each workspace and mirror, as a list of packs. Those on disk are a cache of these.
+CREATE TABLE packs (
+    tenant_id uuid NOT NULL,
+    holding text NOT NULL,
+    position integer NOT NULL,
+    id uuid NOT NULL CONSTRAINT one_place_per_pack UNIQUE,
+    tip text NOT NULL,
+    bytes bigint NOT NULL,
+    -- Of this pack and those before it.
+    total_bytes bigint NOT NULL,
+    shallow text NOT NULL,
+    PRIMARY KEY (tenant_id, holding, position),
+    CONSTRAINT one_pack_per_tip UNIQUE (tenant_id, holding, tip)
+);
+
+CREATE TABLE pack_parts (
+    tenant_id uuid NOT NULL,
+    holding text NOT NULL,
+    pack_id uuid NOT NULL,
+    part integer NOT NULL,
+    content bytea NOT NULL,
+    -- Until its pack is in the list, by which retention finds what an upload has left.
+    loose_since timestamptz DEFAULT now(),
+    PRIMARY KEY (tenant_id, holding, pack_id, part)
+);
+CREATE INDEX loose_parts ON pack_parts (loose_since) WHERE loose_since IS NOT NULL;
+-- Git has compressed it.
+ALTER TABLE pack_parts ALTER content SET STORAGE EXTERNAL;

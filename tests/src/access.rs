@@ -15,7 +15,7 @@ fn least_role(method: &str, path: &str) -> &'static str {
     match method {
         _ if ["/healthz", "/readyz", "/openapi.json", "/workflow.schema.json"].contains(&path) => "anyone",
         _ if WEBHOOKS.contains(&path) || SIGN_IN.contains(&path) => "anyone",
-        _ if starts(&["/v1/tenants", "/v1/diagnostics", "/metrics"]) => "operator",
+        _ if starts(&["/v1/tenants", "/v1/diagnostics", "/v1/workers", "/metrics"]) => "operator",
         _ if starts(&["/v1/keys", "/v1/secrets", "/v1/webhooks", "/v1/mcp-servers"]) => "admin",
         "get" => "viewer",
         _ if starts(&["/v1/tokens", "/v1/events/tickets", "/v1/sign-in/links", "/mcp"]) => "viewer",

@@ -292,3 +292,14 @@ async fn on_a_terminal_the_demo_leaves_the_dashboard_running() {
     nix::unistd::write(&keyboard.master, b"\n").unwrap();
     assert!(demo.wait().unwrap().success());
 }
+
+#[tokio::test]
+async fn bash_completes_the_commands() {
+    let yard = Yard::prepare().await;
+    let script = cli(&yard, &["completions", "bash"]).await.exits(0);
+    std::fs::write(yard.folder().join("completions"), script).unwrap();
+    let mut bash = std::process::Command::new("bash");
+    let asking = "source completions; COMP_WORDS=(taskyard worke); COMP_CWORD=1; _taskyard taskyard worke taskyard; echo ${COMPREPLY[*]}";
+    bash.args(["-c", asking]).current_dir(yard.folder());
+    assert_eq!(run(bash).await.exits(0), "worker workers\n");
+}

@@ -68,10 +68,18 @@ async fn every_documented_config_loads() {
         };
         let (file, path) =
             (yard.folder().join("documented.yaml"), yard.folder().display().to_string() + "/documented.yaml");
-        let is_the_servers =
-            ["public_url", "sandbox", "workers", "graceful_shutdown", "oidc", "executors", "retention"]
-                .contains(&first_key)
-                || (first_key == "providers" && !text.contains("api_key_secret"));
+        let is_the_servers = [
+            "public_url",
+            "sandbox",
+            "workers",
+            "graceful_shutdown",
+            "oidc",
+            "executors",
+            "retention",
+            "storage",
+        ]
+        .contains(&first_key)
+            || (first_key == "providers" && !text.contains("api_key_secret"));
         std::fs::write(
             &file,
             match first_key {

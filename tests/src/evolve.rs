@@ -37,8 +37,8 @@ async fn the_schedule_turns_each_due_goal_into_a_run_once_by_priority() {
 #[tokio::test]
 async fn a_goals_run_cannot_change_policy_or_ci_files() {
     let (yard, origin, team) = Yard::with_repo().await;
-    let team = team.with(json!({"evolve": {"protected_paths": ["test.sh"]}})).await;
-    for path in [".github/workflows/ci.yml", "docs/CODEOWNERS", "test.sh"] {
+    let team = team.with(json!({"evolve": {"protected_paths": ["deploy/"]}})).await;
+    for path in [".github/workflows/ci.yml", "deploy/live", "test.sh"] {
         yard.model.script_for(
             Model::DEVELOPER,
             [write_file("answer", "42\n"), write_file(path, "true\n"), say("Done.")],

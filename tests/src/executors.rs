@@ -274,3 +274,18 @@ async fn comments_cancels_paths_and_output_schemas_hold_for_it_too() {
     team.steer(&task, "cancel").await.ok();
     eventually("its last step", async || team.file_of(&task, "begun").await.is_some()).await;
 }
+
+#[tokio::test]
+async fn a_request_on_the_side_is_charged_and_leaves_the_open_call_its_result() {
+    let yard = yard().await;
+    let team = yard.tenant().await;
+    let aside = format!("{} > /dev/null; echo real-result", post("chat/completions", &chat()));
+    yard.model.script([say("A title.")]);
+    yard.model.script_for("An outside agent", [run_command(&aside), say("Done.")]);
+    let task = team.finished(&file(&team, "plain", json!({})).await).await;
+    assert_eq!(team.tool_results(&task).await.each("content"), ["real-result"]);
+    assert_eq!(
+        json!([task["turns"], task["cost_microcents"], yard.model.requests().len()]),
+        json!([2, yard.model.bill(), 3])
+    );
+}

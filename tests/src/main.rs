@@ -13,11 +13,13 @@ mod harness;
 mod loop_types;
 mod memory;
 mod reviews;
+mod servers;
 mod squad_bundles;
 mod squads;
 mod templates;
 mod triage_squad;
 mod trust;
+mod workers;
 
 mod access;
 mod approvals;

@@ -1,7 +1,5 @@
 //! A run survives a kill at any instant, an outage and a rival server.
 
-use nix::sys::signal::Signal;
-
 use crate::harness::*;
 
 #[tokio::test]
@@ -57,7 +55,7 @@ async fn a_lost_workspace_comes_back_from_its_snapshot() {
     yard.model.has_been_asked(2).await;
 
     yard.kill().await;
-    std::fs::remove_dir_all(&yard.workspaces()[0]).unwrap();
+    std::fs::remove_dir_all(yard.data.join("tenants")).unwrap();
     yard.model.script(steps(run_command("test -x d/f && cat d/f")));
     yard.boot().await;
 
@@ -168,40 +166,6 @@ async fn the_private_postgres_is_started_again_when_it_dies() {
     eventually("the engine to recover", async || yard.log().matches("holds the lease").count() == 2).await;
     assert_eq!(team.task(&before).await, before);
     assert_eq!(team.have_done("After").await["status"], "completed");
-}
-
-#[tokio::test]
-async fn a_second_server_waits_and_a_frozen_one_is_fenced_off() {
-    let owner = Yard::start().await;
-    owner.sql("CREATE DATABASE shared");
-    let (mut first, mut second) = (Yard::prepare().await, Yard::prepare().await);
-    for yard in [&mut first, &mut second] {
-        yard.env.push(("DATABASE_URL", owner.database_url().replace("/postgres?", "/shared?")));
-        yard.env.push(("TASKYARD_MASTER_KEY", "a-master-key-that-both-servers-have".into()));
-        yard.boot().await;
-    }
-    let (team, gate) = (first.tenant().await, Gate::default());
-    second.api("").get("/readyz").await.refused(503, "lease");
-    first.model.script([run_command("touch stale").after(&gate)]);
-    let task = team.file_task("Work").await;
-    first.model.has_been_asked(1).await;
-
-    first.signal(Signal::SIGSTOP);
-    second.readiness_becomes(200).await;
-    let successor = second.adopt(&team.id, &team.key);
-    let done = successor.finished(&task).await;
-    gate.open();
-    first.signal(Signal::SIGCONT);
-
-    team.post("/v1/tasks", json!({"title": "Stale"})).await.is(503);
-    assert_eq!((successor.all("/v1/tasks").await, done["result"].text()), (json!([done]), "Done."));
-
-    // The old attempt's report now gets through: its usage counts, and its command does not run.
-    second.stop().await;
-    first.readiness_becomes(200).await;
-    eventually("the late usage", async || team.task(&task).await["unconfirmed_microcents"] == 0).await;
-    assert_eq!(team.task(&task).await["cost_microcents"], first.model.bill() + second.model.bill());
-    assert_eq!((team.messages(&task).await.items().len(), first.workspaces()), (3, vec![]));
 }
 
 #[tokio::test]

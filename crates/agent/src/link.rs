@@ -38,7 +38,10 @@ pub enum Halt {
 
 impl From<workspace::Error> for Halt {
     fn from(error: workspace::Error) -> Self {
-        Self::Failed(error.into())
+        match error {
+            workspace::Error::Archive(refusal @ HostError::Refused(_)) => Self::Host(refusal),
+            other => Self::Failed(other.into()),
+        }
     }
 }
 

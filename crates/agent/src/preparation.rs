@@ -38,8 +38,9 @@ pub async fn workspace<'a>(link: &mut Link<'_>, workspaces: &'a Workspaces) -> R
         }
         link.record.files = Some(workspace.files().clone());
     }
-    // What a command did before it was cut off is not undone: the model is told to go and look.
-    workspace.restore(job.task.progress.started_call.is_some()).await?;
+    // What a command did before it was cut off is not undone, if this machine has it: the model is told to go and look.
+    let was_here = workspace.claim(job.attempt, &branch).await?;
+    workspace.restore(was_here && job.task.progress.started_call.is_some()).await?;
     // The developer has no network, so what it added to the manifest in one round is installed for the next.
     let is_new_round = job.task.progress.stage == Some(Stage::Develop)
         && job.attempt.number == 1

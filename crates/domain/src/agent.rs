@@ -31,6 +31,9 @@ pub struct Agent {
     /// Added to what those tools say of themselves.
     #[serde(default, deserialize_with = "crate::input::or_default")]
     pub tool_descriptions: BTreeMap<Tool, String>,
+    /// Its work goes only to a worker that has all of these.
+    #[serde(default, deserialize_with = "crate::input::or_default")]
+    pub worker_labels: Vec<Name>,
     /// What other agents are told of it.
     pub description: Option<String>,
     /// Only an agent that has one is chosen by an assignment strategy.
@@ -152,6 +155,7 @@ impl Agent {
             .map(|text| ("knowledge", text))
             .chain(self.tool_descriptions.values().map(|text| ("tool_descriptions", text)));
         hints.chain(notes).try_for_each(|(field, text)| check_text(field, text, MAX_EDIT_BYTES))?;
+        check_entries("worker_labels", &self.worker_labels)?;
         check_entries("skills", &self.skills)?;
         self.skills.iter().try_for_each(|skill| check_text("skills", skill, MAX_NAME_BYTES))?;
         if self.level < Level::Senior && self.has_tool(&ToolName::Own(Tool::SaveMemory)) {

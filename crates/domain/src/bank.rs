@@ -11,7 +11,7 @@ use crate::input::{check_entries, check_text};
 use crate::limits::{MAX_COMMENT_BYTES, MAX_EXCERPT_BYTES, MAX_LINEAGE};
 use crate::money::Usd;
 use crate::names::{GitRef, Name, RepoName};
-use crate::paths::Patterns;
+use crate::paths::{Patterns, runs_script};
 use crate::{Refusal, Timestamp};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -55,19 +55,10 @@ impl Case {
 
     /// Whether changing that file would be changing the exam.
     pub fn protects(&self, path: &str) -> bool {
-        let is_run = |line: &String| {
-            let mut words = line.split_whitespace().map(|word| word.trim_start_matches("./"));
-            // The program, or the script that an interpreter is given. Later words may be the work itself.
-            words.next().is_some_and(|program| {
-                program == path || INTERPRETERS.contains(&program) && words.next() == Some(path)
-            })
-        };
-        self.check.iter().any(is_run)
+        self.check.iter().any(|line| runs_script(line, path))
             || self.protected_paths.as_ref().is_some_and(|it| it.matches(path.as_ref(), false))
     }
 }
-
-const INTERPRETERS: [&str; 7] = ["sh", "bash", "python", "python3", "node", "ruby", "perl"];
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Version {

@@ -15,6 +15,7 @@ use crate::failure::FailureCode;
 use crate::fork::{Inheritance, NewFork};
 use crate::goal::Goal;
 use crate::host::{Attempt, Exit, Report, Verdict};
+use crate::ids::WorkerId;
 use crate::ids::{ApprovalId, CallId, KeyId, RevisionId, TaskId, TenantId};
 use crate::ledger::ModelCall;
 use crate::memory::{NewNote, Note, NoteName};
@@ -44,9 +45,22 @@ pub enum Command {
 
 #[derive(Debug, Clone)]
 pub enum OperatorCommand {
-    CreateTenant { terms: Terms, admin_key_hash: String, agents: Arc<[(Name, Arc<Agent>)]> },
-    SetTerms { terms: Terms, version: u32 },
-    IssueAdminKey { hash: String },
+    CreateTenant {
+        terms: Terms,
+        admin_key_hash: String,
+        agents: Arc<[(Name, Arc<Agent>)]>,
+    },
+    SetTerms {
+        terms: Terms,
+        version: u32,
+    },
+    IssueAdminKey {
+        hash: String,
+    },
+    /// It replaces the last.
+    IssueWorkerKey {
+        hash: String,
+    },
     DeleteTenant,
 }
 
@@ -172,7 +186,8 @@ pub struct NewWorkflowRun {
 #[derive(Debug, Clone)]
 pub enum SystemCommand {
     /// Hands a queued task to a worker.
-    Start(TaskId),
+    /// With no worker named, the server does the work itself.
+    Start(TaskId, Option<WorkerId>),
     Report {
         report: Arc<Report>,
         pressure: Option<Pressure>,
@@ -210,6 +225,8 @@ pub enum SystemCommand {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Pressure {
     Draining,
+    /// Its remote worker is shutting down, and another can go on at once.
+    WorkerDraining,
     AnotherTenantWaits,
 }
 

@@ -248,6 +248,8 @@ happenings! {
     TenantUpdated = "tenant.updated" { version: u32 }
     SettingsUpdated = "settings.updated" { version: u32, settings: Arc<Settings> }
     KeyCreated = "key.created" { key_id: KeyId, name: String, role: Role }
+    /// The operator has made the key of its own workers, or replaced it.
+    WorkerKeyIssued = "tenant.worker_key_issued" {}
     KeyRevoked = "key.revoked" { key_id: KeyId, name: String }
     /// `kind` is `agent`, `case`, `goal`, `mcp_server`, `policy`, `provider`, `repo`, `schedule`, `secret`, `source`, `squad`, `webhook` or `workflow`.
     DefinitionSaved = "definition.saved" { kind: &'static str, name: String, version: u32 }
@@ -279,6 +281,7 @@ impl Happening {
                 | ApprovalEscalated { .. }
                 | CostSettled { .. }
                 | HarnessChanged { .. }
+                | WorkerKeyIssued { .. }
                 | SchedulePaused { .. }
                 | TrustChanged { .. }
                 | TaskUpdated { .. }

@@ -9,8 +9,9 @@ use crate::input::{check_entries, check_text};
 use crate::limits::{MAX_COMMENT_BYTES, MAX_EXCERPT_BYTES, MAX_TITLE_BYTES};
 use crate::money::Usd;
 use crate::names::{Name, RepoName};
-use crate::paths::Patterns;
+use crate::paths::{Patterns, runs_script};
 use crate::proof::Diffstat;
+use crate::repo::Repo;
 use crate::schedule::Timetable;
 use crate::task::Priority;
 use crate::{Refusal, Timestamp};
@@ -130,12 +131,13 @@ impl EvolveRules {
     }
 
     /// Why a goal's run may not make these changes, if it may not.
-    pub(crate) fn objection(&self, changes: &Diffstat) -> Option<String> {
+    pub(crate) fn objection(&self, changes: &Diffstat, repo: &Repo) -> Option<String> {
         let Ok(usual) = Patterns::try_from(PROTECTED.map(str::to_owned).to_vec()) else {
             return Some("No file may be changed.".to_owned());
         };
         let is_protected = |path: &&str| {
             usual.matches(path.to_lowercase().as_ref(), false)
+                || repo.setup.iter().chain(&repo.verify).any(|line| runs_script(line, path))
                 || self.protected_paths.as_ref().is_some_and(|own| own.matches(path.as_ref(), false))
         };
         match changes.files.iter().map(|file| file.path.as_str()).find(is_protected) {

@@ -15,9 +15,11 @@ use crate::squad::Squad;
 use crate::task::Task;
 use crate::tool::{Tool, ToolName};
 use crate::workflow::{AgentNode, Narrowing, NodeKind, Workflow};
+use serde::{Deserialize, Serialize};
+
 use crate::{Board, Refusal};
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Grants {
     pub agent: Arc<Agent>,
     /// The tenant's, or its session's or a delegator's if that is stricter. The agent's own may be stricter still.
@@ -99,6 +101,15 @@ impl Grants {
 }
 
 impl Board {
+    /// Those of its agent and of its repository.
+    pub fn worker_labels(&self, task: &Task) -> Vec<Name> {
+        let of_agent =
+            task.assigned_to.as_ref().and_then(|_| Some(self.grants(task).ok()?.agent.worker_labels.clone()));
+        let of_repo =
+            task.workspace.repo.as_ref().and_then(|repo| Some(self.repo(repo).ok()?.worker_labels.clone()));
+        of_agent.into_iter().chain(of_repo).flatten().collect()
+    }
+
     pub fn grants(&self, task: &Task) -> Result<Grants, Refusal> {
         let name = task.assigned_to.as_ref().ok_or(Refusal::NotFound("agent"))?;
         let (mut grants, is_the_tenants) = match self.node_of(task) {

@@ -1,5 +1,5 @@
 //! All that passes between the server and a worker. These are plain values, so that a worker
-//! could as well be another process.
+//! can as well be another process.
 
 use std::sync::Arc;
 
@@ -10,6 +10,7 @@ use serde_json::Value;
 use url::Url;
 use utoipa::ToSchema;
 
+use crate::archive::{self, Holding};
 use crate::bank::Case;
 use crate::deed::Deed;
 use crate::executor::{Executor, Request};
@@ -41,7 +42,7 @@ pub struct Attempt {
 }
 
 /// What the engine tells the pool, after the commit that justifies it.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Order {
     Start(Box<Job>),
     /// Stop now, and report what had started.
@@ -50,7 +51,7 @@ pub enum Order {
     Tidy(TenantId, TaskId),
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Job {
     pub attempt: Attempt,
     pub task: Arc<Task>,
@@ -73,6 +74,29 @@ pub struct Job {
     pub is_thrifty: bool,
     /// Saves a read when the engine had it at hand, which it does for a task that starts as it is filed.
     pub brief: Option<Arc<Brief>>,
+}
+
+impl Job {
+    pub fn may_read(&self, holding: &Holding) -> bool {
+        match holding {
+            Holding::Mirror(_) => self.may_write(holding),
+            Holding::Workspace(id) => {
+                let others = self
+                    .unmerged
+                    .iter()
+                    .map(|child| child.workspace.id)
+                    .chain(self.task.workspace.original().map(|it| it.id));
+                others.chain([self.task.workspace.id]).any(|known| known == *id)
+            }
+        }
+    }
+
+    pub fn may_write(&self, holding: &Holding) -> bool {
+        match holding {
+            Holding::Mirror(repo) => self.task.workspace.repo.as_ref() == Some(repo),
+            Holding::Workspace(id) => self.task.workspace.id == *id,
+        }
+    }
 }
 
 /// What has happened since the last report, and what the worker would do next.
@@ -221,12 +245,14 @@ pub enum Exit {
     Left,
     /// The job panicked, or the server refused what it sent.
     Crashed(String),
-    /// Recovery found that its process is gone.
+    /// Recovery found that its server's process is gone.
     Lost,
+    /// A remote worker did not come back in time.
+    Vanished,
 }
 
 /// The texts from which a task's first message is written.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Dossier {
     pub brief: Arc<Brief>,
     /// Of the run or the session that the task is a part of.
@@ -238,22 +264,24 @@ pub struct Dossier {
     pub notes: Vec<Note>,
 }
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, Serialize)]
 pub struct PriorResult {
     pub title: String,
     pub result: String,
 }
 
-/// A provider that a tenant has brought, with all that it takes to call it.
-#[derive(Clone, PartialEq)]
+/// A provider that a worker does not know by itself, with all that it takes to call it.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct OwnProvider {
-    pub tenant: TenantId,
+    /// `None` for one of the operator's, whose address is trusted.
+    pub tenant: Option<TenantId>,
     pub definition: Arc<Provider>,
     pub key: Option<String>,
     pub private_ranges: Vec<IpNet>,
 }
 
 /// Leave for an agent's request to one host.
+#[derive(Serialize, Deserialize)]
 pub struct HttpGrant {
     /// Its credentials for that host, as headers.
     pub credentials: Vec<(String, String)>,
@@ -261,27 +289,30 @@ pub struct HttpGrant {
 }
 
 /// All that it takes to call a forge or a ticket system.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Connection {
     pub system: System,
     pub token: String,
     pub private_ranges: Vec<IpNet>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum System {
     Forge(ForgeAddress),
     Linear(Url),
     Jira(Url),
 }
 
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, thiserror::Error, Serialize, Deserialize)]
 pub enum HostError {
     /// Asking again may work.
     #[error("the server cannot answer right now")]
     Unavailable,
     #[error("{0}")]
     Refused(String),
+    /// For a pack.
+    #[error("{0}")]
+    NoRoom(String),
 }
 
 /// A worker's only way to the server.
@@ -309,7 +340,17 @@ pub trait Host: Send + Sync {
 
     async fn is_live(&self, tenant: TenantId, task: TaskId) -> Result<bool, HostError>;
 
-    /// `None` if the tenant has no provider of that name.
+    async fn has_tenant(&self, tenant: TenantId) -> Result<bool, HostError>;
+
+    /// Of the job's own repository and workspaces.
+    async fn archive(
+        &self,
+        job: &Job,
+        holding: &Holding,
+        request: &archive::Request,
+    ) -> Result<archive::Response, HostError>;
+
+    /// `None` if the tenant has no provider of that name, and the worker knows the operator's.
     async fn own_provider(&self, job: &Job, name: &Name) -> Result<Option<OwnProvider>, HostError>;
 
     /// Under the agent's grants as they are now.

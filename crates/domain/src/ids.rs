@@ -40,6 +40,9 @@ ids! {
     CallId,
     /// One stored version of a workflow.
     RevisionId,
+/// One process of a remote worker, which makes its own.
+WorkerId,
+PackId,
     TranscriptId,
     WorkspaceId,
 }

@@ -54,7 +54,7 @@ fn price<const N: usize>(items: [(u32, Microcents); N]) -> Microcents {
 }
 
 /// What stands against a limit.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Spend {
     pub spent: Microcents,
     /// The worst-case price of calls that were cut off or gave no usage.

@@ -121,6 +121,22 @@ impl TryFrom<Vec<String>> for Patterns {
     }
 }
 
+/// Whether a shell line names that file as a program, or as the script of an interpreter. Its other words may be the work itself.
+pub(crate) fn runs_script(line: &str, path: &str) -> bool {
+    const INTERPRETERS: [&str; 7] = ["sh", "bash", "python", "python3", "node", "ruby", "perl"];
+
+    // The line may have changed its folder first.
+    let is_it = |word: &str| std::path::Path::new(path).ends_with(word.trim_start_matches("./"));
+    line.split(['&', '|', ';', '\n', '(', ')']).any(|command| {
+        let mut words =
+            command.split_whitespace().filter(|word| !word.starts_with('-') && !word.contains('='));
+        match words.next() {
+            Some(program) if INTERPRETERS.contains(&program) => words.next().is_some_and(is_it),
+            program => program.is_some_and(|program| program.contains('/') && is_it(program)),
+        }
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, json};

@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 use crate::Refusal;
 use crate::input::{check_entries, check_text};
 use crate::limits::{MAX_COMMENT_BYTES, MAX_TITLE_BYTES};
+use crate::names::Name;
 use crate::names::{HostName, SecretName};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -28,6 +29,9 @@ pub struct Repo {
     pub token_secret: Option<SecretName>,
     /// Where pull requests are opened. Without one, publishing is pushing the branch.
     pub forge: Option<Forge>,
+    /// Its work goes only to a worker that has all of these.
+    #[serde(default, deserialize_with = "crate::input::or_default")]
+    pub worker_labels: Vec<Name>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -83,7 +87,7 @@ pub struct GithubApp {
 }
 
 /// Where a forge's API has a repository.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ForgeAddress {
     pub kind: ForgeKind,
     pub api_url: Url,
@@ -93,6 +97,7 @@ pub struct ForgeAddress {
 
 impl Repo {
     pub fn check(&self) -> Result<(), Refusal> {
+        check_entries("worker_labels", &self.worker_labels)?;
         check_text("url", &self.url, MAX_TITLE_BYTES)?;
         if self.verify.is_empty() {
             return Err(Refusal::invalid("verify", "needs at least one command, such as `cargo test`"));

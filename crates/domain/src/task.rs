@@ -17,6 +17,7 @@ use crate::executor::Outside;
 use crate::failure::Failure;
 use crate::fork::ForkedFrom;
 use crate::host::Verdict;
+use crate::ids::WorkerId;
 use crate::ids::{ApprovalId, TaskId, TenantId, TranscriptId, WorkspaceId};
 use crate::ledger::{BudgetScope, Spend, Warned};
 use crate::limits::{MAX_RETRIES, MAX_TIMEOUT_SECONDS};
@@ -32,7 +33,7 @@ use crate::transcript::CallName;
 use crate::workflow::{Flow, NodeRef};
 use crate::{Refusal, Timestamp};
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, Serialize)]
 pub struct Task {
     pub id: TaskId,
     pub tenant_id: TenantId,
@@ -367,6 +368,9 @@ pub struct Progress {
     /// Besides its filer, the latest who have reopened it or changed what it asks for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub requesters: Vec<Actor>,
+    /// Of its latest attempt, if that was a remote one. Such an attempt outlives the server that began it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worker: Option<WorkerId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outside: Option<Box<Outside>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -437,7 +441,7 @@ pub struct Permit {
 }
 
 /// What a task was asked to do.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, Serialize)]
 pub struct Brief {
     pub description: String,
     pub input: Option<Value>,

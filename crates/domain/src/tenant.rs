@@ -31,7 +31,7 @@ use crate::webhook::Webhook;
 use crate::workflow::Revision;
 use crate::{Refusal, Timestamp};
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, Serialize)]
 pub struct Tenant {
     pub id: TenantId,
     /// What the API calls its `id`.
@@ -40,6 +40,8 @@ pub struct Tenant {
     pub settings: Versioned<Settings>,
     pub stop: Option<StopSwitch>,
     pub evolve_stop: Option<StopSwitch>,
+    /// Of the key whose workers take only its work.
+    pub worker_key_hash: Option<String>,
     /// The latest UTC day on which the server began a merge for it, and how many it began.
     pub merges: Option<(NaiveDate, u32)>,
     pub created_at: Timestamp,

@@ -19,6 +19,11 @@ pub fn client() -> reqwest::Result<reqwest::Client> {
     builder().build()
 }
 
+/// For another Taskyard server. Only HTTP/1.1 can become a WebSocket.
+pub fn socket_client() -> reqwest::Result<reqwest::Client> {
+    builder().http1_only().build()
+}
+
 /// No redirect is followed, so a key goes only where it was meant to.
 fn builder() -> reqwest::ClientBuilder {
     reqwest::Client::builder()

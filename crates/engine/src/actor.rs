@@ -6,8 +6,9 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use domain::command::{Pressure, SystemCommand};
+use domain::command::{Answer, SystemCommand};
 use domain::host::{Attempt, Exit, Order};
+use domain::ids::WorkerId;
 use domain::status::Status;
 use domain::stop::Flip;
 use domain::{Command, Needs, Notice, State, Timestamp};
@@ -18,8 +19,9 @@ use tokio::time::{Instant, MissedTickBehavior, interval, sleep};
 use crate::batch::{self, Batch};
 use crate::handle::Shared;
 use crate::mailbox::{Mail, Mailbox, Request};
+use crate::pool::Pool;
 use crate::roster::Roster;
-use crate::{Error, Idempotency, Journal, JournalError, Options, Receipt, Reply};
+use crate::{Error, Idempotency, Journal, JournalError, Options, Receipt, Reply, Standing};
 
 /// Several renewals fit into the 5 s after which the lease lapses.
 const RENEW_EVERY: Duration = Duration::from_secs(1);
@@ -36,28 +38,20 @@ pub struct Actor<J> {
     roster: Roster,
     /// Attempts that have left the roster since the last commit. Recovery must not take them for crashes.
     departed: BTreeSet<Attempt>,
-    orders: mpsc::Sender<Order>,
     shared: Arc<Shared>,
 }
 
 enum Step<'a> {
     Decide(Cow<'a, Command>, Option<&'a Idempotency>),
     StopServer(&'a Flip),
+    /// It concerns only the roster, and is done.
+    Answered(Option<BTreeSet<Attempt>>),
 }
 
 impl<J: Journal> Actor<J> {
     pub fn new(journal: J, options: Options, orders: mpsc::Sender<Order>, shared: Arc<Shared>) -> Self {
-        let (roster, now) = (Roster::new(options.capacity), options.clock.now());
-        Self {
-            journal,
-            state: State::default(),
-            options,
-            now,
-            roster,
-            departed: BTreeSet::new(),
-            orders,
-            shared,
-        }
+        let (roster, now) = (Roster::new(Pool::own(options.offer.clone(), orders)), options.clock.now());
+        Self { journal, state: State::default(), options, now, roster, departed: BTreeSet::new(), shared }
     }
 
     pub async fn run(mut self, mut mailbox: Mailbox) {
@@ -67,11 +61,11 @@ impl<J: Journal> Actor<J> {
                 () = self.recover_patiently() => {}
                 never = mailbox.turn_away() => match never {},
             }
-            self.shared.is_leading.send_replace(true);
+            self.shared.standing.send_replace(Standing::Leading);
             counter!("taskyard_engine_recoveries_total").increment(1);
             tracing::info!("the engine holds the lease");
             let Err(fault) = self.serve(&mut mailbox).await;
-            self.shared.is_leading.send_replace(false);
+            self.shared.standing.send_replace(Standing::Recovering);
             tracing::warn!(%fault, "the engine stepped down");
         }
     }
@@ -79,15 +73,34 @@ impl<J: Journal> Actor<J> {
     async fn recover_patiently(&mut self) {
         let mut last_logged = None;
         while let Err(fault) = self.recover().await {
-            if last_logged.replace(std::mem::discriminant(&fault)) != Some(std::mem::discriminant(&fault)) {
+            if let JournalError::HeldAt(address) = &fault {
+                self.follow(address).await;
+            } else if last_logged != Some(std::mem::discriminant(&fault)) {
                 tracing::warn!(%fault, "the engine is waiting");
             }
+            last_logged = Some(std::mem::discriminant(&fault));
             sleep(RECOVER_EVERY).await;
+        }
+    }
+
+    async fn follow(&mut self, address: &str) {
+        let standing = Standing::Following(address.to_owned());
+        if *self.shared.standing.borrow() != standing {
+            tracing::info!(address, "another server holds the lease");
+            self.shared.standing.send_replace(standing);
+            // The leader has given their tasks to others.
+            for attempt in Vec::from_iter(self.roster.attempts()) {
+                self.send(Order::Interrupt(attempt)).await;
+            }
+        }
+        if self.is_draining() {
+            std::future::pending().await
         }
     }
 
     /// The one path for a start, a takeover and a commit of unknown outcome.
     async fn recover(&mut self) -> Result<(), JournalError> {
+        self.roster.forget_remote();
         let mut stored = State::default();
         (stored.tariff, stored.executors) = (self.options.tariff.clone(), self.options.executors.clone());
         stored.has_stop_file = (self.options.has_stop_file)();
@@ -96,9 +109,18 @@ impl<J: Journal> Actor<J> {
         let draining = self.is_draining();
         for board in stored.boards() {
             let tenant = board.tenant.id;
-            for attempt in board.open_attempts().filter(|attempt| !self.roster.has(*attempt)) {
-                let exit = if self.departed.contains(&attempt) { Exit::Left } else { Exit::Lost };
-                batch.upkeep(tenant, SystemCommand::WorkerLeft { attempt, exit, draining });
+            for attempt in board.open_attempts() {
+                let has_left = self.departed.contains(&attempt);
+                match board.task(attempt.task) {
+                    _ if self.roster.has(attempt) => {}
+                    Ok(task) if task.progress.attempt == attempt.number && task.progress.worker.is_some() => {
+                        self.roster.add(attempt, &task, task.progress.worker);
+                    }
+                    _ => {
+                        let exit = if has_left { Exit::Left } else { Exit::Lost };
+                        batch.upkeep(tenant, SystemCommand::WorkerLeft { attempt, exit, draining });
+                    }
+                }
             }
             if !draining {
                 batch.upkeep(tenant, SystemCommand::Restart { by_hand: self.options.resumes_by_hand });
@@ -121,17 +143,19 @@ impl<J: Journal> Actor<J> {
             let until_timer =
                 next_timer.map(|at| (at - self.options.clock.now()).to_std().unwrap_or_default());
             let mail = tokio::select! {
-                biased;
-                _ = renewals.tick() => {
-                    self.journal.renew().await?;
-                    if (self.options.has_stop_file)() == self.state.has_stop_file {
-                        continue;
-                    }
-                    Vec::new()
-                }
-                mail = mailbox.next_batch() => mail,
-                () = sleep(until_timer.unwrap_or_default()), if until_timer.is_some() => Vec::new(),
-            };
+                            biased;
+                            _ = renewals.tick() => {
+                                self.journal.renew().await?;
+            let abandoned = self.roster.abandoned(self.options.worker_grace);
+            self.shared.pools.send_replace(self.roster.statuses());
+            if abandoned.is_empty() && (self.options.has_stop_file)() == self.state.has_stop_file {
+                continue;
+            }
+            abandoned.into_iter().map(|(attempt, exit)| Mail::unanswered(Request::Leave(attempt, exit))).collect()
+                            }
+                            mail = mailbox.next_batch() => mail,
+                            () = sleep(until_timer.unwrap_or_default()), if until_timer.is_some() => Vec::new(),
+                        };
             let began = Instant::now();
             mailbox.put_back(self.process(mail).await?);
             histogram!("taskyard_engine_batch_seconds").record(began.elapsed());
@@ -172,6 +196,7 @@ impl<J: Journal> Actor<J> {
         mail: &[Mail],
         with_upkeep: bool,
     ) -> Result<Vec<Result<Reply, Error>>, JournalError> {
+        self.heed_drain();
         let steps: Vec<_> = mail.iter().map(|mail| self.step_for(&mail.request)).collect();
         let (mut needs, mut keys) = (Needs::default(), Vec::new());
         for step in &steps {
@@ -192,6 +217,9 @@ impl<J: Journal> Actor<J> {
             batch.has_room().then(|| match step {
                 Step::Decide(command, idempotency) => batch.answer(command, *idempotency),
                 Step::StopServer(flip) => Ok(batch.stop_server(flip)),
+                Step::Answered(strays) => {
+                    Ok(strays.clone().map_or(Reply::Fresh(Answer::Done), Reply::Strays))
+                }
             })
         });
         let replies = answers.collect();
@@ -200,29 +228,34 @@ impl<J: Journal> Actor<J> {
     }
 
     fn step_for<'a>(&mut self, request: &'a Request) -> Step<'a> {
-        let draining = self.is_draining();
         let (tenant, command) = match request {
             Request::Command { command, idempotency } => {
                 return Step::Decide(Cow::Borrowed(command), idempotency.as_ref());
             }
             Request::StopServer(flip) => return Step::StopServer(flip),
             Request::Report(report) => {
-                let tenant = report.attempt.tenant;
-                let pressure = match draining {
-                    true => Some(Pressure::Draining),
-                    false => {
-                        self.roster.should_yield(&self.state, tenant).then_some(Pressure::AnotherTenantWaits)
-                    }
-                };
-                (tenant, SystemCommand::Report { report: Arc::clone(report), pressure })
+                let pressure = self.roster.pressure_on(report.attempt, &self.state);
+                (report.attempt.tenant, SystemCommand::Report { report: Arc::clone(report), pressure })
             }
             Request::Leave(attempt, exit) => {
+                let draining = self.is_draining() && self.roster.is_own(*attempt);
                 self.dismiss(*attempt);
                 (
                     attempt.tenant,
                     SystemCommand::WorkerLeft { attempt: *attempt, exit: exit.clone(), draining },
                 )
             }
+            Request::Join(joining) => {
+                // An interruption may have been ordered while it was away.
+                let outlived = joining.attempts.iter().filter(|attempt| !is_current(&self.state, **attempt));
+                let strays = self.roster.join(joining);
+                outlived
+                    .chain(&strays)
+                    .for_each(|attempt| drop(joining.orders.try_send(Order::Interrupt(*attempt))));
+                return Step::Answered(Some(strays));
+            }
+            Request::Cleared(id) => return self.change_pool(*id, |pool| pool.has_strays = false),
+            Request::Drain(id) => return self.change_pool(*id, |pool| pool.is_draining = true),
         };
         Step::Decide(Cow::Owned(Command::System { tenant, command }), None)
     }
@@ -231,12 +264,13 @@ impl<J: Journal> Actor<J> {
     async fn commit(&mut self, mut batch: Batch, with_upkeep: bool) -> Result<(), JournalError> {
         if with_upkeep {
             batch.fire_timers();
-            if !self.is_draining() {
-                batch.dispatch(&mut self.roster);
-            }
+            self.heed_drain();
+            batch.dispatch(&mut self.roster);
         }
         // A drain must wait for the jobs that this batch starts, though they are not yet committed.
-        self.shared.running.send_modify(|running| *running = self.roster.len().max(*running));
+        if batch::started(&batch.notices).next().is_some() {
+            self.shared.pools.send_replace(self.roster.statuses());
+        }
         if !batch.is_empty() {
             let began = Instant::now();
             if let Err(fault) = self.journal.commit(&batch.commit).await {
@@ -253,18 +287,39 @@ impl<J: Journal> Actor<J> {
         self.state = batch.state;
         self.state.evict();
         self.shared.state.send_replace(Some(self.state.clone()));
-        self.shared.running.send_replace(self.roster.len());
+        self.shared.pools.send_replace(self.roster.statuses());
         if !batch.commit.changes.definitions.is_empty() || !batch.commit.changes.tenants.is_empty() {
             self.shared.definitions.send_replace(());
         }
         self.shared.feed.publish(batch.commit.events);
         for notice in batch.notices {
             match notice {
-                Notice::Order(order) => drop(self.orders.send(order).await),
+                Notice::Order(order) => self.send(order).await,
                 Notice::AtRest(task) => self.shared.feed.came_to_rest(task),
             }
         }
         Ok(())
+    }
+
+    async fn send(&mut self, order: Order) {
+        for (pool, line) in self.roster.lines_for(&order) {
+            if pool.is_none() {
+                _ = line.send(order.clone()).await;
+            } else if line.try_send(order.clone()).is_err() {
+                // A slow worker must hold up nobody. Joining again makes up for what it has missed.
+                self.roster.pool(pool).into_iter().for_each(Pool::hang_up);
+            }
+        }
+    }
+
+    fn change_pool(&mut self, id: WorkerId, change: impl Fn(&mut Pool)) -> Step<'static> {
+        self.roster.pool(Some(id)).into_iter().for_each(change);
+        Step::Answered(None)
+    }
+
+    fn heed_drain(&mut self) {
+        let is_draining = self.is_draining();
+        self.roster.pool(None).into_iter().for_each(|own| own.is_draining = is_draining);
     }
 
     fn begin(&mut self, state: State, receipts: Vec<Receipt>) -> Batch {

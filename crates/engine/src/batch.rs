@@ -142,14 +142,12 @@ impl Batch {
     pub fn dispatch(&mut self, roster: &mut Roster) {
         let mut passed_over = Vec::new();
         for lane in [Lane::Agents, Lane::Jobs] {
-            while roster.has_room(lane)
-                && let Some((tenant, task)) = roster.next(&self.state, lane, &passed_over)
-            {
+            while let Some((tenant, task, pool)) = roster.next(&self.state, lane, &passed_over) {
                 let known = self.notices.len();
-                if !self.upkeep(tenant, SystemCommand::Start(task)) {
+                if !self.upkeep(tenant, SystemCommand::Start(task, pool)) {
                     passed_over.push(task);
                 }
-                started(&self.notices[known..]).for_each(|job| roster.add(job, lane));
+                started(&self.notices[known..]).for_each(|job| roster.add(job.attempt, &job.task, pool));
             }
         }
     }

@@ -1,18 +1,22 @@
 //! How the rest of the server talks to the engine.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use domain::assignment::Tariff;
 use domain::command::Answer;
 use domain::executor::Executors;
 use domain::host::{Attempt, Exit, Order, Report, Verdict};
+use domain::ids::WorkerId;
+use domain::remote::{Capacity, Offer};
 use domain::stop::Flip;
 use domain::{Command, Refusal, State};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::actor::Actor;
 use crate::mailbox::{self, Mail, Request, Senders};
-use crate::{Capacity, Clock, Feed, Journal};
+use crate::{Clock, Feed, Joining, Journal, PoolStatus};
 
 /// The pool takes orders as fast as they come; this only smooths a burst.
 const ORDERS: usize = 1024;
@@ -35,7 +39,10 @@ pub enum Error {
 }
 
 pub struct Options {
-    pub capacity: Capacity,
+    /// Of the server's own pool.
+    pub offer: Offer,
+    /// For a remote worker to dial in again, before its jobs go to others.
+    pub worker_grace: Duration,
     /// Whether work that a shutdown or a crash stopped waits for a person to resume it.
     pub resumes_by_hand: bool,
     pub clock: Arc<dyn Clock>,
@@ -57,15 +64,26 @@ pub enum Reply {
     Fresh(Answer),
     /// What `remember` made of the first answer.
     Repeat(String),
+    /// To a pool that joins: those of its attempts that are no longer its own.
+    Strays(BTreeSet<Attempt>),
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum Standing {
+    /// It has just started or stepped down, and knows of no other leader.
+    #[default]
+    Recovering,
+    Leading,
+    /// The server at this address holds the lease.
+    Following(String),
 }
 
 pub(crate) struct Shared {
     /// As of the last commit. `None` until the engine has first held the lease.
     pub state: watch::Sender<Option<State>>,
-    pub is_leading: watch::Sender<bool>,
+    pub standing: watch::Sender<Standing>,
     pub is_draining: watch::Sender<bool>,
-    /// How many attempts have a worker.
-    pub running: watch::Sender<usize>,
+    pub pools: watch::Sender<Vec<PoolStatus>>,
     pub definitions: watch::Sender<()>,
     pub feed: Feed,
 }
@@ -84,8 +102,8 @@ impl Engine {
     ) -> (Self, mpsc::Receiver<Order>, impl Future<Output = ()> + Send) {
         let (mail, mailbox) = mailbox::open();
         let (orders, to_pool) = mpsc::channel(ORDERS);
-        let (state, is_leading, is_draining, running, definitions, feed) = Default::default();
-        let shared = Arc::new(Shared { state, is_leading, is_draining, running, definitions, feed });
+        let (state, standing, is_draining, pools, definitions, feed) = Default::default();
+        let shared = Arc::new(Shared { state, standing, is_draining, pools, definitions, feed });
         let actor = Actor::new(journal, options, orders, Arc::clone(&shared));
         (Self { mail, shared }, to_pool, actor.run(mailbox))
     }
@@ -106,9 +124,6 @@ impl Engine {
     }
 
     async fn for_client(&self, request: Request, weight: usize) -> Result<Reply, Error> {
-        if self.is_draining() {
-            return Err(Error::Draining);
-        }
         let (reply, answer) = oneshot::channel();
         self.mail.clients.try_send(Mail { request, weight, reply }).map_err(|_| Error::Busy)?;
         answer.await.map_err(|_| Error::Unavailable)?
@@ -132,6 +147,22 @@ impl Engine {
         }
     }
 
+    /// Returns the attempts that the pool holds and that are no longer its own. It gets no work until it is [`Self::cleared`].
+    pub async fn join(&self, joining: Joining) -> Result<BTreeSet<Attempt>, Error> {
+        match self.for_worker(Request::Join(joining), 0).await? {
+            Reply::Strays(strays) => Ok(strays),
+            _ => Err(Error::Internal),
+        }
+    }
+
+    pub async fn cleared(&self, pool: WorkerId) -> Result<(), Error> {
+        self.for_worker(Request::Cleared(pool), 0).await.map(drop)
+    }
+
+    pub async fn drain_pool(&self, pool: WorkerId) -> Result<(), Error> {
+        self.for_worker(Request::Drain(pool), 0).await.map(drop)
+    }
+
     async fn for_worker(&self, request: Request, weight: usize) -> Result<Reply, Error> {
         let (reply, answer) = oneshot::channel();
         self.mail.workers.send(Mail { request, weight, reply }).await.map_err(|_| Error::Draining)?;
@@ -148,18 +179,20 @@ impl Engine {
         self.shared.definitions.subscribe()
     }
 
-    /// How many attempts have a worker.
-    pub fn running(&self) -> usize {
-        *self.shared.running.borrow()
+    pub fn pools(&self) -> Vec<PoolStatus> {
+        self.shared.pools.borrow().clone()
+    }
+
+    pub fn standing(&self) -> watch::Receiver<Standing> {
+        self.shared.standing.subscribe()
     }
 
     pub fn feed(&self) -> &Feed {
         &self.shared.feed
     }
 
-    /// Whether writes can commit.
-    pub fn is_ready(&self) -> bool {
-        *self.shared.is_leading.borrow() && !self.is_draining()
+    pub fn is_leading(&self) -> bool {
+        *self.shared.standing.borrow() == Standing::Leading
     }
 
     pub fn is_draining(&self) -> bool {
@@ -168,16 +201,27 @@ impl Engine {
 
     /// Waits until the engine holds the lease and has recovered.
     pub async fn leading(&self) {
-        _ = self.shared.is_leading.subscribe().wait_for(|is_leading| *is_leading).await;
+        _ = self.standing().wait_for(|standing| *standing == Standing::Leading).await;
     }
 
-    /// Refuses clients from now on, starts nothing, and stops each attempt at its next step.
+    /// Waits until another server is known to lead.
+    pub async fn following(&self) {
+        _ = self.standing().wait_for(|standing| matches!(standing, Standing::Following(_))).await;
+    }
+
+    /// Starts nothing in the server's own pool from now on, and stops each of its attempts at its next step.
+    /// Nor does it take the lease from another server.
     pub fn drain(&self) {
         self.shared.is_draining.send_replace(true);
     }
 
-    /// Waits until every worker has left.
+    /// Waits until every worker of the server's own has left, or can report nothing any more.
     pub async fn idle(&self) {
-        _ = self.shared.running.subscribe().wait_for(|running| *running == 0).await;
+        let mut pools = self.shared.pools.subscribe();
+        tokio::select! {
+            biased;
+            _ = pools.wait_for(|pools| pools.iter().all(|pool| pool.is_remote || pool.busy == Capacity::default())) => {}
+            () = self.following() => {}
+        }
     }
 }

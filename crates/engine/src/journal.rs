@@ -29,6 +29,9 @@ pub trait Journal: Send + 'static {
 pub enum JournalError {
     #[error("another server holds the engine's lease")]
     NotLeader,
+    /// The same, said to one who asked for the lease. This is where its holder can be reached.
+    #[error("the server at {0} holds the engine's lease")]
+    HeldAt(String),
     /// Nothing was written, and the same rows would be refused again.
     #[error("the database rejected a write: {0}")]
     Rejected(String),

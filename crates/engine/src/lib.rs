@@ -10,10 +10,11 @@ mod feed;
 mod handle;
 mod journal;
 mod mailbox;
+mod pool;
 mod roster;
 
 pub use clock::{Clock, SystemClock};
 pub use feed::{Feed, Published, Subscription, Token};
-pub use handle::{Engine, Error, Idempotency, Options, Reply};
+pub use handle::{Engine, Error, Idempotency, Options, Reply, Standing};
 pub use journal::{Commit, Journal, JournalError, Receipt};
-pub use roster::Capacity;
+pub use pool::{Joining, PoolStatus};

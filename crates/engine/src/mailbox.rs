@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use domain::Command;
 use domain::host::{Attempt, Exit, Report};
+use domain::ids::WorkerId;
 use domain::stop::Flip;
 use tokio::sync::{mpsc, oneshot};
 
-use crate::{Error, Idempotency, Reply};
+use crate::{Error, Idempotency, Joining, Reply};
 
 /// About a fifth of a second of work. Past that, a quick 503 serves a client better than a wait.
 const CLIENT_MAIL: usize = 4096;
@@ -20,10 +21,17 @@ const WHOLE_BATCH: usize = 16;
 pub const BATCH_BYTES: usize = 8 << 20;
 
 pub enum Request {
-    Command { command: Command, idempotency: Option<Idempotency> },
+    Command {
+        command: Command,
+        idempotency: Option<Idempotency>,
+    },
     StopServer(Flip),
     Report(Arc<Report>),
     Leave(Attempt, Exit),
+    Join(Joining),
+    /// A remote pool has let go of its strays.
+    Cleared(WorkerId),
+    Drain(WorkerId),
 }
 
 pub struct Mail {
@@ -31,6 +39,13 @@ pub struct Mail {
     /// About how many bytes it will write.
     pub weight: usize,
     pub reply: oneshot::Sender<Result<Reply, Error>>,
+}
+
+impl Mail {
+    /// The engine's own, whose answer nobody reads.
+    pub fn unanswered(request: Request) -> Self {
+        Self { request, weight: 0, reply: oneshot::channel().0 }
+    }
 }
 
 #[derive(Clone)]

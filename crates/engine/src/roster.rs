@@ -1,26 +1,38 @@
-//! Who has a worker, and whose turn is next.
+//! Which pools there are, who has a worker in them, and whose turn is next.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Duration;
 
-use domain::host::{Attempt, Job};
-use domain::ids::{TaskId, TenantId};
+use domain::command::Pressure;
+use domain::host::{Attempt, Exit, Order};
+use domain::ids::{TaskId, TenantId, WorkerId, WorkspaceId};
+use domain::task::Task;
 use domain::{Board, Lane, State};
+use tokio::sync::mpsc;
 
-/// The most attempts that may run at once in each lane.
-#[derive(Debug, Clone, Copy)]
-pub struct Capacity {
-    pub agents: usize,
-    pub jobs: usize,
-}
+use crate::pool::{Joining, Pool, PoolStatus};
+
+/// Past this they are all forgotten, which costs each workspace a checkout at most.
+const MAX_REMEMBERED_WORKSPACES: usize = 50_000;
+
+/// `None` is the server's own.
+pub type PoolId = Option<WorkerId>;
 
 pub struct Roster {
-    capacity: Capacity,
-    running: BTreeMap<TaskId, (Attempt, Lane)>,
-    /// Of the turns among them, by turn.
-    sessions: HashMap<TaskId, TaskId>,
-    by_lane: HashMap<Lane, usize>,
+    pools: BTreeMap<PoolId, Pool>,
+    running: BTreeMap<Attempt, Seat>,
     by_tenant: HashMap<(TenantId, Lane), Share>,
+    /// Where each was last worked in, and so is checked out and set up.
+    workspaces: HashMap<WorkspaceId, PoolId>,
     turns: u64,
+}
+
+struct Seat {
+    pool: PoolId,
+    lane: Lane,
+    session: Option<TaskId>,
+    /// Its pool has come back without it, so its order was lost on the way.
+    is_unclaimed: bool,
 }
 
 /// The lesser share is served first.
@@ -31,78 +43,166 @@ struct Share {
 }
 
 impl Roster {
-    pub fn new(capacity: Capacity) -> Self {
-        Self {
-            capacity,
-            running: BTreeMap::new(),
-            sessions: HashMap::new(),
-            by_lane: HashMap::new(),
-            by_tenant: HashMap::new(),
-            turns: 0,
-        }
+    pub fn new(own: Pool) -> Self {
+        let (running, by_tenant, workspaces, turns) = Default::default();
+        Self { pools: [(None, own)].into(), running, by_tenant, workspaces, turns }
     }
 
-    pub fn len(&self) -> usize {
-        self.running.len()
+    pub fn statuses(&self) -> Vec<PoolStatus> {
+        self.pools.iter().filter_map(|(id, pool)| pool.status(id.is_some())).collect()
     }
 
     pub fn attempts(&self) -> impl Iterator<Item = Attempt> {
-        self.running.values().map(|(attempt, _)| *attempt)
+        self.running.keys().copied()
     }
 
     pub fn has(&self, attempt: Attempt) -> bool {
-        self.running.get(&attempt.task).is_some_and(|(running, _)| *running == attempt)
+        self.running.contains_key(&attempt)
     }
 
-    pub fn add(&mut self, job: &Job, lane: Lane) {
-        let attempt = job.attempt;
-        self.sessions.extend(job.task.session_id.map(|session| (attempt.task, session)));
+    pub fn is_own(&self, attempt: Attempt) -> bool {
+        self.running.get(&attempt).is_some_and(|seat| seat.pool.is_none())
+    }
+
+    /// A pool that is not known is one that an earlier engine had, and is waited for.
+    pub fn add(&mut self, attempt: Attempt, task: &Task, pool: PoolId) {
+        let lane = Lane::of(task);
         self.turns += 1;
-        self.running.insert(attempt.task, (attempt, lane));
-        *self.by_lane.entry(lane).or_default() += 1;
+        self.running.insert(attempt, Seat { pool, lane, session: task.session_id, is_unclaimed: false });
+        *self.pools.entry(pool).or_insert_with(Pool::awaited).busy_in(lane) += 1;
         let share = self.by_tenant.entry((attempt.tenant, lane)).or_default();
         *share = Share { running: share.running + 1, last_turn: self.turns };
+        if self.workspaces.len() >= MAX_REMEMBERED_WORKSPACES {
+            self.workspaces.clear();
+        }
+        self.workspaces.extend((self.pools.len() > 1).then_some((task.workspace.id, pool)));
     }
 
     pub fn remove(&mut self, attempt: Attempt) {
-        if self.has(attempt)
-            && let Some((_, lane)) = self.running.remove(&attempt.task)
-        {
-            self.sessions.remove(&attempt.task);
-            self.by_lane.entry(lane).and_modify(|running| *running -= 1);
+        if let Some(Seat { pool, lane, .. }) = self.running.remove(&attempt) {
+            self.pools.entry(pool).and_modify(|pool| *pool.busy_in(lane) -= 1);
             self.by_tenant.entry((attempt.tenant, lane)).and_modify(|share| share.running -= 1);
         }
     }
 
-    pub fn has_room(&self, lane: Lane) -> bool {
-        let capacity = if lane == Lane::Agents { self.capacity.agents } else { self.capacity.jobs };
-        self.by_lane.get(&lane).copied().unwrap_or(0) < capacity
+    /// Returns the attempts that it holds and that are no longer its own.
+    pub fn join(&mut self, joining: &Joining) -> BTreeSet<Attempt> {
+        let mut strays = joining.attempts.clone();
+        for (attempt, seat) in self.running.iter_mut().filter(|(_, seat)| seat.pool == Some(joining.id)) {
+            seat.is_unclaimed = !strays.remove(attempt);
+        }
+        self.pools.entry(Some(joining.id)).or_insert_with(Pool::awaited).connect(joining, !strays.is_empty());
+        strays
     }
 
-    /// The first task of the tenant that runs least in this lane, or has waited longest among equals.
-    pub fn next(&self, state: &State, lane: Lane, passed_over: &[TaskId]) -> Option<(TenantId, TaskId)> {
-        let candidates = state
-            .boards_with_backlog()
-            .filter(|board| state.may_work(board) && self.is_below_ceiling(board))
-            .filter_map(|board| {
-                let is_free = |task: &TaskId| !self.is_occupied(board, *task) && !passed_over.contains(task);
-                Some((board.tenant.id, board.queued(lane).find(is_free)?))
-            });
-        candidates.min_by_key(|(tenant, _)| self.share(*tenant, lane))
+    pub fn pool(&mut self, id: PoolId) -> Option<&mut Pool> {
+        self.pools.get_mut(&id)
     }
 
-    /// Whether `tenant` should give up an agent's worker to one that has fewer.
-    pub fn should_yield(&self, state: &State, tenant: TenantId) -> bool {
+    /// Hangs up on the remote pools. They dial whichever server leads next, and the rows say what they have.
+    pub fn forget_remote(&mut self) {
+        let remote: Vec<Attempt> = self
+            .running
+            .iter()
+            .filter(|(_, seat)| seat.pool.is_some())
+            .map(|(attempt, _)| *attempt)
+            .collect();
+        remote.into_iter().for_each(|attempt| self.remove(attempt));
+        self.pools.retain(|id, _| id.is_none());
+    }
+
+    /// The attempts that nobody is working on. A pool may be out of touch for `grace`.
+    pub fn abandoned(&mut self, grace: Duration) -> Vec<(Attempt, Exit)> {
+        self.pools.retain(|id, pool| id.is_none() || pool.absence().is_none() || !pool.is_idle());
+        let mut is_lost = |id: PoolId| {
+            id.is_some() && self.pools.get_mut(&id).and_then(Pool::absence).is_some_and(|time| time >= grace)
+        };
+        let exit = |seat: &Seat| if seat.is_unclaimed { Exit::Left } else { Exit::Vanished };
+        self.running
+            .iter()
+            .filter(|(_, seat)| seat.is_unclaimed || is_lost(seat.pool))
+            .map(|(attempt, seat)| (*attempt, exit(seat)))
+            .collect()
+    }
+
+    /// The ways to the pools that an order is for.
+    pub fn lines_for(&self, order: &Order) -> Vec<(PoolId, mpsc::Sender<Order>)> {
+        let pool_of = |attempt: &Attempt| self.running.get(attempt).map(|seat| seat.pool);
+        let is_for = |id: PoolId| match order {
+            Order::Start(job) => pool_of(&job.attempt) == Some(id),
+            Order::Interrupt(attempt) => pool_of(attempt) == Some(id),
+            Order::Tidy(..) => true,
+        };
+        self.pools
+            .iter()
+            .filter(|(id, _)| is_for(**id))
+            .filter_map(|(id, pool)| Some((*id, pool.line()?.clone())))
+            .collect()
+    }
+
+    /// The next task for which a pool has room, and that pool.
+    pub fn next(
+        &self,
+        state: &State,
+        lane: Lane,
+        passed_over: &[TaskId],
+    ) -> Option<(TenantId, TaskId, PoolId)> {
+        self.next_among(
+            &Vec::from_iter(self.pools.iter().filter(|(_, pool)| pool.has_room(lane))),
+            state,
+            lane,
+            passed_over,
+        )
+    }
+
+    /// It is the first that fits of the tenant that runs least in this lane, or has waited longest among equals.
+    fn next_among(
+        &self,
+        pools: &[(&PoolId, &Pool)],
+        state: &State,
+        lane: Lane,
+        passed_over: &[TaskId],
+    ) -> Option<(TenantId, TaskId, PoolId)> {
+        let is_served = |board: &Board| {
+            pools.iter().any(|(_, pool)| pool.serves(&board.tenant))
+                && state.may_work(board)
+                && self.is_below_ceiling(board)
+        };
+        let candidates = state.boards_with_backlog().filter(|board| is_served(board)).filter_map(|board| {
+            let free = board
+                .queued(lane)
+                .filter_map(|id| board.task(id).ok())
+                .filter(|task| !self.is_occupied(task) && !passed_over.contains(&task.id));
+            free.into_iter().find_map(|task| {
+                let (labels, last) = (board.worker_labels(&task), self.workspaces.get(&task.workspace.id));
+                let fitting =
+                    pools.iter().filter(|(_, pool)| pool.serves(&board.tenant) && pool.has_labels(&labels));
+                fitting
+                    .min_by_key(|(id, pool)| (Some(*id) != last, pool.load(lane)))
+                    .map(|(id, _)| (board.tenant.id, task.id, **id))
+            })
+        });
+        candidates.min_by_key(|(tenant, ..)| self.share(*tenant, lane))
+    }
+
+    /// Why an attempt should give its worker back, if it should.
+    pub fn pressure_on(&self, attempt: Attempt, state: &State) -> Option<Pressure> {
+        let (id, pool) = self.pools.get_key_value(&self.running.get(&attempt)?.pool)?;
+        if pool.is_draining {
+            return Some(if id.is_some() { Pressure::WorkerDraining } else { Pressure::Draining });
+        }
         let running = |tenant| self.share(tenant, Lane::Agents).running;
-        !self.has_room(Lane::Agents)
-            && self.next(state, Lane::Agents, &[]).is_some_and(|(other, _)| running(other) < running(tenant))
+        let waiting = || self.next_among(&[(id, pool)], state, Lane::Agents, &[]);
+        (pool.is_full(Lane::Agents)
+            && waiting().is_some_and(|(other, ..)| running(other) < running(attempt.tenant)))
+        .then_some(Pressure::AnotherTenantWaits)
     }
 
     /// A task's last worker, or that of the turn before it, may still be winding down in its workspace.
-    fn is_occupied(&self, board: &Board, task: TaskId) -> bool {
-        let is_in_use = |session| self.sessions.values().any(|other| *other == session);
-        self.running.contains_key(&task)
-            || board.task(task).is_ok_and(|task| task.session_id.is_some_and(is_in_use))
+    fn is_occupied(&self, task: &Task) -> bool {
+        let attempt = |number| Attempt { tenant: task.tenant_id, task: task.id, number };
+        self.running.range(attempt(0)..=attempt(u32::MAX)).next().is_some()
+            || task.session_id.is_some() && self.running.values().any(|seat| seat.session == task.session_id)
     }
 
     fn is_below_ceiling(&self, board: &Board) -> bool {

@@ -128,7 +128,7 @@ impl Gateway {
     ) -> Result<OwnProvider, Refusal> {
         let open = |name| self.secret_for(board, "api_key_secret", name, &definition.base_url);
         Ok(OwnProvider {
-            tenant: board.tenant.id,
+            tenant: Some(board.tenant.id),
             definition: Arc::clone(definition),
             key: definition.api_key_secret.as_ref().map(open).transpose()?,
             private_ranges: board.tenant.terms.value.private_ranges.clone(),

@@ -89,12 +89,12 @@ impl Follower {
             if let Some(StoredEvent { seq, json }) = self.backlog.pop_front() {
                 return Frame::Text { seq: Some(seq), json };
             }
-            let (closing, is_caught_up) = (self.app.closing.clone(), self.is_caught_up);
+            let (app, is_caught_up) = (Arc::clone(&self.app), self.is_caught_up);
             // What is already at hand goes out before the farewell.
             let frame = tokio::select! {
                 biased;
                 frame = self.advance() => frame,
-                () = closing.cancelled() => Some(Frame::End(Farewell::ShuttingDown)),
+                () = app.parting() => Some(Frame::End(Farewell::ShuttingDown)),
                 () = sleep(CHECK_CREDENTIAL_EVERY), if is_caught_up => None,
             };
             if let Some(frame) = frame {

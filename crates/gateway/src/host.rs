@@ -1,8 +1,9 @@
-//! The server's side of `Host`, for workers in this process.
+//! The server's side of `Host`, which remote workers reach through `workers`.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use domain::archive::{self, Archive, Holding};
 use domain::event::Subject;
 use domain::host::{
     Attempt, Connection, Dossier, Exit, Host, HostError, HttpGrant, Job, OwnProvider, Report, Verdict,
@@ -123,10 +124,27 @@ impl Host for Gateway {
     }
 
     async fn is_live(&self, tenant: TenantId, task: TaskId) -> Result<bool, HostError> {
-        let state = self.engine.state().map_err(|_| HostError::Unavailable)?;
-        Ok(state
+        Ok(self
+            .present_state()?
             .board(tenant)
             .is_some_and(|board| board.task(task).is_ok_and(|task| !task.status.has_ended())))
+    }
+
+    async fn has_tenant(&self, tenant: TenantId) -> Result<bool, HostError> {
+        Ok(self.present_state()?.board(tenant).is_some())
+    }
+
+    async fn archive(
+        &self,
+        job: &Job,
+        holding: &Holding,
+        request: &archive::Request,
+    ) -> Result<archive::Response, HostError> {
+        let is_read = matches!(request, archive::Request::List { .. } | archive::Request::Read { .. });
+        if !(job.may_write(holding) || is_read && job.may_read(holding)) {
+            return Err(refused(format!("the {holding} is not this job's")));
+        }
+        self.archive_of(job.attempt.tenant).ask(holding, request).await
     }
 
     async fn own_provider(&self, job: &Job, name: &Name) -> Result<Option<OwnProvider>, HostError> {
@@ -169,6 +187,11 @@ impl Host for Gateway {
 }
 
 impl Gateway {
+    /// For an answer on which folders are removed.
+    fn present_state(&self) -> Result<domain::State, HostError> {
+        self.engine.state().ok().filter(|_| self.engine.is_leading()).ok_or(HostError::Unavailable)
+    }
+
     /// The repository as it was when the job started, so that a token goes where the job means to go.
     fn repo_of(&self, job: &Job) -> Result<(Arc<Board>, Arc<Repo>), HostError> {
         Ok((self.board_of(job)?, job.repo.clone().ok_or_else(|| refused(Refusal::NotFound("repo")))?))

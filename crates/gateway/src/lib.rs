@@ -4,6 +4,7 @@
 //! It changes nothing itself. A write becomes a command to the engine, and a read goes to Postgres
 //! or to the engine's committed state. It knows nothing of how a job is done.
 
+mod archive;
 mod auth;
 mod courier;
 mod credentials;
@@ -11,6 +12,7 @@ mod default_agents;
 pub mod diagnostics;
 mod extract;
 mod follow;
+mod forward;
 mod host;
 mod lookups;
 mod mcp_server;
@@ -29,6 +31,7 @@ mod supervise;
 mod tickets;
 mod vault;
 mod views;
+mod workers;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -36,6 +39,7 @@ use std::time::Duration;
 use axum::extract::DefaultBodyLimit;
 use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::{Router, middleware};
+use domain::archive::Storage;
 use domain::limits::MAX_BODY_BYTES;
 use egress::Guard;
 use engine::Engine;
@@ -72,6 +76,11 @@ pub struct Parts {
     /// The origins whose pages may call the API.
     pub cors_origins: Vec<HeaderValue>,
     pub operator_key_hash: String,
+    /// Of the key whose workers may take any tenant's work.
+    pub worker_key_hash: String,
+    pub storage: Storage,
+    /// For the other servers.
+    pub peers: reqwest::Client,
     /// The base of the addresses that we hand out, without a final slash.
     pub public_url: String,
 }
@@ -123,6 +132,8 @@ impl Gateway {
     pub fn router(self: &Arc<Self>, pages: Router) -> Router {
         let router = Router::from(routes::all())
             .route_layer(middleware::from_fn_with_state(Arc::clone(self), auth::guard))
+            .route(domain::remote::PATH, axum::routing::get(workers::connect))
+            .route_layer(middleware::from_fn_with_state(Arc::clone(self), forward::to_the_leader))
             .merge(pages.with_state(()))
             .fallback(async || {
                 Problem::new(StatusCode::NOT_FOUND, "not_found", "no such route; /openapi.json lists them")
@@ -155,8 +166,14 @@ impl Gateway {
         let Ok(state) = self.engine.state() else { return };
         self.quotas.retain(|tenant| state.board(tenant).is_some());
         self.redactors.retain(|tenant| state.board(tenant).is_some());
-        self.providers
-            .retain(|tenant, name| state.board(tenant).is_some_and(|it| it.provider(name).is_some()));
+        self.providers.retain(|owner, name| {
+            owner.and_then(|tenant| state.board(tenant)).is_some_and(|it| it.provider(name).is_some())
+        });
+    }
+
+    /// Waits until what is being held open must end: the server is closing, or another one leads.
+    async fn parting(&self) {
+        self.closing.run_until_cancelled(self.engine.following()).await;
     }
 
     /// Sends the feed's readers their last events, and then away.

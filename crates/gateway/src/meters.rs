@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use domain::money::Microcents;
 use domain::{Board, Lane};
+use engine::Standing;
 use metrics::gauge;
 use metrics_exporter_prometheus::{BuildError, Matcher, PrometheusBuilder, PrometheusHandle};
 
@@ -47,9 +48,18 @@ impl Gateway {
     }
 
     fn read_gauges(&self) {
-        gauge!("taskyard_ready").set(u8::from(self.engine.is_ready()));
-        gauge!("taskyard_workers_busy").set(self.engine.running() as f64);
-        let Ok(state) = self.engine.state() else { return };
+        let is_leading = self.engine.is_leading();
+        gauge!("taskyard_leader").set(u8::from(is_leading));
+        gauge!("taskyard_ready").set(u8::from(
+            *self.engine.standing().borrow() != Standing::Recovering && !self.engine.is_draining(),
+        ));
+        // The others are of the whole cluster, so one server alone gives them.
+        let Some(state) = self.engine.state().ok().filter(|_| is_leading) else { return };
+        let pools = self.engine.pools();
+        gauge!("taskyard_workers_busy")
+            .set(pools.iter().map(|pool| pool.busy.agents + pool.busy.jobs).sum::<usize>() as f64);
+        gauge!("taskyard_remote_workers")
+            .set(pools.iter().filter(|pool| pool.is_remote && pool.is_connected).count() as f64);
         gauge!("taskyard_stopped").set(u8::from(state.server_stop().is_some()));
         for (lane, name) in [(Lane::Agents, "agents"), (Lane::Jobs, "jobs")] {
             let served = state.boards_with_backlog().filter(|board| state.may_work(board));

@@ -199,6 +199,7 @@ impl Submission {
         });
         let rendered = match self.app.engine.submit(command, self.size, idempotency).await? {
             Reply::Fresh(answer) => render(&answer),
+            Reply::Strays(_) => None,
             Reply::Repeat(sealed) => self
                 .key
                 .as_ref()

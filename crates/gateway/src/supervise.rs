@@ -11,7 +11,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::sources::{Poller, Watcher};
 use crate::{App, Gateway, courier};
 
-/// Delivers webhooks, polls sources and watches pull requests. It never ends.
+/// Delivers webhooks, polls sources and watches pull requests, while this server leads. It never ends.
 pub async fn keep_in_touch(app: Arc<Gateway>) {
     let mut changes = app.engine.definitions();
     let mut running: BTreeMap<(TenantId, DefinitionName), (Definition, AbortOnDropHandle<()>)> =
@@ -28,7 +28,10 @@ pub async fn keep_in_touch(app: Arc<Gateway>) {
             }
         }
         drop(before);
-        _ = changes.changed().await;
+        tokio::select! {
+        _ = changes.changed() => {}
+        () = app.engine.following() => running.clear(),
+        }
     }
 }
 

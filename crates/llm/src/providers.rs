@@ -58,7 +58,9 @@ pub struct Providers {
     by_name: BTreeMap<Name, Arc<Provider>>,
     preset: Option<ModelRef>,
     guard: Arc<Guard>,
-    brought: Mutex<HashMap<(TenantId, Name), Brought>>,
+    /// For the addresses that the operator wrote.
+    client: reqwest::Client,
+    brought: Mutex<HashMap<(Option<TenantId>, Name), Brought>>,
     /// By a hash of the address and the key.
     rests: Mutex<HashMap<[u8; 32], Weak<Rest>>>,
 }
@@ -79,7 +81,7 @@ impl Providers {
 
         let client = egress::client()?;
         let (by_name, brought, rests) = Default::default();
-        let mut providers = Self { by_name, preset, guard, brought, rests };
+        let mut providers = Self { by_name, preset, guard, client: client.clone(), brought, rests };
         for (name, config) in configured {
             let fault = |field: &str, problem: String| SetupError::Provider {
                 provider: name.clone(),
@@ -122,6 +124,41 @@ impl Providers {
         self.by_name.contains_key(name)
     }
 
+    /// One of the operator's, for a remote worker.
+    pub fn lend(&self, name: &Name) -> Result<OwnProvider, Unusable> {
+        let Provider { config, key, .. } = &*self.offered(name)?;
+        let ProviderConfig {
+            protocol,
+            base_url,
+            max_concurrent,
+            models,
+            idle_timeout_seconds,
+            max_tokens_field,
+            ..
+        } = config.clone();
+        let definition = domain::provider::Provider {
+            protocol,
+            base_url,
+            api_key_secret: None,
+            max_concurrent,
+            models,
+            idle_timeout_seconds,
+            max_tokens_field,
+        };
+        let key = key.as_ref().map(|key| key.expose_secret().to_owned());
+        Ok(OwnProvider { tenant: None, definition: Arc::new(definition), key, private_ranges: Vec::new() })
+    }
+
+    fn offered(&self, name: &Name) -> Result<Arc<Provider>, Unusable> {
+        let unknown = || {
+            Unusable::UnknownProvider(
+                name.clone(),
+                suggestion(name.as_str(), self.by_name.keys().map(Name::as_str)),
+            )
+        };
+        self.by_name.get(name).cloned().ok_or_else(unknown)
+    }
+
     /// The operator's keys, so that they can be kept out of all text.
     pub fn keys(&self) -> impl Iterator<Item = &str> {
         self.by_name.values().filter_map(|provider| Some(provider.key.as_ref()?.expose_secret()))
@@ -136,10 +173,7 @@ impl Providers {
         let name = &choice.provider;
         let provider = match own {
             Some(own) => self.brought(name, own)?,
-            None => self.by_name.get(name).cloned().ok_or_else(|| {
-                let known = self.by_name.keys().map(Name::as_str);
-                Unusable::UnknownProvider(name.clone(), suggestion(name.as_str(), known))
-            })?,
+            None => self.offered(name)?,
         };
         provider.model(choice)
     }
@@ -150,7 +184,7 @@ impl Providers {
     }
 
     /// Forgets the providers that `exists` no longer knows.
-    pub fn retain(&self, exists: impl Fn(TenantId, &Name) -> bool) {
+    pub fn retain(&self, exists: impl Fn(Option<TenantId>, &Name) -> bool) {
         lock(&self.brought).retain(|(tenant, name), _| exists(*tenant, name));
     }
 
@@ -166,7 +200,10 @@ impl Providers {
     }
 
     fn make_own(&self, own: &OwnProvider) -> Result<Arc<Provider>, egress::Error> {
-        let client = self.guard.client_for(&own.definition.base_url, &own.private_ranges)?;
+        let client = match own.tenant {
+            Some(_) => self.guard.client_for(&own.definition.base_url, &own.private_ranges)?,
+            None => self.client.clone(),
+        };
         let key = own.key.as_deref().map(|key| key.trim().into());
         Ok(self.make(own.definition.as_ref().clone().into(), key, client))
     }

@@ -12,8 +12,12 @@ use crate::{Address, BY_INDEX, Error, load, write};
 
 /// Far longer than any batch takes. It is for a network that has gone silent.
 const STATEMENT_TIMEOUT: Duration = Duration::from_secs(10);
+/// A renewal that takes longer has come too late.
+const LEASE_TIME: Duration = Duration::from_secs(5);
 /// Recovery reads all live work.
 const RECOVERY_TIMEOUT: Duration = Duration::from_secs(60);
+/// After an outage of the database, for the leader to take its lease again and so keep its running work.
+const HEAD_START: Duration = Duration::from_secs(1);
 /// Raised by `assert_epoch`.
 const FENCED: &str = "TY001";
 
@@ -24,7 +28,7 @@ const SESSION: &str = "
 
 /// The lease is free once its holder's connection is gone, or after 5 s unrenewed.
 const TAKE_LEASE: &str = "
-    UPDATE lease SET epoch = epoch + 1, holder = $1, backend_pid = pg_backend_pid(), renewed_at = now()
+    UPDATE lease SET epoch = epoch + 1, holder = $1, address = $2, backend_pid = pg_backend_pid(), renewed_at = now()
     WHERE holder = $1
        OR renewed_at < now() - interval '5 seconds'
        OR NOT EXISTS (SELECT FROM pg_stat_activity WHERE pid = lease.backend_pid AND pid <> pg_backend_pid())
@@ -33,16 +37,19 @@ const TAKE_LEASE: &str = "
 pub struct PgJournal {
     address: Address,
     holder: Uuid,
+    /// Where the other servers reach this one.
+    url: String,
+    is_following: bool,
     epoch: i64,
     /// Dropped at any fault that may have left it in an unknown state.
     connection: Option<PgConnection>,
 }
 
 impl PgJournal {
-    pub fn new(address: &Address) -> Self {
+    pub fn new(address: &Address, url: String) -> Self {
         // There is a statement for each set of tables that a batch can write.
         let address = address.clone().statement_cache_capacity(512).disable_statement_logging();
-        Self { address, holder: Uuid::now_v7(), epoch: 0, connection: None }
+        Self { address, holder: Uuid::now_v7(), url, is_following: false, epoch: 0, connection: None }
     }
 
     async fn run<T>(
@@ -91,18 +98,27 @@ fn classify(error: &Error) -> JournalError {
 #[async_trait]
 impl Journal for PgJournal {
     async fn take_over(&mut self) -> Result<Rows, JournalError> {
-        let take = sqlx::query_scalar(TAKE_LEASE).bind(self.holder);
-        let epoch = self
-            .run(STATEMENT_TIMEOUT, async |connection| Ok(take.fetch_optional(connection).await?))
-            .await?;
-        self.epoch = epoch.ok_or(JournalError::NotLeader)?;
+        if self.is_following && self.connection.is_none() {
+            self.run(STATEMENT_TIMEOUT, async |_| Ok(())).await?;
+            tokio::time::sleep(HEAD_START).await;
+        }
+        let take = sqlx::query_scalar(TAKE_LEASE).bind(self.holder).bind(self.url.clone());
+        let take_or_locate = async |connection: &mut PgConnection| match take
+            .fetch_optional(&mut *connection)
+            .await?
+        {
+            Some(epoch) => Ok(Ok(epoch)),
+            None => Ok(Err(sqlx::query_scalar("SELECT address FROM lease").fetch_one(connection).await?)),
+        };
+        let lease = self.run(STATEMENT_TIMEOUT, take_or_locate).await?;
+        self.is_following = lease.is_err();
+        self.epoch = lease.map_err(JournalError::HeldAt)?;
         self.run(RECOVERY_TIMEOUT, async |connection| load::live(connection).await).await
     }
 
     async fn renew(&mut self) -> Result<(), JournalError> {
         let renew = sqlx::query("UPDATE lease SET renewed_at = now() WHERE epoch = $1").bind(self.epoch);
-        let renewed =
-            self.run(STATEMENT_TIMEOUT, async |connection| Ok(renew.execute(connection).await?)).await?;
+        let renewed = self.run(LEASE_TIME, async |connection| Ok(renew.execute(connection).await?)).await?;
         if renewed.rows_affected() == 1 { Ok(()) } else { Err(JournalError::NotLeader) }
     }
 

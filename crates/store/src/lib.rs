@@ -1,12 +1,13 @@
 //! All of Taskyard's SQL, and the private Postgres cluster that it runs when given no database.
 //!
 //! It knows how rows are stored and never why: no rule lives here, and only the engine's
-//! [`PgJournal`] and retention write.
+//! [`PgJournal`], retention and the archive of git objects write.
 
 pub mod cluster;
 pub mod dump;
 mod journal;
 mod load;
+mod packs;
 mod reads;
 mod retention;
 mod statement;

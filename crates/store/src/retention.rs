@@ -12,7 +12,9 @@ use crate::{Error, Store, parse_rows};
 const ROWS_AT_ONCE: i64 = 10_000;
 const FAMILIES_AT_ONCE: i64 = 200;
 
-const TENANT_TABLES: [&str; 18] = [
+const TENANT_TABLES: [&str; 20] = [
+    "packs",
+    "pack_parts",
     "notes",
     "definitions",
     "workflow_versions",

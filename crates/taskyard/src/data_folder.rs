@@ -21,6 +21,7 @@ pub enum KeyFile {
     /// The `default` tenant's admin key.
     Default,
     Postgres,
+    Worker,
 }
 
 impl KeyFile {
@@ -30,6 +31,7 @@ impl KeyFile {
             Self::Master => ("master.key", Some("TASKYARD_MASTER_KEY")),
             Self::Default => ("default.key", None),
             Self::Postgres => ("postgres.key", None),
+            Self::Worker => ("worker.key", Some("TASKYARD_WORKER_KEY")),
         }
     }
 }
@@ -44,8 +46,17 @@ pub struct DataFolder(PathBuf);
 
 impl DataFolder {
     pub fn new(given: Option<PathBuf>) -> Result<Self> {
+        Self::or_named(given, "taskyard")
+    }
+
+    /// By default not a server's, so that both can run on one machine.
+    pub fn for_worker(given: Option<PathBuf>) -> Result<Self> {
+        Self::or_named(given, "taskyard-worker")
+    }
+
+    fn or_named(given: Option<PathBuf>, name: &str) -> Result<Self> {
         let given = given.or_else(|| variable("TASKYARD_DATA_DIR").map(PathBuf::from));
-        let path = given.or_else(|| Some(dirs::data_local_dir()?.join("taskyard")));
+        let path = given.or_else(|| Some(dirs::data_local_dir()?.join(name)));
         Ok(Self(std::path::absolute(
             path.ok_or_else(|| bad_input("there is no home folder; pass --data-dir"))?,
         )?))
@@ -69,7 +80,10 @@ impl DataFolder {
             }
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
-        bail!("another server is running in {}; stop it, or pass another --data-dir", self.0.display())
+        bail!(
+            "another server or worker is running in {}; stop it, or pass another --data-dir",
+            self.0.display()
+        )
     }
 
     pub fn tenants(&self) -> PathBuf {

@@ -1,13 +1,18 @@
-//! Removes the worktrees of runs that have ended.
+//! Removes from this machine the worktrees of runs that have ended, and what nobody has used for long.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use agent::patiently;
 use domain::host::Host;
 use domain::ids::{TaskId, TenantId};
 use tokio::sync::RwLock;
+use tokio_util::task::AbortOnDropHandle;
 use workspace::Workspaces;
+
+pub const SWEEP_EVERY: Duration = Duration::from_secs(3600);
+const IDLE: Duration = Duration::from_secs(30 * 24 * 3600);
 
 /// To a run's worktrees. Its stages go in together, and the janitor alone.
 pub type Door = Arc<RwLock<()>>;
@@ -16,11 +21,12 @@ pub struct Janitor {
     host: Arc<dyn Host>,
     workspaces: Arc<Workspaces>,
     doors: HashMap<TaskId, Weak<RwLock<()>>>,
+    sweeping: Option<AbortOnDropHandle<()>>,
 }
 
 impl Janitor {
     pub fn new(host: Arc<dyn Host>, workspaces: Arc<Workspaces>) -> Self {
-        Self { host, workspaces, doors: HashMap::new() }
+        Self { host, workspaces, doors: HashMap::new(), sweeping: None }
     }
 
     pub fn door_of(&mut self, run: TaskId) -> Door {
@@ -50,14 +56,24 @@ impl Janitor {
         }
     }
 
-    /// For what a crash has left.
-    pub fn tidy_all(&mut self) -> impl Future<Output = ()> + use<> {
-        let chores: Vec<_> =
+    /// For what a crash has left, and for what was ordered while this machine was out of touch. It ends the sweep before.
+    pub fn sweep(&mut self) {
+        let runs: Vec<_> =
             self.workspaces.borrowers().into_iter().map(|(tenant, run)| self.tidy(tenant, run)).collect();
-        async move {
-            for chore in chores {
-                chore.await;
+        let (host, workspaces) = (Arc::clone(&self.host), Arc::clone(&self.workspaces));
+        self.sweeping = Some(AbortOnDropHandle::new(tokio::spawn(async move {
+            for run in runs {
+                run.await;
             }
-        }
+            for tenant in workspaces.tenants() {
+                let swept = match patiently(|| host.has_tenant(tenant)).await {
+                    Ok(false) => workspaces.remove_tenant(tenant).await.map_err(Into::into),
+                    _ => workspaces.remove_idle(tenant, IDLE).await,
+                };
+                if let Err(error) = swept {
+                    tracing::warn!(%error, "cannot remove a folder that is no longer used");
+                }
+            }
+        })));
     }
 }

@@ -1,13 +1,15 @@
 //! The worker pool: it does everything slow, as jobs that the engine hands out.
 //!
-//! It never knows the engine or the database, only `Host`, so the same pool could run in another process.
+//! It never knows the engine or the database, only `Host`, so the same pool runs in the server and in a remote worker.
 
+mod archive;
 mod case_check;
 mod integrate;
 mod janitor;
 mod merge;
 mod node;
 mod publish;
+pub mod remote;
 mod repo_check;
 mod spec_check;
 mod sync;
@@ -27,6 +29,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 use workspace::Mirror;
 
+use crate::archive::JobArchive;
 use crate::janitor::{Door, Janitor};
 
 /// Runs jobs until the orders end. The engine keeps their number within bounds.
@@ -36,7 +39,7 @@ pub async fn serve(mut orders: mpsc::Receiver<Order>, host: Arc<dyn Host>, equip
     let mut attempts: HashMap<Id, Attempt> = HashMap::new();
     let mut stops: HashMap<Attempt, CancellationToken> = HashMap::new();
     let mut janitor = Janitor::new(Arc::clone(&host), Arc::clone(&equipment.workspaces));
-    chores.spawn(janitor.tidy_all());
+    let mut sweeps = tokio::time::interval(janitor::SWEEP_EVERY);
     loop {
         tokio::select! {
             order = orders.recv() => match order {
@@ -47,7 +50,7 @@ pub async fn serve(mut orders: mpsc::Receiver<Order>, host: Arc<dyn Host>, equip
                     let (attempt, stop) = (job.attempt, equipment.shutdown.everything.child_token());
                     let span = tracing::info_span!("job", task = %attempt.task, attempt = attempt.number);
                     let door = job.task.stage_of().map(|run| janitor.door_of(run));
-                    let work = work(job, door, Arc::clone(&host), equipment.clone(), stop.clone());
+                    let work = work(job.into(), door, Arc::clone(&host), equipment.clone(), stop.clone());
                     attempts.insert(jobs.spawn(work.instrument(span)).id(), attempt);
                     stops.insert(attempt, stop);
                 }
@@ -60,22 +63,27 @@ pub async fn serve(mut orders: mpsc::Receiver<Order>, host: Arc<dyn Host>, equip
                     chores.spawn(async move { host.leave(attempt, exit).await });
                 }
             }
+            _ = sweeps.tick() => janitor.sweep(),
             Some(_) = chores.join_next() => {}
         }
     }
 }
 
 async fn work(
-    job: Box<Job>,
+    job: Arc<Job>,
     door: Option<Door>,
     host: Arc<dyn Host>,
-    equipment: Equipment,
+    mut equipment: Equipment,
     stop: CancellationToken,
 ) -> Exit {
     let _inside = match &door {
         Some(door) => Some(door.read().await),
         None => None,
     };
+    equipment.workspaces = equipment
+        .workspaces
+        .with(Arc::new(JobArchive { host: Arc::clone(&host), job: Arc::clone(&job) }))
+        .into();
     let mut link = Link::new(&*host, &job, &stop);
     let intent = match run(&mut link, &equipment).await {
         Ok(()) | Err(Halt::Dismissed) => return Exit::Left,

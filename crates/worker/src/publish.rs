@@ -15,6 +15,7 @@ pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt>
     let (mirror, expected) =
         (equipment.workspaces.mirror(task.tenant_id, &run.repo), run.work.pushed.as_deref());
     if expected != Some(commit) {
+        mirror.gather().await?;
         let origin = link.origin(&equipment.workspaces).await?;
         ask_leave(link).await?;
         if let Err(refusal) = mirror.push(&origin, commit, &run.branch, expected).await {

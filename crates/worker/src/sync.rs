@@ -2,13 +2,14 @@
 
 use agent::{Equipment, Halt, Link};
 use domain::pull::{Ci, Synced};
+use domain::task::Files;
 use workspace::CommitDetails;
 
 use crate::{files_of, internal};
 
 pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt> {
     let (task, (_, run), repo) = (&link.job.task, link.run()?, link.repo()?);
-    let (mut work, (_, ours)) = (equipment.workspaces.open(task.tenant_id, &task.workspace), files_of(task)?);
+    let (work, (_, ours)) = (equipment.workspaces.open(task.tenant_id, &task.workspace), files_of(task)?);
     let (mirror, origin) = (work.mirror()?, link.origin(&equipment.workspaces).await?);
     let head = mirror.fetch(&origin, Some(&run.branch), &format!("{}-head", task.id)).await?;
     let tip = mirror.fetch(&origin, repo.default_branch.as_deref(), &format!("{}-tip", task.id)).await?;
@@ -38,9 +39,8 @@ pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt>
         tip
     };
     let is_ahead = joined.tree != theirs || parents.len() > 1;
-    if files_of(task)? != (&base, &joined.tree) {
-        work.move_to(base, joined.tree).await?;
-    }
+    // A commit is how the tree gets into the archive.
+    mirror.commit(&joined.tree, &parents, details).await?;
 
     let mut result = format!("The branch is at {head}.");
     if run.pull.as_ref().is_some_and(|pull| pull.ci == Ci::Red) {
@@ -48,6 +48,6 @@ pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt>
         result = format!("{result}\n\n{}", link.redact(&failures).await?);
     }
     // The files count only together with their parents, so they share a report.
-    link.record.files = Some(work.files().clone());
+    link.record.files = Some(Files { base: Some(base), snapshot: Some(joined.tree) });
     link.finish(result, Synced { parents, is_ahead, conflicts: joined.conflicts }).await
 }

@@ -15,6 +15,7 @@ pub async fn run(link: &mut Link<'_>, workspaces: &Workspaces) -> Result<(), Hal
     let (task, (_, run)) = (&link.job.task, link.run()?);
     let (work, (base, tree)) = (workspaces.open(task.tenant_id, &task.workspace), files_of(task)?);
     let mirror = work.mirror()?;
+    mirror.gather().await?;
     if tree == mirror.tree_of(base).await? {
         return link
             .finish(String::new(), Verification { base: base.to_owned(), ..Verification::default() })

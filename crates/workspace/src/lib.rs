@@ -2,10 +2,10 @@
 //!
 //! An agent can rewrite anything in its folder. So git's metadata lies elsewhere, every git command
 //! that reads a workspace runs in the sandbox, and only a mirror, which no agent can write, talks to
-//! an origin. This crate knows nothing of models, tools or the engine.
+//! an origin. All of it is a cache: what a report names is first put in the archive. This crate knows nothing of models, tools or the engine.
 
+mod archived;
 mod dependencies;
-mod durable;
 mod files;
 mod history;
 mod instructions;
@@ -14,19 +14,22 @@ mod mirror;
 mod origin;
 mod returns;
 mod snapshots;
+mod transfers;
+mod upkeep;
 mod worktree;
 
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use domain::archive::Archive;
 use domain::failure::{Failure, FailureCode};
+use domain::host::HostError;
 use domain::ids::TenantId;
 use domain::names::RepoName;
 use sandbox::Sandbox;
 use tokio::sync::{RwLock, Semaphore, SemaphorePermit};
 
-pub use durable::visit_durable;
 pub use history::Merged;
 pub use instructions::Instruction;
 use mirror::require_git;
@@ -46,6 +49,8 @@ pub enum Error {
     Repository(String),
     #[error("it is larger than {0} bytes")]
     TooLarge(usize),
+    #[error(transparent)]
+    Archive(#[from] HostError),
     #[error("{0}")]
     Io(#[from] io::Error),
 }
@@ -54,24 +59,38 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
             Error::Repository(_) => Failure::new(FailureCode::RepositoryError, error),
+            Error::Archive(HostError::NoRoom(_)) => {
+                Failure { retryable: false, ..Failure::new(FailureCode::SandboxError, error) }
+            }
             _ => Failure::new(FailureCode::SandboxError, error),
         }
     }
 }
 
-/// All tenants' folders, beneath one root.
+/// All tenants' folders on this machine, beneath one root.
+#[derive(Clone)]
 pub struct Workspaces {
-    root: PathBuf,
-    sandbox: Sandbox,
+    root: Arc<Path>,
+    sandbox: Arc<Sandbox>,
     /// Builds use up a machine long before agent loops do, so they have a limit of their own.
     commands: Arc<Semaphore>,
+    /// As many again. An outside agent keeps its slot for its whole run, and must not hold up commands.
+    executors: Arc<Semaphore>,
     /// Written only to swap a cache for a newer one.
-    caches: RwLock<()>,
+    caches: Arc<RwLock<()>>,
+    archive: archived::Access,
 }
 
 impl Workspaces {
+    /// Until it is given an archive, it can only remove folders.
     pub fn new(root: PathBuf, sandbox: Sandbox, max_commands: usize) -> Self {
-        Self { root, sandbox, commands: Arc::new(Semaphore::new(max_commands)), caches: RwLock::default() }
+        let (caches, archive) = Default::default();
+        let [commands, executors] = [max_commands; 2].map(|slots| Arc::new(Semaphore::new(slots)));
+        Self { root: root.into(), sandbox: sandbox.into(), commands, executors, caches, archive }
+    }
+
+    pub fn with(&self, archive: Arc<dyn Archive>) -> Self {
+        Self { archive: self.archive.to(archive), ..self.clone() }
     }
 
     pub fn sandbox(&self) -> &Sandbox {
@@ -89,7 +108,7 @@ impl Workspaces {
     }
 
     pub fn mirror(&self, tenant: TenantId, repo: &RepoName) -> Mirror {
-        Mirror::new(&self.folder_of(tenant), repo)
+        Mirror::new(&self.folder_of(tenant), repo, self.archive.clone())
     }
 
     pub async fn remove_tenant(&self, tenant: TenantId) -> io::Result<()> {

@@ -34,7 +34,9 @@ impl Workspaces {
     }
 }
 
-fn ids<T: From<Uuid>>(folder: &Path) -> Vec<T> {
-    let id = |entry: io::Result<std::fs::DirEntry>| entry.ok()?.file_name().to_str()?.parse::<Uuid>().ok();
+pub(crate) fn ids<T: From<Uuid>>(folder: &Path) -> Vec<T> {
+    let id = |entry: io::Result<std::fs::DirEntry>| {
+        entry.ok()?.file_name().to_str()?.trim_end_matches(".git").parse::<Uuid>().ok()
+    };
     folder.read_dir().into_iter().flatten().filter_map(id).map(T::from).collect()
 }

@@ -1,14 +1,18 @@
 //! A tenant's bare copy of a repository. Commits are made, diffed and pushed here.
 
+use std::collections::BTreeSet;
+use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
 use domain::Timestamp;
+use domain::archive::Holding;
 use domain::names::RepoName;
 use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 
+use crate::archived::{self, Exchange, taking_in};
 use crate::{Error, Origin, git_environment};
 
 /// The first that merges without a worktree. It can also be told which address a host name stands for.
@@ -18,11 +22,16 @@ const GIT_TIMEOUT: Duration = Duration::from_secs(900);
 /// What git needs of our environment to find itself and the machine's certificates.
 const INHERITED: [&str; 4] = ["PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO"];
 const MAX_ERROR_BYTES: u64 = 16 << 10;
+/// A new pack leaves out what these reach. Older ones add little to that.
+const KNOWN_TIPS: usize = 200;
 
+#[derive(Clone)]
 pub struct Mirror {
     folder: PathBuf,
     /// Beneath its tenant's folder.
     place: String,
+    repo: RepoName,
+    archive: archived::Access,
 }
 
 /// A regular file or a link, in a commit.
@@ -61,9 +70,9 @@ fn cannot_run(error: std::io::Error) -> Error {
 }
 
 impl Mirror {
-    pub(crate) fn new(tenant_folder: &Path, repo: &RepoName) -> Self {
+    pub(crate) fn new(tenant_folder: &Path, repo: &RepoName, archive: archived::Access) -> Self {
         let place = format!("mirrors/{repo}.git");
-        Self { folder: tenant_folder.join(&place), place }
+        Self { folder: tenant_folder.join(&place), place, repo: repo.clone(), archive }
     }
 
     pub(crate) fn place(&self) -> &str {
@@ -82,7 +91,8 @@ impl Mirror {
 
     /// Likewise for a branch, a tag or a commit, as git would find it by that name.
     pub async fn fetch_ref(&self, origin: &Origin, source: &str, name: &str) -> Result<String, Error> {
-        self.create().await?;
+        // What the archive has need not come from the origin.
+        self.gather().await?;
         let kept = format!("refs/bases/{name}");
         // A fetch that was killed leaves this, and only one attempt at a time has the name.
         _ = tokio::fs::remove_file(self.folder.join(format!("{kept}.lock"))).await;
@@ -93,7 +103,63 @@ impl Mirror {
             Error::Repository(origin.redact(format!("cannot fetch {source} of {}: {fault}", origin.address)))
         };
         line(fetch).await.map_err(failed)?;
-        self.line(&["rev-parse", "--verify", &format!("{kept}^{{commit}}")]).await
+        self.keep(self.line(&["rev-parse", "--verify", &format!("{kept}^{{commit}}")]).await?).await
+    }
+
+    /// Takes in what other machines have put in the archive.
+    pub async fn gather(&self) -> Result<(), Error> {
+        self.catch_up().await.map(drop)
+    }
+
+    async fn catch_up(&self) -> Result<Exchange<'_>, Error> {
+        let mut exchange = self.archive.open(Holding::Mirror(self.repo.clone()), &self.folder).await?;
+        self.create().await?;
+        for pack in exchange.missing().await? {
+            let mut take = self.git(&[]);
+            take.args(taking_in(pack.bytes)).stdin(exchange.download(&pack).await?);
+            line(take).await?;
+            if !pack.shallow.is_empty() {
+                let ends = format!("{}{}", self.shallow().await, pack.shallow);
+                tokio::fs::write(
+                    self.folder.join("shallow"),
+                    String::from_iter(BTreeSet::from_iter(ends.split_inclusive('\n'))),
+                )
+                .await?;
+            }
+            self.name(&pack.tip).await?;
+            exchange.note(pack.tip).await?;
+        }
+        Ok(exchange)
+    }
+
+    /// Returns the commit once the archive has it.
+    async fn keep(&self, commit: String) -> Result<String, Error> {
+        let mut exchange = self.catch_up().await?;
+        if !exchange.tips().contains(&commit) {
+            let (mut revisions, pack, mut packing) = (exchange.spool()?, exchange.spool()?, self.git(&[]));
+            let known = exchange.tips().iter().rev().take(KNOWN_TIPS).map(|tip| format!("^{tip}\n"));
+            write!(revisions, "{commit}\n{}", String::from_iter(known))?;
+            revisions.rewind()?;
+            packing
+                .args(["pack-objects", "--quiet", "--revs", "--delta-base-offset", "--stdout"])
+                .stdin(revisions)
+                .stdout(pack.try_clone()?);
+            line(packing).await?;
+            self.name(&commit).await?;
+            exchange.upload(pack, &commit, self.shallow().await).await?;
+        }
+        Ok(commit)
+    }
+
+    /// So that a fetch does not ask for it again. Only the holder of the turn writes these refs, so a lock is one that a crash left.
+    async fn name(&self, commit: &str) -> Result<(), Error> {
+        let name = format!("refs/commits/{commit}");
+        _ = tokio::fs::remove_file(self.folder.join(format!("{name}.lock"))).await;
+        self.line(&["update-ref", &name, commit]).await.map(drop)
+    }
+
+    async fn shallow(&self) -> String {
+        tokio::fs::read_to_string(self.folder.join("shallow")).await.unwrap_or_default()
     }
 
     /// It gets its name only when it is whole, so neither a crash nor a race leaves half a mirror.
@@ -101,7 +167,7 @@ impl Mirror {
         let Some(parent) = self.folder.parent().filter(|_| !self.folder.exists()) else { return Ok(()) };
         tokio::fs::create_dir_all(parent).await?;
         let draft = tempfile::tempdir_in(parent)?;
-        let unnamed = Self { folder: draft.path().to_owned(), place: String::new() };
+        let unnamed = Self { folder: draft.path().to_owned(), ..self.clone() };
         unnamed.line(&["init", "--quiet", "--bare", "--template="]).await?;
         match tokio::fs::rename(draft.path(), &self.folder).await {
             Err(error) if !self.folder.exists() => Err(error.into()),
@@ -131,9 +197,7 @@ impl Mirror {
         commit.env("GIT_AUTHOR_DATE", &time).env("GIT_COMMITTER_DATE", &time);
         commit.args(["commit-tree", tree, "-m", details.message]);
         commit.args(parents.iter().flat_map(|parent| ["-p", parent.as_ref()]));
-        let id = line(commit).await?;
-        self.line(&["update-ref", &format!("refs/commits/{id}"), &id]).await?;
-        Ok(id)
+        self.keep(line(commit).await?).await
     }
 
     /// A summary of the files and then the patch, up to `max_bytes`; and whether that is all of it.

@@ -46,8 +46,8 @@ impl Workspaces {
                 .any(|opened| path.starts_with(opened.canonicalize().as_ref().unwrap_or(opened)))
         };
         match real {
-            Some(real) if is_opened(&real) && !real.starts_with(&self.root) => Ok(Location::Path(real)),
-            None if is_opened(&path) => Err("no such folder on the server".to_owned()),
+            Some(real) if is_opened(&real) && !real.starts_with(&*self.root) => Ok(Location::Path(real)),
+            None if is_opened(&path) => Err("no such folder on this machine".to_owned()),
             _ => Err("is not beneath the tenant's `local_paths`; the operator can add the folder with `taskyard tenants update --local-path`".to_owned()),
         }
     }

@@ -17,9 +17,8 @@ impl Workspace<'_> {
         let Some(theirs) = &copy.files.snapshot else { return Ok(Vec::new()) };
         require_git("merging").await?;
         self.snapshot().await?;
-        let ours = self.files.clone();
-        self.take_snapshot_of(copy).await?;
-        self.files = ours;
+        copy.gather().await?;
+        self.take_objects_of(copy, theirs).await?;
         let trees =
             [start, self.files.snapshot.as_deref(), Some(theirs)].map(|tree| tree.unwrap_or(EMPTY_TREE));
         let said = self.git(Mode::Write, MERGE, &trees, MAX_SAID_BYTES).await?.text();

@@ -6,14 +6,15 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
+use domain::host::HostError;
 use domain::input::excerpt;
 use domain::paths::{OutOfBounds, PathPolicy};
 use domain::proof::ChangedFile;
-use domain::task::Files;
 use sandbox::{Access, Bounds, Captured, Finished, Spec};
 use tokio_util::sync::CancellationToken;
 
 use crate::history::changed_files;
+use crate::worktree::CLAIM;
 use crate::{Error, Workspace, git_environment};
 
 /// The most of a file, a diff or a list of files that is read from a snapshot.
@@ -56,45 +57,55 @@ const STAGE_ALL: &str = r#"
     done
     git add --all --ignore-errors >&2 || [ $? = 1 ]"#;
 
-/// The objects of the tree `$1`, but for the mirror's.
-const PACK: &str = r#"echo "$1" | git pack-objects --quiet --revs --local --stdout"#;
-
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Mode {
     /// Sees the snapshots and not the folder, whose `.gitattributes` could hide a change from a diff.
     Read,
+    /// May also change the snapshots.
+    Metadata,
     Write,
 }
 
 impl Workspace<'_> {
     /// Makes the folder's present state durable.
     pub async fn snapshot(&mut self) -> Result<(), Error> {
+        self.snapshot_within(None).await?.map_or(Ok(()), |excess| Err(HostError::NoRoom(excess).into()))
+    }
+
+    /// Takes a snapshot, unless the changes since the last one break `policy` or have no room in the
+    /// archive. They are then undone, and it says why.
+    pub async fn snapshot_within(&mut self, policy: Option<&PathPolicy>) -> Result<Option<String>, Error> {
         self.ensure_git_folder().await?;
         let script = format!(
             "{STAGE_ALL}\n tree=$(git write-tree)\n git update-ref \"refs/snapshots/$tree\" \"$tree\"\n echo \"$tree\""
         );
-        self.files.snapshot = Some(self.git(Mode::Write, &script, &[], 1024).await?.text().trim().to_owned());
-        Ok(())
+        let tree = self.git(Mode::Write, &script, &[], 1024).await?.text().trim().to_owned();
+        let before = self.files.snapshot.replace(tree.clone()).unwrap_or_else(|| EMPTY_TREE.to_owned());
+        if tree == before {
+            return Ok(None);
+        }
+        let objection = match self.breach_since(&before, policy).await? {
+            Some(breach) => breach.to_string(),
+            None => match self.keep(&tree).await {
+                Err(Error::Archive(HostError::NoRoom(excess))) => excess,
+                kept => return kept.map(|()| None),
+            },
+        };
+        self.check_out(&before).await?;
+        self.files.snapshot = Some(before);
+        Ok(Some(objection))
     }
 
-    /// Takes a snapshot, unless the changes since the last one break `policy`. They are then undone.
-    pub async fn snapshot_within(
-        &mut self,
+    async fn breach_since(
+        &self,
+        tree: &str,
         policy: Option<&PathPolicy>,
     ) -> Result<Option<OutOfBounds>, Error> {
-        let before = self.files.snapshot.clone().unwrap_or_else(|| EMPTY_TREE.to_owned());
-        self.snapshot().await?;
         let Some(policy) = policy else { return Ok(None) };
-        let breach =
-            self.changes_since(&before).await?.into_iter().find_map(|ChangedFile { path, .. }| {
-                let bytes = self.folder.join(&path).symlink_metadata().map_or(0, |found| found.len());
-                policy.check(Path::new(&path), bytes).err()
-            });
-        if breach.is_some() {
-            self.check_out(&before).await?;
-            self.files.snapshot = Some(before);
-        }
-        Ok(breach)
+        Ok(self.changes_since(tree).await?.into_iter().find_map(|ChangedFile { path, .. }| {
+            let bytes = self.folder.join(&path).symlink_metadata().map_or(0, |found| found.len());
+            policy.check(Path::new(&path), bytes).err()
+        }))
     }
 
     /// All that the workspace has changed, as a patch. Its middle is left out beyond `max_bytes`.
@@ -139,46 +150,6 @@ impl Workspace<'_> {
         Ok(String::from_utf8_lossy(&listed).split_terminator('\0').map(str::to_owned).collect())
     }
 
-    /// Copies the snapshot into the mirror as a pack, so that the mirror never opens our git folder.
-    pub async fn send_to_mirror(&self, tree: &str) -> Result<(), Error> {
-        let (pack, writer) = pipe()?;
-        let (complaints, stderr) = pipe()?;
-        let spec = self.spec(Mode::Read, PACK, &[tree]);
-        let packing = self.all.sandbox.spawn(&spec, writer.into(), stderr.into())?;
-        let (packed, unpacked) =
-            tokio::join!(finish(packing, complaints), self.mirror()?.unpack(pack.into()));
-        packed.and(unpacked)
-    }
-
-    /// Copies the objects that the mirror lacks.
-    pub(crate) async fn take_snapshot_of(&mut self, other: &Workspace<'_>) -> Result<(), Error> {
-        let Some(tree) = &other.files.snapshot else { return Ok(()) };
-        let ((pack, writer), (complaints, stderr), (refusals, our_stderr)) = (pipe()?, pipe()?, pipe()?);
-        let packing =
-            self.all.sandbox.spawn(&other.spec(Mode::Read, PACK, &[tree]), writer.into(), stderr.into())?;
-        tokio::fs::create_dir_all(&self.folder).await?;
-        let spec = self.spec(
-            Mode::Write,
-            "git unpack-objects -q\n git update-ref \"refs/snapshots/$1\" \"$1\"",
-            &[tree],
-        );
-        let unpacking =
-            self.all.sandbox.spawn_with_input(&spec, pack.into(), Stdio::null(), our_stderr.into())?;
-        let (packed, unpacked) = tokio::join!(finish(packing, complaints), finish(unpacking, refusals));
-        packed.and(unpacked)?;
-        self.files = other.files.clone();
-        Ok(())
-    }
-
-    /// Takes another base and other files, both from the mirror. The folder follows at the next [`Self::restore`].
-    pub async fn move_to(&mut self, base: String, tree: String) -> Result<(), Error> {
-        self.ensure_git_folder().await?;
-        self.git(Mode::Write, "git update-ref HEAD \"$1\"\n git read-tree \"$1\"", &[&base], 1024).await?;
-        self.files = Files { base: Some(base), snapshot: Some(tree) };
-        // The dependencies may have changed too.
-        self.remove_worktree().await
-    }
-
     pub(crate) async fn check_out(&self, snapshot: &str) -> Result<(), Error> {
         self.ensure_git_folder().await?;
         // Staging first makes git remove the files that the snapshot lacks, and no empty or ignored folder.
@@ -193,15 +164,14 @@ impl Workspace<'_> {
         self.git(Mode::Write, script, &[], 1024).await.map(drop)
     }
 
+    pub(crate) fn has_git_folder(&self) -> bool {
+        // This file is made last.
+        self.git_folder.join("info/exclude").exists()
+    }
+
     /// A workspace without a repository is backed by git from its first write.
     pub(crate) async fn ensure_git_folder(&self) -> Result<(), Error> {
-        // This file is made last.
-        if !self.git_folder.join("info/exclude").exists() {
-            if self.files.snapshot.is_some() {
-                return Err(Error::Git(
-                    "the workspace's snapshots are missing from the data folder".to_owned(),
-                ));
-            }
+        if !self.has_git_folder() {
             self.create_git_folder(None).await?;
         }
         // This lets the agent's own git find the metadata. Ours is always told where it is.
@@ -232,6 +202,7 @@ impl Workspace<'_> {
         }
         self.git(Mode::Write, CREATE, &start.map_or(vec![], |(base, branch)| vec![base, branch]), 1024)
             .await?;
+        tokio::fs::write(self.git_folder.join(CLAIM), &self.claimant).await?;
         if !was_there {
             // A folder that is missing is one that has to be checked out.
             tokio::fs::remove_dir(&self.folder).await?;
@@ -260,28 +231,43 @@ impl Workspace<'_> {
         arguments: &[&str],
         max_bytes: usize,
     ) -> Result<Captured, Error> {
-        let ((said, stdout), (complaints, stderr)) = (pipe()?, pipe()?);
-        let process = self.all.sandbox.spawn(
-            &self.spec(mode, script, arguments),
-            stdout.into(),
-            Stdio::from(stderr),
-        )?;
-        let (finished, output) = tokio::join!(finish(process, complaints), Captured::read(said, max_bytes));
+        let (said, stdout) = pipe()?;
+        let (finished, output) = tokio::join!(
+            self.git_between(Stdio::null(), stdout.into(), mode, script, arguments),
+            Captured::read(said, max_bytes)
+        );
         finished.and(Ok(output?))
     }
 
+    pub(crate) async fn git_between(
+        &self,
+        stdin: Stdio,
+        stdout: Stdio,
+        mode: Mode,
+        script: &str,
+        arguments: &[&str],
+    ) -> Result<(), Error> {
+        let (complaints, stderr) = pipe()?;
+        finish(
+            self.all.sandbox.spawn_with_input(
+                &self.spec(mode, script, arguments),
+                stdin,
+                stdout,
+                stderr.into(),
+            )?,
+            complaints,
+        )
+        .await
+    }
+
     fn spec(&self, mode: Mode, script: &str, arguments: &[&str]) -> Spec {
-        let (folder, access) = match mode {
-            Mode::Read => (&self.git_folder, Access { readable: self.git_folders(), writable: Vec::new() }),
-            Mode::Write => {
-                let readable =
-                    self.git_folders().into_iter().filter(|folder| *folder != self.git_folder).collect();
-                (
-                    &self.folder,
-                    Access { readable, writable: vec![self.folder.clone(), self.git_folder.clone()] },
-                )
-            }
+        let (folder, writable) = match mode {
+            Mode::Read => (&self.git_folder, Vec::new()),
+            Mode::Metadata => (&self.git_folder, vec![self.git_folder.clone()]),
+            Mode::Write => (&self.folder, vec![self.folder.clone(), self.git_folder.clone()]),
         };
+        let readable = self.git_folders().into_iter().filter(|folder| !writable.contains(folder)).collect();
+        let access = Access { readable, writable };
         let settings = git_environment(&[("core.fsyncMethod", "batch")]);
         let mut env: Vec<(String, OsString)> =
             settings.into_iter().map(|(name, value)| (name, value.into())).collect();

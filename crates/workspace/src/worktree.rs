@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use domain::host::Attempt;
 use domain::ids::{TenantId, WorkspaceId};
 use domain::names::GitRef;
 use domain::task::Files;
@@ -11,16 +12,26 @@ use sandbox::{Access, Bounds, Finished, Sandbox, Spec};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
+use crate::snapshots::Mode;
 use crate::{Error, Mirror, Origin, Workspaces, remove_folder};
 
 /// For each of a repository's `setup` and `verify` commands.
 pub const CHECK_TIME: Duration = Duration::from_secs(30 * 60);
 /// Lies in the scratch folder once `setup` has run.
 const SET_UP: &str = ".taskyard-set-up";
+/// In the git folder: the last attempt that worked here.
+pub(crate) const CLAIM: &str = "claim";
+/// Puts `HEAD` at the commit `$1` on the branch `$2`, and says so if it was elsewhere.
+const MOVE: &str = r#"
+    [ "$(git rev-parse --quiet --verify "refs/heads/$2")" != "$1" ] || exit 0
+    git symbolic-ref HEAD "refs/heads/$2"
+    git read-tree "$1"
+    git update-ref HEAD "$1"
+    echo moved"#;
 
 pub struct Workspace<'a> {
     pub(crate) all: &'a Workspaces,
-    id: WorkspaceId,
+    pub(crate) id: WorkspaceId,
     /// The agent's files.
     pub(crate) folder: PathBuf,
     /// Git's metadata and the snapshots. Agents see it read-only.
@@ -31,6 +42,8 @@ pub struct Workspace<'a> {
     pub(crate) cache: Option<PathBuf>,
     pub(crate) mirror: Option<Mirror>,
     pub(crate) files: Files,
+    /// The attempt that has it.
+    pub(crate) claimant: String,
 }
 
 impl<'a> Workspace<'a> {
@@ -45,6 +58,7 @@ impl<'a> Workspace<'a> {
             cache: recorded.repo.as_ref().map(|repo| root.join(format!("caches/{repo}"))),
             mirror: recorded.repo.as_ref().map(|repo| all.mirror(tenant, repo)),
             files: recorded.files.clone(),
+            claimant: String::new(),
         }
     }
 
@@ -81,17 +95,41 @@ impl<'a> Workspace<'a> {
 
     /// Starts the workspace, empty until [`Self::restore`], with another's files.
     pub async fn start_as_copy_of(&mut self, other: &Workspace<'_>, branch: &str) -> Result<(), Error> {
+        other.gather().await?;
         self.remove().await?;
         self.create_git_folder(other.files.base.as_deref().map(|base| (base, branch))).await?;
-        self.take_snapshot_of(other).await
+        let Some(tree) = &other.files.snapshot else { return Ok(()) };
+        self.take_objects_of(other, tree).await?;
+        self.files = other.files.clone();
+        self.keep(tree).await
     }
 
     /// Starts the workspace, empty until [`Self::restore`], at a commit of its mirror.
     pub async fn start_from(&mut self, base: String, branch: &str) -> Result<(), Error> {
+        self.mirror()?.gather().await?;
         self.remove().await?;
         self.create_git_folder(Some((&base, branch))).await?;
         self.files = Files { snapshot: Some(self.mirror()?.tree_of(&base).await?), base: Some(base) };
         Ok(())
+    }
+
+    /// Takes the workspace over for an attempt, from whichever machine had it. Returns whether the attempt before was here.
+    pub async fn claim(&mut self, attempt: Attempt, branch: &str) -> Result<bool, Error> {
+        let name = |number: u32| format!("{} {number}", attempt.task);
+        self.claimant = name(attempt.number);
+        self.gather().await?;
+        if !self.has_git_folder() {
+            return Ok(false);
+        }
+        if let Some(base) = &self.files.base
+            && !self.git(Mode::Metadata, MOVE, &[base, branch], 64).await?.text().is_empty()
+        {
+            // The dependencies may have changed too.
+            self.remove_worktree().await?;
+        }
+        let last = tokio::fs::read_to_string(self.git_folder.join(CLAIM)).await;
+        tokio::fs::write(self.git_folder.join(CLAIM), &self.claimant).await?;
+        Ok(last.is_ok_and(|last| last == name(attempt.number - 1)))
     }
 
     /// Brings the folder to the recorded snapshot. With `keep_changes`, a folder that is there stays as it is.
@@ -119,6 +157,10 @@ impl<'a> Workspace<'a> {
     /// Shared by all workspaces.
     pub fn command_slots(&self) -> &Arc<Semaphore> {
         &self.all.commands
+    }
+
+    pub fn executor_slots(&self) -> &Arc<Semaphore> {
+        &self.all.executors
     }
 
     /// Runs a shell line in the sandbox. The caller holds one of the [`Self::command_slots`].

@@ -5,6 +5,7 @@ mod cluster;
 mod forge;
 mod git_http;
 mod hook;
+mod machines;
 mod model;
 mod repo;
 mod site;

@@ -47,7 +47,9 @@ fn decision(task: &Task) -> Option<String> {
         return None;
     };
     let verdict = match permit.status {
-        ApprovalStatus::Approved => "A person approved it. It has not run yet: make exactly that call again.",
+        ApprovalStatus::Approved => {
+            "A person approved it. Whatever its result says above, it has not run yet: make exactly that call again."
+        }
         ApprovalStatus::Pending | ApprovalStatus::Cancelled => "It has not run.",
         _ => "It was not approved, and has not run. Do without it.",
     };

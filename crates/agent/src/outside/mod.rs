@@ -98,7 +98,7 @@ impl Escort<'_, '_> {
         let spec = launch::spec(self.executor, &self.session, &proxy).await?;
 
         let Session { link, workspace, transcript, .. } = &mut self.session;
-        let _slot = link.slot(workspace.command_slots()).await?;
+        let _slot = link.slot(workspace.executor_slots()).await?;
         match link.report(Intent::Permit(Request::Start(self.executor.command.clone()))).await? {
             Verdict::Call(rulings) if rulings == [Ruling::Run] => {}
             Verdict::Call(_) => {

@@ -10,6 +10,7 @@ use axum::http::header::AUTHORIZATION;
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
+use domain::limits::MAX_RELAYED_BYTES;
 use domain::provider::Protocol;
 use futures_util::stream;
 use llm::Upstream;
@@ -21,8 +22,6 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::Errand;
 
-/// Anthropic's own limit.
-const MAX_REQUEST_BYTES: usize = 32 << 20;
 /// For an agent that asks how full its context is. No money depends on it.
 const BYTES_PER_TOKEN: usize = 4;
 
@@ -96,10 +95,10 @@ async fn answer(State(door): State<Arc<Door>>, request: Request) -> Result<Respo
         Refusal(
             StatusCode::PAYLOAD_TOO_LARGE,
             "request_too_large",
-            format!("a request may be {MAX_REQUEST_BYTES} bytes long"),
+            format!("a request may be {MAX_RELAYED_BYTES} bytes long"),
         )
     };
-    let body = to_bytes(body, MAX_REQUEST_BYTES).await.map_err(too_large)?;
+    let body = to_bytes(body, MAX_RELAYED_BYTES).await.map_err(too_large)?;
     if path == "messages/count_tokens" {
         return Ok(Json(json!({"input_tokens": body.len().div_ceil(BYTES_PER_TOKEN)})).into_response());
     }

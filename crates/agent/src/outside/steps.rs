@@ -37,7 +37,7 @@ impl Escort<'_, '_> {
     }
 
     /// Gives each open call its result, from those that are known by their call's id.
-    pub(super) fn close_calls(&mut self, known: &[(&str, String, bool)]) {
+    pub(super) fn close_calls(&mut self, known: &[(String, String, bool)]) {
         let Some((first, calls)) = self.session.transcript.open_calls() else { return };
         let result = |(position, call): (u32, &ToolCall)| {
             let (outcome, content) = match known.iter().rfind(|(id, ..)| *id == call.id) {
@@ -63,12 +63,16 @@ impl Escort<'_, '_> {
         let body = serde_json::from_str::<Value>(&self.session.link.redact(&body).await?);
         let prepared = body.map_err(|fault| format!("the body is not JSON: {fault}")).and_then(|body| {
             let model = self.model_for(protocol, &body)?;
-            self.close_calls(&llm::results_in(&body).collect::<Vec<_>>());
+            let results = self.results_for_open_calls(&body);
             let (max_tokens, earlier_output_tokens) =
                 (self.session.agent.max_tokens.get(), self.session.transcript.output_tokens());
-            Ok((model.prepare_relay(Relayed { headers, body, max_tokens, earlier_output_tokens })?, model))
+            Ok((
+                model.prepare_relay(Relayed { headers, body, max_tokens, earlier_output_tokens })?,
+                model,
+                results,
+            ))
         });
-        let ((request, upstream), model) = match prepared {
+        let ((request, upstream), model, results) = match prepared {
             Ok(prepared) => prepared,
             Err(fault) => {
                 self.setback = Some(Failure::new(
@@ -80,6 +84,7 @@ impl Escort<'_, '_> {
             }
         };
 
+        results.iter().for_each(|results| self.close_calls(results));
         let Session { link, equipment, .. } = &mut self.session;
         let _slot = link.slot(model.slots()).await?;
         let hold = match link
@@ -90,13 +95,22 @@ impl Escort<'_, '_> {
             other => return Ok(other),
         };
         _ = answer.send(Answer::Sent(upstream));
-        let outcome = link.ask(&model, (hold, request), &equipment.shutdown, true).await;
+        let outcome = link.ask(&model, (hold, request), &equipment.shutdown, results.is_some()).await;
         self.setback = outcome.as_ref().err().map(|error| error.failure.clone());
-        if let Ok(reply) = outcome {
+        if let (Ok(reply), Some(_)) = (outcome, results) {
             self.sees_calls |= reply.stop == Stop::ToolUse;
             self.session.add(Message::Assistant(reply));
         }
         Ok(self.session.link.report(Intent::Proceed).await?)
+    }
+
+    /// `None` for a request that is made on the side while calls are open, such as for a title. That is only charged.
+    fn results_for_open_calls(&self, body: &Value) -> Option<Vec<(String, String, bool)>> {
+        let Some((_, calls)) = self.session.transcript.open_calls() else { return Some(Vec::new()) };
+        let answering = llm::results_in(body).filter(|(id, ..)| calls.iter().any(|call| call.id == *id));
+        let results: Vec<_> =
+            answering.map(|(id, content, is_error)| (id.to_owned(), content, is_error)).collect();
+        (!results.is_empty() || calls.iter().any(|call| call.id.is_empty())).then_some(results)
     }
 
     /// It may name any priced model of the provider that the task's agent has for that protocol.
@@ -133,7 +147,7 @@ impl Escort<'_, '_> {
                 Part::Call(ToolCall { id, name: step.kind, arguments, opaque: None }),
                 Stop::ToolUse,
             );
-            self.close_calls(&[("", output, step.has_failed)]);
+            self.close_calls(&[(String::new(), output, step.has_failed)]);
         }
         Ok(self.session.link.report(Intent::Proceed).await?)
     }

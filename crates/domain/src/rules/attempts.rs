@@ -11,13 +11,14 @@ use crate::decision::Draft;
 use crate::event::Happening;
 use crate::failure::FailureCode;
 use crate::host::{Attempt, Exit, Job, Order};
+use crate::ids::WorkerId;
 use crate::ids::{CallId, TaskId};
 use crate::ledger::Charge;
 use crate::limits::MAX_CRASHES;
 use crate::status::Status;
 use crate::task::{Need, Task, TaskKind, WaitReason};
 
-pub fn start(draft: &mut Draft, id: TaskId) -> Ruled {
+pub fn start(draft: &mut Draft, id: TaskId, worker: Option<WorkerId>) -> Ruled {
     let task = draft.task(id)?;
     let grants = task.assigned_to.as_ref().map(|_| draft.board.grants(&task)).transpose();
     let repo = task.workspace.repo.as_ref().map(|name| draft.board.repo(name)).transpose();
@@ -41,7 +42,7 @@ pub fn start(draft: &mut Draft, id: TaskId) -> Ruled {
     sessions::take_the_floor(draft, &task)?;
     let number = task.progress.attempt + 1;
     draft.update(id, |task| {
-        (task.progress.attempt, task.progress.answered) = (number, None);
+        (task.progress.attempt, task.progress.answered, task.progress.worker) = (number, None, worker);
         task.progress.ticket_update.iter_mut().for_each(|update| update.is_stale = false);
     })?;
     lifecycle::transition(draft, id, Status::InProgress, None)?;
@@ -90,13 +91,17 @@ fn interrupt(draft: &mut Draft, task: &Task, exit: &Exit, draining: bool) -> Rul
     let (id, is_lost) = (task.id, *exit == Exit::Lost);
     let crashes = task.progress.crashes + u32::from(*exit != Exit::Left);
     // The time for which the server was down is not work.
-    let stopped_at = if is_lost { task.updated_at } else { draft.now };
+    let stopped_at = if is_lost || *exit == Exit::Vanished { task.updated_at } else { draft.now };
     draft.update(id, |task| {
         task.progress.crashes = crashes;
         task.progress.stop_clock(stopped_at);
     })?;
     if crashes >= MAX_CRASHES {
-        let cause = if let Exit::Crashed(cause) = exit { cause } else { "the server went down" };
+        let cause = match exit {
+            Exit::Crashed(cause) => cause,
+            Exit::Vanished => "the worker was lost",
+            _ => "the server went down",
+        };
         let message =
             format!("its worker crashed {crashes} times in a row without finishing a step: {cause}");
         return lifecycle::fail(draft, id, FailureCode::Internal, message);

@@ -88,8 +88,7 @@ pub fn refresh_work(draft: &mut Draft) -> Ruled {
 /// An edit of what is wanted makes a goal due again.
 pub fn checked(draft: &Draft, id: &Name, goal: &Goal) -> Ruled<Definition> {
     draft.board.repo(&goal.repo)?;
-    draft.settings().loop_engineering.permits(&goal.repo)?;
-    goal.agent_profile.iter().try_for_each(|agent| draft.board.agent("agent_profile", agent).map(drop))?;
+    check_startable(draft, id, goal)?;
     let wanted = |goal: &Goal| {
         (goal.repo.clone(), goal.title.clone(), goal.description.clone(), goal.acceptance_criteria.clone())
     };
@@ -116,8 +115,7 @@ pub fn follow_changes(draft: &mut Draft) {
 /// By priority, and then the one that has been due for longest.
 fn next_due(draft: &Draft) -> Option<Name> {
     let may_start = |id: &Name, goal: &Goal| {
-        draft.board.live_run(&goal.repo, &ticket_id(id)).is_none()
-            && draft.settings().loop_engineering.permits(&goal.repo).is_ok()
+        draft.board.live_run(&goal.repo, &ticket_id(id)).is_none() && check_startable(draft, id, goal).is_ok()
     };
     let startable = draft.board.goals().filter(|(id, kept)| may_start(id, &kept.goal));
     let due = startable.filter_map(|(id, kept)| {
@@ -162,9 +160,15 @@ fn start(draft: &mut Draft, by: &Principal, goal: &Goal, ticket: String) -> Rule
     if let Some(live) = draft.board.live_run(&goal.repo, &ticket) {
         return Err(Refusal::WrongState(format!("its run {live} has not ended")));
     }
+    let (new, handling) = as_run(goal, ticket);
+    let id = tickets::start(draft, by, &new, &handling, None)?;
+    draft.update(id, |task| task.run.iter_mut().for_each(|run| run.is_evolving = true)).map(|()| id)
+}
+
+fn as_run(goal: &Goal, id: String) -> (NewRun, Handling) {
     let ticket = Ticket {
         source: Some("evolve".to_owned()),
-        id: ticket,
+        id,
         title: goal.title.clone(),
         body: goal.description.clone(),
         ..Ticket::default()
@@ -175,6 +179,10 @@ fn start(draft: &mut Draft, by: &Principal, goal: &Goal, ticket: String) -> Rule
         budget_usd: goal.budget_usd,
         ..NewRun::of(goal.repo.clone(), ticket, handling.clone())
     };
-    let id = tickets::start(draft, by, &new, &handling, None)?;
-    draft.update(id, |task| task.run.iter_mut().for_each(|run| run.is_evolving = true)).map(|()| id)
+    (new, handling)
+}
+
+fn check_startable(draft: &Draft, id: &Name, goal: &Goal) -> Ruled {
+    let (new, handling) = as_run(goal, ticket_id(id));
+    tickets::check(draft, &new, &handling)
 }

@@ -170,7 +170,7 @@ fn for_system(draft: &mut Draft, command: &SystemCommand) -> Ruled<Answer> {
         SystemCommand::Report { report, pressure } => {
             return reports::answer(draft, report, *pressure).map(Answer::Verdict);
         }
-        SystemCommand::Start(task) => attempts::start(draft, *task)?,
+        SystemCommand::Start(task, worker) => attempts::start(draft, *task, *worker)?,
         SystemCommand::WorkerLeft { attempt, exit, draining } => {
             attempts::worker_left(draft, *attempt, exit, *draining)?
         }

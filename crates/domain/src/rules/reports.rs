@@ -249,7 +249,7 @@ fn step_aside(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<
     let is_stopped = draft.stop_switch().is_some()
         || draft.board.tenant.terms.value.suspended
         || goals::holds(draft, task).is_some();
-    if is_held || is_stopped || yields {
+    if is_held || is_stopped || yields || pressure == Some(Pressure::WorkerDraining) {
         lifecycle::place(draft, task.id)?;
     } else if pressure == Some(Pressure::Draining) {
         lifecycle::park(draft, task.id, Need::Restart { by_hand: false })?;

@@ -26,6 +26,7 @@ pub fn new_board(state: &State, slug: &Name, id: TenantId, now: Timestamp) -> Ru
             settings,
             stop: None,
             evolve_stop: None,
+            worker_key_hash: None,
             merges: None,
             created_at: now,
             deleted_at: None,
@@ -59,6 +60,11 @@ pub fn operate(draft: &mut Draft, command: &OperatorCommand) -> Ruled<Answer> {
         }
         OperatorCommand::IssueAdminKey { hash } => {
             configuration::create_key(draft, "admin", Role::Admin, hash).map(Answer::Key)
+        }
+        OperatorCommand::IssueWorkerKey { hash } => {
+            draft.update_tenant(|tenant| tenant.worker_key_hash = Some(hash.clone()));
+            draft.emit(None, Happening::WorkerKeyIssued {});
+            Ok(Answer::Done)
         }
         OperatorCommand::DeleteTenant => delete(draft),
     }

@@ -39,7 +39,7 @@ pub struct NodeRef {
 }
 
 /// What a worker needs for one node, besides the run's inputs.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct NodeJob {
     pub blueprint: Arc<Blueprint>,
     pub position: usize,

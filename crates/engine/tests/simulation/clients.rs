@@ -32,6 +32,7 @@ async fn send(world: &World, cluster: &Cluster, command: Command, key: Option<&s
             key.map(|key| Idempotency { key: key.to_owned(), fingerprint: String::new(), remember });
         match cluster.engine().submit(command.clone(), 0, idempotency).await {
             Ok(Reply::Fresh(answer)) => return id_in(&answer),
+            Ok(Reply::Strays(_)) => unreachable!("no pool joins"),
             Ok(Reply::Repeat(answer)) => {
                 world.lock().count("repeats");
                 return serde_json::from_str(&answer).unwrap();

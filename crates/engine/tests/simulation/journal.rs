@@ -77,7 +77,9 @@ impl Journal for FaultyJournal {
         let taking = self.call(|facts| {
             match facts.disk.lease {
                 Some((holder, _)) if holder == self.holder => {}
-                Some((_, renewed)) if renewed.elapsed() < LEASE => return Err(JournalError::NotLeader),
+                Some((_, renewed)) if renewed.elapsed() < LEASE => {
+                    return Err(JournalError::HeldAt(String::new()));
+                }
                 Some(_) => facts.count("takeovers"),
                 None => {}
             }

@@ -9,9 +9,10 @@ use domain::host::{Attempt, CallRequest, Exit, Intent, Order, Outcome, Record, R
 use domain::ids::CallId;
 use domain::ledger::{Charge, Usage};
 use domain::money::Microcents;
+use domain::remote::{Capacity, Offer};
 use domain::transcript::{CallName, Message, Part, Reply, Stop, ToolCall, ToolOutcome, ToolResult};
 use serde_json::json;
-use taskyard_engine::{Capacity, Engine, Error, Options};
+use taskyard_engine::{Engine, Error, Options};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
@@ -38,8 +39,8 @@ impl Cluster {
     pub fn engine(&self) -> Engine {
         let mut engines: Vec<Engine> =
             self.servers.lock().unwrap().iter().map(|(engine, _)| engine.clone()).collect();
-        if engines.iter().any(Engine::is_ready) {
-            engines.retain(Engine::is_ready);
+        if engines.iter().any(is_ready) {
+            engines.retain(is_ready);
         }
         self.world.pick(&engines)
     }
@@ -72,7 +73,8 @@ fn boot(world: &World) -> (Engine, AbortOnDropHandle<()>) {
     let journal = FaultyJournal { world: world.clone(), holder: world.below(u64::MAX), epoch: 0 };
     let capacity = Capacity { agents: world.pick(&[1, 3, 8]), jobs: 1 };
     let options = Options {
-        capacity,
+        offer: Offer { capacity, ..Offer::default() },
+        worker_grace: std::time::Duration::ZERO,
         resumes_by_hand: false,
         clock: Arc::new(world.clone()),
         tariff: Default::default(),
@@ -244,4 +246,8 @@ impl Worker {
         self.transcript.push(Arc::new(message));
         self.record.messages.extend(self.transcript.last().cloned());
     }
+}
+
+fn is_ready(engine: &Engine) -> bool {
+    engine.is_leading() && !engine.is_draining()
 }

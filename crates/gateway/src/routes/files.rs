@@ -1,5 +1,7 @@
 //! What a task made, as of its last recorded step.
 
+use std::sync::Arc;
+
 use axum::extract::State;
 use axum::http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 use axum::response::{IntoResponse, Response};
@@ -21,12 +23,21 @@ pub fn routes() -> Routes {
     Routes::new().routes(routes!(get_diff)).routes(routes!(list_files)).routes(routes!(get_file))
 }
 
-async fn workspace_of<'a>(app: &'a App, caller: &Caller, id: TaskId) -> Result<Workspace<'a>> {
+/// Reads from the task's workspace, which may have been worked in on another machine.
+async fn read<T>(
+    app: &App,
+    caller: &Caller,
+    id: TaskId,
+    read: impl AsyncFnOnce(&Workspace<'_>) -> Result<T, workspace::Error>,
+) -> Result<T> {
     let (task, _) = tasks::find(app, caller, id).await?;
     if task.workspace_expired {
         return Err(Refusal::Expired("the task's workspace").into());
     }
-    Ok(app.workspaces.open(caller.tenant(), &task.workspace))
+    let workspaces = app.workspaces.with(Arc::new(app.archive_of(caller.tenant())));
+    let workspace = workspaces.open(caller.tenant(), &task.workspace);
+    workspace.gather().await?;
+    Ok(read(&workspace).await?)
 }
 
 /// An agent wrote it, so no browser may take it for a page.
@@ -48,7 +59,8 @@ fn inert(content_type: &'static str, bytes: Vec<u8>) -> Response {
     responses((status = OK, body = String, content_type = "text/plain"))
 )]
 async fn get_diff(State(app): State<App>, caller: Caller, Path(id): Path<TaskId>) -> Result<Response> {
-    let diff = workspace_of(&app, &caller, id).await?.diff(&[], MAX_DOWNLOAD_BYTES).await?;
+    let diff =
+        read(&app, &caller, id, async |workspace| workspace.diff(&[], MAX_DOWNLOAD_BYTES).await).await?;
     if !diff.is_whole() {
         return Err(workspace::Error::TooLarge(MAX_DOWNLOAD_BYTES).into());
     }
@@ -67,7 +79,7 @@ async fn list_files(
     Query(page): Query<PageQuery>,
 ) -> Result<Rendered> {
     let (paging, as_of_seq) = (page.paging::<String, _>()?, caller.board(&app)?.seq);
-    let mut files = workspace_of(&app, &caller, id).await?.changed_files().await?;
+    let mut files = read(&app, &caller, id, async |workspace| workspace.changed_files().await).await?;
     files.sort_by(|a, b| a.path.cmp(&b.path));
     let views = files.into_iter().map(|file| (file.path.clone(), file));
     Ok(Rendered::ok(Page::slice(views, paging, as_of_seq)))
@@ -83,6 +95,6 @@ async fn get_file(
     caller: Caller,
     Path((id, path)): Path<(TaskId, String)>,
 ) -> Result<Response> {
-    let bytes = workspace_of(&app, &caller, id).await?.download(&path).await?;
+    let bytes = read(&app, &caller, id, async move |workspace| workspace.download(&path).await).await?;
     Ok(inert("application/octet-stream", bytes.ok_or(Refusal::NotFound("file"))?))
 }

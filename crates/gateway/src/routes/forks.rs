@@ -48,10 +48,6 @@ async fn inheritance(app: &App, caller: &Caller, id: TaskId, step: u32) -> Resul
     if task.kind != TaskKind::Agent {
         return Err(Refusal::WrongState(format!("only an agent's task has steps; fork one of this one's children, which /v1/tasks?parent_id={id} lists")).into());
     }
-    // The files of a step that it inherited lie with its original.
-    if let Some(from) = task.progress.forked_from.filter(|from| step < from.step) {
-        return Box::pin(inheritance(app, caller, from.task_id, step)).await;
-    }
     tasks::check_transcript(&task)?;
     if task.workspace_expired {
         return Err(Refusal::Expired("the task's workspace").into());
@@ -61,6 +57,14 @@ async fn inheritance(app: &App, caller: &Caller, id: TaskId, step: u32) -> Resul
     messages.truncate(task.progress.messages as usize);
     let replies: Vec<_> =
         messages.iter().filter(|it| it.task_id == id && matches!(it.body, Message::Assistant(_))).collect();
+    // The files of a step that it inherited lie with its original, which counts no earlier turn of a session.
+    let inherited = replies.iter().take_while(|reply| reply.created_at == task.created_at).count() as u32;
+    if let Some(from) = task.progress.forked_from.filter(|_| step < inherited) {
+        let there = (step + from.step).checked_sub(inherited).ok_or_else(|| {
+            Problem::invalid("step", "is of an earlier turn of the session; fork that turn")
+        })?;
+        return Box::pin(inheritance(app, caller, from.task_id, there)).await;
+    }
     let (kept, files) = match replies.get(step as usize) {
         Some(next) => (next.position as usize, next.files.clone().unwrap_or_default()),
         None if replies.is_empty() => {

@@ -38,16 +38,16 @@ async fn health() -> Rendered {
     Rendered::ok(ALIVE)
 }
 
-/// Whether writes can commit.
+/// Whether writes that are sent to this server can commit.
 #[utoipa::path(get, path = "/readyz", tag = "server", security(()), responses((status = OK, body = Alive)))]
 async fn readiness(State(app): State<App>) -> Result<Rendered> {
-    match (app.engine.is_ready(), app.engine.is_draining()) {
-        (true, _) => Ok(Rendered::ok(ALIVE)),
-        (_, true) => Err(engine::Error::Draining.into()),
-        _ => {
-            let detail = "the database cannot be reached, or another server holds the engine's lease";
-            Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", detail))
-        }
+    match app.engine.is_leading() {
+        true => Ok(Rendered::ok(ALIVE)),
+        false => Err(Problem::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "unavailable",
+            "the database cannot be reached",
+        )),
     }
 }
 

@@ -34,6 +34,7 @@ mod stop;
 mod tasks;
 mod tenants;
 mod webhooks;
+mod workers;
 mod workflow_runs;
 mod workflows;
 
@@ -46,7 +47,12 @@ type Routes = OpenApiRouter<App>;
 
 /// Types that appear only in parameters and frames, where no route names them.
 #[derive(OpenApi)]
-#[openapi(components(schemas(crate::views::TokenFrame, store::BoardColumn, formats::FileFault)))]
+#[openapi(components(schemas(
+    crate::views::TokenFrame,
+    store::BoardColumn,
+    formats::FileFault,
+    domain::bank::Candidate
+)))]
 struct Extras;
 
 pub fn all() -> Routes {
@@ -81,6 +87,7 @@ pub fn all() -> Routes {
         ledger::routes,
         spend::routes,
         stop::routes,
+        workers::routes,
         executors::routes,
         forks::routes,
         goals::routes,

@@ -10,7 +10,7 @@ use domain::ids::TaskId;
 use domain::task::{Brief, Comment, Task};
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep_until};
 use utoipa_axum::routes;
 
 use super::{Routes, agents};
@@ -47,10 +47,13 @@ pub async fn wait_for(app: &App, caller: &Caller, id: TaskId, patience: Duration
         let news = app.engine.feed().at_rest(id);
         // Memory holds every live task, so waiting costs no query.
         let is_busy = caller.board(app)?.task(id).is_ok_and(|task| !task.is_at_rest());
-        if !is_busy
-            || !matches!(timeout_at(deadline, app.closing.run_until_cancelled(news)).await, Ok(Some(())))
-        {
+        if !is_busy {
             return Ok(());
+        }
+        tokio::select! {
+            () = news => {}
+            () = app.parting() => return Ok(()),
+            () = sleep_until(deadline) => return Ok(()),
         }
     }
 }

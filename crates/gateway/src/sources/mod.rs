@@ -116,7 +116,7 @@ impl Gateway {
         }
         match reply? {
             Reply::Fresh(answer) => reception(&answer),
-            Reply::Repeat(_) => None,
+            Reply::Repeat(_) | Reply::Strays(_) => None,
         }
         .ok_or_else(|| Problem::internal("the engine's answer is not a reception"))
     }

@@ -70,10 +70,8 @@ fn is_harmless(name: &str, value: &Value) -> bool {
 fn check_tools(tools: &Value) -> Result<(), String> {
     tools.as_array().into_iter().flatten().try_for_each(|tool| {
         let kind = tool["type"].as_str().unwrap_or("custom");
-        match CLIENT_TOOLS
-            .iter()
-            .any(|known| kind == *known || known.ends_with('_') && kind.starts_with(known))
-        {
+        let is_named = |known: &&str| kind == *known || known.ends_with('_') && kind.starts_with(known);
+        match CLIENT_TOOLS.iter().any(is_named) || kind == "tool_search" && tool["execution"] == "client" {
             true => check_tools(&tool["tools"]),
             false => Err(format!(
                 "the tool `{}` is run by the provider, outside the sandbox and the budget",
@@ -105,6 +103,9 @@ fn weigh(content: &mut Value, bound: &mut Bound) -> Result<(), String> {
             if ["function", "custom_tool", "local_shell", "apply_patch"]
                 .iter()
                 .any(|tool| kind.strip_prefix(tool).is_some_and(|it| it.starts_with("_call"))) => {}
+        Some("additional_tools" | "tool_search_call" | "tool_search_output") => {
+            check_tools(&content["tools"])?
+        }
         // With only an id, it refers to something that the provider has stored.
         None if content.get("id").is_none() || content.get("role").is_some() => {}
         kind => {
@@ -155,6 +156,10 @@ mod tests {
                 "`web_search` is run by the provider",
             ),
             (json!({"input": [{"id": "msg_1"}]}), "`item_reference`"),
+            (
+                json!({"input": [{"type": "additional_tools", "tools": [{"type": "tool_search"}]}]}),
+                "`tool_search` is run by the provider",
+            ),
             (json!({"input": [{"type": "reasoning", "id": "rs_1"}]}), "`reasoning`"),
             (
                 said(json!({"type": "image_url", "image_url": {"url": "https://a.example/b.png"}})),

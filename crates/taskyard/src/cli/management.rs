@@ -28,6 +28,8 @@ pub enum TenantAction {
     Resume { id: Name },
     /// Make a new admin key for a tenant
     Key { id: Name },
+    /// Make the key for workers that take only a tenant's work; it replaces the last
+    WorkerKey { id: Name },
     /// Delete a tenant and all that it has
     Delete {
         id: Name,

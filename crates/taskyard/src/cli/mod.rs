@@ -2,7 +2,9 @@
 
 mod conversation;
 mod evolve;
+mod machines;
 mod management;
+mod tasks;
 mod teams;
 
 use std::net::SocketAddr;
@@ -10,18 +12,19 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 use domain::memory::Shelf;
-use domain::names::{HostName, Name};
 use domain::settings::ModelRef;
+use url::Url;
 use uuid::Uuid;
 
 pub use self::conversation::*;
 pub use self::evolve::*;
+pub use self::machines::*;
 pub use self::management::*;
+pub use self::tasks::*;
 pub use self::teams::*;
-use crate::data_folder::variable;
 
 const AFTER_HELP: &str = "\
-Commands other than `serve`, `demo`, `backup`, `restore`, `init` and the two `validate` talk to the server that runs in the data folder, as its `default` tenant.
+Commands other than `serve`, `worker`, `demo`, `completions`, `backup`, `restore`, `init` and the two `validate` talk to the server that runs in the data folder, as its `default` tenant.
 Set TASKYARD_URL and TASKYARD_KEY to use another server or key.
 
 Exit codes: 0 done, 1 failed, 2 bad invocation or file, 3 waiting for a person.";
@@ -49,7 +52,14 @@ pub enum Command {
         /// [env: TASKYARD_LISTEN] [default: 127.0.0.1:7420]
         #[arg(long, value_name = "ADDR")]
         listen: Option<SocketAddr>,
+        /// Where other servers on the same database reach this one [default: the listen address, or for 0.0.0.0 the host's name]
+        #[arg(long, value_name = "URL", env = "TASKYARD_ADVERTISE", hide_env_values = true, value_parser = http_url)]
+        advertise: Option<Url>,
     },
+    /// Dial in to a server and do its work on this machine, with the key in TASKYARD_WORKER_KEY
+    Worker(Worker),
+    /// List the workers, with the operator key
+    Workers,
     /// Watch a ticket become a verified branch, on a throwaway server and repository
     Demo {
         /// Approve without asking
@@ -207,103 +217,10 @@ pub enum Command {
         #[arg(long, value_name = "PROVIDER/MODEL")]
         model: Option<ModelRef>,
     },
+    /// Print a script that completes these commands in your shell
+    Completions { shell: clap_complete::Shell },
     /// Print the OpenAPI document
     Openapi,
-}
-
-#[derive(Args)]
-pub struct Setup {
-    /// A YAML file of providers and limits; none is needed [env: TASKYARD_CONFIG]
-    #[arg(long, value_name = "FILE")]
-    pub config: Option<PathBuf>,
-    /// Use this model of the Ollama at OLLAMA_HOST
-    #[arg(long, value_name = "MODEL")]
-    pub ollama: Option<String>,
-}
-
-impl Setup {
-    pub fn config_file(&self) -> Option<PathBuf> {
-        self.config.clone().or_else(|| variable("TASKYARD_CONFIG").map(PathBuf::from))
-    }
-}
-
-#[derive(Args)]
-pub struct Run {
-    /// What to do
-    pub brief: String,
-    #[command(flatten)]
-    pub checkout: Checkout,
-    /// The agent to do the work [default: assistant, or developer with --repo]
-    #[arg(long)]
-    pub agent: Option<Name>,
-    /// An outside agent to do the work; `taskyard executors` lists them
-    #[arg(long, value_name = "NAME")]
-    pub executor: Option<String>,
-    /// The most that it may spend, in US dollars
-    #[arg(long, value_name = "USD")]
-    pub budget: Option<f64>,
-    /// Allow the repository, and approve the start and the push. Hosts, dangerous areas, merges, tool calls and larger budgets are still asked about
-    #[arg(long, short)]
-    pub yes: bool,
-}
-
-#[derive(Args)]
-pub struct Checkout {
-    /// A git repository on this machine, or the owner/name of a registered one. Its working tree is never touched
-    #[arg(long, value_name = "PATH")]
-    pub repo: Option<PathBuf>,
-    /// A command that must pass on the result; may be repeated [default: proposed from AGENTS.md and the build files]
-    #[arg(long, requires = "repo", value_name = "COMMAND")]
-    pub verify: Vec<String>,
-    /// A command that installs its dependencies; may be repeated [default: proposed from the build files]
-    #[arg(long, requires = "repo", value_name = "COMMAND")]
-    pub setup: Vec<String>,
-    /// A host that those commands may download from; may be repeated [default: asked for each]
-    #[arg(long, requires = "repo", value_name = "HOST")]
-    pub allow_domain: Vec<HostName>,
-}
-
-#[derive(Subcommand)]
-pub enum TaskAction {
-    /// List tasks, newest first (the default)
-    List,
-    /// Show a task
-    Show { id: Uuid },
-    /// Follow a task or a run until it ends, asking for approvals on the way
-    Watch { id: Uuid },
-    /// Show a task with all that it has delegated
-    Tree { id: Uuid },
-    /// Print a task's transcript
-    Messages { id: Uuid },
-    /// Print what a task has changed
-    Diff { id: Uuid },
-    /// Start again from one of a task's steps, under another model or a hint, and follow that
-    Fork(Fork),
-    /// Set tasks' costs, results and diffs side by side
-    Compare {
-        /// Given one, it is compared with its original or with its forks
-        #[arg(required = true)]
-        ids: Vec<Uuid>,
-    },
-    /// Tell the agent something
-    Comment { id: Uuid, body: String },
-    /// Cancel a task and its descendants
-    Cancel { id: Uuid },
-    /// Stop a task at its next step
-    Pause { id: Uuid },
-    /// Lift a pause
-    Resume(Verdict),
-    /// Put an ended task back on the queue
-    Reopen(Verdict),
-    /// Revive a blocked loop run
-    Retry(Verdict),
-}
-
-#[derive(Args)]
-pub struct Verdict {
-    pub id: Uuid,
-    #[arg(long, short = 'm')]
-    pub comment: Option<String>,
 }
 
 #[derive(Args)]

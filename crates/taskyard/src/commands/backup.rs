@@ -1,8 +1,7 @@
-//! One file that holds a whole server: a gzipped tar of a manifest, the database, the keys, and the
-//! tenants' snapshots and mirrors.
+//! One file that holds a whole server: a gzipped tar of a manifest, the database and the keys.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
@@ -25,7 +24,7 @@ const FORMAT: u32 = 1;
 const MANIFEST: &str = "manifest.json";
 const DUMP: &str = "database.dump";
 /// A private cluster's password is made anew.
-const KEYS: [KeyFile; 3] = [KeyFile::Master, KeyFile::Operator, KeyFile::Default];
+const KEYS: [KeyFile; 4] = [KeyFile::Master, KeyFile::Worker, KeyFile::Operator, KeyFile::Default];
 
 #[derive(Serialize, Deserialize)]
 struct Manifest {
@@ -42,7 +41,6 @@ pub async fn backup(data: DataFolder, file: &Path, terminal: Terminal) -> Result
     let draft =
         || NamedTempFile::new_in(beside).map_err(|fault| bad_input(format!("{}: {fault}", file.display())));
     let (dump, archive) = (draft()?, draft()?);
-    // The database first: every snapshot that it names was durable before, and so is there afterwards.
     let manifest = dump_database(data.clone(), dump.reopen()?).await?;
     pack(&data, &manifest, dump.path(), archive.as_file())
         .with_context(|| format!("cannot write {}", file.display()))?;
@@ -62,7 +60,7 @@ pub async fn backup(data: DataFolder, file: &Path, terminal: Terminal) -> Result
 
 async fn dump_database(mut data: DataFolder, to: File) -> Result<Manifest> {
     let (given, password) = (database::operators_address()?, data.key(KeyFile::Postgres));
-    if !data.tenants().is_dir() || (given.is_none() && password.is_none()) {
+    if given.is_none() && password.is_none() {
         let problem =
             "holds no server's data; give the --data-dir, and any DATABASE_URL, that `serve` is given";
         return Err(bad_input(format!("{} {problem}", data.path().display())));
@@ -93,18 +91,9 @@ fn pack(data: &DataFolder, manifest: &Manifest, dump: &Path, to: &File) -> io::R
     header.set_mode(0o600);
     archive.append_data(&mut header, MANIFEST, text.as_bytes())?;
     archive.append_path_with_name(dump, DUMP)?;
-    let mut add = |path: &Path| {
-        let file = File::open(path)?;
-        header.set_metadata(&file.metadata()?);
-        // No more than the header says, should it grow meanwhile.
-        let content = file.take(header.size()?);
-        archive.append_data(&mut header, path.strip_prefix(data.path()).unwrap_or(path), content)
-    };
-    KEYS.iter()
-        .map(|key| data.key_path(*key))
-        .filter(|path| path.exists())
-        .try_for_each(|path| add(&path))?;
-    workspace::visit_durable(&data.tenants(), &mut add)?;
+    for path in KEYS.map(|key| data.key_path(key)).into_iter().filter(|path| path.exists()) {
+        archive.append_path_with_name(&path, path.strip_prefix(data.path()).unwrap_or(&path))?;
+    }
     archive.into_inner()?.finish()?.sync_all()
 }
 
@@ -150,13 +139,11 @@ fn unpack(archive: File, into: &Path) -> io::Result<Manifest> {
     Ok(serde_json::from_slice(&fs::read(into.join(MANIFEST))?)?)
 }
 
-/// The database is what can be refused, so the files move in only after it.
+/// The database is what can be refused, so the keys move in only after it.
 async fn load(store: &Store, address: &store::Address, staged: &DataFolder, data: &DataFolder) -> Result<()> {
     store.restore(address, File::open(staged.path().join(DUMP))?).await?;
     let keys = KEYS.map(|key| (staged.key_path(key), data.key_path(key)));
-    for (from, to) in
-        keys.into_iter().chain([(staged.tenants(), data.tenants())]).filter(|(from, _)| from.exists())
-    {
+    for (from, to) in keys.into_iter().filter(|(from, _)| from.exists()) {
         fs::rename(from, to)?;
     }
     nix::unistd::sync();

@@ -30,9 +30,11 @@ mod story;
 mod tasks;
 mod tenants;
 pub mod watch;
+mod worker;
 mod workflows;
 
 use anyhow::Result;
+use clap::CommandFactory;
 use serde_json::{Value, json};
 
 use crate::cli::{
@@ -50,7 +52,18 @@ pub async fn dispatch(cli: Cli, terminal: Terminal) -> Result<Exit> {
     let data = || DataFolder::new(cli.data_dir.clone());
     let client = || Client::for_tenant(&data()?);
     match cli.command {
-        Command::Serve { setup, listen } => return serve::run(&setup, data()?, listen, terminal).await,
+        Command::Serve { setup, listen, advertise } => {
+            return serve::run(&setup, data()?, listen, advertise, terminal).await;
+        }
+        Command::Worker(options) => {
+            return worker::run(options, DataFolder::for_worker(cli.data_dir.clone())?, terminal).await;
+        }
+        Command::Workers => worker::list(&Client::for_operator(&data()?)?, terminal).await?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "taskyard", &mut script);
+            terminal.document(&json!({"script": String::from_utf8_lossy(&script)}), &script);
+        }
         Command::Demo { yes } => return crate::demo::run(yes, terminal).await,
         Command::Run(run) => return run::run(&data()?, run, terminal).await,
         Command::Chat(chat) => return chat::run(&data()?, chat, terminal).await,

@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use serde_json::{Value, json};
 use tokio::signal::unix::{Signal, SignalKind, signal};
+use url::Url;
 
 use crate::cli::Setup;
 use crate::client::Client;
@@ -22,6 +23,7 @@ pub async fn run(
     setup: &Setup,
     data: DataFolder,
     listen: Option<SocketAddr>,
+    advertise: Option<Url>,
     terminal: Terminal,
 ) -> Result<Exit> {
     let config = Config::load(setup)?;
@@ -32,7 +34,8 @@ pub async fn run(
     let _telemetry = Telemetry::start(terminal.json)?;
     allow_many_files();
     let mut signals = Signals::listen()?;
-    let mut server = Server::start(config, data.clone(), database::operators_address()?, listen).await?;
+    let mut server =
+        Server::start(config, data.clone(), database::operators_address()?, listen, advertise).await?;
 
     let providers = &server.gateway.providers;
     let model = match providers.resolve(providers.preset().cloned(), None) {
@@ -66,14 +69,14 @@ pub async fn run(
     Ok(Exit::Done)
 }
 
-/// A standby has none, and nor has a server whose `default` key is gone.
+/// A server that has joined others has none, and nor has one whose `default` key is gone.
 async fn sign_in_link(server: &Server, data: &DataFolder) -> Option<Value> {
     server.gateway.engine.state().ok()?;
     super::dashboard::link(&Client::new(&server.url, data.key(KeyFile::Default)?).ok()?).await.ok()
 }
 
 /// Each socket is a file, and many systems start a process with room for a thousand.
-fn allow_many_files() {
+pub fn allow_many_files() {
     if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
         _ = setrlimit(Resource::RLIMIT_NOFILE, hard.min(OPEN_FILES).max(soft), hard);
     }

@@ -34,6 +34,10 @@ pub async fn run(operator: &Client, action: Option<TenantAction>, terminal: Term
             let key = operator.post(&format!("/v1/tenants/{id}/keys"), json!({})).await?;
             terminal.result(&key, || plain(&key["key"]));
         }
+        TenantAction::WorkerKey { id } => {
+            let key = operator.post(&format!("/v1/tenants/{id}/worker-key"), json!({})).await?;
+            terminal.result(&key, || plain(&key["key"]));
+        }
         TenantAction::Delete { id, yes } => {
             match if yes {
                 Some(id.to_string())

@@ -43,7 +43,7 @@ pub async fn run(yes: bool, terminal: Terminal) -> Result<Exit> {
     let folder = tempfile::Builder::new().prefix("taskyard-").tempdir()?;
     let data = DataFolder::new(Some(folder.path().to_owned()))?;
 
-    let server = Server::start(config, data.clone(), None, ANY_PORT).await?;
+    let server = Server::start(config, data.clone(), None, ANY_PORT, None).await?;
     let outcome = tokio::select! {
         outcome = show(&server, &data, origin.path(), yes || !is_attended(), terminal) => outcome,
         () = signals.next() => Err(anyhow!("the demo was interrupted")),

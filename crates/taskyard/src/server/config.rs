@@ -1,19 +1,23 @@
 //! The operator's config file. `config/taskyard.example.yaml` explains each key.
 
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
 use axum::http::HeaderValue;
+use domain::archive::Storage;
 use domain::executor::Executors;
 use domain::names::Name;
+use domain::remote::{Capacity, Offer};
 use egress::Guard;
 use llm::{ProviderConfig, Providers};
 use sandbox::Sandbox;
 use serde::Deserialize;
 use url::Url;
+use workspace::Workspaces;
 
 use super::executors;
 use super::shutdown::GracefulShutdown;
@@ -39,6 +43,8 @@ pub struct Config {
     pub cors: Cors,
     #[serde(deserialize_with = "domain::input::or_default")]
     executors: BTreeMap<Name, Option<executors::Entry>>,
+    #[serde(deserialize_with = "domain::input::or_default")]
+    pub storage: Storage,
     pub oidc: Option<gateway::oidc::Config>,
     /// Shared by all that follows a tenant's or a model's URL.
     #[serde(skip)]
@@ -60,6 +66,25 @@ pub struct Workers {
     pub max_jobs: NonZeroU16,
     /// Sandboxed commands, of agents and verifications together.
     pub max_commands: NonZeroU16,
+    #[serde(deserialize_with = "domain::input::or_default")]
+    pub labels: BTreeSet<Name>,
+    /// If false, the server leaves all work to remote workers.
+    pub on_server: bool,
+    /// For a remote worker to dial in again, before its jobs go to others.
+    pub grace_seconds: u16,
+}
+
+impl Workers {
+    pub fn offer(&self, name: String) -> Offer {
+        let capacity =
+            Capacity { agents: self.max_concurrent.get().into(), jobs: self.max_jobs.get().into() };
+        Offer {
+            name,
+            capacity: if self.on_server { capacity } else { Capacity::default() },
+            labels: self.labels.clone(),
+            tenant: None,
+        }
+    }
 }
 
 impl Default for Workers {
@@ -67,7 +92,14 @@ impl Default for Workers {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let count =
             |count: usize| u16::try_from(count).ok().and_then(NonZeroU16::new).unwrap_or(NonZeroU16::MAX);
-        Self { max_concurrent: count(64), max_jobs: count(16), max_commands: count((2 * cores).max(8)) }
+        Self {
+            max_concurrent: count(64),
+            max_jobs: count(16),
+            max_commands: count((2 * cores).max(8)),
+            labels: BTreeSet::new(),
+            on_server: true,
+            grace_seconds: 10,
+        }
     }
 }
 
@@ -130,6 +162,46 @@ impl Config {
                 Some(provider.map_err(|fault| bad_input(format!("OLLAMA_HOST is not an address: {fault}")))?);
         }
         Ok(config)
+    }
+
+    /// A remote worker reads the same file, but for what only a server heeds.
+    pub fn load_for_worker(setup: &Setup) -> Result<Self> {
+        const SECTIONS: [&str; 3] = ["workers", "sandbox", "graceful_shutdown"];
+        const NOT_ITS_OWN: [&str; 3] =
+            ["workers.on_server", "workers.grace_seconds", "graceful_shutdown.resume"];
+
+        let config = Self::load(setup)?;
+        let Some(path) = &config.file else { return Ok(config) };
+        let written = formats::yaml(&std::fs::read(path)?)?;
+        let sections = written
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(key, _)| key.as_str())
+            .filter(|key| !SECTIONS.contains(key));
+        let keys = NOT_ITS_OWN
+            .into_iter()
+            .filter(|key| written.pointer(&format!("/{}", key.replace('.', "/"))).is_some());
+        match sections.chain(keys).next() {
+            Some(key) => Err(bad_input(format!(
+                "{}: `{key}` is for the server's file, and a worker would not heed it",
+                path.display()
+            ))),
+            None => Ok(config),
+        }
+    }
+
+    /// Fails only if the operator has named a sandbox that cannot start.
+    pub async fn workspaces(&self, data: &DataFolder) -> Result<Arc<Workspaces>> {
+        let sandbox = self.sandbox(data).await;
+        match sandbox.backend() {
+            Ok(backend) => tracing::info!(%backend, "sandbox"),
+            Err(error) if self.sandbox.backend == sandbox::Choice::Auto => {
+                tracing::warn!(%error, "agents cannot change files or run commands; `taskyard doctor` has the remedy");
+            }
+            Err(error) => anyhow::bail!("`sandbox.backend`: {error}"),
+        }
+        Ok(Arc::new(Workspaces::new(data.tenants(), sandbox, self.workers.max_commands.get().into())))
     }
 
     pub fn executors(&self) -> Result<Executors, String> {

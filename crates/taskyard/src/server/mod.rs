@@ -3,7 +3,7 @@
 pub mod config;
 pub mod database;
 mod executors;
-mod shutdown;
+pub mod shutdown;
 pub mod telemetry;
 mod upkeep;
 
@@ -13,9 +13,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use agent::{Equipment, Shutdown};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use axum::serve::ListenerExt;
-use engine::{Capacity, Engine, Options, SystemClock};
+use engine::{Engine, Options, SystemClock};
 use forge::Forges;
 use gateway::oidc::Issuer;
 use gateway::{Gateway, Meters, Parts, Redactor, Vault, hash_key};
@@ -26,7 +26,6 @@ use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use url::Url;
-use workspace::Workspaces;
 
 use self::config::Config;
 use self::database::Database;
@@ -35,7 +34,7 @@ use crate::data_folder::{DataFolder, KeyFile, variable};
 
 /// For clients to take their last frames and answers.
 const FAREWELL_TIMEOUT: Duration = Duration::from_secs(2);
-/// Requests queue for this long at a start, so that the first one finds the server ready. A standby then answers them.
+/// Requests queue for this long at a start, so that the first one finds the server ready.
 const READY_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct Server {
@@ -58,10 +57,12 @@ impl Server {
         mut data: DataFolder,
         database: Option<Address>,
         listen: SocketAddr,
+        advertise: Option<Url>,
     ) -> Result<Self> {
         let providers = Arc::new(config.providers()?);
         let lock = data.claim().await?;
         let operator_key_hash = hash_key(&data.key_or_new(KeyFile::Operator)?);
+        let worker_key_hash = hash_key(&data.key_or_new(KeyFile::Worker)?);
         let vault = Vault::new(&data.key_or_new(KeyFile::Master)?.into());
         let client_secret = config.oidc_client_secret()?;
         let issuer = config.oidc.clone().map(|oidc| Issuer::new(oidc, client_secret.clone())).transpose()?;
@@ -69,18 +70,15 @@ impl Server {
         let listener = TcpListener::bind(listen)
             .await
             .with_context(|| format!("cannot listen on {listen}; pass another --listen"))?;
-        let url = local_url(listener.local_addr()?);
+        let address = listener.local_addr()?;
+        let url = local_url(address);
+        let advertised = match advertise {
+            Some(given) => given.as_str().trim_end_matches('/').to_owned(),
+            None if address.ip().is_unspecified() => format!("http://{}:{}", host_name(), address.port()),
+            None => url.clone(),
+        };
 
-        let sandbox = config.sandbox(&data).await;
-        match sandbox.backend() {
-            Ok(backend) => tracing::info!(%backend, "sandbox"),
-            Err(error) if config.sandbox.backend == sandbox::Choice::Auto => {
-                tracing::warn!(%error, "agents cannot change files or run commands; `taskyard doctor` has the remedy");
-            }
-            Err(error) => bail!("`sandbox.backend`: {error}"),
-        }
-        let workspaces =
-            Arc::new(Workspaces::new(data.tenants(), sandbox, config.workers.max_commands.get().into()));
+        let workspaces = config.workspaces(&data).await?;
 
         let database = Database::open(database, &data).await?;
         if let Err(error) = database.store.prepare(vault.fingerprint()).await {
@@ -91,20 +89,17 @@ impl Server {
         let redactor = Arc::new(redactor(&providers, &data, client_secret));
         telemetry::conceal(Arc::clone(&redactor));
 
-        let capacity = Capacity {
-            agents: config.workers.max_concurrent.get().into(),
-            jobs: config.workers.max_jobs.get().into(),
-        };
         let (graceful_shutdown, stop_file) = (config.graceful_shutdown, data.stop_file());
         let options = Options {
-            capacity,
+            offer: config.workers.offer(host_name()),
+            worker_grace: Duration::from_secs(config.workers.grace_seconds.into()),
             resumes_by_hand: graceful_shutdown.resumes_by_hand(),
             clock: Arc::new(SystemClock),
             tariff: providers.tariff(),
             executors: config.executors().map_err(anyhow::Error::msg)?,
             has_stop_file: Box::new(move || stop_file.exists()),
         };
-        let (engine, orders, actor) = Engine::new(PgJournal::new(&database.address), options);
+        let (engine, orders, actor) = Engine::new(PgJournal::new(&database.address, advertised), options);
         let forges = Arc::new(Forges::new(Arc::clone(&config.guard)));
         let gateway = Gateway::new(Parts {
             engine: engine.clone(),
@@ -119,6 +114,9 @@ impl Server {
             issuer,
             cors_origins: config.cors.allowed_origins.into_iter().map(|origin| origin.0).collect(),
             operator_key_hash,
+            worker_key_hash,
+            storage: config.storage,
+            peers: egress::socket_client()?,
             public_url: config
                 .public_url
                 .as_ref()
@@ -127,8 +125,7 @@ impl Server {
         });
 
         let (mut parts, stop_listening) = (JoinSet::new(), CancellationToken::new());
-        let cut_off =
-            Shutdown { saves_workspaces: graceful_shutdown.saves_workspaces(), ..Shutdown::default() };
+        let cut_off = graceful_shutdown.cut_off();
         let equipment =
             Equipment { providers, workspaces, guard: config.guard, forges, shutdown: cut_off.clone() };
         parts.spawn(actor);
@@ -175,7 +172,8 @@ impl Server {
 
 /// Of the operator's secrets, which no tenant's text may hold either.
 fn redactor(providers: &Providers, data: &DataFolder, client_secret: Option<String>) -> Redactor {
-    let keys = [KeyFile::Operator, KeyFile::Master, KeyFile::Postgres].map(|file| data.key(file));
+    let keys =
+        [KeyFile::Operator, KeyFile::Master, KeyFile::Postgres, KeyFile::Worker].map(|file| data.key(file));
     let database = variable("DATABASE_URL");
     // A short password is often a word such as `postgres`, which has other uses.
     let password = database.as_ref().and_then(|url| Some(Url::parse(url).ok()?.password()?.to_owned()));
@@ -192,4 +190,9 @@ fn local_url(mut address: SocketAddr) -> String {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
     format!("http://{address}")
+}
+
+pub fn host_name() -> String {
+    nix::unistd::gethostname()
+        .map_or_else(|_| "localhost".to_owned(), |name| name.to_string_lossy().into_owned())
 }

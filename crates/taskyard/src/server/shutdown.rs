@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use agent::Shutdown;
 use serde::Deserialize;
 use tokio::time::timeout;
 
@@ -55,31 +56,41 @@ impl GracefulShutdown {
         self.resume == Resume::Manual
     }
 
-    pub fn saves_workspaces(self) -> bool {
-        self.strategy == Strategy::Checkpoint
+    pub fn cut_off(self) -> Shutdown {
+        Shutdown { saves_workspaces: self.strategy == Strategy::Checkpoint, ..Shutdown::default() }
+    }
+
+    /// Waits for a draining pool to be `idle`, and cuts off what has not reached a step's end when patience ends or `impatience` fires.
+    pub async fn wind_down(
+        self,
+        cut_off: &Shutdown,
+        idle: impl AsyncFn(),
+        impatience: impl Future<Output = ()>,
+    ) {
+        let (patience, seconds) =
+            (self.cooperative_timeout, |seconds: u32| Duration::from_secs(seconds.into()));
+        if self.strategy == Strategy::FinishTool {
+            cut_off.model_calls.cancel();
+        }
+        if self.strategy != Strategy::Immediate {
+            tokio::select! {
+                _ = timeout(seconds(patience.grace_seconds), idle()) => {}
+                () = impatience => {}
+            }
+        }
+        cut_off.everything.cancel();
+        if timeout(seconds(patience.cleanup_seconds), idle()).await.is_err() {
+            tracing::warn!("some work was not recorded, and will be taken as interrupted");
+        }
     }
 }
 
 impl Server {
-    /// Stops work at step boundaries, cuts off what has not reached one when patience ends or
-    /// `impatience` fires, and stops Postgres last.
+    /// Ending the engine frees the lease at once. Postgres stops last.
     pub async fn drain(mut self, impatience: impl Future<Output = ()>) {
-        let GracefulShutdown { strategy, cooperative_timeout: patience, .. } = self.graceful_shutdown;
-        let (engine, seconds) = (&self.gateway.engine, |seconds: u32| Duration::from_secs(seconds.into()));
+        let engine = &self.gateway.engine;
         engine.drain();
-        if strategy == Strategy::FinishTool {
-            self.cut_off.model_calls.cancel();
-        }
-        if strategy != Strategy::Immediate {
-            tokio::select! {
-                _ = timeout(seconds(patience.grace_seconds), engine.idle()) => {}
-                () = impatience => {}
-            }
-        }
-        self.cut_off.everything.cancel();
-        if timeout(seconds(patience.cleanup_seconds), engine.idle()).await.is_err() {
-            tracing::warn!("some work was not recorded; the next start will take it as interrupted");
-        }
+        self.graceful_shutdown.wind_down(&self.cut_off, async || engine.idle().await, impatience).await;
         _ = timeout(FAREWELL_TIMEOUT, self.gateway.close_feeds()).await;
         self.stop_listening.cancel();
         _ = timeout(FAREWELL_TIMEOUT, self.http).await;

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 use domain::Command;
+use domain::archive::Holding;
 use domain::command::OperatorCommand;
 use domain::ids::TaskId;
 use domain::tenant::{Terms, default_slug};
-use engine::Engine;
+use engine::{Engine, Standing};
 use gateway::{Gateway, default_agents, hash_key, new_key};
 
 use super::config::Retention;
@@ -19,7 +20,10 @@ const SWEEP_EVERY: Duration = Duration::from_secs(3600);
 /// Gives the CLI a tenant and a key. A key that was revoked, or a tenant that was deleted, stays so
 /// unless no tenant is left or the key's file is removed.
 pub async fn ensure_default_tenant(engine: &Engine, data: &DataFolder) -> Result<()> {
-    engine.leading().await;
+    // A server that joins others would make a key that nobody has asked for, at each takeover.
+    if *engine.standing().wait_for(|standing| *standing != Standing::Recovering).await? != Standing::Leading {
+        return Ok(());
+    }
     let state = engine.state()?;
     if data.key(KeyFile::Default).is_some() && state.boards().next().is_some() {
         return Ok(());
@@ -62,6 +66,7 @@ async fn purge_tenants(gateway: &Gateway) -> Result<()> {
 async fn expire(gateway: &Gateway, retention: Retention) -> Result<()> {
     let store = &gateway.store;
     store.forget_old_receipts().await?;
+    store.forget_loose_parts().await?;
     if let Some(days) = retention.events_days {
         let tenants: Vec<_> = gateway.engine.state()?.boards().map(|board| board.tenant.id).collect();
         for tenant in tenants {
@@ -80,6 +85,7 @@ async fn expire(gateway: &Gateway, retention: Retention) -> Result<()> {
         let Some(last) = expired.last() else { return Ok(()) };
         let mut removed = Vec::new();
         for task in &expired {
+            store.packs(task.tenant_id, &Holding::Workspace(task.workspace.id)).forget().await?;
             match gateway.workspaces.open(task.tenant_id, &task.workspace).remove().await {
                 Ok(()) => removed.push(task.id),
                 Err(error) => tracing::warn!(%error, task = %task.id, "cannot remove an expired workspace"),

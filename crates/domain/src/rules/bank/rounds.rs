@@ -78,7 +78,11 @@ pub fn start(
     });
     (task.budget, task.progress.round) =
         (Some(filing::budget_for(draft, by, new.budget_usd)?), Some(Arc::clone(&round)));
-    let id = filing::file(draft, task, Brief::default())?;
+    let id = filing::file(
+        draft,
+        task,
+        Brief { metadata: [("agent".to_owned(), json!(agent))].into_iter().collect(), ..Brief::default() },
+    )?;
     file_trials(draft, id, &round, None).map(|()| id)
 }
 

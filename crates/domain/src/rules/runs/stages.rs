@@ -169,10 +169,10 @@ pub fn advance(draft: &mut Draft, id: TaskId, child: &Task) -> Ruled {
 
 fn verified(draft: &mut Draft, id: TaskId, stage: &Task) -> Ruled {
     let mut verification: Verification = output_of(stage)?;
-    if let Some(output) = run_of(draft, id)?
-        .is_evolving
-        .then(|| draft.settings().evolve.objection(&verification.changes))
-        .flatten()
+    let run = run_of(draft, id)?;
+    if run.is_evolving
+        && let Some(output) =
+            draft.settings().evolve.objection(&verification.changes, &*draft.board.repo(&run.repo)?)
     {
         verification.passed = false;
         verification.checks.insert(

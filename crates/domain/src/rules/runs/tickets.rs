@@ -34,7 +34,7 @@ pub fn submit(draft: &mut Draft, by: &Principal, new: &NewRun) -> Ruled<(TaskId,
     start(draft, by, new, &handling, tracked).map(|id| (id, true))
 }
 
-fn check(draft: &Draft, new: &NewRun, handling: &Handling) -> Ruled {
+pub fn check(draft: &Draft, new: &NewRun, handling: &Handling) -> Ruled {
     let rules = &draft.settings().loop_engineering;
     rules.permits(&new.repo)?;
     if executor_of(draft, new)?.is_some() {

@@ -90,7 +90,7 @@ impl World {
     }
 
     fn start(&mut self, task: TaskId) -> Attempt {
-        self.system(SystemCommand::Start(task));
+        self.system(SystemCommand::Start(task, None));
         Attempt {
             tenant: self.board().tenant.id,
             task,

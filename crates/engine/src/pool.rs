@@ -1,0 +1,120 @@
+//! One pool of workers, as the engine knows it: the server's own, or one that has dialled in.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use domain::Lane;
+use domain::host::{Attempt, Order};
+use domain::ids::WorkerId;
+use domain::names::Name;
+use domain::remote::{Capacity, Offer};
+use domain::tenant::Tenant;
+use tokio::sync::mpsc;
+use tokio::time::Instant;
+
+pub struct Joining {
+    pub id: WorkerId,
+    pub offer: Offer,
+    /// That it still holds.
+    pub attempts: BTreeSet<Attempt>,
+    pub is_draining: bool,
+    /// Either end hangs up by dropping its own.
+    pub orders: mpsc::Sender<Order>,
+}
+
+#[derive(Debug, Clone)]
+pub struct PoolStatus {
+    pub offer: Offer,
+    pub busy: Capacity,
+    pub is_remote: bool,
+    pub is_connected: bool,
+    pub is_draining: bool,
+}
+
+#[derive(Default)]
+pub struct Pool {
+    offer: Offer,
+    busy: Capacity,
+    orders: Option<mpsc::Sender<Order>>,
+    absent_since: Option<Instant>,
+    pub is_draining: bool,
+    /// It still holds attempts that were given up for lost. New work could meet them in a workspace.
+    pub has_strays: bool,
+}
+
+fn in_lane(counts: Capacity, lane: Lane) -> usize {
+    if lane == Lane::Agents { counts.agents } else { counts.jobs }
+}
+
+impl Pool {
+    pub fn own(offer: Offer, orders: mpsc::Sender<Order>) -> Self {
+        Self { offer, orders: Some(orders), ..Self::default() }
+    }
+
+    pub fn awaited() -> Self {
+        Self { absent_since: Some(Instant::now()), ..Self::default() }
+    }
+
+    pub fn connect(&mut self, Joining { offer, is_draining, orders, .. }: &Joining, has_strays: bool) {
+        *self = Self {
+            busy: self.busy,
+            is_draining: *is_draining,
+            has_strays,
+            ..Self::own(offer.clone(), orders.clone())
+        };
+    }
+
+    pub fn hang_up(&mut self) {
+        self.orders = None;
+    }
+
+    pub fn line(&self) -> Option<&mpsc::Sender<Order>> {
+        self.orders.as_ref().filter(|orders| !orders.is_closed())
+    }
+
+    /// Counted from when that was first noticed.
+    pub fn absence(&mut self) -> Option<Duration> {
+        self.line().is_none().then(|| self.absent_since.get_or_insert_with(Instant::now).elapsed())
+    }
+
+    pub fn busy_in(&mut self, lane: Lane) -> &mut usize {
+        if lane == Lane::Agents { &mut self.busy.agents } else { &mut self.busy.jobs }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.busy == Capacity::default()
+    }
+
+    pub fn is_full(&self, lane: Lane) -> bool {
+        in_lane(self.busy, lane) >= in_lane(self.offer.capacity, lane)
+    }
+
+    pub fn has_room(&self, lane: Lane) -> bool {
+        !self.is_full(lane) && self.line().is_some() && !self.is_draining && !self.has_strays
+    }
+
+    /// In thousandths.
+    pub fn load(&self, lane: Lane) -> usize {
+        1000 * in_lane(self.busy, lane) / in_lane(self.offer.capacity, lane).max(1)
+    }
+
+    pub fn serves(&self, tenant: &Tenant) -> bool {
+        self.offer.tenant.as_ref().is_none_or(|only| *only == tenant.slug)
+    }
+
+    pub fn has_labels(&self, labels: &[Name]) -> bool {
+        labels.iter().all(|label| self.offer.labels.contains(label))
+    }
+
+    /// `None` for one that takes no work, or has yet to say what it is.
+    pub fn status(&self, is_remote: bool) -> Option<PoolStatus> {
+        let Self { busy, is_draining, .. } = *self;
+        (self.offer.capacity != Capacity::default()).then(|| PoolStatus {
+            offer: self.offer.clone(),
+            busy,
+            is_remote,
+            is_connected: self.line().is_some(),
+            is_draining,
+        })
+    }
+}

@@ -1,0 +1,148 @@
+//! Answering a remote worker's calls. What it may know follows from the jobs that we gave it, never from its own word.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex};
+
+use domain::host::{Attempt, Host, HostError, Intent, Job, Order, OwnProvider, Record, Report, Verdict};
+use domain::ids::{CallId, TenantId, WorkerId};
+use domain::names::Name;
+use domain::remote::{Call, FromServer, Offer, Read};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::host::refused;
+use crate::{App, lock};
+
+/// One connection's jobs.
+pub struct Desk {
+    app: App,
+    worker: WorkerId,
+    tenant: Option<Name>,
+    jobs: Mutex<HashMap<Attempt, Arc<Job>>>,
+    /// Those that were given up for lost while the worker was away.
+    strays: Mutex<BTreeSet<Attempt>>,
+}
+
+fn sent<T: Serialize>(answer: Result<T, HostError>) -> Result<Value, HostError> {
+    answer.map(|value| json!(value))
+}
+
+impl Desk {
+    pub fn new(app: &App, worker: WorkerId, offer: &Offer) -> Self {
+        Self {
+            app: Arc::clone(app),
+            worker,
+            tenant: offer.tenant.clone(),
+            jobs: Mutex::default(),
+            strays: Mutex::default(),
+        }
+    }
+
+    fn seal_context(&self) -> String {
+        format!("warrant {}", self.worker)
+    }
+
+    pub fn entrust(&self, job: Job) -> FromServer {
+        let known = Arc::new(Job { brief: None, ..job.clone() });
+        let warrant = Some(self.app.vault.seal(&self.seal_context(), &json!(known).to_string()));
+        lock(&self.jobs).insert(job.attempt, known);
+        FromServer::Order { order: Order::Start(Box::new(job)), warrant }
+    }
+
+    pub fn honour(&self, warrant: &str) -> Option<Attempt> {
+        let job: Arc<Job> =
+            serde_json::from_str(&self.app.vault.open(&self.seal_context(), warrant)?).ok()?;
+        lock(&self.jobs).insert(job.attempt, Arc::clone(&job));
+        Some(job.attempt)
+    }
+
+    pub fn disown(&self, strays: BTreeSet<Attempt>) {
+        lock(&self.jobs).retain(|attempt, _| !strays.contains(attempt));
+        *lock(&self.strays) = strays;
+    }
+
+    /// A tenant that is gone is anyone's to ask about, so that its folders can go too.
+    pub fn serves(&self, tenant: TenantId) -> bool {
+        let Some(only) = &self.tenant else { return true };
+        self.app
+            .engine
+            .state()
+            .is_ok_and(|state| state.board(tenant).is_none_or(|board| board.tenant.slug == *only))
+    }
+
+    fn was_last_stray(&self, attempt: Attempt) -> bool {
+        let mut strays = lock(&self.strays);
+        strays.remove(&attempt) && strays.is_empty()
+    }
+
+    fn job(&self, attempt: Attempt) -> Option<Arc<Job>> {
+        lock(&self.jobs).get(&attempt).cloned()
+    }
+
+    pub fn stream(&self, attempt: Attempt, call: CallId, text: &str) {
+        self.job(attempt).into_iter().for_each(|job| self.app.token(&job, call, text));
+    }
+
+    pub async fn answer(&self, call: Call) -> Result<Value, HostError> {
+        let host: &dyn Host = &*self.app;
+        match call {
+            Call::IsLive(tenant, task) => {
+                sent(host.is_live(tenant, task).await.map(|is_live| is_live && self.serves(tenant)))
+            }
+            Call::HasTenant(tenant) => {
+                sent(host.has_tenant(tenant).await.map(|exists| exists && self.serves(tenant)))
+            }
+            Call::For(attempt, read) => {
+                self.read(
+                    &*self.job(attempt).ok_or_else(|| refused("the job is no longer this worker's"))?,
+                    read,
+                )
+                .await
+            }
+            Call::Report(report) if self.job(report.attempt).is_some() => sent(host.report(report).await),
+            Call::Report(late) => {
+                // Money was spent whoever says so. Nothing else of it counts.
+                if lock(&self.strays).contains(&late.attempt) {
+                    let record = Record { charge: late.record.charge.clone(), ..Record::default() };
+                    host.report(Arc::new(Report { record, intent: Intent::Leave, ..*late })).await?;
+                }
+                sent(Ok(Verdict::Stop))
+            }
+            Call::Leave(attempt, exit) => {
+                if self.job(attempt).is_some() {
+                    host.leave(attempt, exit).await;
+                    lock(&self.jobs).remove(&attempt);
+                } else if self.was_last_stray(attempt) {
+                    // If the engine has stepped down, the worker joins again anyway.
+                    _ = self.app.engine.cleared(self.worker).await;
+                }
+                Ok(Value::Null)
+            }
+        }
+    }
+
+    async fn read(&self, job: &Job, read: Read) -> Result<Value, HostError> {
+        let host: &dyn Host = &*self.app;
+        match read {
+            Read::Dossier => sent(host.dossier(job).await),
+            Read::Transcript => sent(host.transcript(job).await),
+            Read::Comments { after } => sent(host.comments(job, after).await),
+            Read::RepoToken => sent(host.repo_token(job).await),
+            Read::Connection => sent(host.connection(job).await),
+            Read::Provider(name) => sent(self.provider(job, &name).await),
+            Read::HttpGrant(url) => sent(host.http_grant(job, &url).await),
+            Read::McpGrant(server) => sent(host.mcp_grant(job, &server).await),
+            Read::SearchGrant => sent(host.search_grant(job).await),
+            Read::LookUp(lookup) => sent(host.look_up(job, &lookup).await),
+            Read::Redact(text) => sent(host.redact(job, &text).await),
+            Read::Archive(holding, request) => sent(host.archive(job, &holding, &request).await),
+        }
+    }
+
+    async fn provider(&self, job: &Job, name: &Name) -> Result<OwnProvider, HostError> {
+        job.grants.as_ref().ok_or_else(|| refused("the job asks no model"))?;
+        Host::own_provider(&*self.app, job, name)
+            .await?
+            .map_or_else(|| self.app.providers.lend(name).map_err(refused), Ok)
+    }
+}

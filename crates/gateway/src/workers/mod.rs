@@ -1,0 +1,162 @@
+//! The server's end of a remote worker's socket.
+
+mod calls;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
+use axum::http::header::AUTHORIZATION;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::Response;
+use domain::host::{Job, Order};
+use domain::input::check_text;
+use domain::limits::MAX_NAME_BYTES;
+use domain::names::Name;
+use domain::remote::{BEAT_EVERY, FromServer, FromWorker, Hello, MAX_MESSAGE_BYTES, SILENCE};
+use engine::Joining;
+use futures_util::{SinkExt, Stream, StreamExt};
+use serde_json::json;
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tokio::time::{interval, timeout};
+
+use self::calls::Desk;
+use crate::problem::{Problem, Result};
+use crate::{App, hash_key};
+
+/// A start and an interruption for each job of the largest worker.
+const ORDERS: usize = 1 << 18;
+/// A job has a call or two out at a time, so only a large worker ever waits for this.
+const CALLS: usize = 1024;
+const UNKNOWN_KEY: &str = "its key is not the server's worker key, nor a tenant's";
+
+/// `Some(None)` for the key whose workers may serve any tenant.
+fn tenant_of(app: &App, key_hash: &str) -> Result<Option<Option<Name>>> {
+    let state = app.engine.state()?;
+    let own = state.boards().find(|board| board.tenant.worker_key_hash.as_deref() == Some(key_hash));
+    Ok((key_hash == app.worker_key_hash).then_some(None).or(own.map(|board| Some(board.tenant.slug.clone()))))
+}
+
+pub async fn connect(
+    State(app): State<App>,
+    headers: HeaderMap,
+    upgrade: WebSocketUpgrade,
+) -> Result<Response> {
+    let key = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
+    let key_hash = hash_key(key.unwrap_or_default());
+    let tenant = tenant_of(&app, &key_hash)?
+        .ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", UNKNOWN_KEY))?;
+    let upgrade = upgrade.max_message_size(MAX_MESSAGE_BYTES).max_frame_size(MAX_MESSAGE_BYTES);
+    Ok(upgrade.on_upgrade(async move |mut socket| {
+        let Some(FromWorker::Hello(mut hello)) = receive(&mut socket).await else { return };
+        let name = hello.offer.name.clone();
+        let refusal = match admit(&app, &mut hello, tenant) {
+            Ok(()) => {
+                app.closing.run_until_cancelled(serve(&app, &mut socket, hello, &key_hash)).await.flatten()
+            }
+            Err(refusal) => Some(refusal),
+        };
+        tracing::info!(name, refusal, "a worker has gone");
+        if let Some(refusal) = refusal {
+            _ = timeout(SILENCE, socket.send(encode(&FromServer::Refused(refusal)))).await;
+        }
+    }))
+}
+
+fn admit(app: &App, Hello { offer, .. }: &mut Hello, of_key: Option<Name>) -> Result<(), String> {
+    check_text("--name", &offer.name, MAX_NAME_BYTES).map_err(|refusal| refusal.to_string())?;
+    match (&offer.tenant, &of_key) {
+        (Some(wanted), Some(own)) if wanted != own => {
+            return Err(format!("its key is for the tenant `{own}`"));
+        }
+        (Some(wanted), None) if app.engine.state().is_ok_and(|state| state.board_named(wanted).is_none()) => {
+            return Err(format!("no tenant is named `{wanted}`"));
+        }
+        _ => offer.tenant = offer.tenant.take().or(of_key),
+    }
+    Ok(())
+}
+
+/// Returns when the line is lost, or with the reason why the worker may not stay.
+async fn serve(
+    app: &App,
+    socket: &mut WebSocket,
+    Hello { id, offer, warrants, is_draining }: Hello,
+    key_hash: &str,
+) -> Option<String> {
+    let (desk, (orders, mut ordered)) = (Arc::new(Desk::new(app, id, &offer)), mpsc::channel(ORDERS));
+    let attempts: BTreeSet<_> = warrants.iter().filter_map(|warrant| desk.honour(warrant)).collect();
+    tracing::info!(name = offer.name, jobs = attempts.len(), "a worker has dialled in");
+    desk.disown(app.engine.join(Joining { id, offer, attempts, is_draining, orders }).await.ok()?);
+    socket.send(encode(&FromServer::Welcome)).await.ok()?;
+
+    let ((mut sink, mut stream), (answers, mut answered)) = (socket.split(), mpsc::channel(CALLS));
+    let speaking = async {
+        let mut beats = interval(BEAT_EVERY);
+        loop {
+            let message = tokio::select! {
+                biased;
+                _ = beats.tick() => match tenant_of(app, key_hash).ok()? {
+                    Some(_) => FromServer::Beat,
+                    None => return Some(UNKNOWN_KEY.to_owned()),
+                },
+                order = ordered.recv() => match order? {
+                    Order::Start(job) => desk.entrust(with_model(app, *job)),
+                    Order::Tidy(tenant, _) if !desk.serves(tenant) => continue,
+                    order => FromServer::Order { order, warrant: None },
+                },
+                Some(answer) = answered.recv() => answer,
+            };
+            sink.send(encode(&message)).await.ok()?;
+        }
+    };
+    let listening = async {
+        let mut calls = JoinSet::new();
+        loop {
+            while calls.try_join_next().is_some() {}
+            match receive(&mut stream).await? {
+                FromWorker::Hello(_) | FromWorker::Beat => {}
+                FromWorker::Draining => app.engine.drain_pool(id).await.ok()?,
+                FromWorker::Token { attempt, call, text } => desk.stream(attempt, call, &text),
+                FromWorker::Call { id, call } => {
+                    let (desk, room) = (Arc::clone(&desk), answers.clone().reserve_owned().await.ok()?);
+                    calls.spawn(async move {
+                        drop(room.send(FromServer::Answer { id, answer: desk.answer(*call).await }))
+                    });
+                }
+            }
+        }
+    };
+    tokio::select! {
+        refusal = speaking => refusal,
+        refusal = listening => refusal,
+    }
+}
+
+/// A worker knows no provider, and so not the one that is the server's default.
+fn with_model(app: &App, mut job: Job) -> Job {
+    let settings = &mut Arc::make_mut(&mut job.tenant).settings;
+    if settings.value.default_model.is_none() {
+        Arc::make_mut(&mut settings.value).default_model = app.providers.preset().cloned();
+    }
+    job
+}
+
+fn encode(message: &FromServer) -> Message {
+    Message::text(json!(message).to_string())
+}
+
+/// `None` once the worker has hung up, fallen silent or said what cannot be read.
+async fn receive(
+    stream: &mut (impl Stream<Item = Result<Message, axum::Error>> + Unpin),
+) -> Option<FromWorker> {
+    loop {
+        if let Message::Text(text) = timeout(SILENCE, stream.next()).await.ok()??.ok()? {
+            return serde_json::from_str(&text)
+                .inspect_err(|fault| tracing::warn!(%fault, "a worker's message cannot be read"))
+                .ok();
+        }
+    }
+}

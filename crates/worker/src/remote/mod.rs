@@ -1,0 +1,169 @@
+//! `Host` from another process: each call is a message to whichever server leads.
+
+mod socket;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use agent::patiently;
+use async_trait::async_trait;
+use domain::archive::{self, Holding};
+use domain::host::{
+    Attempt, Connection, Dossier, Exit, Host, HostError, HttpGrant, Job, OwnProvider, Report, Verdict,
+};
+use domain::ids::{CallId, TaskId, TenantId};
+use domain::lookup::Lookup;
+use domain::names::Name;
+use domain::remote::{Call, FromWorker, Read};
+use domain::task::Comment;
+use domain::transcript::Message;
+use llm::Providers;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::sync::{mpsc, oneshot, watch};
+use url::Url;
+
+pub use self::socket::{Dialling, Refused};
+
+pub struct RemoteHost {
+    line: Mutex<Line>,
+    /// Of the jobs that the server has yet to hear the end of.
+    warrants: watch::Sender<BTreeMap<Attempt, String>>,
+    is_draining: watch::Sender<bool>,
+    providers: Arc<Providers>,
+}
+
+/// The present connection. Replacing it fails the calls that wait on it, and they are made again.
+#[derive(Default)]
+struct Line {
+    outbox: Option<mpsc::Sender<FromWorker>>,
+    waiting: HashMap<u64, oneshot::Sender<Result<Value, HostError>>>,
+    calls: u64,
+}
+
+impl RemoteHost {
+    pub fn new(providers: Arc<Providers>) -> Arc<Self> {
+        let (line, warrants, is_draining) = Default::default();
+        Arc::new(Self { line, warrants, is_draining, providers })
+    }
+
+    /// Asks for no more jobs, and for each to be taken back at its next step.
+    pub fn drain(&self) {
+        self.is_draining.send_replace(true);
+    }
+
+    pub async fn idle(&self) {
+        _ = self.warrants.subscribe().wait_for(BTreeMap::is_empty).await;
+    }
+
+    fn line(&self) -> MutexGuard<'_, Line> {
+        self.line.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn call<T: DeserializeOwned>(&self, call: Call) -> Result<T, HostError> {
+        let (answer, answered) = oneshot::channel();
+        let (id, outbox) = {
+            let mut line = self.line();
+            let (id, outbox) = (line.calls, line.outbox.clone().ok_or(HostError::Unavailable)?);
+            line.calls += 1;
+            line.waiting.insert(id, answer);
+            (id, outbox)
+        };
+        outbox
+            .send(FromWorker::Call { id, call: Box::new(call) })
+            .await
+            .map_err(|_| HostError::Unavailable)?;
+        let answer = answered.await.map_err(|_| HostError::Unavailable)??;
+        serde_json::from_value(answer)
+            .map_err(|fault| HostError::Refused(format!("the server's answer cannot be read: {fault}")))
+    }
+
+    async fn read<T: DeserializeOwned>(&self, job: &Job, read: Read) -> Result<T, HostError> {
+        self.call(Call::For(job.attempt, read)).await
+    }
+}
+
+#[async_trait]
+impl Host for RemoteHost {
+    async fn report(&self, report: Arc<Report>) -> Result<Verdict, HostError> {
+        self.call(Call::Report(report)).await
+    }
+
+    async fn leave(&self, attempt: Attempt, exit: Exit) {
+        _ = patiently(|| self.call::<()>(Call::Leave(attempt, exit.clone()))).await;
+        self.warrants.send_modify(|warrants| {
+            warrants.remove(&attempt);
+            // A key is kept only while a job may need it.
+            self.providers.retain(|owner, _| {
+                warrants.keys().any(|held| owner.is_none_or(|tenant| tenant == held.tenant))
+            });
+        });
+    }
+
+    fn token(&self, job: &Job, call: CallId, text: &str) {
+        if let Some(outbox) = &self.line().outbox {
+            _ = outbox.try_send(FromWorker::Token { attempt: job.attempt, call, text: text.to_owned() });
+        }
+    }
+
+    async fn dossier(&self, job: &Job) -> Result<Dossier, HostError> {
+        self.read(job, Read::Dossier).await
+    }
+
+    async fn transcript(&self, job: &Job) -> Result<Vec<Arc<Message>>, HostError> {
+        self.read(job, Read::Transcript).await
+    }
+
+    async fn comments(&self, job: &Job, after: u32) -> Result<Vec<Comment>, HostError> {
+        self.read(job, Read::Comments { after }).await
+    }
+
+    async fn repo_token(&self, job: &Job) -> Result<Option<String>, HostError> {
+        self.read(job, Read::RepoToken).await
+    }
+
+    async fn connection(&self, job: &Job) -> Result<Connection, HostError> {
+        self.read(job, Read::Connection).await
+    }
+
+    async fn is_live(&self, tenant: TenantId, task: TaskId) -> Result<bool, HostError> {
+        self.call(Call::IsLive(tenant, task)).await
+    }
+
+    async fn has_tenant(&self, tenant: TenantId) -> Result<bool, HostError> {
+        self.call(Call::HasTenant(tenant)).await
+    }
+
+    async fn archive(
+        &self,
+        job: &Job,
+        holding: &Holding,
+        request: &archive::Request,
+    ) -> Result<archive::Response, HostError> {
+        self.read(job, Read::Archive(holding.clone(), request.clone())).await
+    }
+
+    async fn own_provider(&self, job: &Job, name: &Name) -> Result<Option<OwnProvider>, HostError> {
+        self.read(job, Read::Provider(name.clone())).await
+    }
+
+    async fn http_grant(&self, job: &Job, url: &Url) -> Result<HttpGrant, HostError> {
+        self.read(job, Read::HttpGrant(url.clone())).await
+    }
+
+    async fn mcp_grant(&self, job: &Job, server: &Name) -> Result<HttpGrant, HostError> {
+        self.read(job, Read::McpGrant(server.clone())).await
+    }
+
+    async fn search_grant(&self, job: &Job) -> Result<HttpGrant, HostError> {
+        self.read(job, Read::SearchGrant).await
+    }
+
+    async fn look_up(&self, job: &Job, lookup: &Lookup) -> Result<Value, HostError> {
+        self.read(job, Read::LookUp(lookup.clone())).await
+    }
+
+    async fn redact(&self, job: &Job, text: &str) -> Result<String, HostError> {
+        self.read(job, Read::Redact(text.to_owned())).await
+    }
+}

@@ -1,0 +1,147 @@
+//! Keeping a git folder and its list of packs in the archive in step.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use domain::archive::{Archive, Content, Holding, PART_BYTES, Pack, Request, Response};
+use domain::host::HostError;
+use domain::ids::PackId;
+use tokio::sync::OwnedMutexGuard;
+
+use crate::Error;
+
+/// In a git folder: the tips of the packs that it has, in the archive's order.
+const TIPS: &str = "archived";
+
+type Turns = HashMap<PathBuf, Weak<tokio::sync::Mutex<()>>>;
+
+#[derive(Clone, Default)]
+pub struct Access {
+    archive: Option<Arc<dyn Archive>>,
+    /// By git folder, so that two jobs never move the same objects.
+    turns: Arc<Mutex<Turns>>,
+}
+
+/// One job's turn at a git folder's packs.
+pub struct Exchange<'a> {
+    archive: &'a dyn Archive,
+    holding: Holding,
+    folder: &'a Path,
+    tips: Vec<String>,
+    _turn: OwnedMutexGuard<()>,
+}
+
+impl Access {
+    pub fn to(&self, archive: Arc<dyn Archive>) -> Self {
+        Self { archive: Some(archive), ..self.clone() }
+    }
+
+    pub async fn open<'a>(&'a self, holding: Holding, folder: &'a Path) -> Result<Exchange<'a>, Error> {
+        let archive = self.archive.as_deref().ok_or_else(|| io::Error::other("there is no archive"))?;
+        let turn = {
+            let mut turns = self.turns.lock().unwrap_or_else(PoisonError::into_inner);
+            turns.retain(|_, turn| turn.strong_count() > 0);
+            let known = turns.entry(folder.to_owned()).or_default();
+            let turn = known.upgrade().unwrap_or_default();
+            *known = Arc::downgrade(&turn);
+            turn
+        };
+        let _turn = turn.lock_owned().await;
+        // Without the file, every pack is taken in again, which does no harm.
+        let tips = tokio::fs::read_to_string(folder.join(TIPS))
+            .await
+            .unwrap_or_default()
+            .lines()
+            .map(str::to_owned)
+            .collect();
+        Ok(Exchange { archive, holding, folder, tips, _turn })
+    }
+}
+
+/// The git command for a pack of that size. Git slows down with many packs, and with many loose objects.
+pub fn taking_in(bytes: u64) -> [&'static str; 2] {
+    if bytes < PART_BYTES / 4 { ["unpack-objects", "-q"] } else { ["index-pack", "--stdin"] }
+}
+
+fn unexpected() -> Error {
+    HostError::Refused("the archive gave an answer of the wrong kind".to_owned()).into()
+}
+
+impl Exchange<'_> {
+    /// Newest last. All that these need is both here and in the archive.
+    pub fn tips(&self) -> &[String] {
+        &self.tips
+    }
+
+    /// The packs that the folder lacks, in order.
+    pub async fn missing(&mut self) -> Result<Vec<Pack>, Error> {
+        loop {
+            let skip = self.tips.len().saturating_sub(1) as u32;
+            let Response::Packs(mut packs) = self.archive.ask(&self.holding, &Request::List { skip }).await?
+            else {
+                return Err(unexpected());
+            };
+            match self.tips.last() {
+                None => return Ok(packs),
+                Some(last) if packs.first().is_some_and(|pack| pack.tip == *last) => {
+                    return Ok(packs.split_off(1));
+                }
+                // The database has been restored from a backup.
+                Some(_) => self.tips.clear(),
+            }
+        }
+    }
+
+    /// A file without a name, beside the git folder and so on the same disk.
+    pub fn spool(&self) -> io::Result<File> {
+        tempfile::tempfile_in(self.folder.parent().unwrap_or(self.folder))
+    }
+
+    pub async fn download(&self, pack: &Pack) -> Result<File, Error> {
+        let mut file = self.spool()?;
+        for part in pack.parts() {
+            let Response::Part(Content(bytes)) =
+                self.archive.ask(&self.holding, &Request::Read { pack: pack.id, part }).await?
+            else {
+                return Err(unexpected());
+            };
+            file.write_all(&bytes)?;
+        }
+        file.rewind()?;
+        Ok(file)
+    }
+
+    /// Call it once the next missing pack's objects are in the folder.
+    pub async fn note(&mut self, tip: String) -> Result<(), Error> {
+        self.tips.push(tip);
+        Ok(tokio::fs::write(self.folder.join(TIPS), self.tips.join("\n")).await?)
+    }
+
+    pub async fn upload(&mut self, mut file: File, tip: &str, shallow: String) -> Result<(), Error> {
+        let pack = Pack {
+            id: PackId(uuid::Uuid::now_v7()),
+            tip: tip.to_owned(),
+            bytes: file.metadata()?.len(),
+            shallow,
+        };
+        file.rewind()?;
+        for part in pack.parts() {
+            let mut bytes = Vec::new();
+            (&file).take(PART_BYTES).read_to_end(&mut bytes)?;
+            self.archive
+                .ask(&self.holding, &Request::Write { pack: pack.clone(), part, content: Content(bytes) })
+                .await?;
+        }
+        match self.archive.ask(&self.holding, &Request::Add(pack)).await? {
+            Response::Added { position } if position as usize == self.tips.len() => {
+                self.note(tip.to_owned()).await
+            }
+            // Another machine came between, and the next look at the list brings both.
+            Response::Added { .. } => Ok(()),
+            _ => Err(unexpected()),
+        }
+    }
+}
