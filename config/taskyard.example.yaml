@@ -1,4 +1,5 @@
 # The operator's config file, for `taskyard serve --config FILE`. Every key is optional, and so is the file.
+# `taskyard worker --config FILE` takes only `workers`, `sandbox` and `graceful_shutdown`, without the keys marked "server only".
 # Lines that start with a hash and a tilde are examples: remove the two and the space to use one. The others show the defaults.
 
 # The base of the addresses that the server hands out. By default, the address that it listens on.
@@ -11,7 +12,7 @@
 #~     protocol: openai-chat               # or openai-responses, anthropic
 #~     base_url: http://127.0.0.1:8080/v1  # the protocol appends /chat/completions, /responses or /messages
 #~     api_key_env: LOCAL_KEY              # the variable that holds the key, if it needs one
-#~     max_concurrent: 100                 # requests at once; by default, no limit
+#~     max_concurrent: 100                 # requests at once from each machine; by default, no limit
 #~     idle_timeout_seconds: 300           # how long a reply may be silent before it is tried again
 #~     max_tokens_field: max_tokens        # openai-chat only; OpenAI's own hosts get max_completion_tokens
 #~     default_model: small                # for tenants that choose none; by default, the only model listed
@@ -23,13 +24,13 @@
 #~         cache_write_usd_per_mtok: 1.25
 #~         context_tokens: 128000          # compaction is sized from it
 
-workers:
+workers:              # of this machine
   max_concurrent: 64  # agent loops
   max_jobs: 16        # jobs without a model, such as verifications and pushes
-#~   max_commands: 8     # sandboxed commands; by default twice the cores, and at least 8
-  labels: []            # that agents' and repositories' `worker_labels` may ask for
-  on_server: true       # false leaves all work to remote workers
-  grace_seconds: 10     # for a remote worker to dial in again, before its jobs go to others
+#~   max_commands: 8     # sandboxed commands, and as many outside agents; by default twice the cores, and at least 8
+  labels: []          # that agents' and repositories' `worker_labels` may ask for
+  on_server: true     # server only: false leaves all work to remote workers
+  grace_seconds: 10   # server only: for a remote worker to dial in again, before its jobs go to others
 
 sandbox:
   backend: auto        # or bubblewrap, landlock; `none` runs commands unconfined
@@ -43,7 +44,7 @@ graceful_shutdown:
   cooperative_timeout:           # these times bound the other strategies too
     grace_seconds: 30            # for running steps to finish
     cleanup_seconds: 5           # for recording those that are then cut off
-  resume: automatic              # or manual: work that was stopped waits for `taskyard tasks resume`
+  resume: automatic              # server only: with `manual`, work that was stopped waits for `taskyard tasks resume`
 
 storage:                    # the git objects that the database keeps, so that work can go on at any machine
   max_workspace_mb: 512     # all snapshots of one workspace, compressed; a step that would pass it is undone
