@@ -97,6 +97,16 @@ def frames(events: list[Json]) -> Iterator[str]:
         yield "data: [DONE]\n\n"
 
 
+def input_tokens_of(body: bytes) -> int:
+    return len(body) // BYTES_PER_TOKEN
+
+
+def charge_for(body: bytes) -> int:
+    """In micro-cents."""
+    microdollars = input_tokens_of(body) * INPUT_USD_PER_MTOK + OUTPUT_TOKENS * OUTPUT_USD_PER_MTOK
+    return microdollars * MICROCENTS_PER_USD // 1_000_000
+
+
 class BillingModel:
     """The model `m` of three providers, each of which is named after its protocol."""
 
@@ -127,8 +137,6 @@ class BillingModel:
         return sum(self.charges)
 
     def answer(self, forms: Callable[[Reply, str, int], Forms], body: bytes, _: dict[str, str]) -> Json:
-        input_tokens = len(body) // BYTES_PER_TOKEN
-        microdollars = input_tokens * INPUT_USD_PER_MTOK + OUTPUT_TOKENS * OUTPUT_USD_PER_MTOK
-        self.charges.append(microdollars * MICROCENTS_PER_USD // 1_000_000)
-        whole, events = forms(self.script(body.decode()), f"call_{len(self.charges)}", input_tokens)
+        self.charges.append(charge_for(body))
+        whole, events = forms(self.script(body.decode()), f"call_{len(self.charges)}", input_tokens_of(body))
         return "".join(frames(events)) if json.loads(body).get("stream") else whole

@@ -30,26 +30,36 @@ def eventually(what: str, look: Callable[[], T | None]) -> T:
     return found
 
 
+class Refused(AssertionError):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
 @dataclass(frozen=True)
 class Api:
     url: str
     key: str
+    # Longer than any `wait` that a trial asks for.
+    timeout: float = 2 * PATIENCE_SECONDS
 
-    def __call__(self, method: str, path: str, body: Json = None) -> Json:
-        """The answer as JSON, or as text if it is not that."""
+    def __call__(self, method: str, path: str, body: Json = None, once: str | None = None) -> Json:
+        """The answer as JSON, or as text if it is not that. `once` is an idempotency key."""
         data = None if body is None else json.dumps(body).encode()
         headers = {"authorization": f"Bearer {self.key}", "content-type": "application/json"}
+        headers |= {"idempotency-key": once} if once else {}
         request = urllib.request.Request(self.url + path, data, headers, method=method)
         try:
-            # Longer than any `wait` that a trial asks for.
-            with urllib.request.urlopen(request, timeout=2 * PATIENCE_SECONDS) as response:
+            with urllib.request.urlopen(request, timeout=self.timeout) as response:
                 text = response.read().decode()
                 return json.loads(text) if text and "json" in response.headers.get_content_type() else text
         except urllib.error.HTTPError as error:
-            raise AssertionError(f"{method} {path}: {error.code} {error.read().decode()}") from None
+            raise Refused(error.code, f"{method} {path}: {error.code} {error.read().decode()}") from None
 
 
-def listen(answer: Callable[[bytes, dict[str, str]], Json], content_type: str = "text/plain") -> str:
+def listen(
+    answer: Callable[[bytes, dict[str, str]], Json], content_type: str = "text/plain", host: str = "127.0.0.1"
+) -> str:
     """Answers each POST from its body and headers until the process ends. Returns the address.
 
     An answer that is not text is sent as JSON.
@@ -73,9 +83,13 @@ def listen(answer: Callable[[bytes, dict[str, str]], Json], content_type: str = 
         def log_message(self, format: str, *args: Any) -> None:
             pass
 
-    site = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    class Site(ThreadingHTTPServer):
+        # The default of 5 would make a burst of calls wait a second to connect.
+        request_queue_size = 128
+
+    site = Site((host, 0), Handler)
     threading.Thread(target=site.serve_forever, daemon=True).start()
-    return f"http://127.0.0.1:{site.server_port}"
+    return f"http://{host}:{site.server_port}"
 
 
 def say(text: str) -> Json:
