@@ -36,6 +36,7 @@ ENV TASKYARD_DATA_DIR=/var/lib/taskyard \
     TASKYARD_LISTEN=0.0.0.0:7420
 VOLUME /var/lib/taskyard
 EXPOSE 7420
+# A worker listens on no port, so run one with `--no-healthcheck`.
 HEALTHCHECK --interval=10s --timeout=5s --start-period=60s \
     CMD ["curl", "-fsS", "--noproxy", "*", "http://127.0.0.1:7420/readyz"]
 # A drain takes up to 41 s and Docker waits 10, so give `docker run` a `--stop-timeout 60`.
