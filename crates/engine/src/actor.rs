@@ -143,23 +143,28 @@ impl<J: Journal> Actor<J> {
             let until_timer =
                 next_timer.map(|at| (at - self.options.clock.now()).to_std().unwrap_or_default());
             let mail = tokio::select! {
-                            biased;
-                            _ = renewals.tick() => {
-                                self.journal.renew().await?;
-            let abandoned = self.roster.abandoned(self.options.worker_grace);
-            self.shared.pools.send_replace(self.roster.statuses());
-            if abandoned.is_empty() && (self.options.has_stop_file)() == self.state.has_stop_file {
-                continue;
-            }
-            abandoned.into_iter().map(|(attempt, exit)| Mail::unanswered(Request::Leave(attempt, exit))).collect()
-                            }
-                            mail = mailbox.next_batch() => mail,
-                            () = sleep(until_timer.unwrap_or_default()), if until_timer.is_some() => Vec::new(),
-                        };
+                biased;
+                _ = renewals.tick() => match self.renew().await? {
+                    Some(mail) => mail,
+                    None => continue,
+                },
+                mail = mailbox.next_batch() => mail,
+                () = sleep(until_timer.unwrap_or_default()), if until_timer.is_some() => Vec::new(),
+            };
             let began = Instant::now();
             mailbox.put_back(self.process(mail).await?);
             histogram!("taskyard_engine_batch_seconds").record(began.elapsed());
         }
+    }
+
+    /// Returns a batch to decide, if a worker has been lost or the stop file has come or gone.
+    async fn renew(&mut self) -> Result<Option<Vec<Mail>>, JournalError> {
+        self.journal.renew().await?;
+        let abandoned = self.roster.abandoned(self.options.worker_grace);
+        self.shared.pools.send_replace(self.roster.statuses());
+        let has_news = !abandoned.is_empty() || (self.options.has_stop_file)() != self.state.has_stop_file;
+        let leave = |(attempt, exit)| Mail::unanswered(Request::Leave(attempt, exit));
+        Ok(has_news.then(|| abandoned.into_iter().map(leave).collect()))
     }
 
     /// Returns the mail that the batch had no room for. Mail that is dropped unanswered reads as [`Error::Unavailable`].

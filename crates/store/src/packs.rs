@@ -5,6 +5,9 @@ use domain::ids::{PackId, TenantId};
 
 use crate::{Error, Store, parse_rows};
 
+/// Machines that add to one holding at the same moment.
+const MAX_RIVALS: usize = 256;
+
 const LIST: &str = "
     SELECT json_build_object('id', id, 'tip', tip, 'bytes', bytes, 'shallow', shallow)::text
     FROM packs WHERE (tenant_id, holding) = ($1, $2) AND position >= $3 ORDER BY position";
@@ -114,8 +117,6 @@ impl Packs<'_> {
         Ok(())
     }
 }
-
-const MAX_RIVALS: usize = 256;
 
 fn first<T: for<'a> sqlx::Decode<'a, sqlx::Postgres> + sqlx::Type<sqlx::Postgres>>(
     row: sqlx::postgres::PgRow,
