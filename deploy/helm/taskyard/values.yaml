@@ -43,7 +43,6 @@ worker:
   autoscaling: {}
   #   prometheusUrl: http://prometheus.monitoring:9090
   #   maxReplicas: 20
-  #   tasksPerWorker: 8  # queued and running; at most `max_concurrent`, which is the default
   resources:
     requests: {cpu: "2", memory: 4Gi}
   # These go into the pods as they are.

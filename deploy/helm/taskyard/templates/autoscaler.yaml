@@ -1,14 +1,8 @@
 {{- with .Values.worker.autoscaling }}
 {{- $name := include "taskyard.name" $ }}
-{{- $capacity := dig "workers" "max_concurrent" 64 $.Values.worker.config | int }}
-{{- $target := default $capacity .tasksPerWorker | int }}
-{{- if gt $target $capacity }}
-  {{- fail (printf "worker.autoscaling.tasksPerWorker must be at most max_concurrent, which is %d, or full workers would be removed" $capacity) }}
-{{- end }}
 {{- if lt (int .maxReplicas) (int $.Values.worker.replicas) }}
   {{- fail "worker.autoscaling.maxReplicas must be at least worker.replicas" }}
-{{- end }}
-{{- $servers := printf `{namespace="%s",pod=~"%s-server-.+"}` $.Release.Namespace $name -}}
+{{- end -}}
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata:
@@ -26,14 +20,20 @@ spec:
           stabilizationWindowSeconds: 300
           policies:
             - {type: Pods, value: 1, periodSeconds: 60}
+  {{- /* The lane that needs more workers decides. */}}
   triggers:
+    {{- $config := $.Values.worker.config }}
+    {{- range $lane, $capacity := dict "agents" (dig "workers" "max_concurrent" 64 $config) "jobs" (dig "workers" "max_jobs" 16 $config) }}
+    {{- $series := printf `{namespace="%s",pod=~"%s-server-.+",lane="%s"}` $.Release.Namespace $name $lane }}
     - type: prometheus
+      name: {{ $lane }}
       metricType: AverageValue
       metadata:
-        serverAddress: {{ quote .prometheusUrl }}
+        serverAddress: {{ quote $.Values.worker.autoscaling.prometheusUrl }}
         {{- /* The queue alone is empty when workers just keep up. `max`, since two leaders' samples overlap at a takeover. */}}
-        query: sum(max by (lane) (taskyard_queue_depth{{ $servers }})) + max(taskyard_workers_busy{{ $servers }})
-        threshold: {{ quote $target }}
+        query: max(taskyard_queue_depth{{ $series }}) + max(taskyard_workers_busy{{ $series }})
+        threshold: {{ int $capacity | quote }}
         {{- /* No sample means no leader, which is not the same as no work. */}}
         ignoreNullValues: "false"
+    {{- end }}
 {{- end }}
