@@ -4432,6 +4432,9 @@ components:
       - shelf
       - key
       type: object
+    ObjectId:
+      description: The whole id of a git commit or tree.
+      type: string
     OidcCode:
       properties:
         code:
@@ -5296,10 +5299,10 @@ components:
                     description: On the pull request's head, as last read.
                   - type: "null"
                 commit:
-                  description: The latest commit that the server has checked.
-                  type:
-                  - string
-                  - "null"
+                  oneOf:
+                  - $ref: "#/components/schemas/ObjectId"
+                    description: The latest commit that the server has checked.
+                  - type: "null"
                 created_at:
                   format: date-time
                   type: string
@@ -6813,10 +6816,10 @@ components:
               description: On the pull request's head, as last read.
             - type: "null"
           commit:
-            description: The latest commit that the server has checked.
-            type:
-            - string
-            - "null"
+            oneOf:
+            - $ref: "#/components/schemas/ObjectId"
+              description: The latest commit that the server has checked.
+            - type: "null"
           created_at:
             format: date-time
             type: string
@@ -8552,8 +8555,8 @@ components:
       description: What the server itself saw on a clean checkout of a commit.
       properties:
         base:
+          $ref: "#/components/schemas/ObjectId"
           description: The commit of the default branch that it is compared with.
-          type: string
         changes:
           $ref: "#/components/schemas/Diffstat"
         checks:
@@ -8562,10 +8565,10 @@ components:
             $ref: "#/components/schemas/Check"
           type: array
         commit:
-          description: Null when the work changed nothing.
-          type:
-          - string
-          - "null"
+          oneOf:
+          - $ref: "#/components/schemas/ObjectId"
+            description: Null when the work changed nothing.
+          - type: "null"
         passed:
           type: boolean
       required:
@@ -10066,7 +10069,7 @@ paths:
       security:
       - bearer:
         - operator
-      summary: Try the database, git, the sandbox and a model.
+      summary: Try the database, git, the sandbox and a model, and look for workers.
       tags:
       - server
   /v1/events:

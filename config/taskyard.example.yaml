@@ -31,6 +31,7 @@ workers:              # of this machine
   labels: []          # that agents' and repositories' `worker_labels` may ask for
   on_server: true     # server only: false leaves all work to remote workers
   grace_seconds: 10   # server only: for a remote worker to dial in again, before its jobs go to others
+  lent_providers: []    # whose keys go even to workers that dial in with a tenant's key
 
 sandbox:
   backend: auto        # or bubblewrap, landlock; `none` runs commands unconfined

@@ -354,10 +354,11 @@ CREATE TABLE packs (
     bytes bigint NOT NULL,
     -- Of this pack and those before it.
     total_bytes bigint NOT NULL,
-    shallow text NOT NULL,
+    shallow text[] NOT NULL,
     PRIMARY KEY (tenant_id, holding, position),
     CONSTRAINT one_pack_per_tip UNIQUE (tenant_id, holding, tip)
 );
+CREATE INDEX mirrors ON packs (tenant_id, holding) WHERE position = 0 AND holding LIKE 'mirror %';
 
 CREATE TABLE pack_parts (
     tenant_id uuid NOT NULL,
@@ -369,6 +370,6 @@ CREATE TABLE pack_parts (
     loose_since timestamptz DEFAULT now(),
     PRIMARY KEY (tenant_id, holding, pack_id, part)
 );
-CREATE INDEX loose_parts ON pack_parts (loose_since) WHERE loose_since IS NOT NULL;
+CREATE INDEX loose_parts ON pack_parts (tenant_id, holding, loose_since) WHERE loose_since IS NOT NULL;
 -- Git has compressed it.
 ALTER TABLE pack_parts ALTER content SET STORAGE EXTERNAL;

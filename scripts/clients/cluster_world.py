@@ -61,7 +61,7 @@ class World:
             self.release.wait()
         time.sleep(THINKING_SECONDS)
         script = stage(title, messages[0]) if "honest" in title or "lying" in title else self.task(serial)
-        return "".join(frames(chat(script[len(replies)], serial, input_tokens_of(body))[1]))
+        return "".join(frames(chat(script[len(replies)], "call", input_tokens_of(body))[1]))
 
     def task(self, serial: str) -> list[Reply]:
         return [

@@ -58,6 +58,7 @@ async fn nothing_is_overwritten_and_a_damaged_file_or_a_wrong_key_restores_nothi
     yard.boot().await;
     let task = yard.default_tenant().have_done("Kept").await;
     yard.stop().await;
+    fs::write(yard.data.join("master.key"), "one-that-a-start-without-the-variable-left").unwrap();
 
     assert_has(cli(&yard, &["backup", "good"]).await.exits(0), "the same TASKYARD_MASTER_KEY");
     assert_has(cli(&yard, &["backup", "good"]).await.exits(2), "exists");

@@ -133,7 +133,7 @@ async fn a_check_whose_program_is_missing_blocks_the_run_at_once() {
 
     let run = team.run_at_rest(&team.post_ticket(json!({})).await.ok()).await;
 
-    assert_has(run["error"]["message"].text(), "not on the server's PATH");
+    assert_has(run["error"]["message"].text(), "not on the PATH");
     assert_eq!(yard.model.rounds().len(), 1);
 }
 

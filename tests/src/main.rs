@@ -19,6 +19,7 @@ mod squads;
 mod templates;
 mod triage_squad;
 mod trust;
+mod worker_trust;
 mod workers;
 
 mod access;

@@ -18,7 +18,7 @@ async fn metrics_show_queues_money_and_requests_and_no_content() {
 
     for line in [
         "taskyard_ready 1",
-        "taskyard_workers_busy 1",
+        "taskyard_workers_busy{lane=\"agents\"} 1",
         "taskyard_queue_depth{lane=\"agents\"} 2",
         "taskyard_tasks{tenant=\"team-0\",status=\"assigned\"} 2",
         "taskyard_sockets{tenant=\"team-0\"} 1",

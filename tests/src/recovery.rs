@@ -159,10 +159,12 @@ async fn a_result_that_meets_an_outage_is_kept_until_postgres_is_back() {
 async fn the_private_postgres_is_started_again_when_it_dies() {
     let yard = Yard::start().await;
     let team = yard.tenant().await;
-    let before = team.have_done("Before").await;
+    let (before, mut feed) = (team.have_done("Before").await, team.socket("").await);
 
     yard.kill_postgres();
 
+    // For all that this server can tell, another now has the news.
+    assert_eq!(feed.close_code().await, 1001);
     eventually("the engine to recover", async || yard.log().matches("holds the lease").count() == 2).await;
     assert_eq!(team.task(&before).await, before);
     assert_eq!(team.have_done("After").await["status"], "completed");

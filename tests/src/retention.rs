@@ -64,3 +64,26 @@ async fn null_keeps_for_ever_and_the_feed_goes_on_from_its_last_number() {
     team.file_task("Next").await;
     assert_eq!(feed.next().await["seq"], latest + 1);
 }
+
+#[tokio::test]
+async fn a_removed_repositorys_history_goes_and_one_of_its_name_starts_afresh() {
+    let (mut yard, origin, team) = Yard::with_repo().await;
+    let mirrored =
+        |yard: &Yard| yard.sql("SELECT count(*) FROM pack_parts WHERE holding = 'mirror acme/api'");
+    let work = json!({"title": "Look", "repo": "acme/api"});
+    yard.model.script([run_command("cat answer"), say("Done.")]);
+    team.finished(&team.file(work.clone()).await).await;
+    let other = yard.tenant().await.working_on(&origin).await;
+    other.finished(&other.file(work.clone()).await).await;
+    assert_eq!(mirrored(&yard), "2");
+
+    team.patch("/v1/settings", json!({"loop_engineering": {"allowed_repos": []}})).await.ok();
+    team.delete("/v1/repos/acme/api").await.ok();
+    yard.crash_and_restart().await;
+    eventually("its history to go", async || mirrored(&yard) == "1").await;
+
+    let team = team.working_on(&origin).await;
+    team.finished(&team.file(work).await).await;
+    yard.model.assert_last_result_has("41");
+    assert_eq!(mirrored(&yard), "2");
+}

@@ -91,3 +91,29 @@ async fn a_leader_that_drains_serves_the_others_until_it_hands_over() {
         json!(["k", 0])
     );
 }
+
+#[tokio::test]
+async fn servers_that_take_longer_to_recover_than_the_lease_lasts_do_not_depose_each_other_for_ever() {
+    let yard = Yard::start().await;
+    let [mut first, second, _third] = yard.servers(json!({})).await;
+    let team = second.tenant().await;
+    yard.sql_of_servers(
+        "ALTER TABLE daily_spend RENAME TO days;
+         CREATE VIEW daily_spend AS SELECT * FROM days WHERE (SELECT pg_sleep(5.5)) IS NOT NULL",
+    );
+
+    first.kill().await;
+
+    let unassigned = json!({"title": "After", "assigned_to": null});
+    eventually("a write", async || team.post("/v1/tasks", unassigned.clone()).await.status == 201).await;
+}
+
+#[tokio::test]
+async fn a_server_that_joins_with_a_key_of_its_own_making_says_so() {
+    let yard = Yard::start().await;
+    let [_first, mut second] = yard.servers(json!({})).await;
+    assert_lacks(second.log(), "is not set");
+    second.env.retain(|(name, _)| *name != "TASKYARD_WORKER_KEY");
+    second.crash_and_restart().await;
+    eventually("the warning", async || second.log().contains("TASKYARD_WORKER_KEY is not set")).await;
+}

@@ -1,5 +1,8 @@
 //! The dashboard's page, and the links that lead into it. `scripts/try-dashboard` drives it in a browser.
 
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
 use crate::harness::*;
 
 fn code_of(link: &Value) -> Value {
@@ -58,4 +61,16 @@ async fn the_command_line_prints_a_link_at_the_public_address() {
     yard.api("").post("/v1/sign-in", code_of(&link)).await.is(201);
     assert_lacks(yard.log(), code_of(&link)["code"].text());
     assert_eq!(yard.api("").get("/v1/sign-in").await.ok(), json!({"oidc_url": null}));
+}
+
+#[tokio::test]
+async fn a_services_log_gets_no_link() {
+    let mut yard = Yard::start().await;
+    yard.stop().await;
+    let mut server =
+        yard.command(&["serve", "--listen", "127.0.0.1:0"]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut said = BufReader::new(server.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let entrance = said.find(|line| line.contains("dashboard")).unwrap();
+    _ = (server.kill(), server.wait());
+    assert_has(entrance, "is at that address, and `taskyard dashboard` signs you in");
 }

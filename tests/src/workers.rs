@@ -87,7 +87,12 @@ async fn a_job_outlives_the_server_that_began_it() {
 
 #[tokio::test]
 async fn labels_capacity_and_a_tenants_own_key_decide_who_gets_what() {
-    let yard = Yard::start_with(only_remote(10)).await;
+    let yard = Yard::start_with(json!({"workers": {"on_server": false, "lent_providers": ["chat"]}})).await;
+    let advice = async || {
+        let findings = yard.operator().get("/v1/diagnostics?model=none/m").await.ok()["findings"].take();
+        findings.items().iter().find(|it| it["check"] == "workers").unwrap()["detail"].text().to_owned()
+    };
+    assert_eq!(advice().await, "none takes work");
     let (team, other, gate) = (yard.tenant().await, yard.tenant().await, Gate::default());
     let key = cli(&yard, &["tenants", "worker-key", &team.id]).await.exits(0);
     let mut command = yard.worker_command("own", &["--capacity", "2"]);
@@ -104,6 +109,8 @@ async fn labels_capacity_and_a_tenants_own_key_decide_who_gets_what() {
     let listed = &yard.operator().all("/v1/workers").await[0];
     assert_eq!(json!([listed["tenant"], listed["busy"]["agents"]]), json!([team.id, 2]));
     assert_has(yard.operator().get("/metrics").await.ok().text(), "taskyard_queue_depth{lane=\"agents\"} 3");
+    yard.set_terms(&team, json!({"max_workers": 2})).await;
+    assert_has(yard.operator().get("/metrics").await.ok().text(), "taskyard_queue_depth{lane=\"agents\"} 1");
     gate.open();
     for task in &tasks {
         team.finished(task).await;
@@ -113,6 +120,7 @@ async fn labels_capacity_and_a_tenants_own_key_decide_who_gets_what() {
         ["assigned", "assigned"]
     );
 
+    assert_has(advice().await, "that ask for the labels [\"gpu\"]");
     let _gpu = yard.worker("gpu", &["--label", "gpu,large"]).await;
     other.finished(&foreign).await;
     team.finished(&labelled).await;

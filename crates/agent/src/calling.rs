@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use domain::deed::Deed;
-use domain::host::{Intent, Ruling, Verdict};
 use domain::input::abridge;
 use domain::limits::MAX_TOOL_OUTPUT_BYTES;
 use domain::paths::PathPolicy;
+use domain::report::{Intent, Ruling, Verdict};
 use domain::transcript::{CallName, Message, ToolCall, ToolOutcome, ToolResult};
 use tracing::Instrument;
 use workspace::Workspace;

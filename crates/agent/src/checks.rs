@@ -91,7 +91,7 @@ async fn run(
         Ending::Stopped => return Err(Failure::new(FailureCode::Internal, "the checks were cut off").into()),
         Ending::Exited(NOT_FOUND) if lacks_program(command, &said) => {
             let problem = format!(
-                "`{command}` cannot run: its program is not on the server's PATH. Install it, or change the repository's commands"
+                "`{command}` cannot run: its program is not on the PATH of the machine that does the work. Install it, or change the repository's commands"
             );
             return Err(Failure::new(FailureCode::SandboxError, problem).into());
         }

@@ -1,9 +1,9 @@
 //! Whether a turn ends the task.
 
 use domain::failure::{Failure, FailureCode};
-use domain::host::Outcome;
 use domain::ids::TaskId;
 use domain::input::check_storable;
+use domain::report::Outcome;
 use domain::schema::Schema;
 use domain::transcript::Stop;
 use serde_json::Value;

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use domain::agent::Agent;
 use domain::failure::{Failure, FailureCode};
-use domain::host::{HostError, ModelSwitch, SwitchReason};
+use domain::host::HostError;
 use domain::provider::Protocol;
+use domain::report::{ModelSwitch, SwitchReason};
 use domain::settings::ModelRef;
 use llm::{CallError, Model, Providers, Remedy};
 use serde_json::json;

@@ -4,11 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
+use domain::credentials::Connection;
 use domain::failure::{Failure, FailureCode};
 use domain::grants::Grants;
-use domain::host::{Connection, Host, HostError, Intent, Job, Outcome, Record, Report, Verdict};
+use domain::host::{Host, HostError, Job};
 use domain::ids::CallId;
 use domain::repo::Repo;
+use domain::report::{Intent, Outcome, Record, Report, Verdict};
 use domain::run::{Run, Ticket};
 use domain::task::Task;
 use domain::transcript::Reply;

@@ -1,7 +1,6 @@
 //! Writes the messages that an agent is given: the first one, and people's comments.
 
 use domain::access::ActorKind;
-use domain::agent::Agent;
 use domain::failure::Failure;
 use domain::host::{Dossier, Job};
 use domain::input::{abridge, untrusted};
@@ -59,15 +58,6 @@ impl Opening {
         }
         Ok(Self { postscript, message: [sections, house_rules].concat().join("\n\n"), source: Source::Brief })
     }
-}
-
-/// A session keeps the prompt and the models that it began with. Its grants are the agent's of today.
-pub fn agent_of(granted: &Agent, dossier: &Dossier) -> Agent {
-    let Some(first) = dossier.run_brief.as_ref().and_then(|session| session.agent.as_deref()) else {
-        return granted.clone();
-    };
-    let Agent { system_prompt, provider, model, fallback_chain, output_schema, .. } = first.clone();
-    Agent { system_prompt, provider, model, fallback_chain, output_schema, ..granted.clone() }
 }
 
 fn brief(title: &str, dossier: &Dossier) -> Vec<String> {

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use domain::failure::{Failure, FailureCode};
-use domain::host::{CallRequest, Intent, Ruling, Verdict};
 use domain::ids::CallId;
 use domain::limits::MAX_CORRECTIONS;
+use domain::report::{CallRequest, Intent, Ruling, Verdict};
 use domain::tool::Tool;
 use domain::transcript::{CallName, Message, Source, ToolCall};
 use llm::{CallError, Prompt, Remedy, Request};

@@ -69,7 +69,7 @@ pub async fn take_in_children(
 ) -> Result<Option<String>, Halt> {
     let (job, mut conflicts) = (link.job, Vec::new());
     for child in &job.unmerged {
-        let start = child.workspace.copy_of.as_ref().and_then(|(_, files)| files.snapshot.as_deref());
+        let start = child.workspace.copy_of.as_ref().and_then(|(_, files)| files.snapshot.as_ref());
         conflicts
             .extend(workspace.take_in(&workspaces.open(job.attempt.tenant, &child.workspace), start).await?);
         link.record.files = Some(workspace.files().clone());

@@ -43,7 +43,7 @@ impl<'a, 'job> Session<'a, 'job> {
         let progress = &job.task.progress;
         let invalid = |problem: String| Failure::new(FailureCode::Validation, problem);
         let (grants, dossier) = (link.grants()?, link.dossier().await?);
-        let agent = opening::agent_of(&grants.agent, &dossier);
+        let agent = dossier.agent(&grants.agent);
         let lineup = Lineup::new(link, &agent, &equipment.providers).await?;
         // Runs, sessions, delegators and reviews give an agent text, and no `input`.
         let is_given_text = dossier.run_brief.is_some()

@@ -10,7 +10,7 @@ use crate::ids::TaskId;
 use crate::input::{check_entries, check_text};
 use crate::limits::{MAX_COMMENT_BYTES, MAX_EXCERPT_BYTES, MAX_LINEAGE};
 use crate::money::Usd;
-use crate::names::{GitRef, Name, RepoName};
+use crate::names::{GitRef, Name, ObjectId, RepoName};
 use crate::paths::{Patterns, runs_script};
 use crate::{Refusal, Timestamp};
 
@@ -36,11 +36,8 @@ pub struct Case {
 
 impl Case {
     pub fn check(&self) -> Result<(), Refusal> {
-        const SHA_DIGITS: [usize; 2] = [40, 64];
-
         check_text("brief", &self.brief, MAX_COMMENT_BYTES)?;
-        let commit = self.commit.as_str();
-        if !SHA_DIGITS.contains(&commit.len()) || !commit.bytes().all(|digit| digit.is_ascii_hexdigit()) {
+        if self.commit.as_str().parse::<ObjectId>().is_err() {
             return Err(Refusal::invalid(
                 "commit",
                 "must be a commit's whole id; `git rev-parse HEAD` prints one",

@@ -6,17 +6,19 @@ use imbl::{OrdMap, OrdSet};
 
 use crate::access::Key;
 use crate::approval::Approval;
+use crate::defined::{Defined, DefinitionName};
 use crate::host::Attempt;
 use crate::ids::{ApprovalId, CallId, KeyId, TaskId};
 use crate::ledger::{CallState, DailySpend, ModelCall, Month, Spend, Tally};
 use crate::memory::{NoteName, Shelf};
 use crate::money::Microcents;
 use crate::names::{Name, RepoName};
+use crate::progress::Need;
 use crate::run::Run;
 use crate::source::{LabelMark, TicketKey};
 use crate::status::Status;
-use crate::task::{Brief, Need, Priority, Task, TaskKind};
-use crate::tenant::{Defined, DefinitionName, Tenant};
+use crate::task::{Brief, Priority, Task, TaskKind};
+use crate::tenant::Tenant;
 use crate::workflow::{NodeKind, Revision, Workflow};
 use crate::{Refusal, Timestamp};
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::Timestamp;
 use crate::access::Key;
 use crate::approval::Approval;
+use crate::defined::{Defined, DefinitionName};
 use crate::event::Event;
 use crate::ids::{ApprovalId, CallId, KeyId, TaskId, TenantId, TranscriptId};
 use crate::ledger::{DailySpend, ModelCall, Month, Tally};
@@ -13,11 +14,12 @@ use crate::memory::{Note, NoteName};
 use crate::names::Name;
 use crate::source::{LabelMark, SourceDelivery, TicketKey};
 use crate::stop::StopSwitch;
-use crate::task::{Brief, Comment, Files, Task};
-use crate::tenant::{Defined, DefinitionName, Tenant};
+use crate::task::{Brief, Comment, Task};
+use crate::tenant::Tenant;
 use crate::transcript::Message;
 use crate::webhook::Delivery;
 use crate::workflow::Revision;
+use crate::workspace::Files;
 
 /// Keyed by row, so that a batch writes each row once, in its last state.
 #[derive(Debug, Clone, Default)]

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::agent::Agent;
 use crate::bank::{Bank, Case};
+use crate::defined::{Defined, Definition, DefinitionName, Secret};
 use crate::goal::KeptGoal;
 use crate::mcp::McpServer;
 use crate::memory::CorePolicy;
@@ -13,7 +14,6 @@ use crate::repo::Repo;
 use crate::schedule::Schedule;
 use crate::source::Source;
 use crate::squad::Squad;
-use crate::tenant::{Defined, Definition, DefinitionName, Secret};
 use crate::trust::TrackRecord;
 use crate::webhook::Webhook;
 use crate::workflow::Revision;

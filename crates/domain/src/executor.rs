@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 use crate::Refusal;
 use crate::input::{head, suggestion};
 use crate::names::Name;
-use crate::task::Permit;
+use crate::progress::Permit;
 use crate::tool::Effect;
 
 /// The name of our own loop.

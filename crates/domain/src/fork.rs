@@ -8,8 +8,8 @@ use utoipa::ToSchema;
 use crate::ids::TaskId;
 use crate::money::{Microcents, Usd};
 use crate::settings::ModelRef;
-use crate::task::Workspace;
 use crate::transcript::Message;
+use crate::workspace::Workspace;
 
 #[derive(Debug, Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]

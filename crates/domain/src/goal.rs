@@ -142,7 +142,7 @@ impl EvolveRules {
         };
         match changes.files.iter().map(|file| file.path.as_str()).find(is_protected) {
             Some(path) => Some(format!(
-                "A goal's run may not change the repository's policy or CI files. Undo the change to {path:?}."
+                "A goal's run may not change the repository's policy or CI files, nor a script that checks it. Undo the change to {path:?}."
             )),
             None => changes.is_abridged.then(|| {
                 "It changes too many files to be checked for policy and CI files. Do less.".to_owned()

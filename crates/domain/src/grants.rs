@@ -101,13 +101,15 @@ impl Grants {
 }
 
 impl Board {
-    /// Those of its agent and of its repository.
+    /// Those of its agent and of its repository. It is asked of each queued task, so it builds no grants.
     pub fn worker_labels(&self, task: &Task) -> Vec<Name> {
-        let of_agent =
-            task.assigned_to.as_ref().and_then(|_| Some(self.grants(task).ok()?.agent.worker_labels.clone()));
-        let of_repo =
-            task.workspace.repo.as_ref().and_then(|repo| Some(self.repo(repo).ok()?.worker_labels.clone()));
-        of_agent.into_iter().chain(of_repo).flatten().collect()
+        let agent = match self.node_of(task) {
+            Some((workflow, NodeKind::Agent(node))) => self.agent_in(workflow, node).ok(),
+            _ => task.assigned_to.as_ref().and_then(|name| self.agent_named(name).cloned()),
+        };
+        let repo = task.workspace.repo.as_ref().and_then(|repo| self.repo(repo).ok());
+        let of_agent = agent.iter().flat_map(|agent| &agent.worker_labels);
+        of_agent.chain(repo.iter().flat_map(|repo| &repo.worker_labels)).cloned().collect()
     }
 
     pub fn grants(&self, task: &Task) -> Result<Grants, Refusal> {

@@ -2,35 +2,28 @@
 //! can as well be another process.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
-use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
-use utoipa::ToSchema;
 
+use crate::agent::Agent;
 use crate::archive::{self, Holding};
 use crate::bank::Case;
-use crate::deed::Deed;
-use crate::executor::{Executor, Request};
-use crate::failure::Failure;
+use crate::credentials::{Connection, HttpGrant, OwnProvider};
+use crate::executor::Executor;
 use crate::grants::Grants;
 use crate::ids::{CallId, TaskId, TenantId};
-use crate::ledger::Charge;
 use crate::lookup::Lookup;
 use crate::memory::{CorePolicy, Note};
-use crate::money::Microcents;
 use crate::names::Name;
-use crate::provider::Provider;
-use crate::pull::PullRequest;
-use crate::repo::ForgeAddress;
 use crate::repo::Repo;
-use crate::settings::ModelRef;
-use crate::task::{Brief, Comment, Files, Task};
+use crate::report::{Exit, Report, Verdict};
+use crate::task::{Brief, Comment, Task};
 use crate::tenant::Tenant;
-use crate::tracking::TicketWrites;
-use crate::transcript::{CallName, Message, ToolResult};
+use crate::transcript::Message;
 use crate::workflow::NodeJob;
 
 /// One go of one worker at a task.
@@ -77,6 +70,17 @@ pub struct Job {
 }
 
 impl Job {
+    /// Whether it could come to call this provider, as that agent.
+    pub fn may_ask(&self, agent: &Agent, provider: &Name) -> bool {
+        let settings = &self.tenant.settings.value;
+        let firsts = [
+            self.task.progress.model.clone(),
+            agent.choose_model(settings, None),
+            agent.downgrade(settings, None),
+        ];
+        firsts.iter().flatten().chain(&agent.fallback_chain).any(|model| model.provider == *provider)
+    }
+
     pub fn may_read(&self, holding: &Holding) -> bool {
         match holding {
             Holding::Mirror(_) => self.may_write(holding),
@@ -99,158 +103,6 @@ impl Job {
     }
 }
 
-/// What has happened since the last report, and what the worker would do next.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Report {
-    pub attempt: Attempt,
-    /// Counts from 1 in each attempt. A repeat gets the first answer.
-    pub step: u32,
-    pub record: Record,
-    pub intent: Intent,
-}
-
-/// Facts. They are stored whatever becomes of the intent.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Record {
-    pub messages: Vec<Arc<Message>>,
-    pub charge: Option<(CallId, Charge)>,
-    /// Durable before it is reported.
-    pub files: Option<Files>,
-    /// The number of the last comment that `messages` holds.
-    pub comments_read: Option<u32>,
-    /// The model that the task starts with, and keeps.
-    pub model: Option<ModelRef>,
-    pub switches: Vec<ModelSwitch>,
-    /// The children whose changes `files` now holds.
-    pub merged: Vec<TaskId>,
-    pub published: Option<Publication>,
-}
-
-/// What has reached the origin or its forge.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum Publication {
-    Commit(String),
-    PullRequest { pull_request: PullRequest, base: String },
-    Merge,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ModelSwitch {
-    pub from: ModelRef,
-    pub to: ModelRef,
-    pub reason: SwitchReason,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum SwitchReason {
-    Downgrade,
-    Fallback,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum Intent {
-    /// Send a request whose price is at most `ask`.
-    Ask {
-        model: ModelRef,
-        ask: Microcents,
-        /// For a fallback: what to do instead if it is past a limit, which the usual model may not be.
-        otherwise: Option<Box<Intent>>,
-    },
-    /// Go on: to wait for a slot, or to run a repository's next command.
-    Proceed,
-    /// Run the latest reply's calls that have no result, from `first` on.
-    Call {
-        first: CallName,
-        calls: Arc<[CallRequest]>,
-    },
-    /// Carry out a call that has been ruled on, and record its result.
-    Act {
-        call: CallName,
-        tool: String,
-        deed: Deed,
-    },
-    /// Wait for the task's children. With none at work, the answer is to proceed.
-    Await,
-    /// Let an outside agent start, or do what it asks. The answer is one ruling.
-    Permit(Request),
-    /// Ask the model again later.
-    Retry {
-        failure: Failure,
-        after_ms: Option<u64>,
-    },
-    /// Sit out a wait that the provider asked of another caller. It is no failure of this task's.
-    Wait {
-        detail: String,
-        ms: u64,
-    },
-    /// Ask a person, at a workflow's gate.
-    Gate {
-        message: String,
-    },
-    /// Make the job's write to an origin, a forge or a ticket system.
-    Write,
-    Finish(Result<Outcome, Failure>),
-    /// Nothing: the worker was told to stop.
-    Leave,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct CallRequest {
-    pub tool: String,
-    /// Or why they do not fit the tool's schema.
-    pub arguments: Result<Value, String>,
-    /// What a write would change, for whoever is asked about it.
-    pub diff: Option<String>,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Outcome {
-    pub result: String,
-    pub output: Option<Value>,
-}
-
-/// The engine's answer to an intent.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    /// The price is held under this id.
-    Ask(CallId),
-    /// For the first few of the calls. The others are ruled on once these have results.
-    Call(Vec<Ruling>),
-    /// This result is recorded already.
-    Acted(ToolResult),
-    /// A ticket update may make these of its writes.
-    Tell(TicketWrites),
-    Proceed,
-    /// Read the comments first.
-    Comments,
-    /// The task has ended, is parked or is no longer this worker's.
-    Stop,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Ruling {
-    Run,
-    /// With what the model is told.
-    Deny(String),
-    /// An earlier attempt started it.
-    OutcomeUnknown,
-}
-
-/// How a worker let go of an attempt.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum Exit {
-    Left,
-    /// The job panicked, or the server refused what it sent.
-    Crashed(String),
-    /// Recovery found that its server's process is gone.
-    Lost,
-    /// A remote worker did not come back in time.
-    Vanished,
-}
-
 /// The texts from which a task's first message is written.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Dossier {
@@ -264,43 +116,21 @@ pub struct Dossier {
     pub notes: Vec<Note>,
 }
 
+impl Dossier {
+    /// A session keeps the prompt and the models that it began with. Its grants are the agent's of today.
+    pub fn agent(&self, granted: &Agent) -> Agent {
+        let Some(first) = self.run_brief.as_ref().and_then(|session| session.agent.as_deref()) else {
+            return granted.clone();
+        };
+        let Agent { system_prompt, provider, model, fallback_chain, output_schema, .. } = first.clone();
+        Agent { system_prompt, provider, model, fallback_chain, output_schema, ..granted.clone() }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Deserialize, Serialize)]
 pub struct PriorResult {
     pub title: String,
     pub result: String,
-}
-
-/// A provider that a worker does not know by itself, with all that it takes to call it.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct OwnProvider {
-    /// `None` for one of the operator's, whose address is trusted.
-    pub tenant: Option<TenantId>,
-    pub definition: Arc<Provider>,
-    pub key: Option<String>,
-    pub private_ranges: Vec<IpNet>,
-}
-
-/// Leave for an agent's request to one host.
-#[derive(Serialize, Deserialize)]
-pub struct HttpGrant {
-    /// Its credentials for that host, as headers.
-    pub credentials: Vec<(String, String)>,
-    pub private_ranges: Vec<IpNet>,
-}
-
-/// All that it takes to call a forge or a ticket system.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Connection {
-    pub system: System,
-    pub token: String,
-    pub private_ranges: Vec<IpNet>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub enum System {
-    Forge(ForgeAddress),
-    Linear(Url),
-    Jira(Url),
 }
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error, Serialize, Deserialize)]
@@ -338,9 +168,11 @@ pub trait Host: Send + Sync {
     /// To the system that a ticket update is for, or else to the forge of the job's repository.
     async fn connection(&self, job: &Job) -> Result<Connection, HostError>;
 
+    /// If not, its worktrees may be removed.
     async fn is_live(&self, tenant: TenantId, task: TaskId) -> Result<bool, HostError>;
 
-    async fn has_tenant(&self, tenant: TenantId) -> Result<bool, HostError>;
+    /// How long the tenant's unused workspaces may stay on this machine. `None` if nothing of the tenant's may.
+    async fn idle_limit(&self, tenant: TenantId) -> Result<Option<Duration>, HostError>;
 
     /// Of the job's own repository and workspaces.
     async fn archive(

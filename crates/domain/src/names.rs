@@ -74,6 +74,25 @@ name!(
     ScheduleName, is_word, "a schedule's id (letters, digits, `-`, `_` and `.`)"
 );
 
+name!(
+    /// The whole id of a git commit or tree.
+    ObjectId, is_object_id, "a git object's whole id (`git rev-parse HEAD` prints one)"
+);
+
+impl ObjectId {
+    pub fn empty_tree() -> Self {
+        Self("4b825dc642cb6eb9a060e54bf8d69288fbee4904".to_owned())
+    }
+}
+
+impl std::ops::Deref for ObjectId {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
 /// A host name or an IP address, in the one spelling that a parsed URL gives it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "String")]
@@ -157,6 +176,11 @@ fn is_word(text: &str) -> bool {
 
 fn is_git_ref(text: &str) -> bool {
     !text.starts_with('-') && !text.contains("..") && text.split('/').all(is_word)
+}
+
+/// Workers report these and other machines pass them to git, which must never take one for an option.
+fn is_object_id(text: &str) -> bool {
+    matches!(text.len(), 40 | 64) && text.bytes().all(|digit| digit.is_ascii_hexdigit())
 }
 
 fn is_repo_name(text: &str) -> bool {

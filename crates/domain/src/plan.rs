@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use crate::ids::TaskId;
 use crate::input::{check_storable, excerpt};
 use crate::limits::{MAX_LIST_ENTRIES, MAX_SUBTASKS, MAX_TITLE_BYTES, MAX_WORKTREES};
-use crate::names::Name;
+use crate::names::{Name, ObjectId};
 
 const FENCE: &str = "```subtasks";
 
@@ -89,8 +89,8 @@ pub enum ShareState {
 /// The `output` of an `integrate` task.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Integration {
-    pub commit: String,
-    pub tree: String,
+    pub commit: ObjectId,
+    pub tree: ObjectId,
     pub conflicts: Vec<String>,
 }
 

@@ -1,21 +1,29 @@
 //! What is known of a commit: what the server saw of it, and what the reviewer said.
 
+use crate::names::ObjectId;
+
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 /// What the server itself saw on a clean checkout of a commit.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Verification {
     /// Null when the work changed nothing.
-    pub commit: Option<String>,
+    pub commit: Option<ObjectId>,
     /// The commit of the default branch that it is compared with.
-    pub base: String,
+    pub base: ObjectId,
     pub passed: bool,
     /// In order, up to the first that failed.
     pub checks: Vec<Check>,
     pub changes: Diffstat,
+}
+
+impl Verification {
+    pub fn of_no_change(base: ObjectId) -> Self {
+        Self { commit: None, base, passed: false, checks: Vec::new(), changes: Diffstat::default() }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::Timestamp;
+use crate::names::ObjectId;
 use crate::paths::Patterns;
 use crate::proof::Diffstat;
 use crate::source::Remark;
@@ -99,7 +100,7 @@ pub enum Ci {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Synced {
     /// The branch's head, and the base's if that had to be merged in.
-    pub parents: Vec<String>,
+    pub parents: Vec<ObjectId>,
     /// Whether the workspace holds work that the branch lacks.
     pub is_ahead: bool,
     pub conflicts: Vec<String>,

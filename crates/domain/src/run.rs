@@ -10,7 +10,7 @@ use crate::Refusal;
 use crate::approval::Risk;
 use crate::ids::TaskId;
 use crate::money::Usd;
-use crate::names::{Name, RepoName};
+use crate::names::{Name, ObjectId, RepoName};
 use crate::plan::Share;
 use crate::proof::{Review, Verification};
 use crate::pull::Pull;
@@ -148,7 +148,11 @@ pub struct Run {
 impl Run {
     /// The commit that has passed its checks.
     pub fn verified_commit(&self) -> Option<&str> {
-        self.work.verification.as_ref().filter(|verification| verification.passed)?.commit.as_deref()
+        self.verified_id().map(ObjectId::as_str)
+    }
+
+    pub fn verified_id(&self) -> Option<&ObjectId> {
+        self.work.verification.as_ref().filter(|verification| verification.passed)?.commit.as_ref()
     }
 }
 
@@ -190,9 +194,9 @@ pub struct Work {
     /// One for each of the plan's subtasks.
     pub shares: Vec<Share>,
     /// The commit that holds the subtasks merged so far.
-    pub integrated: Option<String>,
+    pub integrated: Option<ObjectId>,
     /// Of the next commit. None means the base.
-    pub parents: Vec<String>,
+    pub parents: Vec<ObjectId>,
     pub verification: Option<Verification>,
     pub review: Option<Review>,
     /// Whether that review lets the verified commit go on.

@@ -9,17 +9,20 @@ use crate::access::{Actor, Key};
 use crate::approval::Approval;
 use crate::assignment::Tariff;
 use crate::command::{Steering, SystemCommand, UserCommand};
+use crate::defined::{Defined, DefinitionName};
 use crate::executor::Executors;
-use crate::host::Intent;
+use crate::host::Attempt;
 use crate::ids::{ApprovalId, CallId, KeyId, TaskId, TenantId};
 use crate::ledger::{DailySpend, ModelCall, MonthlySpend};
 use crate::memory::NoteHead;
 use crate::names::Name;
+use crate::report::Intent;
 use crate::schedule::Errand;
 use crate::source::{Content, LabelMark, TicketKey};
+use crate::status::Status;
 use crate::stop::{Flip, StopSwitch};
 use crate::task::{Brief, Task};
-use crate::tenant::{Defined, DefinitionName, Tenant};
+use crate::tenant::Tenant;
 use crate::workflow::Revision;
 use crate::{Board, Command, Decision, Timestamp};
 
@@ -86,6 +89,12 @@ impl State {
     pub fn flip_server_stop(&mut self, flip: &Flip, now: Timestamp) -> bool {
         let switch = flip.by(&Actor::operator(), now);
         std::mem::replace(&mut self.server_stop, switch).is_some() || self.server_stop.is_some()
+    }
+
+    /// Whether its task is being worked on, and by no later attempt.
+    pub fn is_current(&self, attempt: Attempt) -> bool {
+        let task = self.board(attempt.tenant).and_then(|board| board.task(attempt.task).ok());
+        task.is_some_and(|task| task.status == Status::InProgress && task.progress.attempt == attempt.number)
     }
 
     /// Whether the tenant's queued tasks may be given workers.

@@ -1,7 +1,6 @@
 //! The one noun. A [`Task`] is the small header that the engine keeps in memory; its long
 //! texts are in the [`Brief`] and the transcript.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use chrono::TimeDelta;
@@ -11,26 +10,18 @@ use utoipa::ToSchema;
 
 use crate::access::Actor;
 use crate::agent::Agent;
-use crate::approval::ApprovalStatus;
-use crate::bank::{Part, Round};
-use crate::executor::Outside;
 use crate::failure::Failure;
-use crate::fork::ForkedFrom;
-use crate::host::Verdict;
-use crate::ids::WorkerId;
-use crate::ids::{ApprovalId, TaskId, TenantId, TranscriptId, WorkspaceId};
-use crate::ledger::{BudgetScope, Spend, Warned};
+use crate::ids::{ApprovalId, TaskId, TenantId};
+use crate::ledger::Spend;
 use crate::limits::{MAX_RETRIES, MAX_TIMEOUT_SECONDS};
 use crate::money::Microcents;
-use crate::names::{GitRef, Name, RepoName, SecretName};
-use crate::run::{Run, Stage, Ticket};
+use crate::names::Name;
+use crate::progress::Progress;
+use crate::run::{Run, Ticket};
 use crate::schema::Schema;
-use crate::settings::{Autonomy, ModelRef, OnExceed};
 use crate::status::Status;
 use crate::team::Teamwork;
-use crate::tracking::TicketUpdate;
-use crate::transcript::CallName;
-use crate::workflow::{Flow, NodeRef};
+use crate::workspace::Workspace;
 use crate::{Refusal, Timestamp};
 
 #[derive(Debug, Clone, PartialEq, Deserialize, Serialize)]
@@ -250,194 +241,6 @@ pub enum WaitReason {
     Secret,
     /// Its agent has left it for a later wake.
     Heartbeat,
-}
-
-/// The folder that a task works in, and what is known to be durable of it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Workspace {
-    pub id: WorkspaceId,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub repo: Option<RepoName>,
-    /// A commit of the mirror to check out, in place of the origin's tip.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub start_at: Option<String>,
-    /// What to fetch, in place of the default branch.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub git_ref: Option<GitRef>,
-    /// Another workspace's files to start from.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub copy_of: Option<(WorkspaceId, Files)>,
-    #[serde(flatten)]
-    pub files: Files,
-}
-
-impl Workspace {
-    /// The one that it starts as a copy of, as that was then.
-    pub fn original(&self) -> Option<Self> {
-        self.copy_of.clone().map(|(id, files)| Self { id, files, ..self.clone() })
-    }
-
-    /// One of its own that starts from this one's files.
-    pub(crate) fn copy(&self, id: WorkspaceId) -> Self {
-        let copy_of = self.files.snapshot.is_some().then(|| (self.id, self.files.clone()));
-        Self { repo: self.repo.clone(), git_ref: self.git_ref.clone(), copy_of, ..Self::empty(id) }
-    }
-
-    pub fn empty(id: WorkspaceId) -> Self {
-        Self { id, repo: None, start_at: None, git_ref: None, copy_of: None, files: Files::default() }
-    }
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Files {
-    /// The commit that was checked out.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub base: Option<String>,
-    /// The git tree of the last recorded step.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub snapshot: Option<String>,
-}
-
-/// Where a task stands, as far as the rules need to know. Users see little of it.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Progress {
-    /// The fence: only the latest attempt may start anything.
-    pub attempt: u32,
-    /// That attempt's last report, and the answer that a repeat of it gets.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub answered: Option<(u32, Verdict)>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub stage: Option<Stage>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub ticket_update: Option<Box<TicketUpdate>>,
-    /// Of a workflow run.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub flow: Option<Box<Flow>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub node: Option<NodeRef>,
-    /// Of a session: the latest turn to have had a worker.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub speaker: Option<TaskId>,
-    /// In place of `limits.timeout_seconds`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub timeout_ms: Option<u64>,
-    /// For its own budget, in place of the tenant's.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub on_exceed: Option<OnExceed>,
-    /// Counts only where it is stricter than its agent's.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub autonomy: Option<Autonomy>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub paused: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub need: Option<Need>,
-    /// The dependencies that have not completed.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub blocked_by: Vec<TaskId>,
-    /// Fixed by the first model call.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub model: Option<ModelRef>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub transcript: Option<TranscriptId>,
-    pub messages: u32,
-    pub comments: u32,
-    pub comments_read: u32,
-    /// Replies with tool calls since the task was filed or reopened.
-    pub tool_rounds: u32,
-    /// Model requests that have failed in a row.
-    pub failed_requests: u32,
-    /// Times that it has been queued again after a failure.
-    pub retries: u32,
-    /// Workers that it has lost since it last recorded a step.
-    pub crashes: u32,
-    /// Before `working_since`.
-    pub worked_ms: i64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub working_since: Option<Timestamp>,
-    /// The length of the transcript when the task was last reopened. Older calls never run.
-    pub reopened_at: u32,
-    /// A call that must not be repeated, from its start until its result is recorded.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub started_call: Option<CallName>,
-    /// The approvals raised for the latest reply's calls, by position.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub permits: BTreeMap<u32, Permit>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub warned: Option<Warned>,
-    /// Besides its filer, the latest who have reopened it or changed what it asks for.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub requesters: Vec<Actor>,
-    /// Of its latest attempt, if that was a remote one. Such an attempt outlives the server that began it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub worker: Option<WorkerId>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub outside: Option<Box<Outside>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub forked_from: Option<ForkedFrom>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub round: Option<Arc<Round>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub part: Option<Box<Part>>,
-    #[serde(skip_serializing_if = "Teamwork::is_plain")]
-    pub team: Arc<Teamwork>,
-}
-
-impl Progress {
-    pub(crate) fn stop_clock(&mut self, at: Timestamp) {
-        self.worked_ms += self.working_since.take().map_or(0, |since| (at - since).num_milliseconds().max(0));
-    }
-}
-
-/// What a parked task waits for, besides other tasks.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Need {
-    Approval(ApprovalId),
-    /// `ask` would fit, but for the holds of other calls.
-    Holds {
-        ask: Microcents,
-    },
-    /// `ask` does not fit the tenant's month or the agent's day, which ends at `until`.
-    Period {
-        scope: BudgetScope,
-        ask: Microcents,
-        until: Timestamp,
-    },
-    Provider {
-        until: Timestamp,
-        detail: String,
-    },
-    /// The server stopped under it.
-    Restart {
-        by_hand: bool,
-    },
-    Spec {
-        missing: String,
-    },
-    PullRequest {
-        detail: String,
-        needs_person: bool,
-        /// Whether only the merge is left.
-        is_ready: bool,
-    },
-    Input {
-        question: String,
-        /// False while the agent that filed the task may yet answer.
-        needs_person: bool,
-    },
-    Secret {
-        name: SecretName,
-        reason: String,
-    },
-    Heartbeat,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Permit {
-    pub approval: ApprovalId,
-    pub status: ApprovalStatus,
-    pub comment: Option<String>,
 }
 
 /// What a task was asked to do.

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use ipnet::IpNet;
+use parking_lot::Mutex;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use url::Url;
 
@@ -61,7 +62,7 @@ impl Guard {
         // An address in the URL never reaches a resolver.
         guard::check_url(url, private_ranges)?;
         let rules = Rules { is_plain: guard::is_plain(url), private_ranges: private_ranges.to_vec() };
-        let mut clients = self.clients.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut clients = self.clients.lock();
         if let Some(client) = clients.get(&rules) {
             return Ok(client.clone());
         }
@@ -88,7 +89,7 @@ mod tests {
     #[async_trait]
     impl Resolver for Scripted {
         async fn addresses(&self, _: &str) -> Vec<IpAddr> {
-            let mut answers = self.0.lock().unwrap();
+            let mut answers = self.0.lock();
             let answer = if answers.len() > 1 { answers.remove(0) } else { answers[0] };
             answer.iter().map(|address| address.parse().unwrap()).collect()
         }

@@ -8,6 +8,8 @@ mod proxy;
 
 use std::time::Duration;
 
+use reqwest::{StatusCode, header};
+
 pub use guard::{Destination, Refused, Resolver, admit, check_url};
 pub use guarded::{Error, Guard};
 pub use proxy::{Denial, Proxy};
@@ -31,6 +33,13 @@ fn builder() -> reqwest::ClientBuilder {
         .connect_timeout(CONNECT_TIMEOUT)
         .redirect(reqwest::redirect::Policy::none())
         .no_proxy()
+}
+
+/// Where a response sends its caller.
+pub fn redirect(response: &reqwest::Response) -> Option<reqwest::Url> {
+    let is_redirect = response.status().is_redirection() && response.status() != StatusCode::NOT_MODIFIED;
+    let location = response.headers().get(header::LOCATION).filter(|_| is_redirect)?;
+    response.url().join(location.to_str().ok()?).ok()
 }
 
 /// The start of a response's body, and whether that is all of it.

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use ipnet::IpNet;
+use parking_lot::Mutex;
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpStream, UnixListener, UnixStream};
@@ -61,7 +62,7 @@ impl Proxy {
 
     /// The first few hosts that were asked for in vain.
     pub fn denials(&self) -> BTreeMap<String, Denial> {
-        self.rules.denials.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.rules.denials.lock().clone()
     }
 }
 
@@ -145,7 +146,7 @@ impl Rules {
     }
 
     fn note(&self, host: &str, denial: Denial) {
-        let mut denials = self.denials.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut denials = self.denials.lock();
         if denials.len() < MAX_NOTED_HOSTS && host.len() <= MAX_HOST_BYTES {
             denials.insert(host.to_owned(), denial);
         }

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use domain::command::{Answer, SystemCommand};
-use domain::host::{Attempt, Exit, Order};
+use domain::host::{Attempt, Order};
 use domain::ids::WorkerId;
-use domain::status::Status;
+use domain::report::Exit;
 use domain::stop::Flip;
 use domain::{Command, Needs, Notice, State, Timestamp};
 use metrics::{counter, histogram};
@@ -127,7 +127,7 @@ impl<J: Journal> Actor<J> {
             }
         }
         // A cancel may have been committed without its order being sent.
-        let outlived = self.roster.attempts().filter(|attempt| !is_current(&stored, *attempt));
+        let outlived = self.roster.attempts().filter(|attempt| !stored.is_current(*attempt));
         batch.notices.extend(outlived.map(|attempt| Notice::Order(Order::Interrupt(attempt))));
         self.commit(batch, true).await?;
         self.shared.feed.reset();
@@ -252,7 +252,7 @@ impl<J: Journal> Actor<J> {
             }
             Request::Join(joining) => {
                 // An interruption may have been ordered while it was away.
-                let outlived = joining.attempts.iter().filter(|attempt| !is_current(&self.state, **attempt));
+                let outlived = joining.attempts.iter().filter(|attempt| !self.state.is_current(**attempt));
                 let strays = self.roster.join(joining);
                 outlived
                     .chain(&strays)
@@ -342,9 +342,4 @@ impl<J: Journal> Actor<J> {
     fn is_draining(&self) -> bool {
         *self.shared.is_draining.borrow()
     }
-}
-
-fn is_current(state: &State, attempt: Attempt) -> bool {
-    let task = state.board(attempt.tenant).and_then(|board| board.task(attempt.task).ok());
-    task.is_some_and(|task| task.status == Status::InProgress && task.progress.attempt == attempt.number)
 }

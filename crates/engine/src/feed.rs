@@ -1,11 +1,12 @@
 //! The live side of each tenant's feed. The table is the truth; this only saves readers a query.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use domain::Timestamp;
 use domain::event::{Event, Subject};
 use domain::ids::{TaskId, TenantId};
+use parking_lot::Mutex;
 use tokio::sync::{broadcast, watch};
 
 /// A reader that falls further behind than this returns to the table, and slows nobody.
@@ -62,13 +63,9 @@ struct Channels {
     tokens: broadcast::Sender<Arc<Token>>,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Feed {
     pub fn subscribe(&self, tenant: TenantId, with_tokens: bool) -> Subscription {
-        let mut channels = lock(&self.channels);
+        let mut channels = self.channels.lock();
         let channels = channels.entry(tenant).or_insert_with(|| Channels {
             events: broadcast::Sender::new(LIVE_BACKLOG),
             tokens: broadcast::Sender::new(LIVE_BACKLOG),
@@ -82,7 +79,7 @@ impl Feed {
     /// `token` is made only if someone listens.
     pub fn stream(&self, tenant: TenantId, token: impl FnOnce() -> Token) {
         if let Some(channels) =
-            lock(&self.channels).get(&tenant).filter(|channels| channels.tokens.receiver_count() > 0)
+            self.channels.lock().get(&tenant).filter(|channels| channels.tokens.receiver_count() > 0)
         {
             _ = channels.tokens.send(Arc::new(token()));
         }
@@ -90,13 +87,13 @@ impl Feed {
 
     /// Listens from now on. The future ends when the task may have ended or come to need a person.
     pub fn at_rest(&self, task: TaskId) -> impl Future<Output = ()> {
-        let receiver = lock(&self.waiters).entry(task).or_default().subscribe();
+        let receiver = self.waiters.lock().entry(task).or_default().subscribe();
         let mut waiter = Waiter { feed: self, task, receiver };
         async move { waiter.wait().await }
     }
 
     pub(crate) fn publish(&self, events: Vec<Arc<Published>>) {
-        let mut channels = lock(&self.channels);
+        let mut channels = self.channels.lock();
         for event in events {
             let tenant = event.tenant_id;
             if channels.get(&tenant).is_some_and(|channels| channels.events.send(event).is_err()) {
@@ -106,13 +103,13 @@ impl Feed {
     }
 
     pub(crate) fn came_to_rest(&self, task: TaskId) {
-        lock(&self.waiters).remove(&task);
+        self.waiters.lock().remove(&task);
     }
 
     /// Sends every reader back to the table.
     pub(crate) fn reset(&self) {
-        lock(&self.channels).clear();
-        lock(&self.waiters).clear();
+        self.channels.lock().clear();
+        self.waiters.lock().clear();
     }
 }
 
@@ -131,7 +128,7 @@ impl Waiter<'_> {
 
 impl Drop for Waiter<'_> {
     fn drop(&mut self) {
-        let mut waiters = lock(&self.feed.waiters);
+        let mut waiters = self.feed.waiters.lock();
         let is_still_ours = self.receiver.has_changed().is_ok();
         if is_still_ours && waiters.get(&self.task).is_some_and(|sender| sender.receiver_count() == 1) {
             waiters.remove(&self.task);

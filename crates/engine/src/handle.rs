@@ -7,9 +7,10 @@ use std::time::Duration;
 use domain::assignment::Tariff;
 use domain::command::Answer;
 use domain::executor::Executors;
-use domain::host::{Attempt, Exit, Order, Report, Verdict};
+use domain::host::{Attempt, Order};
 use domain::ids::WorkerId;
 use domain::remote::{Capacity, Offer};
+use domain::report::{Exit, Report, Verdict};
 use domain::stop::Flip;
 use domain::{Command, Refusal, State};
 use tokio::sync::{mpsc, oneshot, watch};
@@ -195,6 +196,10 @@ impl Engine {
         *self.shared.standing.borrow() == Standing::Leading
     }
 
+    pub fn is_following(&self) -> bool {
+        matches!(*self.shared.standing.borrow(), Standing::Following(_))
+    }
+
     pub fn is_draining(&self) -> bool {
         *self.shared.is_draining.borrow()
     }
@@ -202,6 +207,10 @@ impl Engine {
     /// Waits until the engine holds the lease and has recovered.
     pub async fn leading(&self) {
         _ = self.standing().wait_for(|standing| *standing == Standing::Leading).await;
+    }
+
+    pub async fn not_leading(&self) {
+        _ = self.standing().wait_for(|standing| *standing != Standing::Leading).await;
     }
 
     /// Waits until another server is known to lead.

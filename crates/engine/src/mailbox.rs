@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use domain::Command;
-use domain::host::{Attempt, Exit, Report};
+use domain::host::Attempt;
 use domain::ids::WorkerId;
+use domain::report::{Exit, Report};
 use domain::stop::Flip;
 use tokio::sync::{mpsc, oneshot};
 

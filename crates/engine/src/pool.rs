@@ -6,9 +6,7 @@ use std::time::Duration;
 use domain::Lane;
 use domain::host::{Attempt, Order};
 use domain::ids::WorkerId;
-use domain::names::Name;
 use domain::remote::{Capacity, Offer};
-use domain::tenant::Tenant;
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
@@ -33,17 +31,13 @@ pub struct PoolStatus {
 
 #[derive(Default)]
 pub struct Pool {
-    offer: Offer,
+    pub offer: Offer,
     busy: Capacity,
     orders: Option<mpsc::Sender<Order>>,
     absent_since: Option<Instant>,
     pub is_draining: bool,
     /// It still holds attempts that were given up for lost. New work could meet them in a workspace.
     pub has_strays: bool,
-}
-
-fn in_lane(counts: Capacity, lane: Lane) -> usize {
-    if lane == Lane::Agents { counts.agents } else { counts.jobs }
 }
 
 impl Pool {
@@ -86,7 +80,7 @@ impl Pool {
     }
 
     pub fn is_full(&self, lane: Lane) -> bool {
-        in_lane(self.busy, lane) >= in_lane(self.offer.capacity, lane)
+        self.busy.of(lane) >= self.offer.capacity.of(lane)
     }
 
     pub fn has_room(&self, lane: Lane) -> bool {
@@ -95,15 +89,7 @@ impl Pool {
 
     /// In thousandths.
     pub fn load(&self, lane: Lane) -> usize {
-        1000 * in_lane(self.busy, lane) / in_lane(self.offer.capacity, lane).max(1)
-    }
-
-    pub fn serves(&self, tenant: &Tenant) -> bool {
-        self.offer.tenant.as_ref().is_none_or(|only| *only == tenant.slug)
-    }
-
-    pub fn has_labels(&self, labels: &[Name]) -> bool {
-        labels.iter().all(|label| self.offer.labels.contains(label))
+        1000 * self.busy.of(lane) / self.offer.capacity.of(lane).max(1)
     }
 
     /// `None` for one that takes no work, or has yet to say what it is.

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use domain::command::Pressure;
-use domain::host::{Attempt, Exit, Order};
+use domain::host::{Attempt, Order};
 use domain::ids::{TaskId, TenantId, WorkerId, WorkspaceId};
+use domain::report::Exit;
 use domain::task::Task;
 use domain::{Board, Lane, State};
 use tokio::sync::mpsc;
@@ -164,7 +165,7 @@ impl Roster {
         passed_over: &[TaskId],
     ) -> Option<(TenantId, TaskId, PoolId)> {
         let is_served = |board: &Board| {
-            pools.iter().any(|(_, pool)| pool.serves(&board.tenant))
+            pools.iter().any(|(_, pool)| pool.offer.serves(&board.tenant))
                 && state.may_work(board)
                 && self.is_below_ceiling(board)
         };
@@ -175,8 +176,7 @@ impl Roster {
                 .filter(|task| !self.is_occupied(task) && !passed_over.contains(&task.id));
             free.into_iter().find_map(|task| {
                 let (labels, last) = (board.worker_labels(&task), self.workspaces.get(&task.workspace.id));
-                let fitting =
-                    pools.iter().filter(|(_, pool)| pool.serves(&board.tenant) && pool.has_labels(&labels));
+                let fitting = pools.iter().filter(|(_, pool)| pool.offer.fits(&board.tenant, &labels));
                 fitting
                     .min_by_key(|(id, pool)| (Some(*id) != last, pool.load(lane)))
                     .map(|(id, _)| (board.tenant.id, task.id, **id))

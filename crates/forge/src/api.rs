@@ -1,7 +1,6 @@
 //! Requests with a token: pages, rate limits, conditional reads and errors, alike for every system.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use aws_lc_rs::digest::{SHA256, digest};
@@ -9,12 +8,13 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use chrono::Utc;
 use domain::Timestamp;
-use domain::host::{Connection, System};
+use domain::credentials::{Connection, System};
 use domain::input::{excerpt, head};
 use domain::repo::ForgeKind;
 use ipnet::IpNet;
-use reqwest::header::{ACCEPT, AUTHORIZATION, ETAG, HeaderMap, IF_NONE_MATCH, LINK, LOCATION, RETRY_AFTER};
-use reqwest::{Method, Response, StatusCode};
+use parking_lot::Mutex;
+use reqwest::header::{ACCEPT, AUTHORIZATION, ETAG, HeaderMap, IF_NONE_MATCH, LINK, RETRY_AFTER};
+use reqwest::{Method, Response};
 use serde_json::{Value, json};
 use url::Url;
 
@@ -33,8 +33,7 @@ const MAX_KEPT_BYTES: usize = 16 << 20;
 const USUAL_WAIT: Duration = Duration::from_secs(60);
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 
-#[derive(Default)]
-pub struct Memory(Mutex<Remembered>);
+pub type Memory = Mutex<Remembered>;
 
 #[derive(Default)]
 pub struct Remembered {
@@ -45,12 +44,6 @@ pub struct Remembered {
     kept_bytes: usize,
     /// By App and repository, each with its end.
     pub app_tokens: HashMap<String, (String, Timestamp)>,
-}
-
-impl Memory {
-    pub fn lock(&self) -> MutexGuard<'_, Remembered> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 #[derive(Clone)]
@@ -165,7 +158,7 @@ impl<'a> Api<'a> {
     /// The end of a log. GitHub redirects to a signed address elsewhere, which is not sent the token.
     pub(crate) async fn tail(&self, url: Url, max_bytes: usize) -> Result<String, Error> {
         let mut response = self.request(Method::GET, &url, None, None).await?;
-        if let Some(next) = redirect(&url, &response) {
+        if let Some(next) = egress::redirect(&response) {
             response = self.request(Method::GET, &next, None, None).await?;
         }
         let (mut response, mut end) = (response.error_for_status().map_err(unreachable)?, Vec::new());
@@ -183,7 +176,7 @@ impl<'a> Api<'a> {
         let mut response = self.request(method.clone(), &url, body, etag).await?;
         for _ in 0..MAX_REDIRECTS {
             // A renamed repository redirects.
-            let Some(next) = redirect(&url, &response).filter(|next| next.origin() == url.origin()) else {
+            let Some(next) = egress::redirect(&response).filter(|next| next.origin() == url.origin()) else {
                 break;
             };
             response = self.request(method.clone(), &next, body, etag).await?;
@@ -308,11 +301,6 @@ fn unreachable(error: reqwest::Error) -> Error {
 
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name)?.to_str().ok()
-}
-
-fn redirect(from: &Url, response: &Response) -> Option<Url> {
-    let is_redirect = response.status().is_redirection() && response.status() != StatusCode::NOT_MODIFIED;
-    from.join(header(response.headers(), LOCATION.as_str()).filter(|_| is_redirect)?).ok()
 }
 
 /// Until the time that the answer names, if it names one or says that nothing is left.

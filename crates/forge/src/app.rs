@@ -1,7 +1,7 @@
 //! A GitHub App's installation tokens.
 
 use chrono::{TimeDelta, Utc};
-use domain::host::{Connection, System};
+use domain::credentials::{Connection, System};
 use domain::repo::ForgeAddress;
 use ipnet::IpNet;
 use jsonwebtoken::{Algorithm, EncodingKey, Header};

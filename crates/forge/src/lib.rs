@@ -20,7 +20,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use domain::Refusal;
-use domain::host::{Connection, System};
+use domain::credentials::{Connection, System};
 use domain::repo::{ForgeAddress, ForgeKind};
 use egress::Guard;
 use url::Url;

@@ -43,7 +43,7 @@ impl Proof<'_> {
 
     pub fn body(&self) -> String {
         let (work, id) = (&self.run.work, &self.ticket.id);
-        let verification = work.verification.clone().unwrap_or_default();
+        let verification = work.verification.as_ref();
         let is_its_issue = self.run.tracked.is_some() && self.ticket.source == Some(self.forge.to_string());
         let ticket = match link_to(self.ticket) {
             _ if is_its_issue => format!("Closes #{id}"),
@@ -53,10 +53,12 @@ impl Proof<'_> {
         let seen = format!(
             "Taskyard checked out {} afresh and ran the checks itself. The base is {}.",
             self.run.verified_commit().unwrap_or_default(),
-            verification.base,
+            verification.map_or("", |it| &it.base),
         );
-        let tests =
-            verification.changes.tests.iter().map(|file| format!("{}: {}", file.change, quoted(&file.path)));
+        let tests = verification
+            .iter()
+            .flat_map(|it| &it.changes.tests)
+            .map(|file| format!("{}: {}", file.change, quoted(&file.path)));
         let criteria = work.review.iter().flat_map(|review| &review.criteria).map(criterion);
         let findings =
             work.review.as_ref().map(|review| block(&abridge(&review.findings, MAX_SECTION_BYTES / 4)));
@@ -74,7 +76,7 @@ impl Proof<'_> {
             Some(ticket),
             Some(seen),
             section("⚠️ Tests that this changes or deletes", tests),
-            section("Checks", verification.checks.iter().map(check)),
+            section("Checks", verification.iter().flat_map(|it| &it.checks).map(check)),
             section("Acceptance criteria", criteria),
             findings.map(|findings| format!("### Review\n\nThe reviewing agent approved it:\n\n{findings}")),
             section("Approvals", gates.chain([publishing])),

@@ -128,7 +128,7 @@ fn yaml_fault(fault: &serde_saphyr::Error, source: &[u8]) -> Fault {
         }
         InvalidScalar { ty, location } if ty.starts_with(['u', 'i', 'f']) => {
             let kind = if ty.starts_with('f') { "a number" } else { "a whole number within range" };
-            (format!("expected {kind}, without quotes"), location)
+            (format!("expected {kind}, without quotes, commas or a unit"), location)
         }
         other => {
             // Quoted as Rust does it, the line shows a tab or a no-break space for what it is.
@@ -136,9 +136,14 @@ fn yaml_fault(fault: &serde_saphyr::Error, source: &[u8]) -> Fault {
             let line =
                 other.location().and_then(|at| source.lines().nth((at.line() as usize).checked_sub(1)?));
             let is_template = line.is_some_and(|line| line.contains(": {{"));
-            let advice = if is_template { "; put quotes around a value that starts with `{{`" } else { "" };
+            let said = other.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+            let advice = match said.contains("expected sequence start") {
+                _ if is_template => "; put quotes around a value that starts with `{{`",
+                true => "; write a list, as in `[one, two]`",
+                false => "",
+            };
             let line = line.map(|line| format!(": {:?}{advice}", head(line, 100))).unwrap_or_default();
-            return Fault::Invalid(other.render_with_formatter(&serde_saphyr::UserMessageFormatter) + &line);
+            return Fault::Invalid(said + &line);
         }
     };
     Fault::Invalid(format!("line {}, column {}: {problem}", at.line(), at.column()))

@@ -1,13 +1,17 @@
 //! One tenant's part of the archive of git objects, within the operator's limits.
 
 use async_trait::async_trait;
-use domain::archive::{Archive, Content, Holding, PART_BYTES, Pack, Request, Response, Storage};
+use domain::archive::{Archive, Content, Holding, PART_BYTES, Request, Response, Storage};
 use domain::host::HostError;
 use domain::ids::TenantId;
-use store::Store;
+use store::{Addition, Store};
 
 use crate::Gateway;
 use crate::host::{refused, unread};
+
+/// Beside a holding's packs there is room for so many of the largest, under way or cut off, and for small ones.
+const LOOSE_UPLOADS: u64 = 2;
+const LOOSE_PARTS: u64 = 256;
 
 pub struct TenantArchive {
     store: Store,
@@ -24,7 +28,7 @@ impl Gateway {
 #[async_trait]
 impl Archive for TenantArchive {
     async fn ask(&self, holding: &Holding, request: &Request) -> Result<Response, HostError> {
-        let packs = self.store.packs(self.tenant, holding);
+        let (packs, max_bytes) = (self.store.packs(self.tenant, holding), self.storage.max_bytes(holding));
         Ok(match request {
             Request::List { skip } => Response::Packs(packs.list(*skip).await.map_err(unread)?),
             Request::Read { pack, part } => Response::Part(Content(
@@ -34,28 +38,22 @@ impl Archive for TenantArchive {
                 if !pack.parts().contains(part) || content.len() as u64 > PART_BYTES {
                     return Err(refused("that is no part of the pack"));
                 }
-                self.storage
-                    .check(holding, packs.total_bytes().await.map_err(unread)?.saturating_add(pack.bytes))?;
+                let (listed_bytes, loose_parts) = packs.usage().await.map_err(unread)?;
+                if listed_bytes.saturating_add(pack.stored_bytes()) > max_bytes {
+                    return Err(self.storage.no_room(holding));
+                }
+                if loose_parts > LOOSE_UPLOADS * (max_bytes / PART_BYTES) + LOOSE_PARTS {
+                    return Err(refused(format!(
+                        "the {holding} has too many unfinished uploads; they go within a day"
+                    )));
+                }
                 packs.write(pack.id, *part, content).await.map_err(unread).map(|()| Response::Written)?
             }
-            Request::Add(pack) if !names_only_objects(pack) => {
-                return Err(refused("a pack's tip must be an object's id"));
-            }
-            Request::Add(pack) => Response::Added {
-                position: packs
-                    .add(pack)
-                    .await
-                    .map_err(unread)?
-                    .ok_or_else(|| refused("the pack is not whole"))?,
+            Request::Add(pack) => match packs.add(pack, max_bytes).await.map_err(unread)? {
+                Addition::At(position) => Response::Added { position },
+                Addition::NoRoom => return Err(self.storage.no_room(holding)),
+                Addition::NotWhole => return Err(refused("the pack is not whole")),
             },
         })
     }
-}
-
-/// Other machines will pass these to git.
-fn names_only_objects(Pack { tip, shallow, .. }: &Pack) -> bool {
-    shallow
-        .lines()
-        .chain([tip.as_str()])
-        .all(|id| matches!(id.len(), 40 | 64) && id.bytes().all(|digit| digit.is_ascii_hexdigit()))
 }

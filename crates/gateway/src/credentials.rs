@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use domain::host::{Connection, HttpGrant, OwnProvider, System};
+use domain::credentials::{Connection, HttpGrant, OwnProvider, System};
 use domain::mcp::McpEndpoint;
 use domain::names::SecretName;
 use domain::provider::Provider;

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use domain::failure::FailureCode;
 use domain::transcript::{Message, Source};
+use domain::{Lane, State};
+use engine::PoolStatus;
 use llm::{Model, Prompt, ToolSpec, Unusable};
 use sandbox::{Backend, Sandbox};
 use serde::{Deserialize, Serialize};
@@ -47,6 +49,32 @@ impl Finding {
     pub fn failed(check: &str, detail: impl ToString, remedy: &str) -> Self {
         Self { status: Health::Failed, ..Self::warning(check, detail, remedy) }
     }
+}
+
+/// A task that no worker fits stays `assigned`, and shows no reason.
+pub(crate) fn workers(pools: &[PoolStatus], state: &State) -> Finding {
+    const CHECK: &str = "workers";
+    const REMEDY: &str =
+        "Start a `taskyard worker` with the labels that they need; `taskyard workers` lists those there are.";
+
+    let offers: Vec<_> = pools.iter().filter(|pool| pool.is_connected).map(|pool| &pool.offer).collect();
+    if offers.is_empty() {
+        return Finding::warning(
+            CHECK,
+            "none takes work",
+            "Start a `taskyard worker`, or set `workers.on_server`.",
+        );
+    }
+    let unfit = state.boards_with_backlog().find_map(|board| {
+        let queued = [Lane::Agents, Lane::Jobs].into_iter().flat_map(|lane| board.queued(lane));
+        let mut needs = queued.flat_map(|id| board.task(id)).map(|task| board.worker_labels(&task));
+        let labels = needs.find(|labels| !offers.iter().any(|offer| offer.fits(&board.tenant, labels)))?;
+        Some(format!("none fits tasks of `{}` that ask for the labels {}", board.tenant.slug, json!(labels)))
+    });
+    unfit.map_or_else(
+        || Finding::ok(CHECK, format!("{} taking work", offers.len())),
+        |detail| Finding::warning(CHECK, detail, REMEDY),
+    )
 }
 
 pub const UNREACHABLE_DATABASE: &str = "Check that Postgres is running and that DATABASE_URL is right.";

@@ -94,7 +94,8 @@ impl Follower {
             let frame = tokio::select! {
                 biased;
                 frame = self.advance() => frame,
-                () = app.parting() => Some(Frame::End(Farewell::ShuttingDown)),
+                // A server that is cut off would never learn of its successor's events.
+                _ = app.closing.run_until_cancelled(app.engine.not_leading()) => Some(Frame::End(Farewell::ShuttingDown)),
                 () = sleep(CHECK_CREDENTIAL_EVERY), if is_caught_up => None,
             };
             if let Some(frame) = frame {

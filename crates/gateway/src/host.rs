@@ -1,17 +1,18 @@
 //! The server's side of `Host`, which remote workers reach through `workers`.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use domain::archive::{self, Archive, Holding};
+use domain::credentials::{Connection, HttpGrant, OwnProvider};
 use domain::event::Subject;
-use domain::host::{
-    Attempt, Connection, Dossier, Exit, Host, HostError, HttpGrant, Job, OwnProvider, Report, Verdict,
-};
+use domain::host::{Attempt, Dossier, Host, HostError, Job};
 use domain::ids::{CallId, TaskId, TenantId};
 use domain::lookup::Lookup;
 use domain::names::Name;
 use domain::repo::Repo;
+use domain::report::{Exit, Report, Verdict};
 use domain::task::{Brief, Comment, TaskKind};
 use domain::transcript::Message;
 use domain::{Board, Refusal};
@@ -42,6 +43,8 @@ impl Host for Gateway {
         match self.engine.report(report).await {
             Ok(verdict) => Ok(verdict),
             Err(engine::Error::Refused(Refusal::NotFound("tenant"))) => Ok(Verdict::Stop),
+            // The new leader has given the task to another.
+            Err(engine::Error::Unavailable) if self.engine.is_following() => Ok(Verdict::Stop),
             Err(engine::Error::Unavailable | engine::Error::Busy) => Err(HostError::Unavailable),
             Err(error) => Err(refused(error)),
         }
@@ -130,8 +133,8 @@ impl Host for Gateway {
             .is_some_and(|board| board.task(task).is_ok_and(|task| !task.status.has_ended())))
     }
 
-    async fn has_tenant(&self, tenant: TenantId) -> Result<bool, HostError> {
-        Ok(self.present_state()?.board(tenant).is_some())
+    async fn idle_limit(&self, tenant: TenantId) -> Result<Option<Duration>, HostError> {
+        Ok(self.present_state()?.board(tenant).map(|_| self.idle_limit))
     }
 
     async fn archive(

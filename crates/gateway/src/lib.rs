@@ -1,8 +1,9 @@
 //! The HTTP API: authentication, routes, wire types, the feed and the OpenAPI document. It also
 //! implements `Host`, the workers' way to the server.
 //!
-//! It changes nothing itself. A write becomes a command to the engine, and a read goes to Postgres
-//! or to the engine's committed state. It knows nothing of how a job is done.
+//! A write becomes a command to the engine, and a read goes to Postgres or to the engine's committed
+//! state. Only packs of git objects are stored directly. It runs git to show files, and an MCP server
+//! to list its tools, but knows nothing of how a job is done.
 
 mod archive;
 mod auth;
@@ -33,7 +34,8 @@ mod vault;
 mod views;
 mod workers;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::DefaultBodyLimit;
@@ -41,6 +43,7 @@ use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::{Router, middleware};
 use domain::archive::Storage;
 use domain::limits::MAX_BODY_BYTES;
+use domain::names::Name;
 use egress::Guard;
 use engine::Engine;
 use forge::Forges;
@@ -78,7 +81,11 @@ pub struct Parts {
     pub operator_key_hash: String,
     /// Of the key whose workers may take any tenant's work.
     pub worker_key_hash: String,
+    /// Those of the operator's whose keys a tenant's own workers may have.
+    pub lent_providers: BTreeSet<Name>,
     pub storage: Storage,
+    /// For an unused workspace on any machine's disk.
+    pub idle_limit: Duration,
     /// For the other servers.
     pub peers: reqwest::Client,
     /// The base of the addresses that we hand out, without a final slash.
@@ -171,11 +178,6 @@ impl Gateway {
         });
     }
 
-    /// Waits until what is being held open must end: the server is closing, or another one leads.
-    async fn parting(&self) {
-        self.closing.run_until_cancelled(self.engine.following()).await;
-    }
-
     /// Sends the feed's readers their last events, and then away.
     pub async fn close_feeds(&self) {
         self.closing.cancel();
@@ -187,9 +189,4 @@ impl Gateway {
     pub async fn tenant_deleted(&self) {
         self.tenant_deleted.notified().await;
     }
-}
-
-/// What this crate locks is whole between any two statements, so a panic elsewhere spoils nothing.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -56,15 +56,15 @@ impl Gateway {
         // The others are of the whole cluster, so one server alone gives them.
         let Some(state) = self.engine.state().ok().filter(|_| is_leading) else { return };
         let pools = self.engine.pools();
-        gauge!("taskyard_workers_busy")
-            .set(pools.iter().map(|pool| pool.busy.agents + pool.busy.jobs).sum::<usize>() as f64);
         gauge!("taskyard_remote_workers")
             .set(pools.iter().filter(|pool| pool.is_remote && pool.is_connected).count() as f64);
         gauge!("taskyard_stopped").set(u8::from(state.server_stop().is_some()));
         for (lane, name) in [(Lane::Agents, "agents"), (Lane::Jobs, "jobs")] {
             let served = state.boards_with_backlog().filter(|board| state.may_work(board));
             gauge!("taskyard_queue_depth", "lane" => name)
-                .set(served.flat_map(|board| board.queued(lane)).count() as f64);
+                .set(served.map(|board| startable(board, lane)).sum::<usize>() as f64);
+            gauge!("taskyard_workers_busy", "lane" => name)
+                .set(pools.iter().map(|pool| pool.busy.of(lane)).sum::<usize>() as f64);
         }
         state.boards().for_each(|board| self.read_gauges_of(board));
     }
@@ -88,4 +88,11 @@ impl Gateway {
             gauge!(name, "tenant" => tenant()).set(value);
         }
     }
+}
+
+/// More workers would do nothing for the tasks that are past their tenant's `max_workers`.
+fn startable(board: &Board, lane: Lane) -> usize {
+    let most = board.tenant.terms.value.max_workers;
+    let room = most.map(|most| (most.get() as usize).saturating_sub(board.open_attempts().count()));
+    board.queued(lane).take(room.unwrap_or(usize::MAX)).count()
 }

@@ -2,15 +2,15 @@
 
 use std::collections::HashMap;
 use std::num::NonZeroU32;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use axum::http::StatusCode;
 use domain::ids::TenantId;
 use domain::input::positive;
 use domain::tenant::Tenant;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use parking_lot::Mutex;
 
-use crate::lock;
 use crate::problem::{Problem, Result};
 
 const BURST_SECONDS: u32 = 10;
@@ -43,7 +43,7 @@ impl Quotas {
                 ),
             )
         };
-        let mut rates = lock(&self.rates);
+        let mut rates = self.rates.lock();
         let limiter = rates.entry(tenant.id).or_insert_with(fresh);
         if limiter.0 != rate {
             *limiter = fresh();
@@ -55,7 +55,7 @@ impl Quotas {
     }
 
     pub fn admit_socket(&self, tenant: &Tenant) -> Result<Seat> {
-        let (mut sockets, most) = (lock(&self.sockets), tenant.terms.value.max_sockets);
+        let (mut sockets, most) = (self.sockets.lock(), tenant.terms.value.max_sockets);
         let seat = sockets.entry(tenant.id).or_default();
         if seat.others() >= most.get() as usize {
             let detail = format!("the tenant has {most} feeds open, its `max_sockets`; close one");
@@ -65,11 +65,11 @@ impl Quotas {
     }
 
     pub fn open_sockets(&self, tenant: TenantId) -> usize {
-        lock(&self.sockets).get(&tenant).map_or(0, Seat::others)
+        self.sockets.lock().get(&tenant).map_or(0, Seat::others)
     }
 
     pub fn retain(&self, exists: impl Fn(TenantId) -> bool) {
-        lock(&self.rates).retain(|tenant, _| exists(*tenant));
-        lock(&self.sockets).retain(|tenant, _| exists(*tenant));
+        self.rates.lock().retain(|tenant, _| exists(*tenant));
+        self.sockets.lock().retain(|tenant, _| exists(*tenant));
     }
 }

@@ -1,18 +1,19 @@
 //! Takes known secrets out of text, in the spellings that programs commonly print them in.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
 use domain::Board;
+use domain::defined::Secret;
 use domain::ids::TenantId;
-use domain::tenant::Secret;
 use memchr::memmem::Finder;
+use parking_lot::Mutex;
 use tokio::task::JoinError;
 
+use crate::Gateway;
 use crate::vault::secret_context;
-use crate::{Gateway, lock};
 
 const MARK: &str = "[redacted]";
 /// Anything shorter is too often an ordinary word or number.
@@ -80,7 +81,7 @@ type Sources = Vec<Arc<Secret>>;
 
 impl Redactors {
     pub fn retain(&self, exists: impl Fn(TenantId) -> bool) {
-        lock(&self.0).retain(|tenant, _| exists(*tenant));
+        self.0.lock().retain(|tenant, _| exists(*tenant));
     }
 }
 
@@ -100,7 +101,7 @@ impl Gateway {
         if sources.is_empty() {
             return None;
         }
-        if let Some((_, known)) = lock(&self.redactors.0).get(&tenant).filter(|(of, _)| *of == sources) {
+        if let Some((_, known)) = self.redactors.0.lock().get(&tenant).filter(|(of, _)| *of == sources) {
             return Some(Arc::clone(known));
         }
         let open = |(name, secret): (_, &Arc<Secret>)| {
@@ -109,7 +110,7 @@ impl Gateway {
         let values: Vec<String> = secrets().filter_map(open).collect();
         let Redactor(own) = Redactor::new(values.iter().map(String::as_str));
         let redactor = Arc::new(Redactor([own, self.redactor.0.clone()].concat()));
-        lock(&self.redactors.0).insert(tenant, (sources, Arc::clone(&redactor)));
+        self.redactors.0.lock().insert(tenant, (sources, Arc::clone(&redactor)));
         Some(redactor)
     }
 }

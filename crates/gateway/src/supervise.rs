@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use domain::defined::{Defined, Definition, DefinitionName};
 use domain::ids::TenantId;
-use domain::tenant::{Defined, Definition, DefinitionName};
 use tokio::task::JoinHandle;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -29,8 +29,8 @@ pub async fn keep_in_touch(app: Arc<Gateway>) {
         }
         drop(before);
         tokio::select! {
-        _ = changes.changed() => {}
-        () = app.engine.following() => running.clear(),
+            _ = changes.changed() => {}
+            () = app.engine.following() => running.clear(),
         }
     }
 }

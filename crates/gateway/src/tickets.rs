@@ -1,14 +1,14 @@
 //! One-time stand-ins for a credential, where it has to travel in a URL.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
+use parking_lot::Mutex;
 
 use crate::auth::Caller;
 use crate::problem::{Problem, Result};
-use crate::{hash_key, lock, new_key};
+use crate::{hash_key, new_key};
 
 pub const FEED_SECONDS: u64 = 30;
 pub const LINK_SECONDS: u64 = 15 * 60;
@@ -26,7 +26,7 @@ impl<const SECONDS: u64> Tickets<SECONDS> {
     const LIFETIME: Duration = Duration::from_secs(SECONDS);
 
     pub fn issue(&self, caller: &Caller) -> Result<String> {
-        let mut unused = lock(&self.0);
+        let mut unused = self.0.lock();
         unused.retain(|_, (_, issued)| issued.elapsed() < Self::LIFETIME);
         if unused.values().filter(|(holder, _)| holder.tenant() == caller.tenant()).count()
             >= MAX_UNUSED_PER_TENANT
@@ -42,7 +42,8 @@ impl<const SECONDS: u64> Tickets<SECONDS> {
     }
 
     pub fn redeem(&self, ticket: &str) -> Option<Caller> {
-        lock(&self.0)
+        self.0
+            .lock()
             .remove(&hash_key(ticket))
             .filter(|(_, issued)| issued.elapsed() < Self::LIFETIME)
             .map(|(caller, _)| caller)

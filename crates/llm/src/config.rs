@@ -37,7 +37,7 @@ impl From<Provider> for ProviderConfig {
             models,
             idle_timeout_seconds,
             max_tokens_field,
-            ..
+            api_key_secret: _,
         } = own;
         Self {
             protocol,
@@ -46,6 +46,30 @@ impl From<Provider> for ProviderConfig {
             max_concurrent,
             models,
             default_model: None,
+            idle_timeout_seconds,
+            max_tokens_field,
+        }
+    }
+}
+
+impl From<ProviderConfig> for Provider {
+    fn from(offered: ProviderConfig) -> Self {
+        let ProviderConfig {
+            protocol,
+            base_url,
+            max_concurrent,
+            models,
+            idle_timeout_seconds,
+            max_tokens_field,
+            api_key_env: _,
+            default_model: _,
+        } = offered;
+        Self {
+            protocol,
+            base_url,
+            api_key_secret: None,
+            max_concurrent,
+            models,
             idle_timeout_seconds,
             max_tokens_field,
         }

@@ -1,11 +1,12 @@
 //! One provider with one key: its models' prices, its limit on calls, and the waits that it asks for.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use domain::input::suggestion;
 use domain::settings::ModelRef;
+use parking_lot::Mutex;
 use secrecy::SecretString;
 use tokio::sync::Semaphore;
 
@@ -18,10 +19,6 @@ const MAX_REMEMBERED_MODELS: usize = 256;
 const LONGEST_REST: Duration = Duration::from_secs(600);
 /// For a rate limit that names no wait.
 const DEFAULT_REST: Duration = Duration::from_secs(1);
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 pub struct Provider {
     pub config: ProviderConfig,
@@ -46,7 +43,7 @@ impl Provider {
     }
 
     pub fn model(self: &Arc<Self>, name: ModelRef) -> Result<Model, Unusable> {
-        let known = lock(&self.prices).get(&name.model).cloned();
+        let known = self.prices.lock().get(&name.model).cloned();
         let (price, context_tokens) = match known {
             Some(known) => known,
             None => self.look_up(&name)?,
@@ -56,7 +53,7 @@ impl Provider {
 
     fn look_up(&self, name: &ModelRef) -> Result<(Price, Option<u32>), Unusable> {
         let found = price_of(&self.config, name)?;
-        let mut prices = lock(&self.prices);
+        let mut prices = self.prices.lock();
         if prices.len() < MAX_REMEMBERED_MODELS {
             prices.insert(name.model.clone(), found.clone());
         }
@@ -86,11 +83,11 @@ pub struct Rest(Mutex<Option<Instant>>);
 
 impl Rest {
     pub fn extend(&self, asked: Option<Duration>) {
-        let mut until = lock(&self.0);
+        let mut until = self.0.lock();
         *until = (*until).max(Some(Instant::now() + asked.unwrap_or(DEFAULT_REST).min(LONGEST_REST)));
     }
 
     pub fn left(&self) -> Option<Duration> {
-        lock(&self.0).and_then(|until| until.checked_duration_since(Instant::now()))
+        self.0.lock().and_then(|until| until.checked_duration_since(Instant::now()))
     }
 }

@@ -1,20 +1,21 @@
 //! The providers that the operator offers to every tenant, and those that tenants bring.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
 use domain::assignment::Tariff;
-use domain::host::OwnProvider;
+use domain::credentials::OwnProvider;
 use domain::ids::TenantId;
 use domain::input::suggestion;
 use domain::names::Name;
 use domain::settings::ModelRef;
 use egress::Guard;
+use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 use sha2::{Digest, Sha256};
 
 use crate::config::WELL_KNOWN;
-use crate::provider::{Provider, Rest, lock};
+use crate::provider::{Provider, Rest};
 use crate::{Model, ProviderConfig};
 
 pub const NO_PROVIDER: &str = "the server has no model provider; start it with ANTHROPIC_API_KEY, OPENAI_API_KEY or \
@@ -127,26 +128,13 @@ impl Providers {
     /// One of the operator's, for a remote worker.
     pub fn lend(&self, name: &Name) -> Result<OwnProvider, Unusable> {
         let Provider { config, key, .. } = &*self.offered(name)?;
-        let ProviderConfig {
-            protocol,
-            base_url,
-            max_concurrent,
-            models,
-            idle_timeout_seconds,
-            max_tokens_field,
-            ..
-        } = config.clone();
-        let definition = domain::provider::Provider {
-            protocol,
-            base_url,
-            api_key_secret: None,
-            max_concurrent,
-            models,
-            idle_timeout_seconds,
-            max_tokens_field,
-        };
         let key = key.as_ref().map(|key| key.expose_secret().to_owned());
-        Ok(OwnProvider { tenant: None, definition: Arc::new(definition), key, private_ranges: Vec::new() })
+        Ok(OwnProvider {
+            tenant: None,
+            definition: Arc::new(config.clone().into()),
+            key,
+            private_ranges: Vec::new(),
+        })
     }
 
     fn offered(&self, name: &Name) -> Result<Arc<Provider>, Unusable> {
@@ -185,11 +173,11 @@ impl Providers {
 
     /// Forgets the providers that `exists` no longer knows.
     pub fn retain(&self, exists: impl Fn(Option<TenantId>, &Name) -> bool) {
-        lock(&self.brought).retain(|(tenant, name), _| exists(*tenant, name));
+        self.brought.lock().retain(|(tenant, name), _| exists(*tenant, name));
     }
 
     fn brought(&self, name: &Name, own: OwnProvider) -> Result<Arc<Provider>, Unusable> {
-        let (mut brought, place) = (lock(&self.brought), (own.tenant, name.clone()));
+        let (mut brought, place) = (self.brought.lock(), (own.tenant, name.clone()));
         if let Some((_, provider)) = brought.get(&place).filter(|(known, _)| *known == own) {
             return Ok(Arc::clone(provider));
         }
@@ -217,7 +205,7 @@ impl Providers {
         let address = config.base_url.as_str().trim_end_matches('/');
         let caller =
             Sha256::digest(format!("{address} {}", key.as_ref().map_or("", ExposeSecret::expose_secret)));
-        let mut rests = lock(&self.rests);
+        let mut rests = self.rests.lock();
         rests.retain(|_, rest| rest.strong_count() > 0);
         let shared = rests.entry(caller.into()).or_default();
         let rest = shared.upgrade().unwrap_or_default();

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::io::pipe;
 use std::time::Duration;
 
-use domain::host::HttpGrant;
+use domain::credentials::HttpGrant;
 use domain::input::{check_storable, excerpt, without_nul};
 use domain::limits::{MAX_BODY_BYTES, MAX_DEFINITION_BYTES, MAX_TOOLS};
 use domain::mcp::McpTool;

@@ -1,6 +1,6 @@
 //! The engine's own connection: the lease, the fence and the commit.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use domain::{Needs, Rows};
@@ -26,9 +26,9 @@ const SESSION: &str = "
     SET plan_cache_mode = force_generic_plan; -- Or each batch is planned anew, for the length of its arrays.
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 
-/// The lease is free once its holder's connection is gone, or after 5 s unrenewed.
+/// The lease is free once its holder's connection is gone, or after 5 s unrenewed. `$3` is time to recover in.
 const TAKE_LEASE: &str = "
-    UPDATE lease SET epoch = epoch + 1, holder = $1, address = $2, backend_pid = pg_backend_pid(), renewed_at = now()
+    UPDATE lease SET epoch = epoch + 1, holder = $1, address = $2, backend_pid = pg_backend_pid(), renewed_at = now() + $3
     WHERE holder = $1
        OR renewed_at < now() - interval '5 seconds'
        OR NOT EXISTS (SELECT FROM pg_stat_activity WHERE pid = lease.backend_pid AND pid <> pg_backend_pid())
@@ -41,6 +41,8 @@ pub struct PgJournal {
     url: String,
     is_following: bool,
     epoch: i64,
+    /// Of the last recovery, until a renewal shows that it was in time. Slow servers would depose each other for ever.
+    slow_load: Duration,
     /// Dropped at any fault that may have left it in an unknown state.
     connection: Option<PgConnection>,
 }
@@ -49,7 +51,15 @@ impl PgJournal {
     pub fn new(address: &Address, url: String) -> Self {
         // There is a statement for each set of tables that a batch can write.
         let address = address.clone().statement_cache_capacity(512).disable_statement_logging();
-        Self { address, holder: Uuid::now_v7(), url, is_following: false, epoch: 0, connection: None }
+        Self {
+            address,
+            holder: Uuid::now_v7(),
+            url,
+            is_following: false,
+            epoch: 0,
+            slow_load: Duration::ZERO,
+            connection: None,
+        }
     }
 
     async fn run<T>(
@@ -103,6 +113,7 @@ impl Journal for PgJournal {
             tokio::time::sleep(HEAD_START).await;
         }
         let take = sqlx::query_scalar(TAKE_LEASE).bind(self.holder).bind(self.url.clone());
+        let take = take.bind(Duration::from_secs(2 * self.slow_load.as_secs()));
         let take_or_locate = async |connection: &mut PgConnection| match take
             .fetch_optional(&mut *connection)
             .await?
@@ -113,13 +124,20 @@ impl Journal for PgJournal {
         let lease = self.run(STATEMENT_TIMEOUT, take_or_locate).await?;
         self.is_following = lease.is_err();
         self.epoch = lease.map_err(JournalError::HeldAt)?;
-        self.run(RECOVERY_TIMEOUT, async |connection| load::live(connection).await).await
+        let began = Instant::now();
+        let rows = self.run(RECOVERY_TIMEOUT, async |connection| load::live(connection).await).await?;
+        self.slow_load = began.elapsed();
+        Ok(rows)
     }
 
     async fn renew(&mut self) -> Result<(), JournalError> {
         let renew = sqlx::query("UPDATE lease SET renewed_at = now() WHERE epoch = $1").bind(self.epoch);
         let renewed = self.run(LEASE_TIME, async |connection| Ok(renew.execute(connection).await?)).await?;
-        if renewed.rows_affected() == 1 { Ok(()) } else { Err(JournalError::NotLeader) }
+        if renewed.rows_affected() == 0 {
+            return Err(JournalError::NotLeader);
+        }
+        self.slow_load = Duration::ZERO;
+        Ok(())
     }
 
     async fn load(&mut self, needs: &Needs) -> Result<Rows, JournalError> {

@@ -21,6 +21,7 @@ use sqlx::postgres::PgPoolOptions;
 use sqlx::{Connection, Executor, PgPool};
 
 pub use journal::PgJournal;
+pub use packs::Addition;
 pub use reads::{
     ApprovalFilter, BoardColumn, CallFilter, Dimension, EventFilter, Order, Page, Paging, RunCosts, Scope,
     SpendRow, StoredEvent, StoredMessage, StoredVersion, TaskFilter,

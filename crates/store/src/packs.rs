@@ -2,6 +2,9 @@
 
 use domain::archive::{Holding, Pack};
 use domain::ids::{PackId, TenantId};
+use sqlx::postgres::{PgArguments, PgRow};
+use sqlx::query::Query;
+use sqlx::{Decode, Postgres, Row, Type};
 
 use crate::{Error, Store, parse_rows};
 
@@ -12,21 +15,44 @@ const LIST: &str = "
     SELECT json_build_object('id', id, 'tip', tip, 'bytes', bytes, 'shallow', shallow)::text
     FROM packs WHERE (tenant_id, holding) = ($1, $2) AND position >= $3 ORDER BY position";
 
-/// Does nothing if another has taken the place or the tip first, or if a part is missing.
+/// Does nothing if another has taken the place or the tip first, if a part is missing, or if there is no room.
 const ADD: &str = "
     WITH last AS (
         SELECT position, total_bytes FROM packs WHERE (tenant_id, holding) = ($1, $2) ORDER BY position DESC LIMIT 1
     ), whole AS (
-        SELECT coalesce(sum(length(content)), 0) = $5 AS is_whole FROM pack_parts WHERE (tenant_id, holding, pack_id) = ($1, $2, $3)
+        SELECT coalesce(sum(length(content)) = $5, false) AS is_whole, coalesce((SELECT total_bytes FROM last), 0) + $7 AS total
+        FROM pack_parts WHERE (tenant_id, holding, pack_id) = ($1, $2, $3)
     ), added AS (
         INSERT INTO packs
-        SELECT $1, $2, coalesce(position + 1, 0), $3, $4, $5, coalesce(total_bytes, 0) + $5, $6
-        FROM whole LEFT JOIN last ON true WHERE is_whole
+        SELECT $1, $2, coalesce(position + 1, 0), $3, $4, $5, total, $6
+        FROM whole LEFT JOIN last ON true WHERE is_whole AND total <= $8
         ON CONFLICT DO NOTHING RETURNING id
     ), bound AS (
         UPDATE pack_parts SET loose_since = NULL WHERE (tenant_id, holding) = ($1, $2) AND pack_id = (SELECT id FROM added)
     )
-    SELECT is_whole FROM whole";
+    SELECT is_whole, total <= $8 FROM whole";
+
+const USAGE: &str = "
+    SELECT coalesce((SELECT total_bytes FROM packs WHERE (tenant_id, holding) = ($1, $2) ORDER BY position DESC LIMIT 1), 0),
+           (SELECT count(*) FROM pack_parts WHERE (tenant_id, holding) = ($1, $2) AND loose_since IS NOT NULL)";
+
+const FORGET_REMOVED_MIRRORS: &str = "
+    WITH removed AS (
+        SELECT tenant_id, holding FROM packs WHERE position = 0 AND holding LIKE 'mirror %' AND NOT EXISTS (
+            SELECT FROM definitions WHERE (definitions.tenant_id, kind, name) = (packs.tenant_id, 'repo', substr(holding, 8))
+        )
+    ), parts AS (
+        DELETE FROM pack_parts WHERE (tenant_id, holding) IN (TABLE removed)
+    )
+    DELETE FROM packs WHERE (tenant_id, holding) IN (TABLE removed)";
+
+pub enum Addition {
+    /// The position of the pack that has its tip.
+    At(u32),
+    /// Or another has its id.
+    NotWhole,
+    NoRoom,
+}
 
 /// One holding of one tenant.
 pub struct Packs<'a> {
@@ -40,6 +66,11 @@ impl Store {
         Packs { store: self, tenant, holding: holding.to_string() }
     }
 
+    pub async fn forget_removed_mirrors(&self) -> Result<(), Error> {
+        sqlx::query(FORGET_REMOVED_MIRRORS).execute(&self.pool).await?;
+        Ok(())
+    }
+
     pub async fn forget_loose_parts(&self) -> Result<(), Error> {
         sqlx::query("DELETE FROM pack_parts WHERE loose_since < now() - interval '1 day'")
             .execute(&self.pool)
@@ -49,10 +80,7 @@ impl Store {
 }
 
 impl Packs<'_> {
-    fn query(
-        &self,
-        sql: &'static str,
-    ) -> sqlx::query::Query<'_, sqlx::Postgres, sqlx::postgres::PgArguments> {
+    fn query(&self, sql: &'static str) -> Query<'_, Postgres, PgArguments> {
         sqlx::query(sql).bind(self.tenant.0).bind(&self.holding)
     }
 
@@ -62,14 +90,10 @@ impl Packs<'_> {
         )
     }
 
-    pub async fn total_bytes(&self) -> Result<u64, Error> {
-        let sql = "SELECT total_bytes FROM packs WHERE (tenant_id, holding) = ($1, $2) ORDER BY position DESC LIMIT 1";
-        Ok(self
-            .query(sql)
-            .try_map(first)
-            .fetch_optional(&self.store.pool)
-            .await?
-            .map_or(0, i64::cast_unsigned))
+    /// The bytes of the listed packs, and the number of parts that belong to none.
+    pub async fn usage(&self) -> Result<(u64, u64), Error> {
+        let (bytes, parts): (i64, i64) = self.query(USAGE).try_map(pair).fetch_one(&self.store.pool).await?;
+        Ok((bytes.cast_unsigned(), parts.cast_unsigned()))
     }
 
     pub async fn read(&self, pack: PackId, part: u32) -> Result<Option<Vec<u8>>, Error> {
@@ -90,8 +114,7 @@ impl Packs<'_> {
         Ok(())
     }
 
-    /// Returns the position of the pack that has its tip. `None` if it is not whole, or another has its id.
-    pub async fn add(&self, pack: &Pack) -> Result<Option<u32>, Error> {
+    pub async fn add(&self, pack: &Pack, max_bytes: u64) -> Result<Addition, Error> {
         let (pool, find) =
             (&self.store.pool, "SELECT position FROM packs WHERE (tenant_id, holding, tip) = ($1, $2, $3)");
         // A try is lost only to another machine's, which has then won.
@@ -99,16 +122,20 @@ impl Packs<'_> {
             let add = self
                 .query(ADD)
                 .bind(pack.id.0)
-                .bind(&pack.tip)
+                .bind(pack.tip.as_str())
                 .bind(pack.bytes.cast_signed())
-                .bind(&pack.shallow);
-            let is_whole: bool = add.try_map(first).fetch_one(pool).await?;
-            let position = self.query(find).bind(&pack.tip).try_map(first).fetch_optional(pool).await?;
-            if position.is_some() || !is_whole {
-                return Ok(position.map(i32::cast_unsigned));
+                .bind(Vec::from_iter(pack.shallow.iter().map(|end| end.as_str())))
+                .bind(pack.stored_bytes().min(max_bytes + 1).cast_signed())
+                .bind(max_bytes.cast_signed());
+            let (is_whole, fits): (bool, bool) = add.try_map(pair).fetch_one(pool).await?;
+            match self.query(find).bind(pack.tip.as_str()).try_map(first).fetch_optional(pool).await? {
+                Some(position) => return Ok(Addition::At(i32::cast_unsigned(position))),
+                None if !is_whole => break,
+                None if !fits => return Ok(Addition::NoRoom),
+                None => {}
             }
         }
-        Ok(None)
+        Ok(Addition::NotWhole)
     }
 
     pub async fn forget(&self) -> Result<(), Error> {
@@ -118,8 +145,10 @@ impl Packs<'_> {
     }
 }
 
-fn first<T: for<'a> sqlx::Decode<'a, sqlx::Postgres> + sqlx::Type<sqlx::Postgres>>(
-    row: sqlx::postgres::PgRow,
-) -> sqlx::Result<T> {
-    sqlx::Row::try_get(&row, 0)
+fn first<T: for<'a> Decode<'a, Postgres> + Type<Postgres>>(row: PgRow) -> sqlx::Result<T> {
+    row.try_get(0)
+}
+
+fn pair<T: for<'a> Decode<'a, Postgres> + Type<Postgres>>(row: PgRow) -> sqlx::Result<(T, T)> {
+    Ok((row.try_get(0)?, row.try_get(1)?))
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use domain::changes::Changes;
-use domain::tenant::DefinitionName;
+use domain::defined::DefinitionName;
 use engine::{Commit, Published};
 
 use crate::statement::Statement;

@@ -111,8 +111,11 @@ impl DataFolder {
 
     /// From its variable, or else its file.
     pub fn key(&self, key: KeyFile) -> Option<String> {
-        let (file, variable_name) = key.names();
-        variable_name.and_then(variable).or_else(|| self.read(file))
+        key.names().1.and_then(variable).or_else(|| self.key_in_file(key))
+    }
+
+    pub fn key_in_file(&self, key: KeyFile) -> Option<String> {
+        self.read(key.names().0)
     }
 
     pub fn key_or_new(&self, key: KeyFile) -> Result<String> {

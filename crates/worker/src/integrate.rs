@@ -10,13 +10,13 @@ pub async fn run(link: &mut Link<'_>, workspaces: &Workspaces) -> Result<(), Hal
     let (task, (parent, run)) = (&link.job.task, link.run()?);
     let ((start, tree), (base, _)) = (files_of(task)?, files_of(parent)?);
     let work = workspaces.open(task.tenant_id, &task.workspace);
-    let (mirror, so_far) = (work.mirror()?, run.work.integrated.as_deref().unwrap_or(base));
+    let (mirror, so_far) = (work.mirror()?, run.work.integrated.as_ref().unwrap_or(base));
     let details = CommitDetails { message: "Integrate", time: task.created_at };
 
     work.send_to_mirror(tree).await?;
-    let part = mirror.commit(tree, &[start], details).await?;
+    let part = mirror.commit(tree, [start], details).await?;
     let Merged { tree, mut conflicts } = mirror.merge(so_far, &part).await?;
-    let commit = mirror.commit(&tree, &[so_far, &part], details).await?;
+    let commit = mirror.commit(&tree, [so_far, &part], details).await?;
     if conflicts.is_empty() {
         conflicts = mirror.unresolved(base, &commit).await?;
     }

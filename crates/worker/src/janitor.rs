@@ -12,7 +12,6 @@ use tokio_util::task::AbortOnDropHandle;
 use workspace::Workspaces;
 
 pub const SWEEP_EVERY: Duration = Duration::from_secs(3600);
-const IDLE: Duration = Duration::from_secs(30 * 24 * 3600);
 
 /// To a run's worktrees. Its stages go in together, and the janitor alone.
 pub type Door = Arc<RwLock<()>>;
@@ -66,9 +65,10 @@ impl Janitor {
                 run.await;
             }
             for tenant in workspaces.tenants() {
-                let swept = match patiently(|| host.has_tenant(tenant)).await {
-                    Ok(false) => workspaces.remove_tenant(tenant).await.map_err(Into::into),
-                    _ => workspaces.remove_idle(tenant, IDLE).await,
+                let swept = match patiently(|| host.idle_limit(tenant)).await {
+                    Ok(Some(limit)) => workspaces.remove_idle(tenant, limit).await,
+                    Ok(None) => workspaces.remove_tenant(tenant).await.map_err(Into::into),
+                    Err(error) => Err(error.into()),
                 };
                 if let Err(error) = swept {
                     tracing::warn!(%error, "cannot remove a folder that is no longer used");

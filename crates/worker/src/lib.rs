@@ -21,7 +21,9 @@ use std::sync::Arc;
 
 use agent::{Equipment, Halt, Link};
 use domain::failure::{Failure, FailureCode};
-use domain::host::{Attempt, Exit, Host, Intent, Job, Order};
+use domain::host::{Attempt, Host, Job, Order};
+use domain::names::ObjectId;
+use domain::report::{Exit, Intent};
 use domain::task::{Task, TaskKind};
 use tokio::sync::mpsc;
 use tokio::task::{Id, JoinSet};
@@ -143,13 +145,18 @@ fn internal(problem: &str) -> Halt {
 }
 
 /// The base and the snapshot of a workspace that has been checked out.
-fn files_of(task: &Task) -> Result<(&str, &str), Halt> {
+fn files_of(task: &Task) -> Result<(&ObjectId, &ObjectId), Halt> {
     let files = &task.workspace.files;
-    files.base.as_deref().zip(files.snapshot.as_deref()).ok_or_else(|| internal("the run has no checkout"))
+    files.base.as_ref().zip(files.snapshot.as_ref()).ok_or_else(|| internal("the run has no checkout"))
 }
 
 /// What an approval shows of a diff.
-async fn shown_diff(link: &Link<'_>, mirror: &Mirror, base: &str, commit: &str) -> Result<String, Halt> {
+async fn shown_diff(
+    link: &Link<'_>,
+    mirror: &Mirror,
+    base: &ObjectId,
+    commit: &ObjectId,
+) -> Result<String, Halt> {
     const MAX_BYTES: u64 = 64 << 10;
 
     let (diff, is_whole) = mirror.diff(base, commit, MAX_BYTES).await?;

@@ -2,9 +2,10 @@
 
 use agent::{Halt, Link, templates};
 use domain::failure::{Failure, FailureCode};
-use domain::host::{Dossier, Intent, Outcome};
+use domain::host::Dossier;
 use domain::input::{abridge, check_storable, excerpt};
 use domain::limits::MAX_NODE_OUTPUT_BYTES;
+use domain::report::{Intent, Outcome};
 use domain::workflow::{MergeNode, MergeStrategy, NodeJob, NodeKind};
 use script::expression;
 use serde_json::{Map, Value};

@@ -2,7 +2,7 @@
 
 use agent::{Equipment, Halt, Link};
 use domain::failure::{Failure, FailureCode};
-use domain::host::{Intent, Publication, Verdict};
+use domain::report::{Intent, Publication, Verdict};
 use forge::{Proof, Proposal};
 
 use crate::internal;
@@ -10,11 +10,11 @@ use crate::internal;
 /// Neither write is cut off by a cancel: one that has begun may land, and then that must be known.
 pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt> {
     let ((task, run), repo) = (link.run()?, link.repo()?);
-    let commit = run.verified_commit().ok_or_else(|| internal("the run has no verified commit"))?;
+    let commit = run.verified_id().ok_or_else(|| internal("the run has no verified commit"))?;
     check_destination(link)?;
     let (mirror, expected) =
         (equipment.workspaces.mirror(task.tenant_id, &run.repo), run.work.pushed.as_deref());
-    if expected != Some(commit) {
+    if expected != Some(commit.as_str()) {
         mirror.gather().await?;
         let origin = link.origin(&equipment.workspaces).await?;
         ask_leave(link).await?;
@@ -24,7 +24,7 @@ pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt>
                 Some(_) if run.pull.is_some() => {
                     return link.finish("Not pushed: someone has added to the branch.".to_owned(), ()).await;
                 }
-                Some(ours) if run.work.perhaps_pushed.contains(&ours) => {
+                Some(ours) if run.work.perhaps_pushed.contains(ours.as_str()) => {
                     mirror.push(&origin, commit, &run.branch, Some(&ours)).await?;
                 }
                 _ => return Err(refusal.into()),

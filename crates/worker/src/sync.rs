@@ -2,7 +2,7 @@
 
 use agent::{Equipment, Halt, Link};
 use domain::pull::{Ci, Synced};
-use domain::task::Files;
+use domain::workspace::Files;
 use workspace::CommitDetails;
 
 use crate::{files_of, internal};
@@ -20,10 +20,8 @@ pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt>
     // Both sides are set on the old head, so that what a forced push dropped stays dropped.
     work.send_to_mirror(ours).await?;
     let theirs = mirror.tree_of(&head).await?;
-    let sides = (
-        mirror.commit(ours, &[old_head], details).await?,
-        mirror.commit(&theirs, &[old_head], details).await?,
-    );
+    let sides =
+        (mirror.commit(ours, [old_head], details).await?, mirror.commit(&theirs, [old_head], details).await?);
     let mut joined = mirror.merge(&sides.0, &sides.1).await?;
     let mut parents = [std::slice::from_ref(&head), merged_in].concat();
 

@@ -1,7 +1,7 @@
 //! Writes a run's status to its ticket. The comment is looked up before it is made, so a repeat only edits it.
 
 use agent::{Halt, Link};
-use domain::host::{Intent, Verdict};
+use domain::report::{Intent, Verdict};
 use forge::Forges;
 
 use crate::internal;

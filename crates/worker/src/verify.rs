@@ -4,8 +4,9 @@
 use agent::checks::{self, Author, all_passed};
 use agent::{Halt, Link};
 use domain::ids::WorkspaceId;
+use domain::names::ObjectId;
 use domain::proof::{Check, Verification};
-use domain::task::Files;
+use domain::workspace::Files;
 use workspace::{CommitDetails, Workspaces};
 
 use crate::{files_of, shown_diff};
@@ -16,17 +17,15 @@ pub async fn run(link: &mut Link<'_>, workspaces: &Workspaces) -> Result<(), Hal
     let (work, (base, tree)) = (workspaces.open(task.tenant_id, &task.workspace), files_of(task)?);
     let mirror = work.mirror()?;
     mirror.gather().await?;
-    if tree == mirror.tree_of(base).await? {
-        return link
-            .finish(String::new(), Verification { base: base.to_owned(), ..Verification::default() })
-            .await;
+    if *tree == mirror.tree_of(base).await? {
+        return link.finish(String::new(), Verification::of_no_change(base.clone())).await;
     }
 
     work.send_to_mirror(tree).await?;
-    let parents = if run.work.parents.is_empty() { &[base.to_owned()][..] } else { &run.work.parents };
+    let parents = if run.work.parents.is_empty() { std::slice::from_ref(base) } else { &run.work.parents };
     let commit = match parents {
         // All that there is to check is on the branch already.
-        [head] if tree == mirror.tree_of(head).await? => head.clone(),
+        [head] if *tree == mirror.tree_of(head).await? => head.clone(),
         _ => {
             let message = link.redact(&forge::commit_message(&link.ticket().await?)).await?;
             mirror.commit(tree, parents, CommitDetails { message: &message, time: task.created_at }).await?
@@ -49,14 +48,14 @@ pub async fn run(link: &mut Link<'_>, workspaces: &Workspaces) -> Result<(), Hal
 async fn add_base_results(
     link: &mut Link<'_>,
     workspaces: &Workspaces,
-    base: &str,
+    base: &ObjectId,
     checks: &mut [Check],
 ) -> Result<(), Halt> {
     let are_the_same =
         |others: &[Check]| others.iter().map(|it| &it.command).eq(checks.iter().map(|it| &it.command));
     let earlier = link.run()?.1.work.verification.as_ref();
     let results: Vec<Option<bool>> =
-        match earlier.filter(|it| it.passed && it.base == base && are_the_same(&it.checks)) {
+        match earlier.filter(|it| it.passed && it.base == *base && are_the_same(&it.checks)) {
             Some(earlier) => earlier.checks.iter().map(|check| check.passed_on_base).collect(),
             None => check_out(link, workspaces, base, Author::Origin)
                 .await?
@@ -71,11 +70,11 @@ async fn add_base_results(
 async fn check_out(
     link: &mut Link<'_>,
     workspaces: &Workspaces,
-    commit: &str,
+    commit: &ObjectId,
     author: Author,
 ) -> Result<Vec<Check>, Halt> {
     let (task, (parent, run)) = (&link.job.task, link.run()?);
-    let place = domain::task::Workspace {
+    let place = domain::workspace::Workspace {
         id: WorkspaceId(task.id.0),
         files: Files::default(),
         ..task.workspace.clone()

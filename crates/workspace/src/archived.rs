@@ -1,14 +1,16 @@
 //! Keeping a git folder and its list of packs in the archive in step.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
 use domain::archive::{Archive, Content, Holding, PART_BYTES, Pack, Request, Response};
 use domain::host::HostError;
 use domain::ids::PackId;
+use domain::names::ObjectId;
+use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 
 use crate::Error;
@@ -30,7 +32,7 @@ pub struct Exchange<'a> {
     archive: &'a dyn Archive,
     holding: Holding,
     folder: &'a Path,
-    tips: Vec<String>,
+    tips: Vec<ObjectId>,
     _turn: OwnedMutexGuard<()>,
 }
 
@@ -42,7 +44,7 @@ impl Access {
     pub async fn open<'a>(&'a self, holding: Holding, folder: &'a Path) -> Result<Exchange<'a>, Error> {
         let archive = self.archive.as_deref().ok_or_else(|| io::Error::other("there is no archive"))?;
         let turn = {
-            let mut turns = self.turns.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut turns = self.turns.lock();
             turns.retain(|_, turn| turn.strong_count() > 0);
             let known = turns.entry(folder.to_owned()).or_default();
             let turn = known.upgrade().unwrap_or_default();
@@ -55,7 +57,7 @@ impl Access {
             .await
             .unwrap_or_default()
             .lines()
-            .map(str::to_owned)
+            .map_while(|line| line.parse().ok())
             .collect();
         Ok(Exchange { archive, holding, folder, tips, _turn })
     }
@@ -72,7 +74,7 @@ fn unexpected() -> Error {
 
 impl Exchange<'_> {
     /// Newest last. All that these need is both here and in the archive.
-    pub fn tips(&self) -> &[String] {
+    pub fn tips(&self) -> &[ObjectId] {
         &self.tips
     }
 
@@ -89,7 +91,7 @@ impl Exchange<'_> {
                 Some(last) if packs.first().is_some_and(|pack| pack.tip == *last) => {
                     return Ok(packs.split_off(1));
                 }
-                // The database has been restored from a backup.
+                // The database has been restored from a backup, or the repository removed.
                 Some(_) => self.tips.clear(),
             }
         }
@@ -115,12 +117,18 @@ impl Exchange<'_> {
     }
 
     /// Call it once the next missing pack's objects are in the folder.
-    pub async fn note(&mut self, tip: String) -> Result<(), Error> {
+    pub async fn note(&mut self, tip: ObjectId) -> Result<(), Error> {
         self.tips.push(tip);
-        Ok(tokio::fs::write(self.folder.join(TIPS), self.tips.join("\n")).await?)
+        let lines: String = self.tips.iter().flat_map(|tip| [tip.as_str(), "\n"]).collect();
+        Ok(tokio::fs::write(self.folder.join(TIPS), lines).await?)
     }
 
-    pub async fn upload(&mut self, mut file: File, tip: &str, shallow: String) -> Result<(), Error> {
+    pub async fn upload(
+        &mut self,
+        mut file: File,
+        tip: &ObjectId,
+        shallow: BTreeSet<ObjectId>,
+    ) -> Result<(), Error> {
         let pack = Pack {
             id: PackId(uuid::Uuid::now_v7()),
             tip: tip.to_owned(),

@@ -1,9 +1,11 @@
 //! What a mirror can say of commits, and merging them. No worktree is involved.
 
+use domain::names::ObjectId;
 use domain::proof::{Change, ChangedFile, Diffstat};
 
-use crate::mirror::{Entry, output, output_unless};
-use crate::{Error, Mirror, require_git};
+use crate::git::{object_id, output, output_unless, require_git};
+use crate::mirror::Entry;
+use crate::{Error, Mirror};
 
 /// About a thousand paths. They stay in the engine's memory while their run lives.
 const MAX_LIST_BYTES: u64 = 48 << 10;
@@ -14,12 +16,12 @@ const ASSERTION: &str = r"^[[:space:]]*(#\[(tokio::)?test|assert|self\.assert|ex
 
 /// With conflict markers where the two sides could not be joined.
 pub struct Merged {
-    pub tree: String,
+    pub tree: ObjectId,
     pub conflicts: Vec<String>,
 }
 
 impl Mirror {
-    pub async fn merge(&self, ours: &str, theirs: &str) -> Result<Merged, Error> {
+    pub async fn merge(&self, ours: &ObjectId, theirs: &ObjectId) -> Result<Merged, Error> {
         require_git("merging").await?;
         let mut merge = self.git(&[]);
         merge.args(["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs]);
@@ -28,19 +30,19 @@ impl Mirror {
         let mut fields = fields(&said).into_iter();
         let tree =
             fields.next().ok_or_else(|| Error::Repository(format!("cannot merge {ours} and {theirs}")))?;
-        Ok(Merged { tree, conflicts: fields.collect() })
+        Ok(Merged { tree: object_id(&tree)?, conflicts: fields.collect() })
     }
 
-    pub async fn merge_base(&self, one: &str, other: &str) -> Result<String, Error> {
-        self.line(&["merge-base", one, other]).await
+    pub async fn merge_base(&self, one: &ObjectId, other: &ObjectId) -> Result<ObjectId, Error> {
+        self.id(&["merge-base", one, other]).await
     }
 
     /// The files in which `commit` has conflict markers that `base` lacks.
-    pub async fn unresolved(&self, base: &str, commit: &str) -> Result<Vec<String>, Error> {
+    pub async fn unresolved(&self, base: &ObjectId, commit: &ObjectId) -> Result<Vec<String>, Error> {
         Ok(fields(&self.compare(&["-z", "--name-only", "-G", CONFLICT_MARKER], base, commit).await?))
     }
 
-    pub async fn diffstat(&self, base: &str, commit: &str) -> Result<Diffstat, Error> {
+    pub async fn diffstat(&self, base: &ObjectId, commit: &ObjectId) -> Result<Diffstat, Error> {
         let listed = self.compare(&["-z", "--name-status"], base, commit).await?;
         let asserting = fields(&self.compare(&["-z", "--name-only", "-G", ASSERTION], base, commit).await?);
         let counted = self.compare(&["-z", "--numstat"], base, commit).await?;
@@ -58,14 +60,14 @@ impl Mirror {
         })
     }
 
-    async fn compare(&self, flags: &[&str], base: &str, commit: &str) -> Result<Vec<u8>, Error> {
+    async fn compare(&self, flags: &[&str], base: &ObjectId, commit: &ObjectId) -> Result<Vec<u8>, Error> {
         let mut diff = self.git(&[]);
-        diff.args(["diff-tree", "-r", "--no-renames"]).args(flags).args([base, commit]);
+        diff.args(["diff-tree", "-r", "--no-renames"]).args(flags).args([base.as_str(), commit]);
         output(diff, MAX_LIST_BYTES).await
     }
 
     /// The names of the folders in `folder`.
-    pub async fn folders(&self, commit: &str, folder: &str) -> Result<Vec<String>, Error> {
+    pub async fn folders(&self, commit: &ObjectId, folder: &str) -> Result<Vec<String>, Error> {
         let (mut list, inside) = (self.git(&[]), format!("{folder}/"));
         list.args(["ls-tree", "-d", "-z", "--name-only", commit, "--", &inside]);
         let paths = fields(&output(list, 32 * MAX_LIST_BYTES).await?);
@@ -73,7 +75,7 @@ impl Mirror {
     }
 
     /// The start of a regular file.
-    pub async fn text(&self, commit: &str, path: &str, max_bytes: u64) -> Result<Option<String>, Error> {
+    pub async fn text(&self, commit: &ObjectId, path: &str, max_bytes: u64) -> Result<Option<String>, Error> {
         Ok(match self.entry(commit, path, max_bytes).await? {
             Some(Entry::File(text)) => Some(text),
             _ => None,

@@ -1,6 +1,8 @@
 //! A repository's instructions to agents. They are read from the base commit's objects, so an
 //! agent cannot write its own.
 
+use domain::names::ObjectId;
+
 use std::collections::{BTreeSet, VecDeque};
 
 use crate::mirror::Entry;
@@ -21,7 +23,7 @@ pub struct Instruction {
 
 impl Mirror {
     /// AGENTS.md, CLAUDE.md and the files that they import with `@path`, each once.
-    pub async fn instructions(&self, commit: &str) -> Result<Vec<Instruction>, Error> {
+    pub async fn instructions(&self, commit: &ObjectId) -> Result<Vec<Instruction>, Error> {
         let mut wanted: VecDeque<(String, usize)> = FILES.map(|path| (path.to_owned(), 0)).into();
         let (mut paths, mut contents) = (BTreeSet::new(), BTreeSet::new());
         let (mut found, mut room) = (Vec::new(), MAX_BYTES);

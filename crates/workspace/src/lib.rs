@@ -2,20 +2,22 @@
 //!
 //! An agent can rewrite anything in its folder. So git's metadata lies elsewhere, every git command
 //! that reads a workspace runs in the sandbox, and only a mirror, which no agent can write, talks to
-//! an origin. All of it is a cache: what a report names is first put in the archive. This crate knows nothing of models, tools or the engine.
+//! an origin. All of it is a cache: what a report names is first put in the archive.
+//! This crate knows nothing of models, tools or the engine.
 
 mod archived;
 mod dependencies;
 mod files;
+mod git;
 mod history;
 mod instructions;
-mod loans;
 mod mirror;
+mod mirror_packs;
 mod origin;
 mod returns;
 mod snapshots;
+mod tidying;
 mod transfers;
-mod upkeep;
 mod worktree;
 
 use std::io;
@@ -30,10 +32,10 @@ use domain::names::RepoName;
 use sandbox::Sandbox;
 use tokio::sync::{RwLock, Semaphore, SemaphorePermit};
 
+pub use git::{OLDEST_GIT, git_version};
 pub use history::Merged;
 pub use instructions::Instruction;
-use mirror::require_git;
-pub use mirror::{CommitDetails, Mirror, OLDEST_GIT, git_version};
+pub use mirror::{CommitDetails, Mirror};
 pub use origin::{Location, Origin};
 pub use snapshots::MAX_DOWNLOAD_BYTES;
 pub use worktree::{CHECK_TIME, Workspace, shell_in};
@@ -103,7 +105,7 @@ impl Workspaces {
     }
 
     /// Touches no disk: a workspace is made on first use.
-    pub fn open(&self, tenant: TenantId, recorded: &domain::task::Workspace) -> Workspace<'_> {
+    pub fn open(&self, tenant: TenantId, recorded: &domain::workspace::Workspace) -> Workspace<'_> {
         Workspace::new(self, tenant, recorded)
     }
 
@@ -130,31 +132,4 @@ async fn remove_folder(folder: &Path) -> io::Result<()> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         outcome => outcome,
     }
-}
-
-/// Git's settings, for its environment. Unlike `-c`, that keeps a token out of `ps`.
-fn git_environment(settings: &[(&str, &str)]) -> Vec<(String, String)> {
-    // What is named in a commit to the database must be on disk first.
-    const ALWAYS: [(&str, &str); 5] = [
-        ("core.fsync", "committed"),
-        ("core.hooksPath", "/dev/null"),
-        ("core.fsmonitor", "false"),
-        ("core.quotePath", "false"),
-        ("gc.auto", "0"),
-    ];
-    let numbered = ALWAYS.iter().chain(settings).enumerate().flat_map(|(n, (key, value))| {
-        [
-            (format!("GIT_CONFIG_KEY_{n}"), (*key).to_owned()),
-            (format!("GIT_CONFIG_VALUE_{n}"), (*value).to_owned()),
-        ]
-    });
-    let count = (ALWAYS.len() + settings.len()).to_string();
-    let fixed = [
-        ("GIT_CONFIG_COUNT", count.as_str()),
-        ("GIT_CONFIG_NOSYSTEM", "1"),
-        ("GIT_CONFIG_GLOBAL", "/dev/null"),
-        ("GIT_TERMINAL_PROMPT", "0"),
-        ("GIT_NO_REPLACE_OBJECTS", "1"),
-    ];
-    numbered.chain(fixed.map(|(name, value)| (name.to_owned(), value.to_owned()))).collect()
 }

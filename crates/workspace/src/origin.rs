@@ -8,7 +8,8 @@ use domain::tenant::Terms;
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
-use crate::{Error, Workspaces, require_git};
+use crate::git::require_git;
+use crate::{Error, Workspaces};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Location {

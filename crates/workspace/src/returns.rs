@@ -1,7 +1,9 @@
 //! Taking in what was changed in a copy of a workspace.
 
-use crate::mirror::require_git;
-use crate::snapshots::{EMPTY_TREE, Mode};
+use domain::names::ObjectId;
+
+use crate::git::{object_id, require_git};
+use crate::snapshots::Mode;
 use crate::{Error, Workspace};
 
 /// Merges the trees `$2` and `$3`, which both come from `$1`. It exits with 1 when there are conflicts.
@@ -13,17 +15,22 @@ const MAX_SAID_BYTES: usize = 16 << 10;
 
 impl Workspace<'_> {
     /// `start` is the snapshot that the copy began with. Returns the files that now hold conflict markers.
-    pub async fn take_in(&mut self, copy: &Workspace<'_>, start: Option<&str>) -> Result<Vec<String>, Error> {
+    pub async fn take_in(
+        &mut self,
+        copy: &Workspace<'_>,
+        start: Option<&ObjectId>,
+    ) -> Result<Vec<String>, Error> {
         let Some(theirs) = &copy.files.snapshot else { return Ok(Vec::new()) };
         require_git("merging").await?;
         self.snapshot().await?;
         copy.gather().await?;
         self.take_objects_of(copy, theirs).await?;
+        let empty = ObjectId::empty_tree();
         let trees =
-            [start, self.files.snapshot.as_deref(), Some(theirs)].map(|tree| tree.unwrap_or(EMPTY_TREE));
+            [start, self.files.snapshot.as_ref(), Some(theirs)].map(|tree| tree.unwrap_or(&empty).as_str());
         let said = self.git(Mode::Write, MERGE, &trees, MAX_SAID_BYTES).await?.text();
         let mut lines = said.lines();
-        self.check_out(lines.next().unwrap_or_default()).await?;
+        self.check_out(&object_id(lines.next().unwrap_or_default())?).await?;
         self.snapshot().await?;
         Ok(lines.map(str::to_owned).collect())
     }

@@ -8,19 +8,20 @@ use std::time::Duration;
 
 use domain::host::HostError;
 use domain::input::excerpt;
+use domain::names::ObjectId;
 use domain::paths::{OutOfBounds, PathPolicy};
 use domain::proof::ChangedFile;
 use sandbox::{Access, Bounds, Captured, Finished, Spec};
 use tokio_util::sync::CancellationToken;
 
+use crate::git::{git_environment, object_id};
 use crate::history::changed_files;
 use crate::worktree::CLAIM;
-use crate::{Error, Workspace, git_environment};
+use crate::{Error, Workspace};
 
 /// The most of a file, a diff or a list of files that is read from a snapshot.
 pub const MAX_DOWNLOAD_BYTES: usize = 32 << 20;
 const GIT_TIME: Duration = Duration::from_secs(600);
-pub(crate) const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 
 /// Makes the git folder, at the commit `$1` on the branch `$2` if they are given.
 ///
@@ -79,8 +80,8 @@ impl Workspace<'_> {
         let script = format!(
             "{STAGE_ALL}\n tree=$(git write-tree)\n git update-ref \"refs/snapshots/$tree\" \"$tree\"\n echo \"$tree\""
         );
-        let tree = self.git(Mode::Write, &script, &[], 1024).await?.text().trim().to_owned();
-        let before = self.files.snapshot.replace(tree.clone()).unwrap_or_else(|| EMPTY_TREE.to_owned());
+        let tree = object_id(&self.git(Mode::Write, &script, &[], 1024).await?.text())?;
+        let before = self.files.snapshot.replace(tree.clone()).unwrap_or_else(ObjectId::empty_tree);
         if tree == before {
             return Ok(None);
         }
@@ -98,7 +99,7 @@ impl Workspace<'_> {
 
     async fn breach_since(
         &self,
-        tree: &str,
+        tree: &ObjectId,
         policy: Option<&PathPolicy>,
     ) -> Result<Option<OutOfBounds>, Error> {
         let Some(policy) = policy else { return Ok(None) };
@@ -111,18 +112,18 @@ impl Workspace<'_> {
     /// All that the workspace has changed, as a patch. Its middle is left out beyond `max_bytes`.
     pub async fn diff(&self, without: &[ChangedFile], max_bytes: usize) -> Result<Captured, Error> {
         let excluded = without.iter().map(|file| format!(":(exclude,literal){}", file.path));
-        self.compare("--find-renames --patch", self.base(), excluded.collect(), max_bytes).await
+        self.compare("--find-renames --patch", &self.base(), excluded.collect(), max_bytes).await
     }
 
     pub async fn changed_files(&self) -> Result<Vec<ChangedFile>, Error> {
-        self.changes_since(self.base()).await
+        self.changes_since(&self.base()).await
     }
 
-    fn base(&self) -> &str {
-        self.files.base.as_deref().unwrap_or(EMPTY_TREE)
+    fn base(&self) -> ObjectId {
+        self.files.base.clone().unwrap_or_else(ObjectId::empty_tree)
     }
 
-    async fn changes_since(&self, tree: &str) -> Result<Vec<ChangedFile>, Error> {
+    async fn changes_since(&self, tree: &ObjectId) -> Result<Vec<ChangedFile>, Error> {
         let listed = whole(self.compare("-z --name-status", tree, Vec::new(), MAX_DOWNLOAD_BYTES).await?)?;
         Ok(changed_files(&listed))
     }
@@ -150,7 +151,7 @@ impl Workspace<'_> {
         Ok(String::from_utf8_lossy(&listed).split_terminator('\0').map(str::to_owned).collect())
     }
 
-    pub(crate) async fn check_out(&self, snapshot: &str) -> Result<(), Error> {
+    pub(crate) async fn check_out(&self, snapshot: &ObjectId) -> Result<(), Error> {
         self.ensure_git_folder().await?;
         // Staging first makes git remove the files that the snapshot lacks, and no empty or ignored folder.
         let script = format!("{STAGE_ALL}\n git read-tree --reset -u \"$1\"");

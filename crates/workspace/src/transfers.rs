@@ -1,9 +1,11 @@
 //! Moving a snapshot's objects: to and from the archive, into the mirror, and between workspaces.
 
+use std::collections::BTreeSet;
 use std::io::pipe;
 use std::process::Stdio;
 
 use domain::archive::Holding;
+use domain::names::ObjectId;
 
 use crate::archived::{Exchange, taking_in};
 use crate::snapshots::Mode;
@@ -48,25 +50,25 @@ impl Workspace<'_> {
         Ok(exchange)
     }
 
-    pub(crate) async fn keep(&self, tree: &str) -> Result<(), Error> {
+    pub(crate) async fn keep(&self, tree: &ObjectId) -> Result<(), Error> {
         let mut exchange = self.catch_up().await?;
         if exchange.tips().iter().any(|tip| tip == tree) {
             return Ok(());
         }
         let pack = exchange.spool()?;
         self.pack(tree, exchange.tips().last(), pack.try_clone()?.into()).await?;
-        exchange.upload(pack, tree, String::new()).await
+        exchange.upload(pack, tree, BTreeSet::new()).await
     }
 
     /// Leaves out what the base and `known` have.
-    async fn pack(&self, tree: &str, known: Option<&String>, to: Stdio) -> Result<(), Error> {
+    async fn pack(&self, tree: &ObjectId, known: Option<&ObjectId>, to: Stdio) -> Result<(), Error> {
         let trees: Vec<&str> =
-            [tree].into_iter().chain(self.files.base.iter().chain(known).map(String::as_str)).collect();
+            [tree].into_iter().chain(&self.files.base).chain(known).map(ObjectId::as_str).collect();
         self.git_between(Stdio::null(), to, Mode::Read, PACK, &trees).await
     }
 
     /// Copies the snapshot into the mirror as a pack, so that the mirror never opens our git folder.
-    pub async fn send_to_mirror(&self, tree: &str) -> Result<(), Error> {
+    pub async fn send_to_mirror(&self, tree: &ObjectId) -> Result<(), Error> {
         self.gather().await?;
         let (pack, writer) = pipe()?;
         let (packed, unpacked) =
@@ -75,7 +77,7 @@ impl Workspace<'_> {
     }
 
     /// Copies the objects of the other's snapshot. Call [`Self::gather`] on that first.
-    pub(crate) async fn take_objects_of(&self, other: &Workspace<'_>, tree: &str) -> Result<(), Error> {
+    pub(crate) async fn take_objects_of(&self, other: &Workspace<'_>, tree: &ObjectId) -> Result<(), Error> {
         let (pack, writer) = pipe()?;
         let unpacking =
             self.git_between(pack.into(), Stdio::null(), Mode::Metadata, "git unpack-objects -q", &[]);

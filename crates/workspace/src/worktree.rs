@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use domain::host::Attempt;
 use domain::ids::{TenantId, WorkspaceId};
-use domain::names::GitRef;
-use domain::task::Files;
+use domain::names::{GitRef, ObjectId};
+use domain::workspace::Files;
 use sandbox::{Access, Bounds, Finished, Sandbox, Spec};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -47,7 +47,11 @@ pub struct Workspace<'a> {
 }
 
 impl<'a> Workspace<'a> {
-    pub(crate) fn new(all: &'a Workspaces, tenant: TenantId, recorded: &domain::task::Workspace) -> Self {
+    pub(crate) fn new(
+        all: &'a Workspaces,
+        tenant: TenantId,
+        recorded: &domain::workspace::Workspace,
+    ) -> Self {
         let (id, root) = (recorded.id, all.folder_of(tenant));
         Self {
             all,
@@ -105,7 +109,7 @@ impl<'a> Workspace<'a> {
     }
 
     /// Starts the workspace, empty until [`Self::restore`], at a commit of its mirror.
-    pub async fn start_from(&mut self, base: String, branch: &str) -> Result<(), Error> {
+    pub async fn start_from(&mut self, base: ObjectId, branch: &str) -> Result<(), Error> {
         self.mirror()?.gather().await?;
         self.remove().await?;
         self.create_git_folder(Some((&base, branch))).await?;

@@ -24,13 +24,21 @@ impl Yard {
         for _ in 0..N {
             let mut server = Yard::prepare().await;
             server.config = self.config.and(sections.clone());
-            server.env.push(("DATABASE_URL", self.database_url().replace("/postgres?", "/shared?")));
+            server.env.push(("DATABASE_URL", self.shared_url()));
             server.env.push(("TASKYARD_MASTER_KEY", "a-master-key-that-all-the-servers-have".into()));
             server.env.push(("TASKYARD_WORKER_KEY", WORKER_KEY.into()));
             server.boot().await;
             servers.push(server);
         }
         servers.try_into().ok().unwrap()
+    }
+
+    fn shared_url(&self) -> String {
+        self.database_url().replace("/postgres?", "/shared?")
+    }
+
+    pub fn sql_of_servers(&self, sql: &str) {
+        self.sql_at(&self.shared_url(), sql);
     }
 
     /// With no key but the workers' own.

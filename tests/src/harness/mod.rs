@@ -2,6 +2,7 @@
 
 mod api;
 mod cluster;
+mod dialler;
 mod forge;
 mod git_http;
 mod hook;
@@ -20,6 +21,7 @@ mod yard;
 use std::time::Duration;
 
 pub use api::{Answer, Api};
+pub use dialler::Dialler;
 pub use forge::{BOT, Comment, FORGE_TOKEN, Forge, on_forge};
 pub use git_http::serve_git;
 pub use hook::Hook;

@@ -252,11 +252,13 @@ impl Yard {
 
     /// Runs SQL on the private cluster, for what no route shows or does.
     pub fn sql(&self, sql: &str) -> String {
+        self.sql_at(&self.database_url(), sql)
+    }
+
+    pub(super) fn sql_at(&self, url: &str, sql: &str) -> String {
         let programs = store::cluster::Programs::for_cluster(&self.data.join("postgres")).unwrap();
-        let said = Command::new(programs.folder.join("psql"))
-            .args(["-XAt", "-c", sql, &self.database_url()])
-            .output()
-            .unwrap();
+        let said =
+            Command::new(programs.folder.join("psql")).args(["-XAt", "-c", sql, url]).output().unwrap();
         assert!(said.status.success(), "{}", String::from_utf8_lossy(&said.stderr));
         String::from_utf8(said.stdout).unwrap().trim().to_owned()
     }

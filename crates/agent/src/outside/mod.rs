@@ -12,8 +12,8 @@ use std::time::Duration;
 
 use domain::executor::{Executor, Request};
 use domain::failure::{Failure, FailureCode};
-use domain::host::{Intent, Ruling, Verdict};
 use domain::limits::MAX_CORRECTIONS;
+use domain::report::{Intent, Ruling, Verdict};
 use domain::transcript::{Message, Source};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;

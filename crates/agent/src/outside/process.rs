@@ -67,7 +67,7 @@ async fn read_result(mut to_it: Sender, from_it: PipeReader, brief: &str) -> io:
 fn last_words(Finished { ending, output }: &Finished) -> String {
     let remedy = match ending {
         Ending::Exited(126 | 127) => {
-            "\nIts program must be on the server's PATH, or beneath the executor's `read_only_paths`."
+            "\nIts program must be on the PATH of the machine that does the work, or beneath the executor's `read_only_paths`."
         }
         _ => "",
     };

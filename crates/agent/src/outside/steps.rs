@@ -2,10 +2,10 @@
 
 use domain::executor::Request;
 use domain::failure::{Failure, FailureCode};
-use domain::host::{Intent, Ruling, Verdict};
 use domain::input::abridge;
 use domain::limits::MAX_TOOL_OUTPUT_BYTES;
 use domain::provider::Protocol;
+use domain::report::{Intent, Ruling, Verdict};
 use domain::transcript::{CallName, Message, Part, Reply, Stop, ToolCall, ToolOutcome, ToolResult};
 use llm::{Model, Relayed};
 use serde_json::Value;

@@ -1,7 +1,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use domain::host::{HostError, HttpGrant};
+use domain::credentials::HttpGrant;
+use domain::host::HostError;
 use domain::transcript::ToolOutcome;
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{RequestBuilder, Response};
@@ -108,7 +109,7 @@ impl HttpRequest {
             }
             let response = request.send().await.map_err(failed)?;
             // A write to another address is another action than the one that was ruled on.
-            match redirect(&response).filter(|_| method.is_safe()) {
+            match egress::redirect(&response).filter(|_| method.is_safe()) {
                 Some(next) => url = next,
                 None => return describe(response).await,
             }
@@ -189,11 +190,6 @@ pub fn granted(
         .client_for(url, &private_ranges)
         .map_err(|refused| Mishap::denied(format!("the URL: {refused}")))?;
     Ok(client.request(method, url.clone()).headers(headers))
-}
-
-fn redirect(response: &Response) -> Option<Url> {
-    let location = response.headers().get(header::LOCATION).filter(|_| response.status().is_redirection())?;
-    response.url().join(location.to_str().ok()?).ok()
 }
 
 async fn describe(response: Response) -> Result<String, Mishap> {

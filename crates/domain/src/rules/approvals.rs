@@ -20,8 +20,8 @@ use crate::failure::FailureCode;
 use crate::ids::{ApprovalId, TaskId};
 use crate::input::{abridge, check_text};
 use crate::limits::MAX_COMMENT_BYTES;
+use crate::progress::Need;
 use crate::run::Stage;
-use crate::task::Need;
 use crate::workflow::GateType;
 
 pub fn raise(

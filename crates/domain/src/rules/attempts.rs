@@ -10,13 +10,15 @@ use crate::board::Due;
 use crate::decision::Draft;
 use crate::event::Happening;
 use crate::failure::FailureCode;
-use crate::host::{Attempt, Exit, Job, Order};
+use crate::host::{Attempt, Job, Order};
 use crate::ids::WorkerId;
 use crate::ids::{CallId, TaskId};
 use crate::ledger::Charge;
 use crate::limits::MAX_CRASHES;
+use crate::progress::Need;
+use crate::report::Exit;
 use crate::status::Status;
-use crate::task::{Need, Task, TaskKind, WaitReason};
+use crate::task::{Task, TaskKind, WaitReason};
 
 pub fn start(draft: &mut Draft, id: TaskId, worker: Option<WorkerId>) -> Ruled {
     let task = draft.task(id)?;

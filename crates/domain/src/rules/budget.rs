@@ -9,13 +9,14 @@ use crate::approval::{Action, ApprovalKind, Risk};
 use crate::decision::Draft;
 use crate::event::Happening;
 use crate::failure::FailureCode;
-use crate::host::Verdict;
 use crate::ids::TaskId;
 use crate::ledger::{Month, end_of_day};
 use crate::money::Microcents;
+use crate::progress::Need;
+use crate::report::Verdict;
 use crate::settings::{ModelRef, OnExceed};
 use crate::status::Status;
-use crate::task::{Need, Task};
+use crate::task::Task;
 
 /// Of the month. From there on, tasks start on the models of the tenant's `downgrade_map`.
 const THRIFTY_PERCENT: u8 = 85;

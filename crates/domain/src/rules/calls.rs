@@ -8,12 +8,13 @@ use crate::decision::Draft;
 use crate::event::Happening;
 use crate::failure::FailureCode;
 use crate::grants::Grants;
-use crate::host::{CallRequest, Ruling, Verdict};
 use crate::ids::ApprovalId;
 use crate::input::excerpt;
 use crate::limits::MAX_CALLS_PER_REPLY;
 use crate::policy::{self, Policy};
-use crate::task::{Need, Permit, Task};
+use crate::progress::{Need, Permit};
+use crate::report::{CallRequest, Ruling, Verdict};
+use crate::task::Task;
 use crate::tool::{Effect, Tool};
 use crate::transcript::CallName;
 

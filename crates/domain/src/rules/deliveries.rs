@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 
 use super::{Ruled, configuration};
 use crate::decision::Draft;
-use crate::tenant::{Definition, DefinitionName};
+use crate::defined::{Definition, DefinitionName};
 use crate::webhook::{Delivery, DeliveryAttempt, DeliveryStatus, Webhook};
 
 const HOUR: u32 = 3600;

@@ -7,7 +7,6 @@ use super::{Ruled, approvals, lifecycle, outside};
 use crate::Refusal;
 use crate::access::{Principal, Role};
 use crate::approval::{Action, Risk};
-use crate::command::NewTask;
 use crate::decision::Draft;
 use crate::event::Happening;
 use crate::executor::{INTERNAL, Outside};
@@ -17,9 +16,12 @@ use crate::ledger::Spend;
 use crate::limits::{MAX_CHILDREN, MAX_TASK_DEPTH, MAX_TITLE_BYTES};
 use crate::money::{Microcents, Usd};
 use crate::names::RepoName;
+use crate::progress::{Need, Progress};
+use crate::requests::NewTask;
 use crate::squad::Commission;
 use crate::status::Status;
-use crate::task::{Brief, Need, Priority, Progress, Task, TaskKind, Workspace};
+use crate::task::{Brief, Priority, Task, TaskKind};
+use crate::workspace::Workspace;
 
 pub fn file_task(draft: &mut Draft, by: &Principal, new: &NewTask) -> Ruled<TaskId> {
     check_room(draft)?;

@@ -7,6 +7,7 @@ use super::{Ruled, configuration, lifecycle, schedules};
 use crate::Refusal;
 use crate::access::{Principal, Role};
 use crate::decision::Draft;
+use crate::defined::{Definition, DefinitionName};
 use crate::event::Happening;
 use crate::goal::{Goal, KeptGoal};
 use crate::ids::TaskId;
@@ -15,7 +16,6 @@ use crate::run::{NewRun, Ticket};
 use crate::schedule::{Cadence, Errand, Schedule};
 use crate::stop::{Flip, StopScope};
 use crate::task::{Task, TaskKind};
-use crate::tenant::{Definition, DefinitionName};
 use crate::triage::Handling;
 
 /// Why evolve stands still, if it does.

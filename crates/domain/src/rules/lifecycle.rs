@@ -8,13 +8,15 @@ use super::{Ruled, approvals, goals, sessions, steering};
 use crate::decision::Draft;
 use crate::event::Happening;
 use crate::failure::{Failure, FailureCode};
-use crate::host::{Attempt, Order, Outcome};
+use crate::host::{Attempt, Order};
 use crate::ids::TaskId;
 use crate::input::{untrusted, without_nul};
 use crate::ledger::BudgetScope;
+use crate::progress::Need;
+use crate::report::Outcome;
 use crate::run::Stage;
 use crate::status::Status;
-use crate::task::{Need, Task, TaskKind, WaitReason, Waiting};
+use crate::task::{Task, TaskKind, WaitReason, Waiting};
 use crate::{Notice, Refusal};
 
 pub const UNTIL_RESTART: &str = "the server stopped; the work resumes when it is back";

@@ -9,13 +9,16 @@ mod calls;
 mod configuration;
 mod deadlines;
 mod deliveries;
+mod editing;
 mod filing;
 mod forks;
 mod goals;
+mod keys;
 mod ledger;
 mod lifecycle;
 mod memory;
 mod outside;
+mod removal;
 mod reports;
 mod retries;
 mod runs;
@@ -156,10 +159,10 @@ fn for_user(draft: &mut Draft, by: &Principal, command: &UserCommand) -> Ruled<O
         }
         Stop(flip) => stopping::flip(draft, flip)?,
         SetSettings { settings, version } => configuration::set_settings(draft, settings, *version)?,
-        CreateKey { name, role, hash } => Answer::Key(configuration::create_key(draft, name, *role, hash)?),
-        RevokeKey(id) => configuration::revoke_key(draft, *id)?,
+        CreateKey { name, role, hash } => Answer::Key(keys::create_key(draft, name, *role, hash)?),
+        RevokeKey(id) => keys::revoke_key(draft, *id)?,
         Define { name, body, if_version } => configuration::define(draft, name, body, *if_version)?,
-        Undefine { name, if_version } => configuration::undefine(draft, name, *if_version)?,
+        Undefine { name, if_version } => removal::undefine(draft, name, *if_version)?,
         Remember => Answer::Done,
     };
     Ok(Outcome::Answer(answer))

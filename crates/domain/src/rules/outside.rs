@@ -9,10 +9,11 @@ use crate::decision::Draft;
 use crate::event::Happening;
 use crate::executor::{Outside, Request};
 use crate::failure::FailureCode;
-use crate::host::{Ruling, Verdict};
 use crate::names::Name;
 use crate::policy;
-use crate::task::{Need, Permit, Task};
+use crate::progress::{Need, Permit};
+use crate::report::{Ruling, Verdict};
+use crate::task::Task;
 
 /// `None` is our own loop.
 pub fn choose(draft: &Draft, executor: &str) -> Ruled<Option<Name>> {

@@ -13,11 +13,12 @@ use crate::command::Pressure;
 use crate::decision::Draft;
 use crate::deed::Deed;
 use crate::event::Happening;
-use crate::host::{Intent, ModelSwitch, Record, Report, Verdict};
 use crate::input::{check_storable, excerpt, head};
 use crate::limits::MAX_NAME_BYTES;
+use crate::progress::Need;
+use crate::report::{Intent, ModelSwitch, Record, Report, Verdict};
 use crate::status::Status;
-use crate::task::{Need, Task, TaskKind};
+use crate::task::{Task, TaskKind};
 use crate::transcript::{CallName, Message, Source, ToolOutcome, ToolResult};
 
 pub fn answer(draft: &mut Draft, report: &Report, pressure: Option<Pressure>) -> Ruled<Verdict> {

@@ -10,7 +10,8 @@ use crate::event::Happening;
 use crate::failure::{Failure, FailureCode};
 use crate::ids::TaskId;
 use crate::limits::{MAX_PROVIDER_TRIES, MAX_RATE_LIMITED_TRIES};
-use crate::task::{Need, Task};
+use crate::progress::Need;
+use crate::task::Task;
 use crate::workflow::NodeKind;
 
 const FIRST_WAIT_MS: u64 = 500;

@@ -6,9 +6,10 @@ use chrono::TimeDelta;
 
 use super::team::{delegation, digest, heartbeat};
 use super::workflows::launching;
-use super::{Ruled, configuration, filing, goals, lifecycle};
+use super::{Ruled, configuration, filing, goals, lifecycle, removal};
 use crate::access::Actor;
 use crate::decision::Draft;
+use crate::defined::{Definition, DefinitionName};
 use crate::event::Happening;
 use crate::ids::TaskId;
 use crate::input::check_text;
@@ -18,7 +19,6 @@ use crate::schedule::{Cadence, Errand, Owner, Schedule, Timetable};
 use crate::squad::Commission;
 use crate::task::{Brief, Task};
 use crate::team::Purpose;
-use crate::tenant::{Definition, DefinitionName};
 use crate::{Refusal, Timestamp};
 
 /// One that is replaced keeps its latest task and a pause, and its next slot if the times are the same.
@@ -182,5 +182,5 @@ pub fn remove_own(draft: &mut Draft, caller: &Task, id: &Name) -> Ruled<String> 
     if schedule.is_paused {
         return Err(Refusal::Forbidden("a paused schedule is a person's to resume or delete".to_owned()));
     }
-    configuration::undefine(draft, &name, None).map(|_| format!("The schedule `{id}` is removed."))
+    removal::undefine(draft, &name, None).map(|_| format!("The schedule `{id}` is removed."))
 }

@@ -6,13 +6,14 @@ use crate::Refusal;
 use crate::access::Principal;
 use crate::decision::Draft;
 use crate::event::Happening;
-use crate::host::Outcome;
 use crate::ids::TaskId;
 use crate::input::{check_text, excerpt, head};
 use crate::limits::{MAX_TITLE_BYTES, MAX_TURN_BYTES, MAX_TURNS};
+use crate::progress::Progress;
+use crate::report::Outcome;
 use crate::session::NewSession;
 use crate::status::Status;
-use crate::task::{Brief, Progress, Task, TaskKind};
+use crate::task::{Brief, Task, TaskKind};
 
 const UNTITLED: &str = "New chat";
 /// Of a turn's first line, as a title.

@@ -5,19 +5,19 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use super::team::{heartbeat, reviews};
-use super::{Ruled, configuration, filing, memory, schedules};
+use super::{Ruled, configuration, filing, memory, removal, schedules};
 use crate::Refusal;
 use crate::access::Principal;
 use crate::agent::Agent;
-use crate::command::NewDispatch;
 use crate::decision::Draft;
+use crate::defined::{Definition, DefinitionName};
 use crate::ids::TaskId;
 use crate::limits::MAX_STORED_SQUAD_BYTES;
 use crate::memory::{FIRST_NOTE, NewNote, NoteName, Shelf};
 use crate::names::Name;
+use crate::requests::NewDispatch;
 use crate::schedule::Owner;
 use crate::squad::{Bundle, Commission, Squad};
-use crate::tenant::{Definition, DefinitionName};
 use crate::tool::ToolName;
 
 pub fn install(draft: &mut Draft, bundle: &Bundle, if_version: Option<u32>) -> Ruled {
@@ -48,7 +48,7 @@ pub fn install(draft: &mut Draft, bundle: &Bundle, if_version: Option<u32>) -> R
         .flat_map(|earlier| earlier.members.keys())
         .filter(|id| !squad.members.contains_key(*id))
     {
-        configuration::undefine(draft, &DefinitionName::Agent(gone.clone()), None)?;
+        removal::undefine(draft, &DefinitionName::Agent(gone.clone()), None)?;
     }
     for (id, agent) in &bundle.agents {
         let installed = draft.board.agent_named(id).zip(earlier.as_ref());
@@ -98,7 +98,7 @@ pub fn disband(draft: &mut Draft, squad: &Squad) -> Ruled {
     members.sort_by_key(|id| std::cmp::Reverse(draft.board.managers_of(id).count()));
     members
         .into_iter()
-        .try_for_each(|id| configuration::undefine(draft, &DefinitionName::Agent(id.clone()), None).map(drop))
+        .try_for_each(|id| removal::undefine(draft, &DefinitionName::Agent(id.clone()), None).map(drop))
 }
 
 pub fn commission(

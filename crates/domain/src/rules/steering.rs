@@ -1,24 +1,24 @@
 //! What people do to a task once it is filed.
 
-use serde_json::{Map, Value};
-
+use super::editing::edit;
 use super::lifecycle::{self, Ending};
 use super::runs::tickets;
 use super::team::{questions, reviews, trust};
 use super::workflows::launching;
-use super::{Outcome, Ruled, budget, filing, sessions};
+use super::{Outcome, Ruled, filing, sessions};
 use crate::Refusal;
 use crate::access::{ActorKind, Principal};
-use crate::command::{Answer, Handover, Steering, TaskEdit};
+use crate::command::{Answer, Steering};
 use crate::decision::Draft;
 use crate::event::Happening;
 use crate::ids::TaskId;
 use crate::input::{check_text, excerpt};
-use crate::limits::{MAX_BODY_BYTES, MAX_COMMENT_BYTES, MAX_LIST_ENTRIES, MAX_TITLE_BYTES};
-use crate::money::Microcents;
+use crate::limits::{MAX_COMMENT_BYTES, MAX_LIST_ENTRIES};
 use crate::names::Name;
+use crate::progress::Need;
+use crate::requests::Handover;
 use crate::status::Status;
-use crate::task::{Brief, Comment, Need, Task, TaskKind};
+use crate::task::{Comment, Task, TaskKind};
 use crate::tenant::check_version;
 
 pub fn steer(draft: &mut Draft, by: &Principal, id: TaskId, steering: &Steering) -> Ruled<Outcome> {
@@ -198,7 +198,7 @@ fn hand_over(draft: &mut Draft, task: &Task, handover: &Handover) -> Ruled {
     Ok(())
 }
 
-fn assign(draft: &mut Draft, task: &Task, agent: Option<&Name>) -> Ruled {
+pub fn assign(draft: &mut Draft, task: &Task, agent: Option<&Name>) -> Ruled {
     if task.assigned_to.as_ref() == agent {
         return Ok(());
     }
@@ -236,114 +236,6 @@ fn assign(draft: &mut Draft, task: &Task, agent: Option<&Name>) -> Ruled {
             )
         });
     })
-}
-
-fn edit(draft: &mut Draft, by: &Principal, task: &Task, edit: &TaskEdit) -> Ruled {
-    let TaskEdit {
-        title,
-        description,
-        assigned_to,
-        priority,
-        budget_usd,
-        timeout_seconds,
-        max_retries,
-        dependencies,
-        metadata,
-    } = edit;
-    let id = task.id;
-    let given = [
-        ("title", title.is_some()),
-        ("description", description.is_some()),
-        ("assigned_to", assigned_to.is_some()),
-        ("priority", priority.is_some()),
-        ("budget_usd", budget_usd.is_some()),
-        ("timeout_seconds", timeout_seconds.is_some()),
-        ("max_retries", max_retries.is_some()),
-        ("dependencies", dependencies.is_some()),
-        ("metadata", metadata.is_some()),
-    ];
-    let fields: Vec<&str> =
-        given.into_iter().filter_map(|(field, is_given)| is_given.then_some(field)).collect();
-    let (fixed, reason) = fixed_fields(task);
-    if let Some(field) = fields.iter().find(|field| fixed.contains(field)) {
-        return Err(Refusal::invalid(field, reason));
-    }
-
-    let mut edited = Task { version: task.version + 1, updated_at: draft.now, ..task.clone() };
-    let mut brief = Brief::clone(&*draft.brief(id)?);
-    let told = (task.title.clone(), brief.description.clone());
-    if let Some(title) = title {
-        check_text("title", title, MAX_TITLE_BYTES)?;
-        edited.title = title.clone();
-    }
-    brief.description = description.clone().unwrap_or(brief.description);
-    edited.priority = priority.unwrap_or(task.priority);
-    edited.limits = task.limits.with(*timeout_seconds, *max_retries)?;
-    if task.progress.timeout_ms.is_some() || task.kind == TaskKind::WorkflowRun {
-        edited.progress.timeout_ms =
-            timeout_seconds.map(|it| u64::from(it) * 1000).or(task.progress.timeout_ms);
-    }
-    if let Some(dependencies) = dependencies {
-        if task.progress.attempt > 0 {
-            return Err(Refusal::WrongState("`dependencies`: the task has already started".to_owned()));
-        }
-        filing::depend(draft, &mut edited, dependencies)?;
-    }
-    if let Some(patch) = metadata {
-        brief.metadata = merged(&brief.metadata, patch)?;
-    }
-    let news =
-        (task.progress.attempt > 0 && (&edited.title, &brief.description) != (&told.0, &told.1)).then(|| {
-            format!("The task was edited and now reads:\n\n# {}\n\n{}", edited.title, brief.description)
-        });
-
-    draft.put_task(edited);
-    if title.is_some() || description.is_some() {
-        note_requester(draft, id)?;
-    }
-    if description.is_some() || metadata.is_some() {
-        draft.put_brief(id, brief);
-    }
-    draft.emit(Some(id), Happening::TaskUpdated { fields });
-    draft.money_moved = true;
-    assigned_to.iter().try_for_each(|agent| assign(draft, task, agent.as_ref()))?;
-    news.iter().try_for_each(|news| comment(draft, id, news).map(drop))?;
-    if budget_usd.is_some() {
-        set_budget(draft, id, filing::budget_for(draft, by, *budget_usd)?)?;
-    }
-    lifecycle::refresh(draft, id)?;
-    filing::fail_if_doomed(draft, id)
-}
-
-/// The fields that cannot be edited, and why.
-fn fixed_fields(task: &Task) -> (&'static [&'static str], &'static str) {
-    const BRIEF: &[&str] = &["title", "description", "dependencies"];
-    match task.kind {
-        TaskKind::Session => (&BRIEF[1..], "a session has none"),
-        _ if task.session_id.is_some() => (BRIEF, "is what was said in the turn; say more in the next"),
-        _ if task.progress.flow.is_some() || task.progress.node.is_some() => {
-            (BRIEF, "comes from the workflow")
-        }
-        _ if task.run_id.is_some() => {
-            (BRIEF, "comes from the loop run's ticket; post the ticket again to change it")
-        }
-        _ => (&[], ""),
-    }
-}
-
-pub fn set_budget(draft: &mut Draft, id: TaskId, limit: Microcents) -> Ruled {
-    draft.update(id, |task| task.budget = Some(limit))?;
-    budget::reconsider(draft, id)
-}
-
-/// Metadata after a JSON merge patch. Many patches may add up to no more than one request could hold.
-pub fn merged(metadata: &Map<String, Value>, patch: &Map<String, Value>) -> Ruled<Map<String, Value>> {
-    let mut merged = Value::Object(metadata.clone());
-    json_patch::merge(&mut merged, &Value::Object(patch.clone()));
-    if merged.to_string().len() > MAX_BODY_BYTES {
-        return Err(Refusal::invalid("metadata", format!("would be longer than {MAX_BODY_BYTES} bytes")));
-    }
-    serde_json::from_value(merged).map_err(|fault| Refusal::invalid("metadata", fault))
 }
 
 pub fn note_requester(draft: &mut Draft, id: TaskId) -> Ruled {

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use super::{Ruled, configuration, lifecycle};
+use super::{Ruled, configuration, keys, lifecycle};
 use crate::access::Role;
 use crate::command::{Answer, OperatorCommand};
 use crate::decision::Draft;
+use crate::defined::{Definition, DefinitionName};
 use crate::event::Happening;
 use crate::ids::{TaskId, TenantId};
 use crate::names::Name;
 use crate::settings::Settings;
-use crate::tenant::{Definition, DefinitionName, Tenant, Terms, Versioned, check_version};
+use crate::tenant::{Tenant, Terms, Versioned, check_version};
 use crate::{Board, Refusal, State, Timestamp};
 
 pub fn new_board(state: &State, slug: &Name, id: TenantId, now: Timestamp) -> Ruled<Board> {
@@ -40,7 +41,7 @@ pub fn operate(draft: &mut Draft, command: &OperatorCommand) -> Ruled<Answer> {
         OperatorCommand::CreateTenant { terms, admin_key_hash, agents } => {
             terms.check()?;
             let tenant = draft.update_tenant(|tenant| tenant.terms = Versioned::first(terms.clone()));
-            configuration::create_key(draft, "admin", Role::Admin, admin_key_hash)?;
+            keys::create_key(draft, "admin", Role::Admin, admin_key_hash)?;
             for (name, agent) in agents.iter() {
                 configuration::store(
                     draft,
@@ -59,7 +60,7 @@ pub fn operate(draft: &mut Draft, command: &OperatorCommand) -> Ruled<Answer> {
             Ok(Answer::Tenant(tenant))
         }
         OperatorCommand::IssueAdminKey { hash } => {
-            configuration::create_key(draft, "admin", Role::Admin, hash).map(Answer::Key)
+            keys::create_key(draft, "admin", Role::Admin, hash).map(Answer::Key)
         }
         OperatorCommand::IssueWorkerKey { hash } => {
             draft.update_tenant(|tenant| tenant.worker_key_hash = Some(hash.clone()));
@@ -78,7 +79,7 @@ fn delete(draft: &mut Draft) -> Ruled<Answer> {
         lifecycle::end(draft, root, lifecycle::Ending::Cancelled)?;
     }
     for key in draft.board.keys.clone().keys() {
-        configuration::revoke_key(draft, *key)?;
+        keys::revoke_key(draft, *key)?;
     }
     let now = draft.now;
     draft.update_tenant(|tenant| tenant.deleted_at = Some(now));

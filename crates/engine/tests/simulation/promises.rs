@@ -1,10 +1,11 @@
 //! The naive model. It trusts none of the engine's sums or indexes, and counts everything again from the rows.
 
 use domain::approval::{Action, ApprovalStatus};
-use domain::host::{Attempt, CallRequest};
+use domain::host::Attempt;
 use domain::ids::{CallId, TaskId};
 use domain::ledger::{CallState, ModelCall, Month, Spend};
 use domain::money::Microcents;
+use domain::report::CallRequest;
 use domain::settings::AutonomyLevel;
 use domain::transcript::{CallName, Message, ToolOutcome};
 use taskyard_engine::Commit;

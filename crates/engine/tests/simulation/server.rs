@@ -5,11 +5,12 @@ use std::convert::Infallible;
 use std::sync::{Arc, Mutex};
 
 use domain::failure::{Failure, FailureCode};
-use domain::host::{Attempt, CallRequest, Exit, Intent, Order, Outcome, Record, Report, Ruling, Verdict};
+use domain::host::{Attempt, Order};
 use domain::ids::CallId;
 use domain::ledger::{Charge, Usage};
 use domain::money::Microcents;
 use domain::remote::{Capacity, Offer};
+use domain::report::{CallRequest, Exit, Intent, Outcome, Record, Report, Ruling, Verdict};
 use domain::transcript::{CallName, Message, Part, Reply, Stop, ToolCall, ToolOutcome, ToolResult};
 use serde_json::json;
 use taskyard_engine::{Engine, Error, Options};

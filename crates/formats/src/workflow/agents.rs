@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use domain::agent::{Agent, check_header};
+use domain::defined::DefinitionName;
 use domain::input::{head, suggestion};
 use domain::limits::{MAX_NAME_BYTES, MAX_RETRIES};
-use domain::tenant::DefinitionName;
 use domain::workflow::{AgentNode, InputType, NodeKind};
 
 use super::Tenant;

@@ -11,8 +11,6 @@ use axum::http::request::Parts;
 use axum::http::{HeaderName, HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use domain::limits::MAX_BODY_BYTES;
-use domain::remote;
 use engine::Standing;
 use futures_util::StreamExt;
 use tokio::time::{Instant, sleep};
@@ -26,6 +24,7 @@ const FORWARDED: HeaderName = HeaderName::from_static("x-taskyard-forwarded");
 /// These are about the server that is asked.
 const OWN_ROUTES: [&str; 3] = ["/healthz", "/metrics", "/openapi.json"];
 const READINESS: &str = "/readyz";
+const DIAGNOSTICS: &str = "/v1/diagnostics";
 /// A request that no leader has seen waits out a takeover.
 const PATIENCE: Duration = Duration::from_secs(10);
 const PROBE_PATIENCE: Duration = Duration::from_secs(2);
@@ -43,12 +42,17 @@ pub async fn to_the_leader(State(app): State<App>, request: Request, next: Next)
     if app.engine.is_draining() && !is_forwarded && (!request.method().is_safe() || path == READINESS) {
         return Err(engine::Error::Draining.into());
     }
-    let is_following = matches!(*app.engine.standing().borrow(), Standing::Following(_));
     if is_forwarded && !app.engine.is_leading() {
         return Ok(([(FORWARDED, "unseen")], no_leader()).into_response());
     }
-    if !is_following || OWN_ROUTES.contains(&path) {
-        return Ok(next.run(request).await);
+    let standing = app.engine.standing().borrow().clone();
+    match standing {
+        Standing::Following(_) if !OWN_ROUTES.contains(&path) => {}
+        // Another server may lead by now, and may have revoked the keys that this one knows.
+        Standing::Recovering if !OWN_ROUTES.contains(&path) && ![READINESS, DIAGNOSTICS].contains(&path) => {
+            return Err(engine::Error::Unavailable.into());
+        }
+        _ => return Ok(next.run(request).await),
     }
     let patience = if path == READINESS { PROBE_PATIENCE } else { PATIENCE };
     let (mut head, body) = request.into_parts();
@@ -113,9 +117,7 @@ fn pass_back(app: App, leader: String, head: &mut Parts, answer: reqwest::Respon
     };
     match head.extensions.remove().filter(|_| status == StatusCode::SWITCHING_PROTOCOLS) {
         Some(client) => {
-            let most =
-                if head.uri.path() == remote::PATH { remote::MAX_MESSAGE_BYTES } else { MAX_BODY_BYTES };
-            sockets.spawn(tunnel::join(client, answer, most, parting));
+            sockets.spawn(tunnel::join(client, answer, parting));
             (status, headers).into_response()
         }
         None => {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use domain::remote::MAX_MESSAGE_BYTES;
+use domain::limits::MAX_BODY_BYTES;
 use futures_util::{SinkExt, StreamExt};
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
@@ -15,28 +15,14 @@ use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig
 const FAREWELL_TIMEOUT: Duration = Duration::from_secs(1);
 const BUFFER_BYTES: usize = 4 << 10;
 
-/// `most_from_client` is in bytes.
-pub async fn join(
-    client: OnUpgrade,
-    leader: reqwest::Response,
-    most_from_client: usize,
-    parting: impl Future<Output = ()>,
-) {
+pub async fn join(client: OnUpgrade, leader: reqwest::Response, parting: impl Future<Output = ()>) {
     let (Ok(client), Ok(leader)) = tokio::join!(client, leader.upgrade()) else { return };
-    let limits = |most| {
-        Some(
-            WebSocketConfig::default()
-                .read_buffer_size(BUFFER_BYTES)
-                .max_message_size(Some(most))
-                .max_frame_size(Some(most)),
-        )
-    };
+    let lean = WebSocketConfig::default().read_buffer_size(BUFFER_BYTES);
+    let bounded = lean.max_message_size(Some(MAX_BODY_BYTES)).max_frame_size(Some(MAX_BODY_BYTES));
     let (mut to_client, from_client) =
-        WebSocketStream::from_raw_socket(TokioIo::new(client), Role::Server, limits(most_from_client))
-            .await
-            .split();
+        WebSocketStream::from_raw_socket(TokioIo::new(client), Role::Server, Some(bounded)).await.split();
     let (to_leader, mut from_leader) =
-        WebSocketStream::from_raw_socket(leader, Role::Client, limits(MAX_MESSAGE_BYTES)).await.split();
+        WebSocketStream::from_raw_socket(leader, Role::Client, Some(lean)).await.split();
     let down = async {
         while let Some(Ok(message)) = from_leader.next().await
             && to_client.send(message).await.is_ok()

@@ -3,7 +3,7 @@
 mod sign_in;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
@@ -14,6 +14,7 @@ use domain::limits::{MAX_TITLE_BYTES, MAX_TOKEN_SECONDS};
 use engine::Engine;
 use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -21,7 +22,6 @@ use url::Url;
 
 use self::sign_in::{Client, ClientConfig};
 use crate::auth::Holder;
-use crate::lock;
 use crate::problem::{Problem, Result};
 use crate::vault::Claims;
 
@@ -169,7 +169,7 @@ impl Issuer {
     }
 
     async fn keys_for(&self, kid: Option<&String>) -> Result<Arc<KeySet>> {
-        let trusted = || lock(&self.keys).clone().filter(|set| set.fetched.elapsed() < DISTRUST_AFTER);
+        let trusted = || self.keys.lock().clone().filter(|set| set.fetched.elapsed() < DISTRUST_AFTER);
         let last_fetch = match trusted().filter(|set| set.named(kid).next().is_some()) {
             Some(set) if set.fetched.elapsed() < REFRESH_AFTER => return Ok(set),
             // One request refreshes, and the others do not wait for it.
@@ -181,7 +181,7 @@ impl Issuer {
         {
             *last_fetch = Some(Instant::now());
             match self.fetch_keys().await {
-                Ok(set) => *lock(&self.keys) = Some(Arc::new(set)),
+                Ok(set) => *self.keys.lock() = Some(Arc::new(set)),
                 Err(cause) => tracing::warn!(cause, "cannot fetch the OIDC issuer's keys"),
             }
             *last_fetch = Some(Instant::now());

@@ -2,9 +2,9 @@ use std::sync::Arc;
 
 use axum::extract::State;
 use domain::bank::Case;
+use domain::defined::{Definition, DefinitionName};
 use domain::ids::TaskId;
 use domain::names::Name;
-use domain::tenant::{Definition, DefinitionName};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;

@@ -3,8 +3,9 @@
 use axum::http::StatusCode;
 use domain::Refusal;
 use domain::command::{Answer, UserCommand};
+use domain::defined::{Defined, Definition, DefinitionName};
 use domain::limits::MAX_DEFINITION_BYTES;
-use domain::tenant::{Defined, Definition, DefinitionName, Terms};
+use domain::tenant::Terms;
 use serde::de::DeserializeOwned;
 use url::Url;
 

@@ -84,6 +84,6 @@ async fn inheritance(app: &App, caller: &Caller, id: TaskId, step: u32) -> Resul
     Ok(Inheritance {
         from: ForkedFrom { task_id: id, step, inherited_cost_microcents },
         messages: messages.into_iter().map(|it| Arc::new(it.body)).collect(),
-        workspace: domain::task::Workspace { files, ..task.workspace },
+        workspace: domain::workspace::Workspace { files, ..task.workspace },
     })
 }

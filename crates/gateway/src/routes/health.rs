@@ -80,7 +80,7 @@ struct Diagnostics {
     findings: Vec<Finding>,
 }
 
-/// Try the database, git, the sandbox and a model.
+/// Try the database, git, the sandbox and a model, and look for workers.
 ///
 /// It makes one small request to the model, which belongs to no tenant and is in no budget.
 #[utoipa::path(
@@ -102,6 +102,7 @@ async fn diagnose(State(app): State<App>, Query(query): Query<DiagnosticsQuery>)
         None => app.providers.resolve(choice, None),
     };
     let mut findings = vec![diagnostics::database(&app.store).await];
+    findings.extend(app.engine.state().map(|state| diagnostics::workers(&app.engine.pools(), &state)));
     findings.extend(diagnostics::machine_and_model(app.workspaces.sandbox(), model).await);
     Ok(Rendered::ok(Diagnostics { findings }))
 }

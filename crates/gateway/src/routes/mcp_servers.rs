@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use axum::extract::State;
 use domain::Board;
+use domain::defined::{Definition, DefinitionName};
 use domain::input::check_text;
 use domain::limits::MAX_MCP_ID_BYTES;
 use domain::mcp::{McpEndpoint, McpServer, McpTool};
 use domain::names::Name;
-use domain::tenant::{Definition, DefinitionName};
 use mcp::Connection;
 use utoipa_axum::routes;
 

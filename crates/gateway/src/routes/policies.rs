@@ -1,9 +1,9 @@
 use std::sync::Arc;
 
 use axum::extract::State;
+use domain::defined::{Definition, DefinitionName};
 use domain::memory::CorePolicy;
 use domain::names::Name;
-use domain::tenant::{Definition, DefinitionName};
 use utoipa_axum::routes;
 
 use super::{Routes, definitions};

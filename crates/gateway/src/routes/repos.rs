@@ -3,9 +3,9 @@ use std::sync::Arc;
 use axum::extract::State;
 use domain::Refusal;
 use domain::command::UserCommand;
+use domain::defined::{Definition, DefinitionName};
 use domain::names::{BadName, RepoName};
 use domain::repo::Repo;
-use domain::tenant::{Definition, DefinitionName};
 use utoipa_axum::routes;
 use workspace::Location;
 

@@ -2,8 +2,8 @@
 
 use axum::extract::State;
 use domain::command::{Answer, UserCommand};
+use domain::defined::DefinitionName;
 use domain::names::ScheduleName;
-use domain::tenant::DefinitionName;
 use domain::{Board, Refusal};
 use utoipa_axum::routes;
 

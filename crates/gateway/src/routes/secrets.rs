@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
 use axum::extract::State;
+use domain::defined::{Definition, DefinitionName, Secret};
 use domain::input::{check_entries, check_text};
 use domain::limits::MAX_COMMENT_BYTES;
 use domain::names::{HostName, SecretName};
-use domain::tenant::{Definition, DefinitionName, Secret};
 use serde::Deserialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use domain::command::{Answer, NewDispatch, UserCommand};
+use domain::command::{Answer, UserCommand};
+use domain::defined::DefinitionName;
 use domain::names::Name;
-use domain::tenant::DefinitionName;
+use domain::requests::NewDispatch;
 use domain::{Board, Refusal};
 use sha2::{Digest, Sha256};
 use utoipa_axum::routes;

@@ -1,8 +1,9 @@
 //! Changing a task once it is filed.
 
-use domain::command::{Answer, Handover, Steering, TaskEdit, UserCommand};
+use domain::command::{Answer, Steering, UserCommand};
 use domain::ids::TaskId;
 use domain::names::Name;
+use domain::requests::{Handover, TaskEdit};
 use domain::task::Comment;
 use serde::Deserialize;
 use utoipa::ToSchema;

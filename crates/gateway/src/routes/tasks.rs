@@ -5,8 +5,9 @@ use std::time::Duration;
 use axum::extract::State;
 use domain::Refusal;
 use domain::assignment::Strategy;
-use domain::command::{Answer, NewTask, UserCommand};
+use domain::command::{Answer, UserCommand};
 use domain::ids::TaskId;
+use domain::requests::NewTask;
 use domain::task::{Brief, Comment, Task};
 use serde::Deserialize;
 use serde_json::Value;
@@ -52,7 +53,7 @@ pub async fn wait_for(app: &App, caller: &Caller, id: TaskId, patience: Duration
         }
         tokio::select! {
             () = news => {}
-            () = app.parting() => return Ok(()),
+            _ = app.closing.run_until_cancelled(app.engine.following()) => return Ok(()),
             () = sleep_until(deadline) => return Ok(()),
         }
     }

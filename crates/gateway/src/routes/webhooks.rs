@@ -2,8 +2,8 @@ use std::sync::Arc;
 
 use axum::extract::State;
 use domain::Refusal;
+use domain::defined::{Definition, DefinitionName};
 use domain::names::Name;
-use domain::tenant::{Definition, DefinitionName};
 use domain::webhook::Webhook;
 use serde::Deserialize;
 use utoipa::IntoParams;

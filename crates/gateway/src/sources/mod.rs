@@ -7,7 +7,7 @@ mod watcher;
 mod webhook;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
 use domain::command::{Answer, SystemCommand};
 use domain::ids::{TaskId, TenantId};
@@ -15,14 +15,15 @@ use domain::names::{Name, RepoName};
 use domain::source::{Arrival, Content, Reception, ReceptionOutcome};
 use domain::{Board, Command};
 use engine::{Idempotency, Reply};
+use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::{OwnedMutexGuard, broadcast};
 
 pub use self::poller::Poller;
 pub use self::watcher::Watcher;
 pub use self::webhook::receive;
+use crate::Gateway;
 use crate::problem::{Problem, Result};
-use crate::{Gateway, lock};
 
 /// A watcher that falls further behind reads all its pull requests.
 const HINT_BACKLOG: usize = 1024;
@@ -49,7 +50,7 @@ impl Intake {
     /// A source's news is taken in order, though some of it needs slow look-ups.
     async fn turn(&self, tenant: TenantId, source: &Name) -> OwnedMutexGuard<()> {
         let turn = {
-            let mut turns = lock(&self.turns);
+            let mut turns = self.turns.lock();
             turns.retain(|_, turn| turn.strong_count() > 0);
             let known = turns.entry((tenant, source.clone())).or_default();
             let turn = known.upgrade().unwrap_or_default();

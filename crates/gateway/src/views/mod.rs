@@ -1,12 +1,15 @@
 //! What the API shows of each resource. These types are the public contract; the domain's may change.
 
+mod approvals;
 mod configuration;
 mod evolve;
+mod messages;
 mod money;
+mod runs;
 mod sessions;
 mod sources;
 mod squads;
-mod work;
+mod tasks;
 mod workflows;
 
 use chrono::Utc;
@@ -18,13 +21,16 @@ use serde::Serialize;
 use store::Paging;
 use utoipa::ToSchema;
 
+pub use approvals::*;
 pub use configuration::*;
 pub use evolve::*;
+pub use messages::*;
 pub use money::*;
+pub use runs::*;
 pub use sessions::*;
 pub use sources::*;
 pub use squads::*;
-pub use work::*;
+pub use tasks::*;
 pub use workflows::*;
 
 #[derive(Serialize, ToSchema)]

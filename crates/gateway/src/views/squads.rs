@@ -1,10 +1,10 @@
 use std::collections::BTreeSet;
 
+use domain::defined::DefinitionName;
 use domain::ids::TaskId;
 use domain::names::{Name, SecretName};
 use domain::schedule::{Cadence, Errand, Owner, Schedule};
 use domain::squad::{Squad, SquadWorkflow, VaultEntry};
-use domain::tenant::DefinitionName;
 use domain::{Board, Timestamp as DateTime};
 use serde::Serialize;
 use utoipa::ToSchema;

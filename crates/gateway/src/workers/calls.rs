@@ -1,22 +1,30 @@
 //! Answering a remote worker's calls. What it may know follows from the jobs that we gave it, never from its own word.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use domain::host::{Attempt, Host, HostError, Intent, Job, Order, OwnProvider, Record, Report, Verdict};
+use domain::credentials::OwnProvider;
+use domain::host::{Attempt, Host, HostError, Job, Order};
 use domain::ids::{CallId, TenantId, WorkerId};
+use domain::input::head;
 use domain::names::Name;
-use domain::remote::{Call, FromServer, Offer, Read};
+use domain::remote::{Call, FromServer, Offer, PIECE_BYTES, Read};
+use domain::report::{Intent, Record, Report, Verdict};
+use domain::task::TaskKind;
+use domain::tool::{Tool, ToolName};
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::Owner;
+use crate::App;
 use crate::host::refused;
-use crate::{App, lock};
 
 /// One connection's jobs.
 pub struct Desk {
     app: App,
     worker: WorkerId,
+    owner: Owner,
     tenant: Option<Name>,
     jobs: Mutex<HashMap<Attempt, Arc<Job>>>,
     /// Those that were given up for lost while the worker was away.
@@ -28,10 +36,11 @@ fn sent<T: Serialize>(answer: Result<T, HostError>) -> Result<Value, HostError> 
 }
 
 impl Desk {
-    pub fn new(app: &App, worker: WorkerId, offer: &Offer) -> Self {
+    pub fn new(app: &App, worker: WorkerId, owner: Owner, offer: &Offer) -> Self {
         Self {
             app: Arc::clone(app),
             worker,
+            owner,
             tenant: offer.tenant.clone(),
             jobs: Mutex::default(),
             strays: Mutex::default(),
@@ -45,20 +54,20 @@ impl Desk {
     pub fn entrust(&self, job: Job) -> FromServer {
         let known = Arc::new(Job { brief: None, ..job.clone() });
         let warrant = Some(self.app.vault.seal(&self.seal_context(), &json!(known).to_string()));
-        lock(&self.jobs).insert(job.attempt, known);
+        self.jobs.lock().insert(job.attempt, known);
         FromServer::Order { order: Order::Start(Box::new(job)), warrant }
     }
 
     pub fn honour(&self, warrant: &str) -> Option<Attempt> {
         let job: Arc<Job> =
             serde_json::from_str(&self.app.vault.open(&self.seal_context(), warrant)?).ok()?;
-        lock(&self.jobs).insert(job.attempt, Arc::clone(&job));
+        self.jobs.lock().insert(job.attempt, Arc::clone(&job));
         Some(job.attempt)
     }
 
     pub fn disown(&self, strays: BTreeSet<Attempt>) {
-        lock(&self.jobs).retain(|attempt, _| !strays.contains(attempt));
-        *lock(&self.strays) = strays;
+        self.jobs.lock().retain(|attempt, _| !strays.contains(attempt));
+        *self.strays.lock() = strays;
     }
 
     /// A tenant that is gone is anyone's to ask about, so that its folders can go too.
@@ -71,16 +80,16 @@ impl Desk {
     }
 
     fn was_last_stray(&self, attempt: Attempt) -> bool {
-        let mut strays = lock(&self.strays);
+        let mut strays = self.strays.lock();
         strays.remove(&attempt) && strays.is_empty()
     }
 
     fn job(&self, attempt: Attempt) -> Option<Arc<Job>> {
-        lock(&self.jobs).get(&attempt).cloned()
+        self.jobs.lock().get(&attempt).cloned()
     }
 
     pub fn stream(&self, attempt: Attempt, call: CallId, text: &str) {
-        self.job(attempt).into_iter().for_each(|job| self.app.token(&job, call, text));
+        self.job(attempt).into_iter().for_each(|job| self.app.token(&job, call, head(text, PIECE_BYTES)));
     }
 
     pub async fn answer(&self, call: Call) -> Result<Value, HostError> {
@@ -89,8 +98,8 @@ impl Desk {
             Call::IsLive(tenant, task) => {
                 sent(host.is_live(tenant, task).await.map(|is_live| is_live && self.serves(tenant)))
             }
-            Call::HasTenant(tenant) => {
-                sent(host.has_tenant(tenant).await.map(|exists| exists && self.serves(tenant)))
+            Call::IdleLimit(tenant) => {
+                sent(host.idle_limit(tenant).await.map(|limit| limit.filter(|_| self.serves(tenant))))
             }
             Call::For(attempt, read) => {
                 self.read(
@@ -102,7 +111,7 @@ impl Desk {
             Call::Report(report) if self.job(report.attempt).is_some() => sent(host.report(report).await),
             Call::Report(late) => {
                 // Money was spent whoever says so. Nothing else of it counts.
-                if lock(&self.strays).contains(&late.attempt) {
+                if self.strays.lock().contains(&late.attempt) {
                     let record = Record { charge: late.record.charge.clone(), ..Record::default() };
                     host.report(Arc::new(Report { record, intent: Intent::Leave, ..*late })).await?;
                 }
@@ -111,7 +120,7 @@ impl Desk {
             Call::Leave(attempt, exit) => {
                 if self.job(attempt).is_some() {
                     host.leave(attempt, exit).await;
-                    lock(&self.jobs).remove(&attempt);
+                    self.jobs.lock().remove(&attempt);
                 } else if self.was_last_stray(attempt) {
                     // If the engine has stepped down, the worker joins again anyway.
                     _ = self.app.engine.cleared(self.worker).await;
@@ -123,6 +132,7 @@ impl Desk {
 
     async fn read(&self, job: &Job, read: Read) -> Result<Value, HostError> {
         let host: &dyn Host = &*self.app;
+        self.check_need(job, &read)?;
         match read {
             Read::Dossier => sent(host.dossier(job).await),
             Read::Transcript => sent(host.transcript(job).await),
@@ -139,10 +149,51 @@ impl Desk {
         }
     }
 
+    /// A credential is only for work that is still going on, and that has a use for it.
+    fn check_need(&self, job: &Job, read: &Read) -> Result<(), HostError> {
+        use TaskKind::{Merge, Publish, RepoCheck, Sync, TicketUpdate};
+
+        let has_use = match read {
+            Read::Connection => matches!(job.task.kind, Publish | Sync | Merge | TicketUpdate | RepoCheck),
+            Read::SearchGrant => {
+                job.grants.as_ref().is_some_and(|it| it.agent.has_tool(&ToolName::Own(Tool::WebSearch)))
+            }
+            Read::RepoToken | Read::Provider(_) | Read::HttpGrant(_) | Read::McpGrant(_) => true,
+            Read::Dossier
+            | Read::Transcript
+            | Read::Comments { .. }
+            | Read::LookUp(_)
+            | Read::Redact(_)
+            | Read::Archive(..) => return Ok(()),
+        };
+        let state = self.app.engine.state().map_err(|_| HostError::Unavailable)?;
+        match (has_use, state.is_current(job.attempt)) {
+            (true, true) => Ok(()),
+            (false, _) => Err(refused("the job has no use for that credential")),
+            (_, false) => Err(refused("the job has been stopped")),
+        }
+    }
+
     async fn provider(&self, job: &Job, name: &Name) -> Result<OwnProvider, HostError> {
-        job.grants.as_ref().ok_or_else(|| refused("the job asks no model"))?;
-        Host::own_provider(&*self.app, job, name)
-            .await?
-            .map_or_else(|| self.app.providers.lend(name).map_err(refused), Ok)
+        let host: &dyn Host = &*self.app;
+        let granted = &job.grants.as_ref().ok_or_else(|| refused("the job asks no model"))?.agent;
+        // Only a session's turn can have other models than its agent has today.
+        if !job.may_ask(granted, name) && !job.may_ask(&host.dossier(job).await?.agent(granted), name) {
+            return Err(refused(format!("the job asks no model of `{name}`")));
+        }
+        if let Some(own) = host.own_provider(job, name).await? {
+            return Ok(own);
+        }
+        let offered = self.app.providers.lend(name).map_err(refused)?;
+        if matches!(self.owner, Owner::Tenant(_))
+            && offered.key.is_some()
+            && !self.app.lent_providers.contains(name)
+        {
+            return Err(refused(format!(
+                "the key of the operator's provider `{name}` is not given to a tenant's own worker; use a provider of the \
+                 tenant's, or have the operator list this one in `workers.lent_providers`"
+            )));
+        }
+        Ok(offered)
     }
 }

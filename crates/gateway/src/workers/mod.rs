@@ -11,16 +11,20 @@ use axum::http::header::AUTHORIZATION;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use domain::host::{Job, Order};
+use domain::ids::WorkerId;
 use domain::input::check_text;
 use domain::limits::MAX_NAME_BYTES;
 use domain::names::Name;
-use domain::remote::{BEAT_EVERY, FromServer, FromWorker, Hello, MAX_MESSAGE_BYTES, SILENCE};
+use domain::remote::{
+    BEAT_EVERY, FromServer, FromWorker, Hello, MAX_LABELS, PIECE_BYTES, SILENCE, Spoken, pieces,
+};
 use engine::Joining;
-use futures_util::{SinkExt, Stream, StreamExt};
-use serde_json::json;
+use futures_util::{Sink, SinkExt, Stream, StreamExt};
+use sha2::{Digest, Sha256};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{interval, timeout};
+use uuid::Uuid;
 
 use self::calls::Desk;
 use crate::problem::{Problem, Result};
@@ -32,11 +36,23 @@ const ORDERS: usize = 1 << 18;
 const CALLS: usize = 1024;
 const UNKNOWN_KEY: &str = "its key is not the server's worker key, nor a tenant's";
 
-/// `Some(None)` for the key whose workers may serve any tenant.
-fn tenant_of(app: &App, key_hash: &str) -> Result<Option<Option<Name>>> {
+#[derive(Clone)]
+enum Owner {
+    Operator,
+    Tenant(Name),
+}
+
+fn owner_of(app: &App, key_hash: &str) -> Result<Option<Owner>> {
     let state = app.engine.state()?;
     let own = state.boards().find(|board| board.tenant.worker_key_hash.as_deref() == Some(key_hash));
-    Ok((key_hash == app.worker_key_hash).then_some(None).or(own.map(|board| Some(board.tenant.slug.clone()))))
+    let tenant = own.map(|board| Owner::Tenant(board.tenant.slug.clone()));
+    Ok((key_hash == app.worker_key_hash).then_some(Owner::Operator).or(tenant))
+}
+
+/// A worker names itself, and must not be able to take the place of one that has another key.
+fn pool_id(key_hash: &str, claimed: WorkerId) -> WorkerId {
+    let digest: [u8; 32] = Sha256::digest(format!("{key_hash} {claimed}")).into();
+    WorkerId(Uuid::from_bytes(std::array::from_fn(|place| digest[place])))
 }
 
 pub async fn connect(
@@ -46,35 +62,42 @@ pub async fn connect(
 ) -> Result<Response> {
     let key = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
     let key_hash = hash_key(key.unwrap_or_default());
-    let tenant = tenant_of(&app, &key_hash)?
+    let owner = owner_of(&app, &key_hash)?
         .ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", UNKNOWN_KEY))?;
-    let upgrade = upgrade.max_message_size(MAX_MESSAGE_BYTES).max_frame_size(MAX_MESSAGE_BYTES);
+    let upgrade = upgrade.max_message_size(PIECE_BYTES).max_frame_size(PIECE_BYTES);
     Ok(upgrade.on_upgrade(async move |mut socket| {
         let Some(FromWorker::Hello(mut hello)) = receive(&mut socket).await else { return };
         let name = hello.offer.name.clone();
-        let refusal = match admit(&app, &mut hello, tenant) {
-            Ok(()) => {
-                app.closing.run_until_cancelled(serve(&app, &mut socket, hello, &key_hash)).await.flatten()
-            }
+        let refusal = match admit(&app, &mut hello, &owner) {
+            Ok(()) => app
+                .closing
+                .run_until_cancelled(serve(&app, &mut socket, hello, owner, &key_hash))
+                .await
+                .flatten(),
             Err(refusal) => Some(refusal),
         };
         tracing::info!(name, refusal, "a worker has gone");
         if let Some(refusal) = refusal {
-            _ = timeout(SILENCE, socket.send(encode(&FromServer::Refused(refusal)))).await;
+            _ = timeout(SILENCE, send(&mut socket, &FromServer::Refused(refusal))).await;
         }
+        _ = timeout(SILENCE, socket.close()).await;
     }))
 }
 
-fn admit(app: &App, Hello { offer, .. }: &mut Hello, of_key: Option<Name>) -> Result<(), String> {
+fn admit(app: &App, Hello { offer, .. }: &mut Hello, owner: &Owner) -> Result<(), String> {
     check_text("--name", &offer.name, MAX_NAME_BYTES).map_err(|refusal| refusal.to_string())?;
-    match (&offer.tenant, &of_key) {
-        (Some(wanted), Some(own)) if wanted != own => {
+    if offer.labels.len() > MAX_LABELS {
+        return Err(format!("it has more than {MAX_LABELS} labels"));
+    }
+    match (&offer.tenant, owner) {
+        (Some(wanted), Owner::Tenant(own)) if wanted != own => {
             return Err(format!("its key is for the tenant `{own}`"));
         }
-        (Some(wanted), None) if app.engine.state().is_ok_and(|state| state.board_named(wanted).is_none()) => {
+        (_, Owner::Tenant(own)) => offer.tenant = Some(own.clone()),
+        (Some(wanted), _) if app.engine.state().is_ok_and(|state| state.board_named(wanted).is_none()) => {
             return Err(format!("no tenant is named `{wanted}`"));
         }
-        _ => offer.tenant = offer.tenant.take().or(of_key),
+        _ => {}
     }
     Ok(())
 }
@@ -84,13 +107,15 @@ async fn serve(
     app: &App,
     socket: &mut WebSocket,
     Hello { id, offer, warrants, is_draining }: Hello,
+    owner: Owner,
     key_hash: &str,
 ) -> Option<String> {
-    let (desk, (orders, mut ordered)) = (Arc::new(Desk::new(app, id, &offer)), mpsc::channel(ORDERS));
+    let id = pool_id(key_hash, id);
+    let (desk, (orders, mut ordered)) = (Arc::new(Desk::new(app, id, owner, &offer)), mpsc::channel(ORDERS));
     let attempts: BTreeSet<_> = warrants.iter().filter_map(|warrant| desk.honour(warrant)).collect();
     tracing::info!(name = offer.name, jobs = attempts.len(), "a worker has dialled in");
     desk.disown(app.engine.join(Joining { id, offer, attempts, is_draining, orders }).await.ok()?);
-    socket.send(encode(&FromServer::Welcome)).await.ok()?;
+    send(socket, &FromServer::Welcome).await?;
 
     let ((mut sink, mut stream), (answers, mut answered)) = (socket.split(), mpsc::channel(CALLS));
     let speaking = async {
@@ -98,7 +123,7 @@ async fn serve(
         loop {
             let message = tokio::select! {
                 biased;
-                _ = beats.tick() => match tenant_of(app, key_hash).ok()? {
+                _ = beats.tick() => match owner_of(app, key_hash).ok()? {
                     Some(_) => FromServer::Beat,
                     None => return Some(UNKNOWN_KEY.to_owned()),
                 },
@@ -109,7 +134,7 @@ async fn serve(
                 },
                 Some(answer) = answered.recv() => answer,
             };
-            sink.send(encode(&message)).await.ok()?;
+            send(&mut sink, &message).await?;
         }
     };
     let listening = async {
@@ -144,18 +169,24 @@ fn with_model(app: &App, mut job: Job) -> Job {
     job
 }
 
-fn encode(message: &FromServer) -> Message {
-    Message::text(json!(message).to_string())
+async fn send(sink: &mut (impl Sink<Message> + Unpin), message: &FromServer) -> Option<()> {
+    for piece in pieces(message) {
+        sink.send(Message::binary(piece)).await.ok()?;
+    }
+    Some(())
 }
 
 /// `None` once the worker has hung up, fallen silent or said what cannot be read.
 async fn receive(
     stream: &mut (impl Stream<Item = Result<Message, axum::Error>> + Unpin),
 ) -> Option<FromWorker> {
+    let mut so_far = Vec::new();
     loop {
-        if let Message::Text(text) = timeout(SILENCE, stream.next()).await.ok()??.ok()? {
-            return serde_json::from_str(&text)
-                .inspect_err(|fault| tracing::warn!(%fault, "a worker's message cannot be read"))
+        if let Message::Binary(piece) = timeout(SILENCE, stream.next()).await.ok()??.ok()?
+            && let Some(heard) = FromWorker::assemble(&mut so_far, &piece).transpose()
+        {
+            return heard
+                .inspect_err(|fault| tracing::warn!(fault, "a worker's message cannot be read"))
                 .ok();
         }
     }

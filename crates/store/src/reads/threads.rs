@@ -3,8 +3,9 @@
 use domain::Timestamp;
 use domain::ids::{CallId, TaskId, TranscriptId};
 use domain::money::Microcents;
-use domain::task::{Comment, Files, Task};
+use domain::task::{Comment, Task};
 use domain::transcript::Message;
+use domain::workspace::Files;
 use serde::Deserialize;
 
 use super::{Listing, Page, Paging, Scope};

@@ -42,12 +42,13 @@ pub async fn backup(data: DataFolder, file: &Path, terminal: Terminal) -> Result
         || NamedTempFile::new_in(beside).map_err(|fault| bad_input(format!("{}: {fault}", file.display())));
     let (dump, archive) = (draft()?, draft()?);
     let manifest = dump_database(data.clone(), dump.reopen()?).await?;
-    pack(&data, &manifest, dump.path(), archive.as_file())
+    let keys: Vec<_> = KEYS.into_iter().filter(|key| is_in_force(&data, *key, &manifest)).collect();
+    pack(&data, &keys, &manifest, dump.path(), archive.as_file())
         .with_context(|| format!("cannot write {}", file.display()))?;
     archive.persist_noclobber(&file)?;
     File::open(beside)?.sync_all()?;
 
-    let has_master_key = data.key_path(KeyFile::Master).exists();
+    let has_master_key = keys.iter().any(|key| matches!(key, KeyFile::Master));
     terminal.result(&json!({"file": file, "has_master_key": has_master_key}), || {
         let advice = match has_master_key {
             true => "It holds the master key, and so every secret: keep it as safe.",
@@ -84,14 +85,22 @@ async fn dump_database(mut data: DataFolder, to: File) -> Result<Manifest> {
     dumped
 }
 
-fn pack(data: &DataFolder, manifest: &Manifest, dump: &Path, to: &File) -> io::Result<()> {
+/// A key's file can be left from a start without the variable that now takes its place.
+fn is_in_force(data: &DataFolder, key: KeyFile, manifest: &Manifest) -> bool {
+    data.key_in_file(key).is_some_and(|kept| match key {
+        KeyFile::Master => Vault::new(&kept.into()).fingerprint() == manifest.master_key_fingerprint,
+        _ => data.key(key) == Some(kept),
+    })
+}
+
+fn pack(data: &DataFolder, keys: &[KeyFile], manifest: &Manifest, dump: &Path, to: &File) -> io::Result<()> {
     let mut archive = tar::Builder::new(GzEncoder::new(to, Compression::fast()));
     let (text, mut header) = (json!(manifest).to_string(), tar::Header::new_gnu());
     header.set_size(text.len() as u64);
     header.set_mode(0o600);
     archive.append_data(&mut header, MANIFEST, text.as_bytes())?;
     archive.append_path_with_name(dump, DUMP)?;
-    for path in KEYS.map(|key| data.key_path(key)).into_iter().filter(|path| path.exists()) {
+    for path in keys.iter().map(|key| data.key_path(*key)) {
         archive.append_path_with_name(&path, path.strip_prefix(data.path()).unwrap_or(&path))?;
     }
     archive.into_inner()?.finish()?.sync_all()

@@ -1,3 +1,4 @@
+use std::io::IsTerminal;
 use std::net::SocketAddr;
 
 use anyhow::{Result, bail};
@@ -42,11 +43,15 @@ pub async fn run(
         Ok(model) => format!("The default model is {}. Try: taskyard run \"Say hello\"", model.name),
         Err(unusable) => format!("Tasks cannot run yet: {unusable}."),
     };
-    let link = sign_in_link(&server, &data).await;
+    // Whoever reads a service's log must not find a way in there.
+    let link = match terminal.json || std::io::stdout().is_terminal() {
+        true => sign_in_link(&server, &data).await,
+        false => None,
+    };
     let entrance = match (dashboard::LACK, &link) {
         (Some(lack), _) => format!("It was built without its dashboard: {lack}."),
         (None, Some(link)) => super::dashboard::invitation(link),
-        (None, None) => "The dashboard is at that address.".to_owned(),
+        (None, None) => "The dashboard is at that address, and `taskyard dashboard` signs you in.".to_owned(),
     };
     let started = json!({
         "url": server.url, "data_dir": data.path(), "default_model": providers.preset(),

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use axum::http::HeaderValue;
@@ -72,6 +73,9 @@ pub struct Workers {
     pub on_server: bool,
     /// For a remote worker to dial in again, before its jobs go to others.
     pub grace_seconds: u16,
+    /// Those whose keys go even to workers that dial in with a tenant's key.
+    #[serde(deserialize_with = "domain::input::or_default")]
+    pub lent_providers: BTreeSet<Name>,
 }
 
 impl Workers {
@@ -99,6 +103,7 @@ impl Default for Workers {
             labels: BTreeSet::new(),
             on_server: true,
             grace_seconds: 10,
+            lent_providers: BTreeSet::new(),
         }
     }
 }
@@ -111,6 +116,13 @@ pub struct Retention {
     /// Since the task ended, like the next.
     pub transcripts_days: Option<u16>,
     pub workspaces_days: Option<u16>,
+}
+
+impl Retention {
+    /// A live task's folder comes back from the database, but one that is in use must not go.
+    pub fn idle_limit(self) -> Duration {
+        Duration::from_hours(24 * u64::from(self.workspaces_days.unwrap_or(30).clamp(1, 30)))
+    }
 }
 
 impl Default for Retention {
@@ -167,8 +179,12 @@ impl Config {
     /// A remote worker reads the same file, but for what only a server heeds.
     pub fn load_for_worker(setup: &Setup) -> Result<Self> {
         const SECTIONS: [&str; 3] = ["workers", "sandbox", "graceful_shutdown"];
-        const NOT_ITS_OWN: [&str; 3] =
-            ["workers.on_server", "workers.grace_seconds", "graceful_shutdown.resume"];
+        const NOT_ITS_OWN: [&str; 4] = [
+            "workers.on_server",
+            "workers.grace_seconds",
+            "workers.lent_providers",
+            "graceful_shutdown.resume",
+        ];
 
         let config = Self::load(setup)?;
         let Some(path) = &config.file else { return Ok(config) };
@@ -221,12 +237,16 @@ impl Config {
             return Err(bad_input("the config file has a provider named `ollama`; leave out --ollama"));
         }
         let ollama = self.ollama.clone().map(|provider| (name, provider));
-        Providers::new(
+        let providers = Providers::new(
             ollama.into_iter().chain(self.providers.clone()).collect(),
             variable,
             Arc::clone(&self.guard),
         )
-        .map_err(bad_input)
+        .map_err(bad_input)?;
+        match self.workers.lent_providers.iter().find(|name| !providers.offers(name)) {
+            Some(name) => Err(bad_input(format!("`workers.lent_providers`: no provider is named `{name}`"))),
+            None => Ok(providers),
+        }
     }
 
     pub async fn sandbox(&self, data: &DataFolder) -> Sandbox {

@@ -115,7 +115,9 @@ impl Server {
             cors_origins: config.cors.allowed_origins.into_iter().map(|origin| origin.0).collect(),
             operator_key_hash,
             worker_key_hash,
+            lent_providers: config.workers.lent_providers,
             storage: config.storage,
+            idle_limit: config.retention.idle_limit(),
             peers: egress::socket_client()?,
             public_url: config
                 .public_url

@@ -13,7 +13,7 @@ use engine::{Engine, Standing};
 use gateway::{Gateway, default_agents, hash_key, new_key};
 
 use super::config::Retention;
-use crate::data_folder::{DataFolder, KeyFile};
+use crate::data_folder::{DataFolder, KeyFile, variable};
 
 const SWEEP_EVERY: Duration = Duration::from_secs(3600);
 
@@ -22,6 +22,14 @@ const SWEEP_EVERY: Duration = Duration::from_secs(3600);
 pub async fn ensure_default_tenant(engine: &Engine, data: &DataFolder) -> Result<()> {
     // A server that joins others would make a key that nobody has asked for, at each takeover.
     if *engine.standing().wait_for(|standing| *standing != Standing::Recovering).await? != Standing::Leading {
+        for name in ["TASKYARD_OPERATOR_KEY", "TASKYARD_WORKER_KEY"]
+            .into_iter()
+            .filter(|name| variable(name).is_none())
+        {
+            tracing::warn!(
+                "{name} is not set, so the key that works now may be refused once this server leads; give every server the same"
+            );
+        }
         return Ok(());
     }
     let state = engine.state()?;
@@ -67,6 +75,7 @@ async fn expire(gateway: &Gateway, retention: Retention) -> Result<()> {
     let store = &gateway.store;
     store.forget_old_receipts().await?;
     store.forget_loose_parts().await?;
+    store.forget_removed_mirrors().await?;
     if let Some(days) = retention.events_days {
         let tenants: Vec<_> = gateway.engine.state()?.boards().map(|board| board.tenant.id).collect();
         for tenant in tenants {

@@ -3,21 +3,23 @@
 mod socket;
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+use std::time::Duration;
 
 use agent::patiently;
 use async_trait::async_trait;
 use domain::archive::{self, Holding};
-use domain::host::{
-    Attempt, Connection, Dossier, Exit, Host, HostError, HttpGrant, Job, OwnProvider, Report, Verdict,
-};
+use domain::credentials::{Connection, HttpGrant, OwnProvider};
+use domain::host::{Attempt, Dossier, Host, HostError, Job};
 use domain::ids::{CallId, TaskId, TenantId};
 use domain::lookup::Lookup;
 use domain::names::Name;
 use domain::remote::{Call, FromWorker, Read};
+use domain::report::{Exit, Report, Verdict};
 use domain::task::Comment;
 use domain::transcript::Message;
 use llm::Providers;
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot, watch};
@@ -56,14 +58,10 @@ impl RemoteHost {
         _ = self.warrants.subscribe().wait_for(BTreeMap::is_empty).await;
     }
 
-    fn line(&self) -> MutexGuard<'_, Line> {
-        self.line.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     async fn call<T: DeserializeOwned>(&self, call: Call) -> Result<T, HostError> {
         let (answer, answered) = oneshot::channel();
         let (id, outbox) = {
-            let mut line = self.line();
+            let mut line = self.line.lock();
             let (id, outbox) = (line.calls, line.outbox.clone().ok_or(HostError::Unavailable)?);
             line.calls += 1;
             line.waiting.insert(id, answer);
@@ -101,7 +99,7 @@ impl Host for RemoteHost {
     }
 
     fn token(&self, job: &Job, call: CallId, text: &str) {
-        if let Some(outbox) = &self.line().outbox {
+        if let Some(outbox) = &self.line.lock().outbox {
             _ = outbox.try_send(FromWorker::Token { attempt: job.attempt, call, text: text.to_owned() });
         }
     }
@@ -130,8 +128,8 @@ impl Host for RemoteHost {
         self.call(Call::IsLive(tenant, task)).await
     }
 
-    async fn has_tenant(&self, tenant: TenantId) -> Result<bool, HostError> {
-        self.call(Call::HasTenant(tenant)).await
+    async fn idle_limit(&self, tenant: TenantId) -> Result<Option<Duration>, HostError> {
+        self.call(Call::IdleLimit(tenant)).await
     }
 
     async fn archive(

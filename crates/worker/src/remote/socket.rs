@@ -5,16 +5,16 @@ use std::time::Duration;
 
 use domain::host::Order;
 use domain::ids::WorkerId;
-use domain::remote::{BEAT_EVERY, FromServer, FromWorker, Hello, MAX_MESSAGE_BYTES, Offer, PATH, SILENCE};
-use futures_util::{SinkExt, Stream, StreamExt};
+use domain::remote::{BEAT_EVERY, FromServer, FromWorker, Hello, Offer, PATH, SILENCE, Spoken, pieces};
+use futures_util::{Sink, SinkExt, Stream, StreamExt};
 use reqwest::header::{CONNECTION, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_VERSION, UPGRADE};
 use reqwest::{StatusCode, Upgraded};
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio::time::{interval, sleep, timeout};
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::handshake::client::generate_key;
-use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
+use tokio_tungstenite::tungstenite::protocol::Role;
 use tokio_tungstenite::tungstenite::{self, Message};
 use url::Url;
 
@@ -63,7 +63,7 @@ impl RemoteHost {
                     tracing::info!(%server, "connected");
                     has_warned = false;
                     let Err(hangup) = self.converse(socket, &orders).await;
-                    *self.line() = Line::default();
+                    *self.line.lock() = Line::default();
                     hangup
                 }
                 Err(hangup) => hangup,
@@ -103,12 +103,8 @@ impl RemoteHost {
                 passing(said)
             });
         }
-        let limits = WebSocketConfig::default()
-            .max_message_size(Some(MAX_MESSAGE_BYTES))
-            .max_frame_size(Some(MAX_MESSAGE_BYTES));
         let mut socket =
-            Socket::from_raw_socket(response.upgrade().await.map_err(passing)?, Role::Client, Some(limits))
-                .await;
+            Socket::from_raw_socket(response.upgrade().await.map_err(passing)?, Role::Client, None).await;
         let (warrants, is_draining) =
             (self.warrants.borrow().values().cloned().collect(), *self.is_draining.borrow());
         let hello = FromWorker::Hello(Hello {
@@ -117,7 +113,7 @@ impl RemoteHost {
             warrants,
             is_draining,
         });
-        socket.send(encode(&hello)).await.map_err(passing)?;
+        send(&mut socket, &hello).await?;
         match receive(&mut socket).await? {
             FromServer::Welcome => Ok(socket),
             _ => Err(passing("the server did not welcome it")),
@@ -126,7 +122,7 @@ impl RemoteHost {
 
     async fn converse(&self, socket: Socket, orders: &mpsc::Sender<Order>) -> Result<Infallible, Hangup> {
         let ((mut sink, mut stream), (outbox, mut outgoing)) = (socket.split(), mpsc::channel(OUTBOX));
-        *self.line() = Line { outbox: Some(outbox), ..Line::default() };
+        *self.line.lock() = Line { outbox: Some(outbox), ..Line::default() };
         let (mut beats, mut is_draining) = (interval(BEAT_EVERY), self.is_draining.subscribe());
         is_draining.mark_changed();
         let speaking = async {
@@ -137,14 +133,14 @@ impl RemoteHost {
                     Some(message) = outgoing.recv() => message,
                     _ = beats.tick() => FromWorker::Beat,
                 };
-                sink.send(encode(&message)).await.map_err(passing)?;
+                send(&mut sink, &message).await?;
             }
         };
         let listening = async {
             loop {
                 match receive(&mut stream).await? {
                     FromServer::Answer { id, answer } => {
-                        drop(self.line().waiting.remove(&id).map(|caller| caller.send(answer)))
+                        drop(self.line.lock().waiting.remove(&id).map(|caller| caller.send(answer)))
                     }
                     FromServer::Order { order, warrant } => {
                         // With room at hand, a job is never noted and then not started.
@@ -165,25 +161,29 @@ impl RemoteHost {
     }
 }
 
-fn encode(message: &FromWorker) -> Message {
-    Message::text(json!(message).to_string())
+async fn send(
+    sink: &mut (impl Sink<Message, Error = tungstenite::Error> + Unpin),
+    message: &FromWorker,
+) -> Result<(), Hangup> {
+    for piece in pieces(message) {
+        sink.send(Message::binary(piece)).await.map_err(passing)?;
+    }
+    Ok(())
 }
 
 async fn receive(
     stream: &mut (impl Stream<Item = tungstenite::Result<Message>> + Unpin),
 ) -> Result<FromServer, Hangup> {
+    let mut so_far = Vec::new();
     loop {
-        match timeout(SILENCE, stream.next())
-            .await
-            .map_err(|_| passing("the server is silent"))?
-            .transpose()
-            .map_err(passing)?
-        {
-            Some(Message::Text(text)) => {
-                return match serde_json::from_str(&text).map_err(passing)? {
-                    FromServer::Refused(reason) => Err(Hangup::Final(Refused(reason))),
-                    message => Ok(message),
-                };
+        let heard = timeout(SILENCE, stream.next()).await.map_err(|_| passing("the server is silent"))?;
+        match heard.transpose().map_err(passing)? {
+            Some(Message::Binary(piece)) => {
+                match FromServer::assemble(&mut so_far, &piece).map_err(passing)? {
+                    Some(FromServer::Refused(reason)) => return Err(Hangup::Final(Refused(reason))),
+                    Some(message) => return Ok(message),
+                    None => {}
+                }
             }
             None | Some(Message::Close(_)) => return Err(passing("the server hung up")),
             Some(_) => {}

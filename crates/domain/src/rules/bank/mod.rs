@@ -11,10 +11,10 @@ use super::{Ruled, configuration};
 use crate::Refusal;
 use crate::bank::{Bank, Case};
 use crate::decision::Draft;
+use crate::defined::{Definition, DefinitionName};
 use crate::limits::MAX_CASES;
 use crate::names::Name;
 use crate::task::Task;
-use crate::tenant::{Definition, DefinitionName};
 
 fn update_bank<T>(draft: &mut Draft, agent: &Name, change: impl FnOnce(&mut Bank) -> T) -> T {
     let mut bank = draft.board.bank_of(agent);

@@ -7,15 +7,15 @@ use crate::Refusal;
 use crate::approval::{Action, Risk};
 use crate::bank::{Promotion, Version};
 use crate::decision::Draft;
+use crate::defined::{Definition, DefinitionName};
 use crate::event::Happening;
 use crate::failure::FailureCode;
 use crate::harness::Harness;
-use crate::host::Outcome;
 use crate::ids::TaskId;
 use crate::names::Name;
+use crate::report::Outcome;
 use crate::rules::lifecycle::{self, Ending};
 use crate::rules::{Ruled, configuration, filing};
-use crate::tenant::{Definition, DefinitionName};
 
 pub fn pending(draft: &Draft, agent: &Name) -> Option<TaskId> {
     let mut open = draft.board.open_approvals();

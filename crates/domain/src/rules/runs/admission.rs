@@ -10,10 +10,11 @@ use crate::ids::TaskId;
 use crate::input::head;
 use crate::limits::{MAX_EXCERPT_BYTES, MAX_LIST_ENTRIES};
 use crate::names::Name;
+use crate::progress::Need;
 use crate::rules::{Ruled, approvals, lifecycle, steering};
 use crate::run::{Admission, Gate, Run, Stage};
 use crate::spec::{Spec, SpecLevel};
-use crate::task::{Brief, Need, Task};
+use crate::task::{Brief, Task};
 use crate::triage::Assessment;
 
 const TRIAGE: &str = "Triage the ticket. Its `risk` is `high` if a mistake could lose data or money, weaken security or \

@@ -10,10 +10,11 @@ use crate::event::Happening;
 use crate::failure::FailureCode;
 use crate::host::Order;
 use crate::ids::TaskId;
+use crate::progress::Need;
 use crate::rules::Ruled;
 use crate::run::{Gate, Run, RunStatus, Stage};
 use crate::status::Status;
-use crate::task::{Need, Task};
+use crate::task::Task;
 
 pub fn follow_changes(draft: &mut Draft) -> Ruled {
     let touched: BTreeSet<TaskId> = draft.changes.tasks.values().filter_map(|task| task.run_id).collect();

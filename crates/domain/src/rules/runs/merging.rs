@@ -4,16 +4,17 @@ use super::pulls::{self, Wait, wait};
 use super::{has_gate, is_held, publishing, run_of, stages};
 use crate::approval::{Action, Evidence, Merge, Risk};
 use crate::decision::Draft;
-use crate::host::Verdict;
 use crate::ids::TaskId;
 use crate::input::{excerpt, head};
+use crate::progress::Need;
 use crate::pull::{Ci, PullFacts};
 use crate::repo::Forge;
+use crate::report::Verdict;
 use crate::rules::{Ruled, approvals, lifecycle};
 use crate::run::{Gate, Run, Stage};
 use crate::settings::Permission;
 use crate::source::Remark;
-use crate::task::{Need, Task};
+use crate::task::Task;
 
 /// For a pull request that needs no repair, `waited` seconds after its head was published.
 pub fn consider(draft: &mut Draft, id: TaskId, forge: &Forge, facts: &PullFacts, waited: u32) -> Ruled {

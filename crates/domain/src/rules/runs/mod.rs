@@ -19,8 +19,9 @@ use super::Ruled;
 use crate::Refusal;
 use crate::decision::Draft;
 use crate::ids::TaskId;
+use crate::progress::Need;
 use crate::run::{Gate, Run};
-use crate::task::{Need, Task};
+use crate::task::Task;
 
 fn run_of(draft: &Draft, id: TaskId) -> Ruled<Run> {
     draft.task(id)?.run.as_deref().cloned().ok_or(Refusal::NotFound("loop run"))

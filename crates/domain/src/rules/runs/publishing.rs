@@ -6,15 +6,16 @@ use crate::approval::{Action, Evidence, Push, Risk};
 use crate::decision::Draft;
 use crate::event::Happening;
 use crate::failure::FailureCode;
-use crate::host::{Outcome, Publication, Verdict};
 use crate::ids::TaskId;
 use crate::input::head;
+use crate::progress::Need;
 use crate::pull::Pull;
+use crate::report::{Outcome, Publication, Verdict};
 use crate::rules::lifecycle::{self, Ending};
 use crate::rules::{Ruled, approvals};
 use crate::run::{Clearance, Gate, Run, Stage};
 use crate::settings::Permission;
-use crate::task::{Need, Task};
+use crate::task::Task;
 
 /// What an approval of the run's commit would show. `gate` is named if the run has it, or the diff strays.
 pub fn evidence(draft: &Draft, run: &Run, gate: Gate) -> Ruled<Evidence> {
@@ -121,10 +122,10 @@ pub fn record(draft: &mut Draft, id: TaskId, publication: &Publication) -> Ruled
     let now = draft.now;
     let happening = update_run(draft, id, |run| match publication.clone() {
         Publication::Commit(commit) => {
-            pulls::move_head(run, commit.clone(), now);
+            pulls::move_head(run, commit.to_string(), now);
             run.work.parents = vec![commit.clone()];
             run.work.perhaps_pushed.clear();
-            Some(Happening::LoopPublished { branch: run.branch.clone(), commit })
+            Some(Happening::LoopPublished { branch: run.branch.clone(), commit: commit.to_string() })
         }
         Publication::PullRequest { pull_request, base } => {
             run.pull.get_or_insert_with(|| Pull::opened(pull_request.clone(), base, now));

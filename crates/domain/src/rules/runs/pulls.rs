@@ -6,15 +6,16 @@ use crate::approval::Action;
 use crate::decision::Draft;
 use crate::event::Happening;
 use crate::failure::FailureCode;
-use crate::host::Outcome;
 use crate::ids::TaskId;
 use crate::input::{abridge, untrusted};
 use crate::limits::{MAX_COMMENT_BYTES, MAX_REMARKS, MAX_REPAIR_ROUNDS};
+use crate::progress::Need;
 use crate::pull::{Ci, Pull, PullFacts, PullState, Synced};
+use crate::report::Outcome;
 use crate::rules::lifecycle::{self, Ending};
 use crate::rules::{Ruled, approvals, steering};
 use crate::run::{Run, Stage};
-use crate::task::{Need, Task};
+use crate::task::Task;
 
 /// After this long, a forge that shows the previous head is taken at its word.
 const LONGEST_LAG_SECONDS: u32 = 120;
@@ -171,7 +172,7 @@ pub fn synced(draft: &mut Draft, id: TaskId, stage: &Task) -> Ruled {
 
     let (Synced { parents, is_ahead, conflicts }, now) = (output_of(stage)?, draft.now);
     let feedback = update_run(draft, id, |run| {
-        parents.first().into_iter().for_each(|head| move_head(run, head.clone(), now));
+        parents.first().into_iter().for_each(|head| move_head(run, head.to_string(), now));
         run.work.is_accepted &= !is_ahead && run.verified_commit() == run.work.pushed.as_deref();
         run.work.parents = parents;
         run.work.feedback.clone()

@@ -14,8 +14,9 @@ use crate::rules::lifecycle::{self, Ending};
 use crate::rules::{Ruled, filing};
 use crate::run::Stage;
 use crate::status::Status;
-use crate::task::{Brief, Files, Task, TaskKind};
+use crate::task::{Brief, Task, TaskKind};
 use crate::triage::{Assessment, planner, reviewer};
+use crate::workspace::Files;
 
 const TICKET_CHANGED: &str =
     "The ticket was edited while you worked. Bring the work in line with its new text.";

@@ -12,9 +12,11 @@ use crate::input::{head, untrusted};
 use crate::limits::{MAX_REWORK_ROUNDS, MAX_TITLE_BYTES};
 use crate::plan::ShareState::{self, Conflicted, Integrating, Merged, Resolving, Waiting, Worked, Working};
 use crate::plan::{Integration, Resolver, Share, Subtask, overlap};
+use crate::progress::Need;
 use crate::rules::{Ruled, approvals, filing, lifecycle};
 use crate::run::{Gate, Run, Stage};
-use crate::task::{Brief, Files, Need, Task};
+use crate::task::{Brief, Task};
+use crate::workspace::Files;
 
 pub fn are_open(run: &Run) -> bool {
     run.work.shares.iter().any(|share| share.state != Merged)

@@ -13,7 +13,7 @@ use crate::input::{check_entries, check_text, head, untrusted};
 use crate::limits::{MAX_BODY_BYTES, MAX_COMMENT_BYTES, MAX_EXCERPT_BYTES, MAX_NAME_BYTES, MAX_TITLE_BYTES};
 use crate::names::Name;
 use crate::plan::ShareState;
-use crate::rules::{Ruled, filing, lifecycle, outside, steering};
+use crate::rules::{Ruled, editing, filing, lifecycle, outside, steering};
 use crate::run::{Admission, Gate, NewRun, Run, RunStatus, Ticket, Work};
 use crate::status::Status;
 use crate::task::{Brief, Task, TaskKind};
@@ -157,7 +157,7 @@ pub fn update(draft: &mut Draft, id: TaskId, new: &NewRun, handling: &Handling) 
             &old.acceptance_criteria
         }
         .clone(),
-        metadata: steering::merged(&old.metadata, &new.metadata)?,
+        metadata: editing::merged(&old.metadata, &new.metadata)?,
         ..Brief::default()
     };
     let is_edited = brief.acceptance_criteria != old.acceptance_criteria
@@ -167,7 +167,7 @@ pub fn update(draft: &mut Draft, id: TaskId, new: &NewRun, handling: &Handling) 
         draft.put_brief(id, brief);
     }
     if let Some(budget) = new.budget_usd.filter(|_| new.budget_usd != before.asked_budget) {
-        steering::set_budget(draft, id, budget.microcents())?;
+        editing::set_budget(draft, id, budget.microcents())?;
     }
 
     let (gates, areas) = (

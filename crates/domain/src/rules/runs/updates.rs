@@ -3,15 +3,16 @@
 use super::{admission, run_of, update_run};
 use crate::approval::{Action, Risk};
 use crate::decision::Draft;
-use crate::host::{Outcome, Verdict};
 use crate::ids::TaskId;
+use crate::progress::Need;
+use crate::report::{Outcome, Verdict};
 use crate::rules::lifecycle::{self, Ending};
 use crate::rules::{Ruled, approvals, filing};
 use crate::run::{Run, RunStatus};
 use crate::settings::Permission;
 use crate::spec::SpecLevel;
 use crate::status::Status;
-use crate::task::{Brief, Need, Task, TaskKind};
+use crate::task::{Brief, Task, TaskKind};
 use crate::tracking::{StatusNote, TicketUpdate, TicketWrites};
 
 /// A run has one live update at most, which always carries the latest note.

@@ -6,9 +6,9 @@ use crate::agenda::{Agenda, LoopType, PlanStep, StepStatus};
 use crate::decision::Draft;
 use crate::event::Happening;
 use crate::failure::FailureCode;
-use crate::host::Verdict;
 use crate::input::check_text;
 use crate::limits::{MAX_CORRECTIONS, MAX_PLAN_STEPS, MAX_TITLE_BYTES};
+use crate::report::Verdict;
 use crate::rules::{Ruled, lifecycle, steering};
 use crate::task::{Task, TaskKind};
 

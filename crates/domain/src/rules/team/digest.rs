@@ -1,18 +1,18 @@
 //! Rolling up routine work. The server writes the digest itself, so it costs nothing.
 
 use crate::decision::Draft;
-use crate::host::Outcome;
+use crate::defined::DefinitionName;
 use crate::ids::TaskId;
 use crate::input::{excerpt, head};
 use crate::limits::MAX_LIST_ENTRIES;
 use crate::names::ScheduleName;
+use crate::report::Outcome;
 use crate::rules::lifecycle::{self, Ending};
 use crate::rules::{Ruled, filing, schedules};
 use crate::schedule::{Cadence, Errand, Roundup, Schedule};
 use crate::status::Status;
 use crate::task::{Brief, Task, TaskKind};
 use crate::team::{NO_REPLY, Purpose};
-use crate::tenant::DefinitionName;
 
 /// Of a task's title, and of what came of it.
 const MAX_PART_BYTES: usize = 300;

@@ -3,16 +3,17 @@
 use super::delegation;
 use crate::Refusal;
 use crate::decision::Draft;
+use crate::defined::DefinitionName;
 use crate::ids::TaskId;
 use crate::limits::MAX_BACKLOG;
 use crate::memory::Shelf;
 use crate::names::{Name, ScheduleName};
+use crate::progress::Need;
 use crate::rules::{Ruled, filing, lifecycle, schedules, steering};
 use crate::schedule::{Errand, Schedule};
 use crate::squad::Commission;
-use crate::task::{Brief, Need, Task};
+use crate::task::{Brief, Task};
 use crate::team::Purpose;
-use crate::tenant::DefinitionName;
 
 fn find(draft: &Draft, agent: &Name) -> Option<(DefinitionName, Schedule)> {
     let name = DefinitionName::Schedule(ScheduleName::of_heartbeat(agent).ok()?);

@@ -16,7 +16,7 @@ use super::workflows::nodes;
 use super::{Ruled, memory, schedules};
 use crate::decision::Draft;
 use crate::deed::Deed;
-use crate::host::{Outcome, Verdict};
+use crate::report::{Outcome, Verdict};
 use crate::task::{Task, TaskKind};
 
 /// Returns what the model is told. Each deed makes all its checks before it changes anything, since the

@@ -7,8 +7,9 @@ use crate::ids::TaskId;
 use crate::input::{check_text, excerpt, untrusted};
 use crate::limits::MAX_COMMENT_BYTES;
 use crate::names::SecretName;
+use crate::progress::Need;
 use crate::rules::{Ruled, lifecycle, steering};
-use crate::task::{Need, Task};
+use crate::task::Task;
 use crate::tool::{Tool, ToolName};
 
 pub fn ask(draft: &mut Draft, task: &Task, question: &str) -> Ruled<String> {

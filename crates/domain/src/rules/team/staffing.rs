@@ -5,13 +5,13 @@ use crate::Refusal;
 use crate::access::Actor;
 use crate::agent::assistant;
 use crate::assignment::{Opening, Strategy};
-use crate::command::NewTask;
 use crate::decision::Draft;
 use crate::event::Happening;
 use crate::failure::Failure;
 use crate::ids::TaskId;
 use crate::input::untrusted;
 use crate::names::Name;
+use crate::requests::NewTask;
 use crate::rules::{Ruled, steering};
 use crate::task::Task;
 

@@ -5,17 +5,17 @@ use std::sync::Arc;
 use crate::agent::Agent;
 use crate::approval::{Action, Risk};
 use crate::decision::Draft;
+use crate::defined::{Definition, DefinitionName};
 use crate::event::Happening;
 use crate::failure::FailureCode;
-use crate::host::Outcome;
 use crate::ids::TaskId;
 use crate::names::Name;
+use crate::report::Outcome;
 use crate::rules::lifecycle::{self, Ending};
 use crate::rules::{Ruled, configuration, filing};
 use crate::settings::{Autonomy, AutonomyLevel};
 use crate::status::Status;
 use crate::task::{Task, TaskKind};
-use crate::tenant::{Definition, DefinitionName};
 use crate::trust::{Rise, Score, TrackRecord, TrustMode};
 
 pub fn update_record(draft: &mut Draft, agent: &Name, change: impl FnOnce(&mut TrackRecord)) {

@@ -3,15 +3,15 @@
 use super::*;
 use crate::Rows;
 use crate::agent::assistant;
+use crate::defined::{Definition, DefinitionName};
 use crate::schedule::{Cadence, Errand, Schedule, Timetable};
 use crate::squad::Commission;
-use crate::tenant::{Definition, DefinitionName};
 
 impl World {
     /// Keeps only what a database would: the definitions, through their stored form.
     fn restart(&mut self) {
         let board = self.board();
-        let stored = |defined: &crate::tenant::Defined| crate::tenant::Defined {
+        let stored = |defined: &crate::defined::Defined| crate::defined::Defined {
             body: serde_json::from_value(json!(defined.body)).unwrap(),
             ..defined.clone()
         };

@@ -14,10 +14,11 @@ use uuid::Uuid;
 use crate::access::{Actor, Principal, Role};
 use crate::approval::Choice;
 use crate::command::{Answer, OperatorCommand, Steering, SystemCommand, UserCommand};
-use crate::host::{Attempt, Exit, Intent, Outcome, Record, Report, Verdict};
+use crate::host::Attempt;
 use crate::ids::{CallId, TaskId};
 use crate::ledger::{Charge, Month, Usage};
 use crate::money::Microcents;
+use crate::report::{Exit, Intent, Outcome, Record, Report, Verdict};
 use crate::status::Status;
 use crate::{Board, Command, Moment, Refusal, State, Timestamp, decide};
 

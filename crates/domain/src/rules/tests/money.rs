@@ -3,8 +3,8 @@
 use super::*;
 use crate::approval::Action;
 use crate::ledger::{CallState, Spend};
+use crate::progress::Need;
 use crate::rules::budget;
-use crate::task::Need;
 
 fn usd(microcents: i64) -> f64 {
     microcents as f64 / 1e8

@@ -5,8 +5,8 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::Lane;
-use crate::command::Handover;
-use crate::host::CallRequest;
+use crate::report::CallRequest;
+use crate::requests::Handover;
 use crate::transcript::CallName;
 
 /// A worker as the rules see it: its attempt, its last step and its open hold.
@@ -96,7 +96,7 @@ proptest! {
                 prop_assert!(is_over || !task.status.has_ended());
             }
             // Whoever waits for holds to settle has someone to wait for.
-            let waits_for_holds = board.tasks.values().any(|task| matches!(task.progress.need, Some(crate::task::Need::Holds { .. })));
+            let waits_for_holds = board.tasks.values().any(|task| matches!(task.progress.need, Some(crate::progress::Need::Holds { .. })));
             prop_assert!(!waits_for_holds || !workers.is_empty() || board.queued(Lane::Agents).next().is_some());
         }
     }

@@ -8,10 +8,11 @@ use crate::approval::{Action, Approval, ApprovalStatus, Choice, NodeGate, Risk};
 use crate::decision::Draft;
 use crate::event::{Happening, WaitingGate};
 use crate::failure::FailureCode;
-use crate::host::Outcome;
 use crate::limits::MAX_COMMENT_BYTES;
+use crate::progress::Need;
+use crate::report::Outcome;
 use crate::rules::{Ruled, approvals, lifecycle};
-use crate::task::{Need, Task};
+use crate::task::Task;
 use crate::workflow::{GateType, NodeKind, OnReject, TimeoutAction};
 
 pub fn raise(draft: &mut Draft, task: &Task, message: &str) -> Ruled {

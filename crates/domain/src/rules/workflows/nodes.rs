@@ -6,14 +6,15 @@ use super::{Survey, survey};
 use crate::decision::Draft;
 use crate::event::Happening;
 use crate::failure::{Failure, FailureCode};
-use crate::host::Outcome;
 use crate::input::excerpt;
 use crate::limits::MAX_NODE_OUTPUT_BYTES;
+use crate::report::Outcome;
 use crate::rules::lifecycle::Ending;
 use crate::rules::{Ruled, filing};
 use crate::status::Status;
-use crate::task::{Brief, Task, TaskKind, Workspace};
+use crate::task::{Brief, Task, TaskKind};
 use crate::workflow::{NodeJob, NodeKind, NodeRef};
+use crate::workspace::Workspace;
 
 pub(super) fn file(draft: &mut Draft, survey: &Survey, position: usize) -> Ruled {
     let (run, node) = (&survey.run, &survey.blueprint.workflow.nodes[position]);

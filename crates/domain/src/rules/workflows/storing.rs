@@ -5,10 +5,11 @@ use std::sync::Arc;
 use crate::Refusal;
 use crate::command::Answer;
 use crate::decision::Draft;
+use crate::defined::{Definition, DefinitionName};
 use crate::limits::MAX_STORED_WORKFLOW_BYTES;
 use crate::rules::{Ruled, configuration, schedules};
 use crate::schedule::{Cadence, Errand, Schedule};
-use crate::tenant::{Definition, DefinitionName, check_version};
+use crate::tenant::check_version;
 use crate::workflow::{Blueprint, Revision, Trigger};
 
 /// The same text again is the same version.

@@ -1,7 +1,9 @@
-//! Which worktrees belong to which run. It is kept on disk, so that a crash forgets none.
+//! Freeing the disk of what the archive can bring back. Which worktrees belong to which run is kept on disk, so
+//! that a crash forgets none.
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use domain::ids::{TaskId, TenantId, WorkspaceId};
 use uuid::Uuid;
@@ -17,16 +19,38 @@ impl Workspaces {
     /// The runs that may have worktrees.
     pub fn borrowers(&self) -> Vec<(TenantId, TaskId)> {
         let runs_of = |tenant| ids(&self.loans_of(tenant)).into_iter().map(move |run| (tenant, run));
-        ids(&self.root).into_iter().flat_map(runs_of).collect()
+        self.tenants().into_iter().flat_map(runs_of).collect()
     }
 
     /// Removes a run's worktrees. Its snapshots stay, for its diff and for a retry.
     pub async fn take_back(&self, tenant: TenantId, run: TaskId) -> Result<(), Error> {
         let loans = self.loans_of(tenant).join(run.to_string());
         for id in ids(&loans) {
-            self.open(tenant, &domain::task::Workspace::empty(id)).remove_worktree().await?;
+            self.open(tenant, &domain::workspace::Workspace::empty(id)).remove_worktree().await?;
         }
         Ok(remove_folder(&loans).await?)
+    }
+
+    /// Those that have a folder on this machine.
+    pub fn tenants(&self) -> Vec<TenantId> {
+        ids(&self.root)
+    }
+
+    /// Removes the workspaces that nothing has changed for so long.
+    pub async fn remove_idle(&self, tenant: TenantId, idle: Duration) -> Result<(), Error> {
+        for id in ids(&self.folder_of(tenant).join("snapshots")) {
+            let workspace = self.open(tenant, &domain::workspace::Workspace::empty(id));
+            let age = workspace
+                .git_folder
+                .metadata()
+                .and_then(|found| found.modified())
+                .ok()
+                .and_then(|at| at.elapsed().ok());
+            if age.is_some_and(|age| age > idle) {
+                workspace.remove().await?;
+            }
+        }
+        Ok(())
     }
 
     fn loans_of(&self, tenant: TenantId) -> PathBuf {
@@ -34,7 +58,7 @@ impl Workspaces {
     }
 }
 
-pub(crate) fn ids<T: From<Uuid>>(folder: &Path) -> Vec<T> {
+fn ids<T: From<Uuid>>(folder: &Path) -> Vec<T> {
     let id = |entry: io::Result<std::fs::DirEntry>| {
         entry.ok()?.file_name().to_str()?.trim_end_matches(".git").parse::<Uuid>().ok()
     };
