@@ -40,10 +40,10 @@ def update(**fields):
     send(method="session/update", params={"sessionId": "s", "update": fields})
 
 
-def is_permitted(command):
+def is_permitted(command, kind="execute"):
     given = {"command": command, "call_id": os.urandom(4).hex()}
-    update(sessionUpdate="tool_call", toolCallId="t", kind="execute", title=command, rawInput=given)
-    options = [{"optionId": kind, "kind": kind} for kind in ["allow_always", "allow_once", "reject_once"]]
+    update(sessionUpdate="tool_call", toolCallId="t", kind=kind, title=command, rawInput=given)
+    options = [{"optionId": name, "kind": name} for name in ["allow_always", "allow_once", "reject_once"]]
     send(
         id=0,
         method="session/request_permission",
@@ -65,6 +65,8 @@ def speak_acp():
         status="completed",
         content=looked,
     )
+    # The answer shows that the update was read, which a request to the model could otherwise overtake.
+    assert is_permitted("Look again", "read")
     text = work(prompt["params"]["prompt"][0]["text"], is_permitted)
     update(sessionUpdate="agent_message_chunk", content={"type": "text", "text": text})
     send(id=prompt["id"], result={"stopReason": "end_turn"})

@@ -235,8 +235,11 @@ async fn doctor_tries_the_real_things_and_gives_a_remedy_for_each_failure() {
     yard.model.first([run_command("ls")]);
 
     let report = cli(&yard, &["doctor", "--json"]).await.json(1);
-    assert_eq!(statuses(&report), ["database ok", "git ok", "sandbox ok", "model ok", "context failed"]);
-    assert_has(report["findings"][4]["remedy"].text(), "OLLAMA_CONTEXT_LENGTH");
+    assert_eq!(
+        statuses(&report),
+        ["database ok", "workers ok", "git ok", "sandbox ok", "model ok", "context failed"]
+    );
+    assert_has(report["findings"][5]["remedy"].text(), "OLLAMA_CONTEXT_LENGTH");
     assert_has(cli(&yard, &["doctor"]).await.exits(1), "did not call the tool");
 
     yard.stop().await;

@@ -111,6 +111,20 @@ async fn a_short_or_mismatched_key_stops_the_start() {
 }
 
 #[tokio::test]
+async fn a_database_that_a_later_version_migrated_stops_the_start() {
+    let mut yard = Yard::start().await;
+    yard.sql(
+        "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time)
+         VALUES (9999, 'later', true, '', 0)",
+    );
+    yard.stop().await;
+
+    let (code, stderr) = refusal(yard.serve_command());
+    assert_has(stderr, "a later version of Taskyard has used this database");
+    assert_ne!(code, Some(0));
+}
+
+#[tokio::test]
 async fn a_request_has_an_id_in_its_answer_and_in_the_log() {
     let yard = Yard::start_with(json!({"public_url": "https://yard.example.com/"})).await;
     let team = yard.tenant().await;

@@ -17,6 +17,7 @@ use std::time::Duration;
 
 use domain::ids::TenantId;
 use serde::de::DeserializeOwned;
+use sqlx::migrate::MigrateError;
 use sqlx::postgres::PgPoolOptions;
 use sqlx::{Connection, Executor, PgPool};
 
@@ -42,13 +43,26 @@ pub enum Error {
     #[error("{0}")]
     Database(#[from] sqlx::Error),
     #[error("cannot migrate the database: {0}")]
-    Migration(#[from] sqlx::migrate::MigrateError),
+    Migration(MigrateError),
+    #[error(
+        "a later version of Taskyard has used this database (migration {0}); run that version, or restore a backup from before the upgrade"
+    )]
+    LaterSchema(i64),
     #[error("a stored row cannot be read: {0}")]
     Corrupt(#[from] serde_json::Error),
     #[error(
         "the master key is not the one that this database's secrets are sealed with; set TASKYARD_MASTER_KEY to that one"
     )]
     WrongMasterKey,
+}
+
+impl From<MigrateError> for Error {
+    fn from(error: MigrateError) -> Self {
+        match error {
+            MigrateError::VersionMissing(version) => Self::LaterSchema(version),
+            other => Self::Migration(other),
+        }
+    }
 }
 
 impl Error {
