@@ -29,7 +29,7 @@ async fn with_nothing_set_up_it_makes_its_keys_and_a_durable_database() {
     for way in ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY", "--ollama", "providers"] {
         assert_has(problem["detail"].text(), way);
     }
-    assert_has(refusal(yard.serve_command()).1, "another server is running");
+    assert_has(refusal(yard.serve_command()).1, "another server or worker is running");
 }
 
 #[tokio::test]

@@ -13,14 +13,14 @@ use chrono::Utc;
 use domain::access::{Actor, ActorKind, Principal, Role};
 use domain::ids::{KeyId, TenantId};
 use domain::{Board, Refusal};
+use secrets::hash_key;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use store::Scope;
 
+use crate::App;
 use crate::openapi::Access;
 use crate::problem::{Problem, Result};
-use crate::vault::Claims;
-use crate::{App, hash_key};
 
 /// With these an admin ends a flood, so the flood must not keep them out.
 const UNLIMITED_ROUTES: [&str; 2] = ["/v1/stop", "/v1/keys"];
@@ -46,6 +46,16 @@ pub enum Holder {
     Key {
         sub: KeyId,
     },
+}
+
+/// What a token says. One that names a key holds only while the key does.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Claims {
+    #[serde(flatten)]
+    pub holder: Holder,
+    pub tenant: TenantId,
+    pub role: Role,
+    pub exp: i64,
 }
 
 impl Caller {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use domain::credentials::{Connection, HttpGrant, OwnProvider, System};
+use domain::ids::TenantId;
 use domain::mcp::McpEndpoint;
 use domain::names::SecretName;
 use domain::provider::Provider;
@@ -13,11 +14,15 @@ use domain::source::{Source, SourceKind};
 use domain::task::Task;
 use domain::{Board, Refusal};
 use llm::{Model, Unusable};
+use secrets::SigningKey;
 use url::Url;
 
 use crate::Gateway;
-use crate::signing::SigningKey;
-use crate::vault::secret_context;
+
+/// A sealed value opens only as the secret that it was stored as.
+pub(crate) fn secret_context(tenant: TenantId, name: &SecretName) -> String {
+    format!("secret {tenant} {name}")
+}
 
 impl Gateway {
     /// For a URL that an admin wrote beside the secret's name, in `field`.

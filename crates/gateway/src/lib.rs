@@ -25,12 +25,10 @@ mod problem;
 mod quotas;
 mod redaction;
 mod routes;
-mod signing;
 mod sources;
 mod submit;
 mod supervise;
 mod tickets;
-mod vault;
 mod views;
 mod workers;
 
@@ -48,6 +46,7 @@ use egress::Guard;
 use engine::Engine;
 use forge::Forges;
 use llm::Providers;
+use secrets::{Redactor, Vault};
 use store::Store;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -58,9 +57,7 @@ pub use default_agents::default_agents;
 pub use meters::Meters;
 pub use openapi::document as openapi_document;
 use problem::Problem;
-pub use redaction::Redactor;
 pub use supervise::keep_in_touch;
-pub use vault::{Vault, hash_key, new_key};
 
 const PREFLIGHT_LIFETIME: Duration = Duration::from_secs(600);
 

@@ -14,14 +14,15 @@ use domain::names::Name;
 use domain::tenant::Versioned;
 use domain::{Command, Refusal};
 use engine::{Idempotency, Reply};
+use secrets::hash_key;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
+use crate::App;
 use crate::auth::{Caller, Identity};
 use crate::problem::{Problem, Result};
-use crate::{App, hash_key};
 
 const MAX_KEY_BYTES: usize = 255;
 /// The largest body takes less on a slow mobile line.

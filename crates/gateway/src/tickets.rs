@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
 use parking_lot::Mutex;
+use secrets::{hash_key, new_key};
 
 use crate::auth::Caller;
 use crate::problem::{Problem, Result};
-use crate::{hash_key, new_key};
 
 pub const FEED_SECONDS: u64 = 30;
 pub const LINK_SECONDS: u64 = 15 * 60;

@@ -128,7 +128,7 @@ impl DataFolder {
             ))),
             None if self.0.join(file).exists() => bail!("cannot read {}", self.0.join(file).display()),
             None => {
-                let made = gateway::new_key();
+                let made = secrets::new_key();
                 self.keep(key, &made).map(|()| made)
             }
         }

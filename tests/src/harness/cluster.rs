@@ -22,5 +22,7 @@ async fn create() -> PathBuf {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("empty-cluster");
     _ = fs::remove_dir_all(&folder);
     Cluster::start(&folder, PASSWORD).await.unwrap().stop().await;
+    // Postgres then hashes the password, which takes a debug build far longer.
+    fs::write(folder.join("data/pg_hba.conf"), "local all all password\n").unwrap();
     folder.join("data")
 }

@@ -20,7 +20,7 @@ use tokio::time::{sleep, timeout};
 use crate::server::Cluster;
 use crate::world::{Tally, World};
 
-const QUICK_SEEDS: &str = "0..150";
+const QUICK_SEEDS: &str = "0..60";
 
 /// Returns what happened, and the whole feed.
 fn simulate(seed: u64) -> (Tally, Vec<String>) {

@@ -15,11 +15,11 @@ use domain::names::Name;
 use domain::webhook::{Delivery, DeliveryAttempt, Webhook};
 use engine::Published;
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
+use secrets::SigningKey;
 use tokio::sync::broadcast::Receiver;
 use tokio::time::{sleep, timeout};
 
 use crate::App;
-use crate::signing::SigningKey;
 
 /// The least that Standard Webhooks asks for.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(15);

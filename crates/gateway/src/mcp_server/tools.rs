@@ -117,7 +117,7 @@ impl Offer {
         let (id, about) = (&workflow.id, &workflow.preamble);
         let mut name = format!("workflow_{id}");
         if name.len() > MAX_NAME_BYTES {
-            name = format!("{}_{}", head(&name, MAX_NAME_BYTES - 9), head(&crate::hash_key(&name), 8));
+            name = format!("{}_{}", head(&name, MAX_NAME_BYTES - 9), head(&secrets::hash_key(&name), 8));
         }
         let purpose = about.description.as_deref().or(about.name.as_deref()).unwrap_or_default();
         let description = format!("Run the workflow `{id}`. {}", head(purpose.trim(), 2000));

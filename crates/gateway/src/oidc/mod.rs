@@ -21,9 +21,8 @@ use serde_json::Value;
 use url::Url;
 
 use self::sign_in::{Client, ClientConfig};
-use crate::auth::Holder;
+use crate::auth::{Claims, Holder};
 use crate::problem::{Problem, Result};
-use crate::vault::Claims;
 
 /// A key that the issuer has withdrawn works for no longer than this.
 const REFRESH_AFTER: Duration = Duration::from_secs(300);

@@ -11,8 +11,8 @@ use tokio::sync::{OnceCell, Semaphore};
 use url::{Url, form_urlencoded};
 
 use super::{FETCH_TIMEOUT, Issuer, MAX_DOCUMENT_BYTES, check_transport};
+use crate::auth::Claims;
 use crate::problem::{Problem, Result};
-use crate::vault::Claims;
 
 /// Anyone can ask for an exchange, and the issuer must not be flooded through us.
 const MAX_EXCHANGES: usize = 8;

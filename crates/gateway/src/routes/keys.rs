@@ -6,18 +6,18 @@ use domain::access::Role;
 use domain::command::{Answer, UserCommand};
 use domain::ids::KeyId;
 use domain::limits::MAX_TOKEN_SECONDS;
+use secrets::{hash_key, new_key};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::Routes;
-use crate::auth::Caller;
+use crate::App;
+use crate::auth::{Caller, Claims};
 use crate::extract::{PageQuery, Path, Query};
 use crate::problem::{Problem, Result};
 use crate::submit::{Render, Rendered, Submission};
-use crate::vault::Claims;
 use crate::views::{KeyView, Page};
-use crate::{App, hash_key, new_key};
 
 pub fn routes() -> Routes {
     Routes::new()

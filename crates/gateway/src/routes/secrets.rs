@@ -12,10 +12,10 @@ use utoipa_axum::routes;
 use super::{Routes, definitions};
 use crate::App;
 use crate::auth::Caller;
+use crate::credentials::secret_context;
 use crate::extract::{PageQuery, Path, Query};
 use crate::problem::Result;
 use crate::submit::{Rendered, Submission};
-use crate::vault::secret_context;
 use crate::views::{Page, SecretView};
 
 pub fn routes() -> Routes {

@@ -6,6 +6,7 @@ use domain::Refusal;
 use domain::defined::{Definition, DefinitionName};
 use domain::names::Name;
 use domain::source::{Reception, Source, SourceDelivery};
+use secrets::hash_key;
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
@@ -16,7 +17,7 @@ use crate::extract::{PageQuery, Path, Query, each_of};
 use crate::problem::{Problem, Result};
 use crate::submit::{Rendered, Submission, read_body};
 use crate::views::{Page, SourceView};
-use crate::{App, hash_key, sources};
+use crate::{App, sources};
 
 pub fn routes() -> Routes {
     Routes::new()

@@ -6,6 +6,7 @@ use domain::ledger::Spend;
 use domain::names::Name;
 use domain::tenant::Terms;
 use domain::{Board, Refusal};
+use secrets::{hash_key, new_key};
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -16,7 +17,7 @@ use crate::extract::{PageQuery, Path, Query};
 use crate::problem::{Problem, Result};
 use crate::submit::{Rendered, Submission};
 use crate::views::{KeyView, Page, TenantView, spend_this_month};
-use crate::{App, default_agents, hash_key, new_key};
+use crate::{App, default_agents};
 
 pub fn routes() -> Routes {
     Routes::new()

@@ -5,6 +5,7 @@ use domain::Refusal;
 use domain::defined::{Definition, DefinitionName};
 use domain::names::Name;
 use domain::webhook::Webhook;
+use secrets::SigningKey;
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
@@ -14,7 +15,6 @@ use crate::App;
 use crate::auth::Caller;
 use crate::extract::{PageQuery, Path, Query, each_of};
 use crate::problem::{Problem, Result};
-use crate::signing::SigningKey;
 use crate::submit::{Rendered, Submission};
 use crate::views::{DeliveryView, Page, WebhookView};
 

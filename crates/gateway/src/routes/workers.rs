@@ -5,16 +5,17 @@ use domain::command::OperatorCommand;
 use domain::names::Name;
 use domain::remote::Capacity;
 use engine::PoolStatus;
+use secrets::{hash_key, new_key};
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::Routes;
+use crate::App;
 use crate::extract::{PageQuery, Path, Query};
 use crate::problem::Result;
 use crate::submit::{Rendered, Submission};
 use crate::views::Page;
-use crate::{App, hash_key, new_key};
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(list_workers)).routes(routes!(issue_worker_key))

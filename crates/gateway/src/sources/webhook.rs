@@ -11,10 +11,11 @@ use domain::source::TicketChange::{Closed, Commented, Edited, Labelled, PerhapsL
 use domain::source::{Arrival, Content, Reception, ReceptionOutcome, Source, TicketNews};
 use forge::payloads::{Delivery, Payload, TicketEvent};
 use forge::{Forge, Tracker};
+use secrets::hash_key;
 
 use super::{Watcher, runs_of};
+use crate::App;
 use crate::problem::{Problem, Result};
-use crate::{App, hash_key};
 
 struct Receiver<'a> {
     app: &'a App,

@@ -20,6 +20,7 @@ use domain::remote::{
 };
 use engine::Joining;
 use futures_util::{Sink, SinkExt, Stream, StreamExt};
+use secrets::hash_key;
 use sha2::{Digest, Sha256};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
@@ -27,8 +28,8 @@ use tokio::time::{interval, timeout};
 use uuid::Uuid;
 
 use self::calls::Desk;
+use crate::App;
 use crate::problem::{Problem, Result};
-use crate::{App, hash_key};
 
 /// A start and an interruption for each job of the largest worker.
 const ORDERS: usize = 1 << 18;

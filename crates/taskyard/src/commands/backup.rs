@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
-use gateway::Vault;
+use secrets::Vault;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use store::Store;

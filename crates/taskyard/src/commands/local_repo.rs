@@ -192,7 +192,7 @@ fn free_name(root: &Path, is_taken: impl Fn(&str) -> bool) -> String {
     if name.parse::<RepoName>().is_ok() && !is_taken(&name) {
         return name;
     }
-    format!("{name}-{}", head(&gateway::hash_key(&root.to_string_lossy()), 6))
+    format!("{name}-{}", head(&secrets::hash_key(&root.to_string_lossy()), 6))
 }
 
 /// A file at the root of the last commit, or the one that it links to.

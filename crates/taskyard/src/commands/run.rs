@@ -68,5 +68,5 @@ pub fn budget(dollars: Option<f64>) -> Result<Option<Usd>> {
 fn ticket_id(brief: &str) -> String {
     let words = brief.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let words: String = words.take(4).map(|word| head(word, 12).to_lowercase() + "-").collect();
-    words + head(&gateway::hash_key(brief), 6)
+    words + head(&secrets::hash_key(brief), 6)
 }

@@ -72,7 +72,7 @@ async fn create(client: &Client, new: NewSource) -> Result<Value> {
             "the source {id} exists; change it with `taskyard apply`, or delete it first"
         )));
     }
-    let value = makes_secret.then(gateway::new_key);
+    let value = makes_secret.then(secrets::new_key);
     if let Some(value) = &value {
         client.write(Method::PUT, &format!("/v1/secrets/{own_secret}"), json!({"value": value})).await?;
     }

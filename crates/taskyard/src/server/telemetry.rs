@@ -4,12 +4,12 @@ use std::io::{self, IsTerminal, Write, stderr};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
-use gateway::Redactor;
 use opentelemetry::trace::TracerProvider;
 use opentelemetry_otlp::SpanExporter;
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::propagation::TraceContextPropagator;
 use opentelemetry_sdk::trace::SdkTracerProvider;
+use secrets::Redactor;
 use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::{EnvFilter, fmt};

@@ -10,7 +10,8 @@ use domain::command::OperatorCommand;
 use domain::ids::TaskId;
 use domain::tenant::{Terms, default_slug};
 use engine::{Engine, Standing};
-use gateway::{Gateway, default_agents, hash_key, new_key};
+use gateway::{Gateway, default_agents};
+use secrets::{hash_key, new_key};
 
 use super::config::Retention;
 use crate::data_folder::{DataFolder, KeyFile, variable};

@@ -4,15 +4,12 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use chacha20poly1305::aead::{Aead, Generate, KeyInit, Payload};
 use chacha20poly1305::{Key, XChaCha20Poly1305, XNonce};
-use domain::access::Role;
-use domain::ids::TenantId;
 use hkdf::Hkdf;
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use secrecy::{ExposeSecret, SecretString};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
-
-use crate::auth::Holder;
 
 const NONCE_BYTES: usize = 24;
 
@@ -20,16 +17,6 @@ pub struct Vault {
     cipher: XChaCha20Poly1305,
     token_key: [u8; 32],
     fingerprint: String,
-}
-
-/// What a token says. One that names a key holds only while the key does.
-#[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Claims {
-    #[serde(flatten)]
-    pub holder: Holder,
-    pub tenant: TenantId,
-    pub role: Role,
-    pub exp: i64,
 }
 
 impl Vault {
@@ -54,7 +41,7 @@ impl Vault {
     }
 
     /// `context` says whose the text is and what for. It opens under no other.
-    pub(crate) fn seal(&self, context: &str, text: &str) -> String {
+    pub fn seal(&self, context: &str, text: &str) -> String {
         let nonce = XNonce::generate();
         // It fails only for texts of many gigabytes; an empty result would then not open.
         let sealed = self
@@ -64,14 +51,14 @@ impl Vault {
         BASE64.encode([&nonce[..], &sealed].concat())
     }
 
-    pub(crate) fn open(&self, context: &str, sealed: &str) -> Option<String> {
+    pub fn open(&self, context: &str, sealed: &str) -> Option<String> {
         let bytes = BASE64.decode(sealed).ok()?;
         let (nonce, msg) = bytes.split_first_chunk::<NONCE_BYTES>()?;
         String::from_utf8(self.cipher.decrypt(nonce.into(), Payload { msg, aad: context.as_bytes() }).ok()?)
             .ok()
     }
 
-    pub(crate) fn sign(&self, claims: &Claims) -> jsonwebtoken::errors::Result<String> {
+    pub fn sign(&self, claims: &impl Serialize) -> jsonwebtoken::errors::Result<String> {
         jsonwebtoken::encode(
             &Header::new(Algorithm::HS256),
             claims,
@@ -79,7 +66,7 @@ impl Vault {
         )
     }
 
-    pub(crate) fn verify(&self, token: &str) -> Option<Claims> {
+    pub fn verify<Claims: DeserializeOwned>(&self, token: &str) -> Option<Claims> {
         // The caller checks `exp`, with no leeway, and again for as long as a socket stays open.
         let mut validation = Validation::new(Algorithm::HS256);
         validation.validate_exp = false;
@@ -87,10 +74,6 @@ impl Vault {
             .ok()
             .map(|token| token.claims)
     }
-}
-
-pub(crate) fn secret_context(tenant: TenantId, name: &domain::names::SecretName) -> String {
-    format!("secret {tenant} {name}")
 }
 
 /// 256 random bits, with a prefix that secret scanners can look for.

@@ -1,10 +1,10 @@
 //! Signatures by the Standard Webhooks specification: of what we send, and of what triggers a workflow.
 
-use axum::http::HeaderMap;
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD};
 use chrono::Utc;
 use hmac::{Hmac, KeyInit, Mac};
+use http::HeaderMap;
 use sha2::Sha256;
 
 /// An older delivery may be a replay, whose id is no longer remembered.
