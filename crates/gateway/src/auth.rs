@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use store::Scope;
 
 use crate::App;
-use crate::openapi::Access;
+use crate::openapi::{Access, Rules};
 use crate::problem::{Problem, Result};
 
 /// With these an admin ends a flood, so the flood must not keep them out.
@@ -157,12 +157,12 @@ impl Identity {
 }
 
 pub async fn guard(
-    State(app): State<App>,
+    State((app, rules)): State<(App, &'static Rules)>,
     path: MatchedPath,
     mut request: Request,
     next: Next,
 ) -> Result<Response> {
-    let Some(rule) = app.rules.find(request.method(), path.as_str()) else {
+    let Some(rule) = rules.find(request.method(), path.as_str()) else {
         return Err(Problem::new(
             StatusCode::METHOD_NOT_ALLOWED,
             "method_not_allowed",

@@ -91,7 +91,6 @@ pub struct Parts {
 
 pub struct Gateway {
     parts: Parts,
-    rules: openapi::Rules,
     tickets: tickets::FeedTickets,
     links: tickets::SignInLinks,
     quotas: quotas::Quotas,
@@ -117,25 +116,12 @@ impl Gateway {
     pub fn new(parts: Parts) -> Arc<Self> {
         let (tickets, links, quotas, intake, redactors, closing, sockets, tenant_deleted) =
             Default::default();
-        let rules = openapi::Rules::new();
-        Arc::new(Self {
-            parts,
-            rules,
-            tickets,
-            links,
-            quotas,
-            intake,
-            redactors,
-            closing,
-            sockets,
-            tenant_deleted,
-        })
+        Arc::new(Self { parts, tickets, links, quotas, intake, redactors, closing, sockets, tenant_deleted })
     }
 
     /// `pages` are served beside the API, to anyone.
     pub fn router(self: &Arc<Self>, pages: Router) -> Router {
-        let router = Router::from(routes::all())
-            .route_layer(middleware::from_fn_with_state(Arc::clone(self), auth::guard))
+        let router = routes::guarded(self)
             .route(domain::remote::PATH, axum::routing::get(workers::connect))
             .route_layer(middleware::from_fn_with_state(Arc::clone(self), forward::to_the_leader))
             .merge(pages.with_state(()))

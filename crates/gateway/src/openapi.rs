@@ -9,6 +9,7 @@ use axum::http::Method;
 use domain::access::Role;
 use serde_json::{Value, json};
 use utoipa::PartialSchema;
+use utoipa::openapi::OpenApi;
 
 use crate::problem::Problem;
 use crate::routes;
@@ -114,8 +115,8 @@ pub struct Rules(HashMap<String, Vec<(String, Rule)>>);
 
 impl Rules {
     /// An operation that does not say who may call it gets no rule, and so is refused to all.
-    pub fn new() -> Self {
-        let paths = json!(routes::all().into_openapi().paths);
+    pub fn new(api: &OpenApi) -> Self {
+        let paths = json!(api.paths);
         let rules = paths.as_object().into_iter().flatten().map(|(path, operations)| {
             let operations = operations.as_object().into_iter().flatten();
             (

@@ -115,9 +115,13 @@ impl Store {
         Ok(Self { pool: options.connect_lazy_with(address.clone()) })
     }
 
+    pub async fn migrate(&self) -> Result<(), Error> {
+        Ok(sqlx::migrate!("../../migrations").run(&self.pool).await?)
+    }
+
     /// Brings the schema up to date, and ties the database to the master key that first opened it.
     pub async fn prepare(&self, master_key_fingerprint: &str) -> Result<(), Error> {
-        sqlx::migrate!("../../migrations").run(&self.pool).await?;
+        self.migrate().await?;
         sqlx::query("UPDATE lease SET master_key_fingerprint = $1 WHERE master_key_fingerprint IS NULL")
             .bind(master_key_fingerprint)
             .execute(&self.pool)

@@ -1,10 +1,11 @@
-//! An empty Postgres cluster that is made once and copied, since `initdb` takes longer than most tests.
+//! A Postgres cluster with empty tables that is made once and copied, since making it takes longer than most tests.
 
 use std::fs::{self, DirBuilder};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use store::Store;
 use store::cluster::Cluster;
 use tokio::sync::OnceCell;
 
@@ -21,7 +22,11 @@ pub async fn copy_into(data_folder: &Path) {
 async fn create() -> PathBuf {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("empty-cluster");
     _ = fs::remove_dir_all(&folder);
-    Cluster::start(&folder, PASSWORD).await.unwrap().stop().await;
+    let cluster = Cluster::start(&folder, PASSWORD).await.unwrap();
+    let store = Store::connect(cluster.address()).await.unwrap();
+    store.migrate().await.unwrap();
+    store.close().await;
+    cluster.stop().await;
     // Postgres then hashes the password, which takes a debug build far longer.
     fs::write(folder.join("data/pg_hba.conf"), "local all all password\n").unwrap();
     folder.join("data")

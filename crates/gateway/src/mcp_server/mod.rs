@@ -3,14 +3,13 @@
 
 mod tools;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::HeaderValue;
 use axum::http::header::AUTHORIZATION;
 use axum::response::{IntoResponse, Response};
-use axum::{Router, middleware};
 use domain::limits::MAX_BODY_BYTES;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
@@ -27,14 +26,12 @@ use utoipa_axum::routes;
 
 use self::tools::Offer;
 use crate::App;
-use crate::auth::{self, Caller};
+use crate::auth::Caller;
 use crate::problem::Problem;
 
 const INSTRUCTIONS: &str = "Taskyard runs work for AI agents under budgets and approvals. A tool that starts work waits \
     a while for it; follow longer work with `get_task` or `get_workflow_run`. When `waiting_on.needs_person` is true, tell \
     your user: only a person can decide an approval.";
-
-static API: LazyLock<Router<App>> = LazyLock::new(|| crate::routes::all().into());
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(speak_mcp))
@@ -89,9 +86,8 @@ impl Server {
     async fn relay(&self, offer: &Offer, arguments: serde_json::Map<String, Value>) -> Result<Value, String> {
         let mut request = offer.request(arguments)?;
         request.headers_mut().extend(self.credential.clone().map(|credential| (AUTHORIZATION, credential)));
-        let guard = middleware::from_fn_with_state(Arc::clone(&self.app), auth::guard);
-        let Ok(response) =
-            API.clone().route_layer(guard).with_state(Arc::clone(&self.app)).oneshot(request).await;
+        let api = crate::routes::guarded(&self.app).with_state(Arc::clone(&self.app));
+        let Ok(response) = api.oneshot(request).await;
         let (status, body) =
             (response.status(), axum::body::to_bytes(response.into_body(), usize::MAX).await);
         let answer: Value = serde_json::from_slice(&body.unwrap_or_default()).unwrap_or_default();

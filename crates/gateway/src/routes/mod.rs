@@ -38,10 +38,14 @@ mod workers;
 mod workflow_runs;
 mod workflows;
 
+use std::sync::{Arc, LazyLock};
+
+use axum::{Router, middleware};
 use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 
-use crate::App;
+use crate::openapi::Rules;
+use crate::{App, auth};
 
 type Routes = OpenApiRouter<App>;
 
@@ -54,6 +58,16 @@ type Routes = OpenApiRouter<App>;
     domain::bank::Candidate
 )))]
 struct Extras;
+
+/// Every route, behind the guard.
+pub fn guarded(app: &App) -> Router<App> {
+    static API: LazyLock<(Router<App>, Rules)> = LazyLock::new(|| {
+        let (router, described) = all().split_for_parts();
+        (router, Rules::new(&described))
+    });
+    let (router, rules) = &*API;
+    router.clone().route_layer(middleware::from_fn_with_state((Arc::clone(app), rules), auth::guard))
+}
 
 pub fn all() -> Routes {
     let groups = [
