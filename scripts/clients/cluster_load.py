@@ -17,8 +17,8 @@ from websockets.exceptions import WebSocketException
 from websockets.sync.client import connect
 
 FILERS = 3
-# In micro-cents: room for one call's worst case, and then less in a second than the filers would spend.
-FIRST_CAP, CAP_PER_SECOND = 1_000_000, 300_000
+# In micro-cents: room for one call's worst case, and then a little more whenever that is used up.
+FIRST_CAP, CAP_STEP = 1_000_000, 300_000
 AGENT = {
     "system_prompt": "Work.",
     "tools": ["http_request", "run_command"],
@@ -81,7 +81,7 @@ class Load:
 
         self.filers = [self.repeat(it.work, 0, self.filing_ends) for it in self.tenants * FILERS]
         self.filers.append(self.repeat(self.resolve_ticket, 0, self.filing_ends))
-        self.raiser = self.repeat(partial(self.raise_cap, CAP_PER_SECOND), 1, self.filing_ends)
+        self.raiser = self.repeat(self.raise_a_met_cap, 0.5, self.filing_ends)
         self.others = [self.repeat(it.listen, 0.05, self.all_ends) for it in self.tenants]
         self.others += [self.repeat(partial(self.decide, it), 0.1, self.all_ends) for it in self.tenants]
 
@@ -118,6 +118,10 @@ class Load:
         self.world.cap += microcents
         budget = {"total_monthly": self.world.cap / MICROCENTS_PER_USD}
         self.capped.api("PATCH", "/v1/settings", {"budget": budget})
+
+    def raise_a_met_cap(self) -> None:
+        if self.capped.api("GET", "/v1/tasks?status=blocked")["items"]:
+            self.raise_cap(CAP_STEP)
 
     def decide(self, tenant: Tenant) -> None:
         for approval in tenant.api.all("/v1/approvals?status=pending"):
