@@ -16,6 +16,8 @@ from cluster_world import World
 from rig import listen
 
 CAPACITY, ROUNDS, SLOW_SECONDS = 4, 4, 2
+# The share of a proportional rate that must be reached. All the machines start their sandboxes on the same cores.
+IN_PROPORTION = 0.8
 
 
 def faults(binary: str, folder: Path) -> None:
@@ -47,6 +49,7 @@ def capacity(binary: str, folder: Path) -> None:
         rates.append(len(tasks) / (time.monotonic() - began))
         assert all(team("GET", f"/v1/tasks/{task['id']}/files/proof") == "built\n" for task in tasks)
         print(f"{workers} at work: {rates[-1]:.2f} jobs a second, {rates[-1] / rates[0]:.2f} times")
+        assert rates[-1] >= IN_PROPORTION * workers * rates[0]
 
 
 def main(binary: str, trial: str) -> None:
