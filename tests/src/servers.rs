@@ -54,6 +54,8 @@ async fn a_frozen_leader_is_replaced_and_fenced_off() {
     first.signal(Signal::SIGCONT);
 
     assert_eq!(feed.close_code().await, 1001);
+    // It refuses everything until it has found out who leads.
+    first.readiness_becomes(200).await;
     assert_eq!((team.all("/v1/tasks").await, done["result"].text()), (json!([done]), "Done."));
     assert_eq!(team.have_done("Through the old leader").await["status"], "completed");
     // The old attempt's report now gets through, and its command does not run.
