@@ -16,7 +16,7 @@ from cluster_world import World
 from rig import listen
 
 CAPACITY, ROUNDS, SLOW_SECONDS = 4, 4, 2
-# The share of a proportional rate that must be reached. All the machines start their sandboxes on the same cores.
+# The share of a proportional rate that must be reached. All sandboxes start on the same cores.
 IN_PROPORTION = 0.8
 
 
