@@ -15,7 +15,7 @@ from cluster_site import OUTSIDE, Site, lay_networks
 from cluster_world import World
 from rig import listen
 
-CAPACITY, ROUNDS, SLOW_SECONDS = 4, 4, 2
+CAPACITY, ROUNDS, SLOW_SECONDS = 4, 3, 10
 # The share of a proportional rate that must be reached. All sandboxes start on the same cores.
 IN_PROPORTION = 0.8
 
