@@ -24,8 +24,8 @@ const FILL: &str = "
     ); END $$;
     INSERT INTO briefs (tenant_id, task_id, description, metadata, acceptance_criteria)
         SELECT tenant_id, pg_temp.id(n), '', json_build_object('ticket', n), '[]' FROM sample, generate_series(1, 1000000) n;
-    INSERT INTO events
-        SELECT tenant_id, seq + n, type, at, pg_temp.id((n + 9) / 10), NULL, '{\"seq\":' || seq + n || rest
+    INSERT INTO events (tenant_id, seq, type, at, task_id, body)
+        SELECT tenant_id, seq + n, type, at, pg_temp.id((n + 9) / 10), '{\"seq\":' || seq + n || rest
         FROM (
             SELECT tenant_id, seq, type, at, substr(body, strpos(body, ',')) AS rest FROM events
             WHERE tenant_id = (SELECT tenant_id FROM sample) ORDER BY seq DESC LIMIT 1
