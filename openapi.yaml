@@ -93,6 +93,16 @@ components:
         - paths
         - diff
         type: object
+      - description: The developer starts on this plan.
+        properties:
+          gate:
+            $ref: "#/components/schemas/Gate"
+          plan:
+            type: string
+        required:
+        - gate
+        - plan
+        type: object
       - description: A branch is pushed that undoes a merge, and a pull request opened for it.
         properties:
           api_url:
@@ -118,6 +128,11 @@ components:
         properties:
           note:
             $ref: "#/components/schemas/StatusNote"
+          replies:
+            description: If there are any, they are posted in place of the note.
+            items:
+              $ref: "#/components/schemas/Reply"
+            type: array
           repo:
             $ref: "#/components/schemas/RepoName"
           ticket_id:
@@ -321,6 +336,9 @@ components:
             - load_skill
             - set_plan
             - finish_step
+            - ask_question
+            - end_without_change
+            - browser
             type: string
           type: object
         tools:
@@ -1030,6 +1048,10 @@ components:
         created_at:
           format: date-time
           type: string
+        images:
+          items:
+            $ref: "#/components/schemas/ImageId"
+          type: array
         number:
           description: Counts from 1 on each task.
           format: int32
@@ -1118,6 +1140,20 @@ components:
           type: string
       required:
       - text
+      type: object
+    Covering:
+      description: It is skipped for a change that lies wholly in other entries' `paths`.
+      properties:
+        command:
+          type: string
+        paths:
+          description: Patterns as in `.gitignore`.
+          items:
+            type: string
+          type: array
+      required:
+      - command
+      - paths
       type: object
     Credential:
       properties:
@@ -1447,6 +1483,10 @@ components:
           $ref: "#/components/schemas/RepoName"
         review:
           $ref: "#/components/schemas/Review"
+        screenshots:
+          items:
+            $ref: "#/components/schemas/Screenshot"
+          type: array
         url:
           type: string
         verification:
@@ -1583,6 +1623,7 @@ components:
       - forge_error
       - verification_failed
       - rejected
+      - no_change
       - gave_up
       - internal
       type: string
@@ -1716,6 +1757,7 @@ components:
       enum:
       - spec
       - before-dev
+      - plan
       - conflict
       - before-pr
       - before-merge
@@ -1827,6 +1869,29 @@ components:
       - type
       - after
       - reads
+      type: object
+    HandedOver:
+      properties:
+        head:
+          description: The ref that has its head in the repository.
+          type: string
+        label:
+          description: That it was handed over by. To remove it takes the pull request back.
+          type:
+          - string
+          - "null"
+        only:
+          oneOf:
+          - $ref: "#/components/schemas/Only"
+            description: Null for CI, the review and conflicts together.
+          - type: "null"
+        read_only:
+          description: Why nothing can be pushed to its branch, so that it gets only the proof.
+          type:
+          - string
+          - "null"
+      required:
+      - head
       type: object
     Handling:
       properties:
@@ -2782,6 +2847,30 @@ components:
         - data
         - type
         type: object
+      - description: >-
+          The developer's replies to comments on the pull request are about to be posted.
+          Long text is abridged.
+        properties:
+          data:
+            description: >-
+              The developer's replies to comments on the pull request are about to be posted.
+              Long text is abridged.
+            properties:
+              replies:
+                items:
+                  $ref: "#/components/schemas/Reply"
+                type: array
+            required:
+            - replies
+            type: object
+          type:
+            enum:
+            - loop.replied
+            type: string
+        required:
+        - data
+        - type
+        type: object
       - properties:
           data:
             properties:
@@ -3577,6 +3666,9 @@ components:
             - load_skill
             - set_plan
             - finish_step
+            - ask_question
+            - end_without_change
+            - browser
             type: string
           type: object
       required:
@@ -3626,6 +3718,27 @@ components:
       - total
       - tried
       - unnoticed
+      type: object
+    ImageId:
+      description: What `POST /v1/images` answered with.
+      type: string
+    ImageView:
+      properties:
+        height:
+          minimum: 0
+          type: integer
+        id:
+          $ref: "#/components/schemas/ImageId"
+        media_type:
+          type: string
+        width:
+          minimum: 0
+          type: integer
+      required:
+      - id
+      - media_type
+      - width
+      - height
       type: object
     Improvement:
       description: An edit that has won, and the evidence.
@@ -3860,7 +3973,7 @@ components:
         human_gates:
           default:
           - before-dev
-          description: Any of `spec`, `before-dev`, `before-pr` and `before-merge`.
+          description: Any of `spec`, `before-dev`, `plan`, `before-pr` and `before-merge`.
           items:
             type: string
           type: array
@@ -3874,6 +3987,14 @@ components:
             method: merge
             require_ci: true
             require_proof: false
+        question_timeout_seconds:
+          default: 86400
+          description: >-
+            How long `ask_question` waits before its agent goes on with an assumption. With
+            0, nobody is asked.
+          format: int32
+          minimum: 0
+          type: integer
         triage_agent:
           default: null
           oneOf:
@@ -4190,6 +4311,10 @@ components:
           created_at:
             format: date-time
             type: string
+          images:
+            items:
+              $ref: "#/components/schemas/ImageId"
+            type: array
           position:
             format: int32
             minimum: 0
@@ -4201,6 +4326,7 @@ components:
         - position
         - task_id
         - content
+        - images
         - created_at
         type: object
     Microcents:
@@ -4232,6 +4358,13 @@ components:
           oneOf:
           - $ref: "#/components/schemas/Usd"
           - type: "null"
+        sees_images:
+          description: >-
+            False for one that cannot see, behind a server that would drop images without a
+            word.
+          type:
+          - boolean
+          - "null"
       type: object
     ModelRef:
       properties:
@@ -4291,6 +4424,11 @@ components:
       properties:
         body:
           type: string
+        images:
+          description: That the agent is shown with it.
+          items:
+            $ref: "#/components/schemas/ImageId"
+          type: array
       required:
       - body
       type: object
@@ -4349,6 +4487,28 @@ components:
       required:
       - step
       type: object
+    NewHandover:
+      properties:
+        budget_usd:
+          oneOf:
+          - $ref: "#/components/schemas/Usd"
+          - type: "null"
+        number:
+          description: Of the pull request, whose author must have triage rights.
+          format: int32
+          minimum: 0
+          type: integer
+        only:
+          oneOf:
+          - $ref: "#/components/schemas/Only"
+            description: By default, its CI, its review and its conflicts are all seen to.
+          - type: "null"
+        repo:
+          $ref: "#/components/schemas/RepoName"
+      required:
+      - repo
+      - number
+      type: object
     NewKey:
       properties:
         name:
@@ -4398,9 +4558,14 @@ components:
           - string
           - "null"
         human_gates:
-          description: "Added to the tenant's: `spec`, `before-dev`, `before-pr`, `before-merge`."
+          description: "Added to the tenant's: `spec`, `before-dev`, `plan`, `before-pr`, `before-merge`."
           items:
             type: string
+          type: array
+        images:
+          description: That the agents are shown with the ticket.
+          items:
+            $ref: "#/components/schemas/ImageId"
           type: array
         metadata:
           type: object
@@ -4419,6 +4584,9 @@ components:
           - type: "null"
         ticket:
           $ref: "#/components/schemas/Ticket"
+        unattended:
+          description: Nobody can answer questions, so the agents go on with their assumptions.
+          type: boolean
       required:
       - repo
       - ticket
@@ -4514,6 +4682,11 @@ components:
           type:
           - string
           - "null"
+        images:
+          description: That its agent is shown with the description.
+          items:
+            $ref: "#/components/schemas/ImageId"
+          type: array
         input:
           description: Checked against the agent's `input_schema`.
         kind:
@@ -4601,6 +4774,11 @@ components:
       type: object
     NewTurn:
       properties:
+        images:
+          description: That the agent is shown with it.
+          items:
+            $ref: "#/components/schemas/ImageId"
+          type: array
         text:
           type: string
       required:
@@ -4751,6 +4929,13 @@ components:
       enum:
       - deny
       - approve
+      type: string
+    Only:
+      description: The one thing that is wanted for it. The proof comes with each.
+      enum:
+      - ci
+      - review
+      - proof
       type: string
     OutageRules:
       properties:
@@ -5082,6 +5267,10 @@ components:
               created_at:
                 format: date-time
                 type: string
+              images:
+                items:
+                  $ref: "#/components/schemas/ImageId"
+                type: array
               number:
                 description: Counts from 1 on each task.
                 format: int32
@@ -5463,6 +5652,10 @@ components:
                 created_at:
                   format: date-time
                   type: string
+                images:
+                  items:
+                    $ref: "#/components/schemas/ImageId"
+                  type: array
                 position:
                   format: int32
                   minimum: 0
@@ -5474,6 +5667,7 @@ components:
               - position
               - task_id
               - content
+              - images
               - created_at
               type: object
           type: array
@@ -5659,12 +5853,21 @@ components:
                 executor:
                   description: "Who develops: `internal`, or an outside agent."
                   type: string
+                handed_over:
+                  oneOf:
+                  - $ref: "#/components/schemas/HandedOver"
+                    description: Set if the ticket is a person's pull request.
+                  - type: "null"
                 human_gates:
                   items:
                     $ref: "#/components/schemas/Gate"
                   type: array
                 id:
                   $ref: "#/components/schemas/TaskId"
+                images:
+                  items:
+                    $ref: "#/components/schemas/ImageId"
+                  type: array
                 metadata:
                   type: object
                 pull_request:
@@ -5684,6 +5887,11 @@ components:
                   - type: "null"
                 risk:
                   $ref: "#/components/schemas/Risk"
+                screenshots:
+                  description: That the developer has chosen to go with its account.
+                  items:
+                    $ref: "#/components/schemas/Screenshot"
+                  type: array
                 source:
                   oneOf:
                   - $ref: "#/components/schemas/Name"
@@ -5710,6 +5918,7 @@ components:
               - id
               - repo
               - ticket
+              - images
               - acceptance_criteria
               - risk
               - spec_level
@@ -5721,6 +5930,7 @@ components:
               - branch
               - repairs
               - environment
+              - screenshots
               - metadata
               - created_at
               - updated_at
@@ -5987,7 +6197,7 @@ components:
                 id:
                   type: string
                 token_scopes:
-                  description: That the repository's token needs, or on Linear and Jira the source's.
+                  description: That the repository's token needs, or on Linear, Jira and Slack the source's.
                   items:
                     type: string
                   type: array
@@ -6217,6 +6427,10 @@ components:
                   - type: "null"
                 id:
                   $ref: "#/components/schemas/TaskId"
+                images:
+                  items:
+                    $ref: "#/components/schemas/ImageId"
+                  type: array
                 input: {}
                 input_tokens:
                   description: The cache included.
@@ -6321,6 +6535,7 @@ components:
               - kind
               - title
               - description
+              - images
               - status
               - paused
               - created_by
@@ -6698,6 +6913,18 @@ components:
       - approval
       - allow
       type: string
+    Person:
+      description: Who a Slack user is here.
+      properties:
+        name:
+          description: That of their key or their user, so that they count as one person.
+          type: string
+        role:
+          $ref: "#/components/schemas/Role"
+      required:
+      - name
+      - role
+      type: object
     Pinned:
       description: What a piece of work has found out about its environment, and keeps to.
       properties:
@@ -6856,6 +7083,11 @@ components:
           description: The tests, or else the checks, that fail on the old code and pass on the new.
         runners:
           description: Whose results were read. With none, the verdict rests on exit codes.
+          items:
+            type: string
+          type: array
+        skipped:
+          description: The `verify` commands whose `paths` the change does not touch.
           items:
             type: string
           type: array
@@ -7101,6 +7333,28 @@ components:
           - string
           - "null"
       type: object
+    Reply:
+      description: A new comment on a ticket or a pull request.
+      properties:
+        facts:
+          description: What the server saw, in the repository's words.
+          type: string
+        lead:
+          description: In the server's own words.
+          type: string
+        text:
+          description: In an agent's.
+          type: string
+        to:
+          description: The id of the comment that it answers.
+          type:
+          - string
+          - "null"
+      required:
+      - lead
+      - facts
+      - text
+      type: object
     Repo:
       properties:
         allowed_domains:
@@ -7184,7 +7438,7 @@ components:
         verify:
           description: Shell lines that the server runs on a clean checkout; all must exit with 0.
           items:
-            type: string
+            $ref: "#/components/schemas/VerifyEntry"
           type: array
         verify_network:
           description: Whether `verify` may reach the `allowed_domains` too.
@@ -7369,12 +7623,21 @@ components:
           executor:
             description: "Who develops: `internal`, or an outside agent."
             type: string
+          handed_over:
+            oneOf:
+            - $ref: "#/components/schemas/HandedOver"
+              description: Set if the ticket is a person's pull request.
+            - type: "null"
           human_gates:
             items:
               $ref: "#/components/schemas/Gate"
             type: array
           id:
             $ref: "#/components/schemas/TaskId"
+          images:
+            items:
+              $ref: "#/components/schemas/ImageId"
+            type: array
           metadata:
             type: object
           pull_request:
@@ -7394,6 +7657,11 @@ components:
             - type: "null"
           risk:
             $ref: "#/components/schemas/Risk"
+          screenshots:
+            description: That the developer has chosen to go with its account.
+            items:
+              $ref: "#/components/schemas/Screenshot"
+            type: array
           source:
             oneOf:
             - $ref: "#/components/schemas/Name"
@@ -7420,6 +7688,7 @@ components:
         - id
         - repo
         - ticket
+        - images
         - acceptance_criteria
         - risk
         - spec_level
@@ -7431,6 +7700,7 @@ components:
         - branch
         - repairs
         - environment
+        - screenshots
         - metadata
         - created_at
         - updated_at
@@ -7551,6 +7821,17 @@ components:
       - p_value
       - threshold
       - took_effect
+      type: object
+    Screenshot:
+      description: One that the developer has chosen to show.
+      properties:
+        caption:
+          type: string
+        image:
+          $ref: "#/components/schemas/ImageId"
+      required:
+      - image
+      - caption
       type: object
     SearchKind:
       enum:
@@ -7849,6 +8130,7 @@ components:
               method: merge
               require_ci: true
               require_proof: false
+            question_timeout_seconds: 86400
             triage_agent: null
             workspace_isolation:
               max_concurrent_worktrees: 8
@@ -7931,7 +8213,7 @@ components:
     Source:
       properties:
         api_url:
-          description: "For Linear and Jira: where that token goes."
+          description: "For Linear, Jira and Slack: where that token goes."
           type:
           - string
           - "null"
@@ -7941,8 +8223,20 @@ components:
         kind:
           $ref: "#/components/schemas/SourceKind"
         label:
-          description: Adding it to a ticket starts a run.
+          description: Adding it to a ticket starts a run. Only Slack has none.
           type: string
+        mention:
+          description: "For a forge: the name by whose mention a person hands over their pull request. By default `taskyard`."
+          type:
+          - string
+          - "null"
+        people:
+          additionalProperties:
+            $ref: "#/components/schemas/Person"
+          description: "For Slack: who its users are, by member id. Nobody else can do anything."
+          propertyNames:
+            type: string
+          type: object
         poll_seconds:
           description: How often a forge is asked for labelled issues. By default, never.
           format: int32
@@ -7973,11 +8267,10 @@ components:
         token_secret:
           oneOf:
           - $ref: "#/components/schemas/SecretName"
-            description: "For Linear and Jira: the stored secret with which comments are read and the status is written."
+            description: "For Linear, Jira and Slack: the stored secret with which comments are read and the status is written."
           - type: "null"
       required:
       - kind
-      - label
       type: object
     SourceDelivery:
       allOf:
@@ -8013,6 +8306,7 @@ components:
       - gitea
       - linear
       - jira
+      - slack
       type: string
     SourceView:
       allOf:
@@ -8026,7 +8320,7 @@ components:
           id:
             type: string
           token_scopes:
-            description: That the repository's token needs, or on Linear and Jira the source's.
+            description: That the repository's token needs, or on Linear, Jira and Slack the source's.
             items:
               type: string
             type: array
@@ -8462,6 +8756,7 @@ components:
       - merge_watch
       - revert
       - ticket_update
+      - slack_update
       - repo_check
       - renewal
       - workflow_run
@@ -8533,6 +8828,10 @@ components:
             - type: "null"
           id:
             $ref: "#/components/schemas/TaskId"
+          images:
+            items:
+              $ref: "#/components/schemas/ImageId"
+            type: array
           input: {}
           input_tokens:
             description: The cache included.
@@ -8637,6 +8936,7 @@ components:
         - kind
         - title
         - description
+        - images
         - status
         - paused
         - created_by
@@ -8752,6 +9052,11 @@ components:
       type: object
     Ticket:
       properties:
+        attachments:
+          description: The addresses of its images, besides those that its texts show.
+          items:
+            type: string
+          type: array
         body:
           type:
           - string
@@ -8918,6 +9223,9 @@ components:
       - load_skill
       - set_plan
       - finish_step
+      - ask_question
+      - end_without_change
+      - browser
       type: string
     ToolCallView:
       properties:
@@ -8966,6 +9274,9 @@ components:
         - load_skill
         - set_plan
         - finish_step
+        - ask_question
+        - end_without_change
+        - browser
         type: string
       - description: A tool of a registered MCP server, or with `*` all of them.
         pattern: ^mcp__[a-z0-9]+(-[a-z0-9]+)*__([A-Za-z0-9_-]+|\*)$
@@ -9199,6 +9510,12 @@ components:
       - checks
       - changes
       type: object
+    VerifyEntry:
+      description: An entry of `verify`.
+      oneOf:
+      - description: A shell line that always runs.
+        type: string
+      - $ref: "#/components/schemas/Covering"
     Version:
       properties:
         created_at:
@@ -10465,6 +10782,7 @@ paths:
           - merge_watch
           - revert
           - ticket_update
+          - slack_update
           - repo_check
           - renewal
           - workflow_run
@@ -11309,6 +11627,107 @@ paths:
       summary: Turn a goal into a loop run now, whether or not it is due.
       tags:
       - evolve
+  /v1/handovers:
+    post:
+      operationId: hand_over
+      parameters:
+      - description: >-
+          Holds the answer for up to this many seconds, until the work has ended or needs
+          a person.
+        in: query
+        name: wait
+        required: false
+        schema:
+          format: int64
+          maximum: 60
+          minimum: 0
+          type: integer
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewHandover"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RunView"
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RunView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: "Hand over a pull request: to mend its CI, to address its review, or only to get its proof."
+      tags:
+      - loop runs
+  /v1/images:
+    post:
+      operationId: add_image
+      parameters:
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/octet-stream:
+            schema:
+              type: string
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ImageView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - intake
+      summary: >-
+        Store a PNG, JPEG, GIF or WebP image. The same bytes get the same id. One that
+        nothing names within a day is removed.
+      tags:
+      - tasks
+  "/v1/images/{id}":
+    get:
+      operationId: get_image
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            image/*: {}
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Download an image.
+      tags:
+      - tasks
   /v1/keys:
     get:
       operationId: list_keys
@@ -11667,7 +12086,7 @@ paths:
       security:
       - bearer:
         - member
-      summary: Revive a blocked run on its branch.
+      summary: Revive a run that is blocked, or that ended without a change.
       tags:
       - loop runs
   /v1/mcp-servers:
@@ -13353,8 +13772,8 @@ paths:
       - bearer:
         - admin
       summary: >-
-        Let a ticket system start loop runs. The answer says how to set up its webhook
-        and its token.
+        Let a ticket system or Slack start loop runs. The answer says how to set up its
+        webhook and its token.
       tags:
       - sources
   "/v1/sources/{id}/deliveries":
@@ -13401,6 +13820,33 @@ paths:
       - bearer:
         - viewer
       summary: List what a source has sent, newest first, and why each was acted on or ignored.
+      tags:
+      - sources
+  "/v1/sources/{id}/manifest":
+    get:
+      operationId: get_manifest
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                type: object
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: >-
+        Show the manifest from which Slack makes the app for a source of this id. The
+        source need not exist, since it takes the app's secrets.
       tags:
       - sources
   /v1/spend:
@@ -13812,6 +14258,7 @@ paths:
           - merge_watch
           - revert
           - ticket_update
+          - slack_update
           - repo_check
           - renewal
           - workflow_run

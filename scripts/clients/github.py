@@ -28,6 +28,7 @@ OPERATIONS = {
     "issues/remove-label",
     "issues/update-comment",
     "pulls/create",
+    "pulls/create-reply-for-review-comment",
     "pulls/get",
     "pulls/list",
     "pulls/list-review-comments",

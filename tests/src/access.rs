@@ -31,9 +31,9 @@ fn least_role(method: &str, path: &str) -> &'static str {
         _ if starts(&["/v1/tokens", "/v1/events/tickets", "/v1/sign-in/links", "/v1/sign-out", "/mcp"]) => {
             "viewer"
         }
-        _ if starts(&["/internal/loop-runs"]) => "intake",
+        _ if starts(&["/internal/loop-runs", "/v1/images"]) => "intake",
         _ if starts(&["/v1/tasks", "/v1/loop-runs", "/v1/workflow-runs", "/v1/sessions"]) => "member",
-        _ if starts(&["/v1/memory"]) => "member",
+        _ if starts(&["/v1/memory", "/v1/handovers"]) => "member",
         _ if ["/check", "/runs", "/dispatch", "/run", "/pause"].iter().any(|end| path.ends_with(end)) => {
             "member"
         }

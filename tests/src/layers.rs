@@ -59,7 +59,8 @@ fn sources(folder: &Path) -> Vec<PathBuf> {
 #[test]
 fn a_folder_imports_only_from_those_before_it() {
     let domain = ["base", "model", "protocol", "state", "kernel", "features", "dispatch"];
-    let features = ["executors", "memory", "sessions", "workflows", "runs", "teams", "squads", "evolve"];
+    let features =
+        ["executors", "memory", "sessions", "workflows", "runs", "teams", "squads", "evolve", "slack"];
     let gateway =
         ["http", "credentials", "views", "sources", "background", "workers", "api", "openapi", "router"];
     let found = [

@@ -98,6 +98,7 @@ async fn settings_start_at_their_defaults_and_patches_merge() {
     assert_eq!(areas.as_object().unwrap().len(), 10);
     defaults["loop_engineering"] = defaults["loop_engineering"].and(json!({
         "triage_agent": null,
+        "question_timeout_seconds": 86400,
         "dangerous_areas": areas,
         "workspace_isolation": {"strategy": "planner_worktrees", "max_concurrent_worktrees": 8, "on_conflict": "human"},
         "merge_policy": {"method": "merge", "require_ci": true, "require_proof": false, "max_files": 20, "max_lines": 500, "allowed_paths": null, "max_per_day": 10},

@@ -8,37 +8,33 @@ use workspace::{Environment, Error, Mirror};
 
 use crate::checks::Results;
 
-pub async fn recall(
-    mirror: &Mirror,
-    environment: &Environment,
-    commit: &ObjectId,
-) -> Result<Option<Results>, Error> {
-    Ok(mirror
-        .recall(&name(environment, commit))
-        .await?
-        .and_then(|stored| serde_json::from_slice(&stored).ok()))
+/// With the `verify` commands that were chosen.
+pub type Terms<'a> = (&'a Environment, &'a [String]);
+
+pub async fn recall(mirror: &Mirror, terms: Terms<'_>, commit: &ObjectId) -> Result<Option<Results>, Error> {
+    Ok(mirror.recall(&name(terms, commit)).await?.and_then(|stored| serde_json::from_slice(&stored).ok()))
 }
 
 /// A `setup` that failed is not remembered, since the cause is seldom the commit.
 pub async fn remember(
     mirror: &Mirror,
-    environment: &Environment,
+    terms: Terms<'_>,
     commit: &ObjectId,
     results: &Results,
     time: Timestamp,
 ) -> Result<(), Error> {
-    if !results.checks.iter().take(environment.repo.setup.len()).all(|check| check.passed) {
+    if !results.checks.iter().take(terms.0.repo.setup.len()).all(|check| check.passed) {
         return Ok(());
     }
-    mirror.remember(&name(environment, commit), json!(results).to_string().as_bytes(), time).await
+    mirror.remember(&name(terms, commit), json!(results).to_string().as_bytes(), time).await
 }
 
-fn name(environment: &Environment, commit: &ObjectId) -> String {
+fn name((environment, verify): Terms<'_>, commit: &ObjectId) -> String {
     let repo = &environment.repo;
     let reach = repo.verify_network.then_some(&repo.allowed_domains);
     let terms = json!([
         environment.conditions(),
-        repo.verify,
+        verify,
         reach,
         repo.services,
         environment.pinned.images,

@@ -19,7 +19,7 @@ use workspace::{Step, Workspace};
 use crate::saving::Told;
 use crate::shortening::shorten;
 use crate::tools::{self, AlteredLines, Connections, Context, Invocation, Product, ToolError};
-use crate::{Equipment, Halt, Link};
+use crate::{Equipment, Halt, Link, patiently};
 
 const OUTCOME_UNKNOWN: &str = "Outcome unknown: the server stopped while this call was running. It may have done \
     all, part or none of its work, and was not run again. Check what it did before you repeat it.";
@@ -57,13 +57,20 @@ impl Caller<'_, '_, '_> {
             Some(invocation) => Some(invocation.step(&self.context()).await),
             None => None,
         };
+        let mut images = Vec::new();
         let (mut outcome, mut content) = match (ruling, invocation) {
             (Ruling::Deny(reason), _) | (Ruling::Run, Err(reason)) => (ToolOutcome::Denied, reason),
             (Ruling::OutcomeUnknown, _) => (ToolOutcome::Unknown, OUTCOME_UNKNOWN.to_owned()),
             (Ruling::Run, Ok(invocation)) => {
                 let span = tracing::debug_span!("execute_tool", gen_ai.tool.name = call.name);
                 match tools::run(invocation, &self.context()).instrument(span).await {
-                    Ok(Product::Text(text)) => (ToolOutcome::Ok, text),
+                    Ok(Product::Shown(text, shown)) => {
+                        for image in shown {
+                            patiently(|| self.link.host.keep_image(self.link.job, &image)).await?;
+                            images.push(image.id);
+                        }
+                        (ToolOutcome::Ok, text)
+                    }
                     Ok(Product::ToolAction(tool_action)) => {
                         return self.act(name, call.name, tool_action).await.map(Some);
                     }
@@ -113,10 +120,8 @@ impl Caller<'_, '_, '_> {
         let redacted = self.link.redact(&content).await?;
         let shown = self.fit(name, &redacted).await?;
         self.altered.note(&shown, redacted != content);
-        let content = shown;
-        let result = Arc::new(Message::Tool(
-            ToolResult::new(name, call.name, outcome, content).with_hints(&grants.agent),
-        ));
+        let result = ToolResult { images, ..ToolResult::new(name, call.name, outcome, shown) };
+        let result = Arc::new(Message::Tool(result.with_hints(&grants.agent)));
         self.link.record.messages.push(Arc::clone(&result));
         if is_disk_full { Err(Outage::of_disk().into()) } else { Ok(Some(result)) }
     }

@@ -82,7 +82,7 @@ fn runs_only_checks(line: &str, repo: &Repo) -> bool {
                 .map(|it| WRAPPER.replace(it, "").into_owned()),
         )
     };
-    let own: Vec<String> = repo.setup.iter().chain(&repo.verify).flat_map(|line| commands(line)).collect();
+    let own: Vec<String> = repo.commands().flat_map(|line| commands(line)).collect();
     let is_bystander = |command: &&String| {
         command.split(' ').next().is_some_and(|program| BYSTANDERS.contains(&program))
             && !command.contains(['>', '`', '('])

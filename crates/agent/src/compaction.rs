@@ -15,6 +15,8 @@ const DEFAULT_RECENT_MESSAGES: u32 = 12;
 const LONGEST_DEFAULT_SUMMARY: usize = 16_000;
 /// The ids and tags around a call and its result take about 60 tokens of a window.
 const FRAME_BYTES: usize = 150;
+/// A screenshot takes about 1,500.
+const FRAMES_PER_IMAGE: usize = 25;
 /// Refusals in a row for length. Each halves what is sent, so by then length is not the cause.
 const MAX_OVERFLOWS: u32 = 4;
 /// For the marker that `abridge` adds.
@@ -57,7 +59,7 @@ pub struct Fold {
 pub fn view(messages: &[Arc<Message>]) -> Cow<'_, [Arc<Message>]> {
     let Some(summary) = latest_summary(messages) else { return Cow::Borrowed(messages) };
     let (covered, recent) = messages.split_at(summary.before as usize);
-    let told = Arc::new(Message::User { content: summary.for_model(), source: Source::Summary });
+    let told = Arc::new(Message::told(Source::Summary, summary.for_model()));
     let recent = recent.iter().filter(|message| !matches!(***message, Message::Summary(_)));
     covered.iter().filter(|message| is_fixed(message)).chain([&told]).chain(recent).cloned().collect()
 }
@@ -101,9 +103,10 @@ impl Compactor {
     }
 
     fn weight(self, messages: &[(usize, &Message)]) -> usize {
-        let frame =
-            |message: &Message| if matches!(message, Message::Tool(_)) { self.frame_bytes } else { 0 };
-        messages.iter().map(|(_, message)| message.weight() + frame(message)).sum()
+        let frames = |message: &Message| {
+            usize::from(matches!(message, Message::Tool(_))) + message.images().len() * FRAMES_PER_IMAGE
+        };
+        messages.iter().map(|(_, message)| message.weight() + frames(message) * self.frame_bytes).sum()
     }
 
     /// Of all that is sent but the prompt and the brief.
@@ -162,7 +165,7 @@ impl Squeeze {
 impl Fold {
     pub fn prompt(&self, messages: &[Arc<Message>]) -> [Arc<Message>; 2] {
         let brief = messages.iter().find_map(|message| match &**message {
-            Message::User { content, source: Source::Brief } => {
+            Message::User { content, source: Source::Brief, .. } => {
                 Some(abridge(content, LONGEST_DEFAULT_SUMMARY))
             }
             _ => None,
@@ -173,7 +176,7 @@ impl Fold {
             untrusted("record", &self.record),
             self.summary_bytes
         );
-        [Message::System { content: SUMMARISER.to_owned() }, Message::User { content, source: Source::Brief }]
+        [Message::System { content: SUMMARISER.to_owned() }, Message::told(Source::Brief, content)]
             .map(Arc::new)
     }
 

@@ -88,9 +88,8 @@ pub fn paths_in(text: &str) -> impl Iterator<Item = &str> {
 /// Whether the server has said that in one of the `messages`.
 pub fn was_said(messages: &[Arc<Message>], section: &str) -> bool {
     messages.iter().any(|message| match &**message {
-        Message::System { content } | Message::User { content, source: Source::Brief | Source::Notice } => {
-            content.contains(section)
-        }
+        Message::System { content }
+        | Message::User { content, source: Source::Brief | Source::Notice, .. } => content.contains(section),
         _ => false,
     })
 }

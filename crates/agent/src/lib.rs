@@ -10,6 +10,7 @@ pub mod checks;
 mod command_lines;
 mod compaction;
 mod ending;
+mod images;
 mod instructions;
 mod lineup;
 mod link;

@@ -78,7 +78,7 @@ fn wait_of(error: &CallError) -> Duration {
     match error.remedy {
         Remedy::Wait(asked) => asked.unwrap_or_default(),
         Remedy::Retry => Duration::ZERO,
-        Remedy::None | Remedy::Adapt(_) | Remedy::DropReasoning => Duration::MAX,
+        Remedy::None | Remedy::Adapt(_) | Remedy::DropReasoning | Remedy::DropImages => Duration::MAX,
     }
 }
 

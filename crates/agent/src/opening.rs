@@ -1,5 +1,6 @@
 //! Writes the messages that an agent is given: the first one, and people's comments.
 
+use domain::base::names::ImageId;
 use std::sync::Arc;
 
 use domain::base::access::ActorKind;
@@ -30,6 +31,7 @@ pub struct Opening {
     pub postscript: Vec<String>,
     /// Of the message.
     pub sections: Vec<String>,
+    pub images: Vec<ImageId>,
     pub source: Source,
 }
 
@@ -47,6 +49,7 @@ impl Opening {
             return Ok(Self {
                 postscript: [vec![IN_A_CHAT.to_owned()], house_rules].concat(),
                 sections: vec![texts.brief.description.clone()],
+                images: Vec::new(),
                 source: Source::Turn,
             });
         }
@@ -63,12 +66,17 @@ impl Opening {
             }
             _ => sections = brief(&job.task.title, texts),
         }
-        Ok(Self { postscript, sections: [sections, house_rules].concat(), source: Source::Brief })
+        Ok(Self {
+            postscript,
+            sections: [sections, house_rules].concat(),
+            images: Vec::new(),
+            source: Source::Brief,
+        })
     }
 
     /// For a later round of development: leaves out what the earlier `messages` have told, and the agent's own words.
     pub fn after(&mut self, messages: &[Arc<Message>]) {
-        let has_ticket = |it: &&Arc<Message>| matches!(&***it, Message::User { content, source: Source::Brief } if content.contains(TICKET));
+        let has_ticket = |it: &&Arc<Message>| matches!(&***it, Message::User { content, source: Source::Brief, .. } if content.contains(TICKET));
         let latest_ticket = Vec::from_iter(messages.iter().rfind(has_ticket).cloned());
         let last_words = messages.iter().filter_map(|message| match &**message {
             Message::Assistant(reply) if reply.stop == Stop::End => {
@@ -82,6 +90,10 @@ impl Opening {
             _ if section.starts_with(RESULT) && last_words.iter().any(|own| section.ends_with(own)) => false,
             _ => !was_said(messages, section),
         };
+        // Those of comments may no longer be shown.
+        let briefs =
+            messages.iter().filter(|it| matches!(***it, Message::User { source: Source::Brief, .. }));
+        self.images.retain(|image| !briefs.clone().any(|brief| brief.images().contains(image)));
         // The first says why the work has come back, which may be for the same reason again.
         let rest = self.sections.split_off(1);
         self.sections.extend(rest.into_iter().filter(is_new));

@@ -1,5 +1,6 @@
 //! The one agent loop.
 
+use crate::images::Loaded;
 use std::sync::Arc;
 
 use domain::base::failure::{Failure, FailureCode};
@@ -26,7 +27,10 @@ pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt>
     loop {
         // One commit records the last step and rules on the next.
         let (verdict, _slot) = match own.next_step() {
-            Next::Ask(question) => (own.ask(question).await?, None),
+            Next::Ask => {
+                let question = own.question().await?;
+                (own.ask(question).await?, None)
+            }
             Next::Report(mut intent) => {
                 own.preview(&mut intent).await?;
                 let slot = own.command_slot(&intent).await?;
@@ -37,7 +41,7 @@ pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt>
             Verdict::Call(rulings) => own.call(rulings).await?,
             Verdict::Comments => own.session.read_comments().await?,
             Verdict::Warned(content) => {
-                own.session.transcript.0.push(Arc::new(Message::User { content, source: Source::Notice }));
+                own.session.transcript.0.push(Arc::new(Message::told(Source::Notice, content)));
             }
             Verdict::Proceed => {}
             _ => return Ok(()),
@@ -52,13 +56,15 @@ struct OwnLoop<'a, 'job> {
     /// A turn that ends while they work is no answer yet, and so need not fit the output schema.
     may_have_children: bool,
     without_reasoning: bool,
+    without_images: bool,
+    images: Loaded,
     squeeze: Squeeze,
     /// Of the request just made.
     error: Option<CallError>,
 }
 
 enum Next {
-    Ask(Question),
+    Ask,
     Report(Intent),
 }
 
@@ -72,8 +78,18 @@ impl<'a, 'job> OwnLoop<'a, 'job> {
     fn new(session: Session<'a, 'job>) -> Self {
         let may_have_children = session.link.job.task.progress.team.works_beside_children;
         let connections = Connections::after(&session.transcript.0);
-        let (altered, without_reasoning, squeeze, error) = Default::default();
-        Self { session, connections, altered, may_have_children, without_reasoning, squeeze, error }
+        let (altered, without_reasoning, without_images, images, squeeze, error) = Default::default();
+        Self {
+            session,
+            connections,
+            altered,
+            may_have_children,
+            without_reasoning,
+            without_images,
+            images,
+            squeeze,
+            error,
+        }
     }
 
     /// What the transcript calls for.
@@ -88,7 +104,7 @@ impl<'a, 'job> OwnLoop<'a, 'job> {
                 return Next::Report(intent);
             }
         }
-        Next::Ask(self.question())
+        Next::Ask
     }
 
     /// In a session, a write comes with its diff. Only the next call's can be known, so a later write waits its turn.
@@ -114,7 +130,7 @@ impl<'a, 'job> OwnLoop<'a, 'job> {
     /// A change runs alone, so only the first call can be a command that is about to run.
     async fn command_slot(&mut self, intent: &Intent) -> Result<Option<OwnedSemaphorePermit>, Halt> {
         match intent {
-            Intent::Call { calls, .. } if calls[0].tool.parse() == Ok(Tool::RunCommand) => {
+            Intent::Call { calls, .. } if calls[0].tool.parse().is_ok_and(Tool::runs_programs) => {
                 self.session.link.slot(self.session.workspace.command_slots()).await.map(Some)
             }
             _ => Ok(None),
@@ -142,16 +158,14 @@ impl<'a, 'job> OwnLoop<'a, 'job> {
                 return Some(Intent::Await);
             }
             Ending::Mendable { advice, .. } if self.session.transcript.corrections() < MAX_CORRECTIONS => {
-                self.session.add(Message::User { content: advice, source: Source::Correction });
+                self.session.add(Message::told(Source::Correction, advice));
             }
             Ending::Mendable { failure, .. } | Ending::Failed(failure) => {
                 return Some(Intent::Finish(Err(failure)));
             }
             Ending::NotYet => match repetition::judge(&self.session.transcript.0) {
                 Course::Moving => {}
-                Course::Circling => self
-                    .session
-                    .add(Message::User { content: repetition::NUDGE.into(), source: Source::Nudge }),
+                Course::Circling => self.session.add(Message::told(Source::Nudge, repetition::NUDGE)),
                 Course::Stuck => {
                     let problem =
                         "it kept making the same calls with the same results, also after it was told so";
@@ -170,6 +184,7 @@ impl<'a, 'job> OwnLoop<'a, 'job> {
         let can_mend = match error.remedy {
             Remedy::Adapt(_) => true,
             Remedy::DropReasoning => !std::mem::replace(&mut self.without_reasoning, true),
+            Remedy::DropImages => !std::mem::replace(&mut self.without_images, true),
             _ if error.failure.code == FailureCode::ContextOverflow => {
                 self.compactor().squeeze(&self.session.transcript.0, &mut self.squeeze)
             }
@@ -178,12 +193,15 @@ impl<'a, 'job> OwnLoop<'a, 'job> {
         (!can_mend).then(|| waiting_out(&error).unwrap_or(Intent::Finish(Err(error.failure))))
     }
 
-    fn question(&self) -> Question {
+    async fn question(&mut self) -> Result<Question, Halt> {
         let (messages, specs, task) =
             (&self.session.transcript.0, tools::specs(self.session.grants), &self.session.link.job.task);
         let run_developed = task.run_id.filter(|_| task.progress.stage == Some(Stage::Develop));
+        let sent = compaction::view(messages);
         let prompt = Prompt {
-            messages: &compaction::view(messages),
+            messages: &sent,
+            images: &Box::pin(self.images.for_messages(self.session.link, &sent)).await?,
+            without_images: self.without_images,
             continues: self.session.transcript.continued_reply().filter(|_| !self.without_reasoning),
             tools: &specs.iter().map(|spec| &**spec).collect::<Vec<_>>(),
             max_tokens: self.session.lineup.current().reply_tokens(&self.session.agent),
@@ -195,13 +213,14 @@ impl<'a, 'job> OwnLoop<'a, 'job> {
         let request = match &fold {
             Some(fold) => model.prepare(&Prompt {
                 messages: &fold.prompt(messages),
+                images: &[],
                 continues: None,
                 tools: &[],
                 ..prompt
             }),
             None => model.prepare(&prompt),
         };
-        Question { request, fold }
+        Ok(Question { request, fold })
     }
 
     async fn ask(&mut self, Question { request, fold }: Question) -> Result<Verdict, Halt> {
@@ -263,6 +282,6 @@ fn waiting_out(CallError { failure, remedy }: &CallError) -> Option<Intent> {
     match *remedy {
         Remedy::Wait(asked) => Some(Intent::Wait(Outage::of_service(failure.clone(), asked))),
         Remedy::Retry => Some(Intent::Retry(failure.clone())),
-        Remedy::Adapt(_) | Remedy::DropReasoning | Remedy::None => None,
+        Remedy::Adapt(_) | Remedy::DropReasoning | Remedy::DropImages | Remedy::None => None,
     }
 }

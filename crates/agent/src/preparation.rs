@@ -2,7 +2,7 @@
 
 use domain::base::failure::{Failure, FailureCode};
 use domain::base::input::untrusted;
-use domain::model::agent::tool::{Tool, ToolName};
+use domain::model::agent::tool::ToolName;
 use domain::model::run::Stage;
 use domain::model::run::verification::Check;
 use domain::protocol::host::Job;
@@ -33,8 +33,10 @@ pub async fn workspace<'a>(
     }
     let need = need_of(job);
     let Restored { is_new, built } = checkouts::restore(link, &mut workspace, need, keep_changes).await?;
-    let mut notices =
-        Vec::from_iter((is_new && job.repo.is_some() && progress.messages > 0).then(|| MADE_ANEW.to_owned()));
+    // A stage that has just moved to its copy has lost nothing.
+    let has_lost =
+        is_new && job.repo.is_some() && progress.messages > 0 && !(is_first && progress.stage.is_some());
+    let mut notices = Vec::from_iter(has_lost.then(|| MADE_ANEW.to_owned()));
     if need.runs_commands() && job.repo.is_some() {
         notices.extend(set_up(link, &mut workspace, built.as_deref()).await?);
     }
@@ -42,8 +44,11 @@ pub async fn workspace<'a>(
 }
 
 fn need_of(job: &Job) -> Need {
+    let awaits_its_copy = matches!(job.task.progress.stage, Some(Stage::Plan | Stage::Review))
+        && job.run.as_ref().is_some_and(|run| run.workspace.id == job.task.workspace.id);
+    let runs_programs = |name: &ToolName| matches!(name, ToolName::Own(tool) if tool.runs_programs());
     let runs_commands = job.grants.as_ref().is_some_and(|grants| {
-        grants.agent.has_tool(&ToolName::Own(Tool::RunCommand))
+        !awaits_its_copy && grants.agent.tools.iter().any(runs_programs)
             || grants.servers.values().any(|it| it.endpoint.command.is_some())
     });
     match job.task.progress.stage {

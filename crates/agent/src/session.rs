@@ -1,5 +1,6 @@
 //! What an attempt at an `agent` task starts from and keeps, whoever does the work.
 
+use crate::images::Attached;
 use std::sync::Arc;
 
 use domain::base::failure::{Failure, FailureCode};
@@ -123,6 +124,13 @@ impl<'a, 'job> Session<'a, 'job> {
         for text in opening.postscript.iter_mut().chain(&mut opening.sections) {
             *text = self.link.redact(text).await?;
         }
+        let briefs = [&*self.texts.brief].into_iter().chain(&self.texts.run_brief).map(|brief| &brief.images);
+        let given =
+            briefs.chain(self.texts.run_comments.iter().map(|comment| &comment.images)).flatten().cloned();
+        let attached =
+            Box::pin(Attached::gather(self.link, given.collect(), self.texts.links(self.link.job))).await?;
+        opening.images = attached.images;
+        opening.sections.extend(attached.lacking);
         if self.link.job.task.progress.stage == Some(Stage::Develop) {
             opening.after(&self.transcript.0);
         }
@@ -130,9 +138,9 @@ impl<'a, 'job> Session<'a, 'job> {
     }
 
     pub fn open(&mut self) {
-        if let Some(Opening { postscript, sections, source }) = self.opening.take() {
+        if let Some(Opening { postscript, sections, images, source }) = self.opening.take() {
             self.add_prompt_if_lacking(&postscript);
-            self.add(Message::User { content: sections.join("\n\n"), source });
+            self.add(Message::User { content: sections.join("\n\n"), source, images });
         }
     }
 
@@ -159,19 +167,22 @@ impl<'a, 'job> Session<'a, 'job> {
     pub fn give_notices(&mut self) {
         if !self.notices.is_empty() {
             let content = std::mem::take(&mut self.notices).join("\n\n");
-            self.add(Message::User { content, source: Source::Notice });
+            self.add(Message::told(Source::Notice, content));
         }
     }
 
     pub async fn read_comments(&mut self) -> Result<(), Halt> {
         let Link { host, job, .. } = *self.link;
         for comment in patiently(|| host.comments(job, self.comments_read)).await? {
-            let content = self.link.redact(&opening::comment(&comment)).await?;
-            self.add(Message::User { content, source: Source::Comment });
+            let mut content = self.link.redact(&opening::comment(&comment)).await?;
+            let Attached { images, lacking } =
+                Box::pin(Attached::gather(self.link, comment.images.clone(), job.links_in(&comment))).await?;
+            content.extend(lacking.iter().flat_map(|lacking| ["\n\n", lacking]));
+            self.add(Message::User { content, source: Source::Comment, images });
             self.comments_read = comment.number;
         }
         if let Some(content) = self.merge_note.take() {
-            self.add(Message::User { content, source: Source::Comment });
+            self.add(Message::told(Source::Comment, content));
         }
         self.link.record.comments_read = Some(self.comments_read);
         Ok(())

@@ -2,6 +2,8 @@
 
 use domain::base::input::untrusted;
 use domain::model::run::Stage;
+use domain::model::run::verify::VerifyEntry;
+use serde_json::json;
 use workspace::Workspace;
 
 use crate::{Halt, Link, baseline};
@@ -25,7 +27,7 @@ pub async fn section(link: &Link<'_>, workspace: &Workspace<'_>) -> Result<Optio
     }
     parts.push(format!(
         "A change must pass these `verify` lines, from the root of a clean checkout:\n{}",
-        block(&repo.verify)
+        block(&Vec::from_iter(repo.verify.iter().map(with_its_paths)))
     ));
 
     parts.extend(repo.image.as_ref().map(|image| format!("Commands run in the image {image}.")));
@@ -68,7 +70,9 @@ pub async fn section(link: &Link<'_>, workspace: &Workspace<'_>) -> Result<Optio
         }
     }
     if let Some(base) = link.runs_base().or(workspace.files().base.as_ref()).filter(|_| stage.is_some()) {
-        let known = baseline::recall(workspace.mirror()?, environment, base).await?.unwrap_or_default();
+        let known = baseline::recall(workspace.mirror()?, (environment, &repo.verify_commands()), base)
+            .await?
+            .unwrap_or_default();
         parts.extend(known.checks.iter().find(|check| !check.passed).map(|red| {
             format!(
                 "`{}` fails on the base commit, before any change:\n{}",
@@ -78,4 +82,11 @@ pub async fn section(link: &Link<'_>, workspace: &Workspace<'_>) -> Result<Optio
         }));
     }
     Ok(Some(parts.join("\n\n")))
+}
+
+fn with_its_paths(entry: &VerifyEntry) -> String {
+    let paths = entry
+        .paths()
+        .map(|paths| format!("  # for changes to {}, or to a path that no line names", json!(paths)));
+    format!("{}{}", entry.command(), paths.unwrap_or_default())
 }

@@ -87,7 +87,7 @@ pub mod samples {
     use super::*;
 
     pub fn told(source: Source, content: &str) -> Arc<Message> {
-        Arc::new(Message::User { content: content.to_owned(), source })
+        Arc::new(Message::told(source, content.to_owned()))
     }
 
     pub fn reply(parts: Vec<Part>, stop: Stop) -> Reply {

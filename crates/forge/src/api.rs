@@ -7,25 +7,27 @@ use aws_lc_rs::digest::{SHA256, digest};
 use chrono::Utc;
 use domain::Timestamp;
 use domain::base::input::excerpt;
-use domain::model::run::source::SourceKind;
+use domain::model::agent::image::Image;
+use domain::model::run::handover::pull_of;
 use domain::protocol::credentials::{Connection, System};
 use ipnet::IpNet;
 use parking_lot::Mutex;
 use reqwest::header::{AUTHORIZATION, ETAG, HeaderMap, IF_NONE_MATCH, LINK, RETRY_AFTER};
-use reqwest::{Method, Response};
+use reqwest::multipart::{Form, Part};
+use reqwest::{Method, RequestBuilder, Response};
 use serde_json::{Value, json};
 use url::Url;
 
 use crate::systems::{self, TicketSystem};
-use crate::{Error, Forges};
+use crate::{Download, Error, Forges};
 
-const TIMEOUT: Duration = Duration::from_secs(30);
+pub const TIMEOUT: Duration = Duration::from_secs(30);
 /// A full page of the longest comments.
-const MAX_ANSWER_BYTES: usize = 16 << 20;
-const MAX_PAGES: u32 = 50;
+pub const MAX_ANSWER_BYTES: usize = 16 << 20;
+pub const MAX_PAGES: u32 = 50;
 /// Strangers can add to a public list.
 const MAX_LIST_BYTES: usize = 2 * MAX_ANSWER_BYTES;
-const MAX_REDIRECTS: usize = 3;
+pub const MAX_REDIRECTS: usize = 3;
 /// Of answers kept for conditional reads, which GitHub does not count against its limit.
 const MAX_KEPT_BYTES: usize = 16 << 20;
 /// What GitHub asks for when it names no time.
@@ -65,6 +67,7 @@ pub fn fingerprint(parts: &[&str]) -> String {
     hex::encode(digest(&SHA256, parts.join("\0").as_bytes()))
 }
 
+#[derive(Clone)]
 pub struct Api<'a> {
     forges: &'a Forges,
     base: Url,
@@ -76,6 +79,7 @@ pub struct Api<'a> {
     /// Stands for the host and the token together.
     account: String,
     private_ranges: Vec<IpNet>,
+    headers: &'static [(&'static str, &'static str)],
 }
 
 impl<'a> Api<'a> {
@@ -85,8 +89,8 @@ impl<'a> Api<'a> {
             System::Forge(address) => {
                 (&address.api_url, systems::of_forge(address.kind), address.path.clone())
             }
-            System::Linear(url) => (url, systems::of_source(SourceKind::Linear), String::new()),
-            System::Jira(url) => (url, systems::of_source(SourceKind::Jira), String::new()),
+            System::Linear(url) => (url, &systems::Linear, String::new()),
+            System::Jira(url) => (url, &systems::Jira, String::new()),
         };
         Self {
             forges,
@@ -97,6 +101,7 @@ impl<'a> Api<'a> {
             account: fingerprint(&[base.authority(), &token]),
             token,
             private_ranges: private_ranges.clone(),
+            headers: system.headers(),
         }
     }
 
@@ -109,6 +114,42 @@ impl<'a> Api<'a> {
     /// Beneath the repository, or wherever the system has its tickets. Each part is one segment, whatever it holds.
     pub(crate) fn within(&self, parts: &[&str]) -> Url {
         self.url(&[&self.system.root(&self.repository), parts].concat())
+    }
+
+    /// Beneath a forge's issue, or beneath a pull request that stands for a ticket.
+    pub(crate) fn ticket_url(&self, ticket: &str, rest: &[&str]) -> Url {
+        match pull_of(ticket) {
+            Some(number) => {
+                self.within(&[&[self.system.list_for_pulls(), &number.to_string()], rest].concat())
+            }
+            None => self.within(&[&["issues", ticket], rest].concat()),
+        }
+    }
+
+    /// With these in place of the system's own. Its answers are remembered apart.
+    pub(crate) fn with_headers(&self, headers: &'static [(&'static str, &'static str)]) -> Self {
+        Self { headers, account: fingerprint(&[&self.account, &format!("{headers:?}")]), ..self.clone() }
+    }
+
+    /// The token goes along, so the address must be one that the system keeps attached files at.
+    pub(crate) fn download(&self, url: Url) -> Download {
+        Download { url, authorization: Some(self.authorization.clone()) }
+    }
+
+    pub(crate) async fn upload(
+        &self,
+        url: Url,
+        field: &'static str,
+        name: String,
+        image: &Image,
+    ) -> Result<Value, Error> {
+        let file = Part::bytes(image.bytes.clone())
+            .file_name(name)
+            .mime_str(&image.media_type)
+            .map_err(unreachable)?;
+        let request = self.prepare(Method::POST, &url, None)?.multipart(Form::new().part(field, file));
+        let response = request.send().await.map_err(unreachable)?;
+        parse(&self.answer(&Method::POST, &url, response, None).await?.body)
     }
 
     pub(crate) fn repository(&self) -> &str {
@@ -198,6 +239,21 @@ impl<'a> Api<'a> {
             response = self.request(method.clone(), &next, body, etag).await?;
         }
 
+        let answer = self.answer(&method, &url, response, known).await?;
+        // A page's tag does not change when a next page appears after it, so a full page is always read afresh.
+        if body.is_none() && answer.etag.is_some() && !is_full_page(&answer.body) {
+            self.keep(place, answer.clone());
+        }
+        Ok(answer)
+    }
+
+    async fn answer(
+        &self,
+        method: &Method,
+        url: &Url,
+        response: Response,
+        known: Option<Answer>,
+    ) -> Result<Answer, Error> {
         let (status, headers) = (response.status(), response.headers().clone());
         let (bytes, is_whole) = egress::read_up_to(response, MAX_ANSWER_BYTES).await.map_err(unreachable)?;
         let text = String::from_utf8_lossy(&bytes);
@@ -226,13 +282,7 @@ impl<'a> Api<'a> {
         }
         let has_next = header(&headers, LINK.as_str()).is_some_and(|links| links.contains("rel=\"next\""))
             || header(&headers, "x-next-page").is_some_and(|page| !page.is_empty());
-        let answer =
-            Answer { etag: header(&headers, ETAG.as_str()).map(str::to_owned), body: bytes, has_next };
-        // A page's tag does not change when a next page appears after it, so a full page is always read afresh.
-        if body.is_none() && answer.etag.is_some() && !is_full_page(&answer.body) {
-            self.keep(place, answer.clone());
-        }
-        Ok(answer)
+        Ok(Answer { etag: header(&headers, ETAG.as_str()).map(str::to_owned), body: bytes, has_next })
     }
 
     async fn request(
@@ -242,6 +292,11 @@ impl<'a> Api<'a> {
         body: Option<&Value>,
         etag: Option<&str>,
     ) -> Result<Response, Error> {
+        let request = self.prepare(method, url, etag)?;
+        body.iter().fold(request, |request, body| request.json(body)).send().await.map_err(unreachable)
+    }
+
+    fn prepare(&self, method: Method, url: &Url, etag: Option<&str>) -> Result<RequestBuilder, Error> {
         let rest = self.forges.memory.lock().rests.get(&self.account).copied();
         if let Some(left) = rest.and_then(|until| until.checked_duration_since(Instant::now())) {
             return Err(Error::RateLimited(left));
@@ -250,10 +305,9 @@ impl<'a> Api<'a> {
         let authorization =
             (url.origin() == self.base.origin()).then_some((AUTHORIZATION.as_str(), &*self.authorization));
         let unless_same = etag.map(|etag| (IF_NONE_MATCH.as_str(), etag));
-        let headers = self.system.headers().iter().copied().chain(authorization).chain(unless_same);
+        let headers = self.headers.iter().copied().chain(authorization).chain(unless_same);
         let request = client.request(method, url.clone()).timeout(TIMEOUT);
-        let request = headers.fold(request, |request, (name, value)| request.header(name, value));
-        body.iter().fold(request, |request, body| request.json(body)).send().await.map_err(unreachable)
+        Ok(headers.fold(request, |request, (name, value)| request.header(name, value)))
     }
 
     fn rest(&self, wait: Duration) -> Error {
@@ -265,6 +319,9 @@ impl<'a> Api<'a> {
 
     fn keep(&self, place: (String, Url), answer: Answer) {
         let mut memory = self.forges.memory.lock();
+        if memory.answers.get(&place).is_some_and(|known| known.etag == answer.etag) {
+            return;
+        }
         memory.kept_bytes += answer.body.len() + place.1.as_str().len();
         memory.answers.insert(place, answer);
         if memory.kept_bytes > MAX_KEPT_BYTES {
@@ -294,7 +351,7 @@ fn parse(body: &[u8]) -> Result<Value, Error> {
     serde_json::from_slice(body).map_err(|_| Error::refused("the answer is not JSON; check `api_url`"))
 }
 
-fn unreachable(error: reqwest::Error) -> Error {
+pub fn unreachable(error: reqwest::Error) -> Error {
     let host = error.url().map(|url| url.authority().to_owned()).unwrap_or_default();
     Error::Unavailable(format!("cannot reach {host}: {}", egress::describe(&error.without_url())))
 }
@@ -304,7 +361,7 @@ fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
 }
 
 /// Until the time that the answer names, if it names one or says that nothing is left.
-fn asked_wait(headers: &HeaderMap) -> Option<Duration> {
+pub fn asked_wait(headers: &HeaderMap) -> Option<Duration> {
     let number = |name: &str| header(headers, name)?.parse::<u64>().ok();
     let until_reset = ["x-ratelimit", "ratelimit"].into_iter().find_map(|prefix| {
         number(&format!("{prefix}-remaining")).filter(|left| *left == 0)?;

@@ -1,12 +1,12 @@
 //! What CI says of one commit.
 
 use crate::pulls::tip_of;
+use domain::model::run::pull::VerdictStatus;
 use std::collections::BTreeSet;
 
 use domain::base::input::{excerpt, head};
 use domain::model::run::landing::{MergeFacts, MergeWatch};
-use domain::model::run::pull::{Ci, Pull, PullRequest};
-use domain::model::run::verification::Verification;
+use domain::model::run::pull::{Ci, Pull};
 use serde_json::{Value, json};
 use url::Url;
 use wildmatch::WildMatch;
@@ -169,15 +169,9 @@ impl Forge<'_> {
     }
 
     /// As a commit status, which a branch's rules can require.
-    pub async fn post_verdict(
-        &self,
-        pull: &PullRequest,
-        verification: &Verification,
-        is_success: bool,
-    ) -> Result<(), Error> {
-        let (Some(commit), Some(proof)) = (&verification.commit, &verification.proof) else { return Ok(()) };
-        let headline = proof.headline();
-        let fitting = head(&headline, MAX_STATUS_BYTES);
+    pub async fn post_verdict(&self, verdict: &VerdictStatus) -> Result<(), Error> {
+        let (pull, commit, is_success) = (&verdict.pull_request, &verdict.commit, verdict.is_success);
+        let fitting = head(&verdict.headline, MAX_STATUS_BYTES);
         let description = fitting[..fitting.rfind('.').map_or(fitting.len(), |end| end + 1)].to_owned();
         self.host.post_status(&self.api, pull, commit, &Status { name: PROOF, is_success, description }).await
     }

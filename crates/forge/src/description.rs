@@ -23,9 +23,27 @@ pub struct Description<'a> {
     pub run: &'a Run,
     pub ticket: &'a Ticket,
     pub account: &'a str,
+    pub figures: &'a [Figure],
     /// The base commit's.
     pub template: Option<&'a str>,
     pub forge: ForgeKind,
+}
+
+/// A screenshot that goes with the account.
+pub struct Figure {
+    pub caption: String,
+    /// `None` if the forge has not taken it.
+    pub address: Option<String>,
+}
+
+impl Figure {
+    fn shown(&self) -> String {
+        let caption = markup::prose(&self.caption);
+        match self.address.as_ref().filter(|address| !address.contains(['<', '>', '\n'])) {
+            Some(address) => format!("\n\n![A screenshot](<{address}>)\n\n{caption}"),
+            None => format!("\n\nA screenshot is on the run's page in Taskyard:\n\n{caption}"),
+        }
+    }
 }
 
 pub(crate) fn link_to(ticket: &Ticket) -> Option<Url> {
@@ -62,7 +80,11 @@ impl Description<'_> {
 
     /// Each is rewritten by itself.
     pub fn parts(&self) -> [String; 3] {
-        [self.verdict(), self.account(), self.details()]
+        [
+            self.verdict(),
+            self.account() + &String::from_iter(self.figures.iter().map(Figure::shown)),
+            self.details(),
+        ]
     }
 
     fn proof(&self) -> Option<&Proof> {

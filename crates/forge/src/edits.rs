@@ -6,6 +6,10 @@ use crate::api::fingerprint;
 
 const MARK: &str = "<!-- taskyard:";
 
+pub fn is_ours(description: &str) -> bool {
+    description.contains(MARK)
+}
+
 /// `parts` are in the order of the description. The first has the verdict, which must never be one that has gone stale.
 pub fn rewrite(present: &str, parts: &[String]) -> String {
     // A browser saves an edit with CRLF.

@@ -1,20 +1,24 @@
-//! GitHub, GitLab, Gitea, Linear and Jira: their webhooks, their APIs, and the text that we write there.
+//! GitHub, GitLab, Gitea, Linear, Jira and Slack: their webhooks, their APIs, and the text that we write there.
 //!
 //! It decides nothing and stores nothing. Whether a write may be made is the engine's to say.
 
 mod api;
 mod app;
+mod attachments;
 mod checks;
 mod commits;
 mod description;
 mod edits;
+mod handover;
 mod issues;
 mod json;
 mod markup;
 pub mod payloads;
 mod project;
 mod pulls;
+mod replies;
 mod reviews;
+pub mod slack;
 mod systems;
 mod template;
 mod tracker;
@@ -24,15 +28,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use api::{Api, Memory};
+pub use attachments::Download;
 pub use commits::commit_message;
-pub use description::{Description, describe_revert};
+pub use description::{Description, Figure, describe_revert};
 use domain::Refusal;
 use domain::model::run::repo::{ForgeAddress, ForgeKind};
 use domain::model::run::source::SourceKind;
 use domain::protocol::credentials::{Connection, System};
 use egress::Guard;
+pub use handover::{Asked, Handing};
 pub use issues::{Issue, Labelling};
 pub use pulls::{Merging, Proposal};
+pub use replies::Conversation;
 use serde_json::Value;
 use systems::CodeHost;
 pub use systems::Setup;
@@ -69,7 +76,7 @@ impl Error {
 }
 
 pub fn setup(kind: SourceKind) -> Setup {
-    systems::of_source(kind).setup()
+    systems::of_source(kind).map_or(slack::SETUP, |system| system.setup())
 }
 
 /// Reads "not found" as nothing.

@@ -98,6 +98,7 @@ impl Forge<'_> {
             head: pull.required(&["/head/sha", "/sha"])?,
             base: pull.required(&["/base/ref", "/target_branch"])?,
             ci: Ci::None,
+            labels: pull.names("/labels"),
             red_on_base: Vec::new(),
             has_left_queue: false,
             conflicts_with: None,
@@ -151,7 +152,7 @@ fn is_lasting(refusal: &str) -> bool {
     !said.is_empty() && !passing.iter().any(|sign| said.contains(sign))
 }
 
-fn state_of(pull: &Value) -> PullState {
+pub(crate) fn state_of(pull: &Value) -> PullState {
     match pull["state"].as_str() {
         _ if pull["merged"] == true => PullState::Merged,
         Some("merged") => PullState::Merged,
@@ -160,7 +161,7 @@ fn state_of(pull: &Value) -> PullState {
     }
 }
 
-fn request_of(pull: &Value) -> Result<PullRequest, Error> {
+pub(crate) fn request_of(pull: &Value) -> Result<PullRequest, Error> {
     let number = pull.required(&["/number", "/iid"])?.parse().map_err(Error::refused)?;
     let url: Url = pull.required(&["/html_url", "/web_url"])?.parse().map_err(Error::refused)?;
     Ok(PullRequest { number, url: url.into() })

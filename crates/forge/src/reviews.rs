@@ -1,5 +1,6 @@
 //! What people have said on a pull request.
 
+use crate::tracker::show_assets;
 use std::collections::BTreeSet;
 
 use domain::model::run::pull::{Pull, PullFacts};
@@ -32,8 +33,15 @@ impl Forge<'_> {
 
 /// `list` tells ids apart, since each list counts by itself.
 pub fn remark(list: &str, said: &Value) -> Option<Remark> {
-    let body = said.text(&["/body"]).filter(|body| !body.trim().is_empty())?;
-    let line = said.text(&["/line", "/position/new_line", "/position"]).map(|line| format!(", line {line}"));
+    let mut body = said.text(&["/body"]).unwrap_or_default();
+    show_assets(said, &mut body);
+    if body.trim().is_empty() {
+        return None;
+    }
+    let line = said
+        .text(&["/line", "/position/new_line", "/position"])
+        .filter(|line| line != "0")
+        .map(|line| format!(", line {line}"));
     let place = said
         .text(&["/path", "/position/new_path"])
         .map(|path| format!("On {path}{}:\n", line.unwrap_or_default()));
@@ -41,5 +49,12 @@ pub fn remark(list: &str, said: &Value) -> Option<Remark> {
         id: format!("{list}-{}", said.text(&["/id"])?),
         author: said.author(),
         body: place.unwrap_or_default() + &body,
+        thread: None,
+        is_resolved: said["resolved"] == true || said["resolver"].is_object(),
     })
+}
+
+/// A remark's id, as its forge has it.
+pub fn number_of(remark: &Remark) -> &str {
+    remark.id.rsplit('-').next().unwrap_or_default()
 }

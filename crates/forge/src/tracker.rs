@@ -1,5 +1,6 @@
 //! A ticket's comments, and the one among them that is ours.
 
+use crate::attachments::is_of_an_image;
 use std::sync::LazyLock;
 
 use crate::if_there;
@@ -29,9 +30,10 @@ pub fn mark(run: TaskId) -> String {
     format!("Taskyard run {run}")
 }
 
-pub fn is_status_comment(body: &str) -> bool {
+/// Whether it is a status comment or a reply.
+pub fn is_ours(body: &str) -> bool {
     static MARK: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*Taskyard run [0-9a-f-]{36}"));
-    MARK.is_match(body)
+    MARK.is_match(body) || crate::replies::is_a_reply(body)
 }
 
 impl Tracker<'_> {
@@ -53,9 +55,7 @@ impl Tracker<'_> {
         let all = self.comments(ticket).await?;
         match self {
             Self::Forge(forge) => forge.of_trusted(all).await,
-            Self::Tickets(_) => {
-                Ok(all.into_iter().filter(|remark| !is_status_comment(&remark.body)).collect())
-            }
+            Self::Tickets(_) => Ok(all.into_iter().filter(|remark| !is_ours(&remark.body)).collect()),
         }
     }
 
@@ -91,15 +91,30 @@ impl Tracker<'_> {
         Ok(self.api().system.comments(self.api(), ticket).await?.iter().filter_map(remark).collect())
     }
 
-    fn api(&self) -> &Api<'_> {
+    pub(crate) fn api(&self) -> &Api<'_> {
         let (Self::Forge(Forge { api, .. }) | Self::Tickets(api)) = self;
         api
     }
 }
 
 pub fn remark(comment: &Value) -> Option<Remark> {
-    let body = jira_text(&comment["body"]).or_else(|| comment.text(&["/note"]))?;
-    Some(Remark { id: comment.text(&["/id"])?, author: comment.author(), body })
+    let mut body = jira_text(&comment["body"]).or_else(|| comment.text(&["/note"]))?;
+    show_assets(comment, &mut body);
+    Some(Remark { id: comment.text(&["/id"])?, author: comment.author(), body, ..Remark::default() })
+}
+
+/// The images that Gitea lists beneath a text, which need not show them.
+pub fn assets(written: &Value) -> impl Iterator<Item = String> {
+    let images = written
+        .list("/assets")
+        .iter()
+        .filter(|it| it.text(&["/name"]).is_some_and(|name| is_of_an_image(&name)));
+    images.filter_map(|asset| Some(format!("/attachments/{}", asset.text(&["/uuid"])?)))
+}
+
+pub fn show_assets(comment: &Value, body: &mut String) {
+    let unshown = Vec::from_iter(assets(comment).filter(|path| !body.contains(&path[1..])));
+    body.extend(unshown.iter().map(|path| format!("\n![]({path})")));
 }
 
 pub fn too_many() -> Error {

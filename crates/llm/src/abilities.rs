@@ -1,17 +1,23 @@
 //! What a model takes: known from its name, and learned from its refusals.
 
 use domain::base::limits::LEAST_REPLY_TOKENS;
+use domain::model::agent::image::Image;
 
 /// Room to think and then to write a large file.
 const LONG_REPLY_TOKENS: u32 = 64_000;
 /// For a model that we do not know. Most take it, and one that does not says so.
 const SHORT_REPLY_TOKENS: u32 = 16_384;
+/// Qwen's, which is the highest that we know.
+const MAX_IMAGE_PATCHES: usize = 16_384;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Abilities {
     pub reasoning: Reasoning,
     /// It refuses to be told not to reason.
     pub must_reason: bool,
+    pub is_blind: bool,
+    /// The most that an image of up to four megapixels counts for.
+    image_tokens: u64,
     pub context_tokens: Option<u32>,
     max_reply_tokens: Option<u32>,
 }
@@ -58,7 +64,22 @@ impl Abilities {
             () if has(&["-4-5"]) => (WithoutEffort, Some(64_000)),
             () => (ByEffort, Some(128_000)),
         };
-        Self { reasoning, must_reason: false, context_tokens, max_reply_tokens }
+        // It is billed by the token like the others, so its images count for many more.
+        let image_tokens = if is(&["gpt-4o-mini"]) { 48_169 } else { 4784 };
+        Self {
+            reasoning,
+            must_reason: false,
+            is_blind: false,
+            image_tokens,
+            context_tokens,
+            max_reply_tokens,
+        }
+    }
+
+    /// Anthropic and OpenAI scale an image down. Open models may take a token for every 28 by 28 pixels.
+    pub fn most_tokens_for(&self, image: &Image) -> u64 {
+        let patches = image.width.div_ceil(28) * image.height.div_ceil(28);
+        self.image_tokens.max(patches.min(MAX_IMAGE_PATCHES) as u64)
     }
 
     /// The limit on a reply, for an agent that has `chosen` one or not.

@@ -79,6 +79,8 @@ pub enum Remedy {
     Adapt(Lesson),
     /// The signatures on earlier reasoning are void, since the prompt, the tools or the key have changed.
     DropReasoning,
+    /// The model cannot see, or cannot take one of the images.
+    DropImages,
 }
 
 impl CallError {
@@ -111,6 +113,18 @@ impl CallError {
         };
         error.failure.retryable &= error.remedy != Remedy::None;
         error
+    }
+
+    /// For a request that had images. Servers refuse those in too many ways to list, and a try without them is cheap.
+    pub(crate) fn blaming_images(self, status: u16) -> Self {
+        let Failure { code, message, .. } = &self.failure;
+        let is_unexplained = (*code, self.remedy) == (FailureCode::Validation, Remedy::None);
+        match is_unexplained || status == 413 || status == 500 && message.to_lowercase().contains("image") {
+            true => {
+                Self { failure: Failure::new(FailureCode::Validation, message), remedy: Remedy::DropImages }
+            }
+            false => self,
+        }
     }
 
     /// For an error that came inside a reply whose status was 200.

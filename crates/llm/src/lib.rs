@@ -15,6 +15,7 @@ mod relay;
 mod request;
 mod stream;
 
+use domain::model::agent::image::Image;
 use std::sync::Arc;
 
 use domain::model::agent::ReasoningEffort;
@@ -34,6 +35,10 @@ pub use request::Request;
 #[derive(Clone, Copy)]
 pub struct Prompt<'a> {
     pub messages: &'a [Arc<Message>],
+    /// One for each image that the messages name, in their order. `None` is one that is no longer shown.
+    pub images: &'a [Option<Arc<Image>>],
+    /// For a model that has refused them.
+    pub without_images: bool,
     /// The latest reply, if `messages` are those that it answered and more. Its count then tightens the price.
     pub continues: Option<&'a Reply>,
     pub tools: &'a [&'a ToolSpec],

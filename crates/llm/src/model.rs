@@ -62,11 +62,16 @@ impl Exchange {
 impl Model {
     pub fn prepare(&self, prompt: &Prompt<'_>) -> Request {
         let abilities = *self.abilities.lock();
+        let prompt = &Prompt { without_images: prompt.without_images || abilities.is_blind, ..*prompt };
         let body = Bytes::from(
             protocols::request(&self.provider.config, &self.name, &abilities, prompt).to_string(),
         );
-        let input_tokens = self.most_input_tokens(prompt.continues, body.len() as u64);
-        self.request(body, abilities, input_tokens, prompt.max_tokens)
+        let shown = || prompt.images.iter().flatten().filter(|_| !prompt.without_images);
+        let image_bytes = shown().map(|image| image.bytes.len().div_ceil(3) as u64 * 4).sum();
+        let input_tokens = self
+            .most_input_tokens(prompt.continues, (body.len() as u64).saturating_sub(image_bytes))
+            + shown().map(|image| abilities.most_tokens_for(image)).sum::<u64>();
+        Request { image_bytes, ..self.request(body, abilities, input_tokens, prompt.max_tokens) }
     }
 
     pub fn context_tokens(&self) -> Option<u32> {
@@ -192,7 +197,7 @@ impl Model {
         let idle = config
             .idle_timeout_seconds
             .map_or(IDLE_TIMEOUT, |seconds| Duration::from_secs(seconds.get().into()));
-        let request_bytes = request.body.len() as u64;
+        let request_bytes = (request.body.len() as u64).saturating_sub(request.image_bytes);
         let (passage, post) = (request.passage.take(), self.post(request.body));
         let post = passage.iter().fold(post, |post, passage| post.headers(passage.headers.clone()));
         let unanswered = |is_free: bool| match is_free
@@ -221,7 +226,11 @@ impl Model {
             });
             // A gateway that gave up says nothing of what the model behind it did.
             let charge = unanswered(!matches!(status, 502 | 504));
-            return failed(charge, CallError::from_response(status, &headers, &body));
+            let error = CallError::from_response(status, &headers, &body);
+            return failed(
+                charge,
+                if request.image_bytes > 0 { error.blaming_images(status) } else { error },
+            );
         }
         let stream::Read { usage, reported_model, has_begun, mut outcome } = match passage {
             Some(passage) => {

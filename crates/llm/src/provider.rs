@@ -56,7 +56,10 @@ impl Provider {
 
     fn look_up(&self, name: &ModelRef) -> Result<Known, Unusable> {
         let (price, window) = price_of(&self.config, name)?;
-        let found = (price, Arc::new(Mutex::new(Abilities::of(&name.model, window))));
+        let mut abilities = Abilities::of(&name.model, window);
+        abilities.is_blind =
+            self.config.models.get(&name.model).is_some_and(|model| model.sees_images == Some(false));
+        let found = (price, Arc::new(Mutex::new(abilities)));
         let mut models = self.models.lock();
         if models.len() < MAX_REMEMBERED_MODELS {
             models.insert(name.model.clone(), found.clone());

@@ -15,11 +15,13 @@ const PREAMBLE_TOKENS: u64 = 1024;
 
 pub struct Request {
     pub(crate) body: Bytes,
+    /// How much of the body is images.
+    pub(crate) image_bytes: u64,
     /// For an outside agent, which gets the provider's answer as it is.
     pub(crate) passage: Option<Passage>,
     /// The model's, as it was written.
     pub(crate) abilities: Abilities,
-    input_tokens: u32,
+    pub(crate) input_tokens: u32,
     pub(crate) reply_tokens: u32,
     /// A true upper bound on its price.
     pub ask: Microcents,
@@ -38,7 +40,7 @@ impl Model {
         let input_tokens = (most_input_tokens + PREAMBLE_TOKENS).try_into().unwrap_or(u32::MAX);
         let [ask, least] = [reply_tokens, reply_tokens.min(LEAST_REPLY_TOKENS)]
             .map(|reply| self.price.worst_case(input_tokens, reply));
-        Request { body, passage: None, abilities, input_tokens, reply_tokens, ask, least }
+        Request { body, image_bytes: 0, passage: None, abilities, input_tokens, reply_tokens, ask, least }
     }
 
     /// Limits the reply to as many tokens as `held` pays for.

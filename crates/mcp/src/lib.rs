@@ -2,6 +2,10 @@
 //!
 //! It knows nothing of agents or approvals: whoever calls a tool has had permission to.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use domain::base::limits::MAX_IMAGES;
+use domain::model::agent::image::Image;
 use std::collections::{BTreeSet, HashMap};
 use std::io::pipe;
 use std::time::Duration;
@@ -54,6 +58,7 @@ fn failed(cause: impl std::fmt::Display) -> Error {
 
 pub struct Reply {
     pub text: String,
+    pub images: Vec<Image>,
     pub is_error: bool,
 }
 
@@ -135,7 +140,9 @@ impl Connection {
                 )));
             }
         };
-        let mut blocks: Vec<String> = result.content.into_iter().map(as_text).collect();
+        let mut images = Vec::new();
+        let mut blocks: Vec<String> =
+            result.content.into_iter().map(|block| as_text(block, &mut images)).collect();
         // Servers are asked to repeat it as text, and not all do. Python's wraps a plain result.
         let is_repeated = |structured: &Value| {
             let says = |block: &String, value: &Value| {
@@ -148,7 +155,7 @@ impl Connection {
         let structured = result.structured_content.filter(|structured| !is_repeated(structured));
         blocks.extend(structured.map(|structured| structured.to_string()));
         let text = blocks.join("\n");
-        Ok(Reply { text: without_nul(&text), is_error: result.is_error.unwrap_or(false) })
+        Ok(Reply { text: without_nul(&text), images, is_error: result.is_error.unwrap_or(false) })
     }
 }
 
@@ -188,15 +195,30 @@ fn check_tools(tools: &[McpTool]) -> Result<(), Error> {
     })
 }
 
-/// Transcripts hold only text.
-fn as_text(block: ContentBlock) -> String {
+/// An image goes to `images`, and leaves a word in its place.
+fn as_text(block: ContentBlock, images: &mut Vec<Image>) -> String {
+    let mut keep = |encoded: &str| {
+        let bytes = BASE64_STANDARD.decode(encoded).map_err(|_| "it is not base64".to_owned());
+        match bytes.and_then(Image::read) {
+            Ok(_) if images.len() == MAX_IMAGES => {
+                format!("[An image, left out: a result may have {MAX_IMAGES}]")
+            }
+            Ok(image) => {
+                images.push(image);
+                "[An image]".to_owned()
+            }
+            Err(cause) => format!("[Binary content, left out: {cause}]"),
+        }
+    };
     match block {
         ContentBlock::Text(text) => text.text,
+        ContentBlock::Image(image) => keep(&image.data),
         ContentBlock::ResourceLink(link) => format!("[A link to {}]", link.uri),
         ContentBlock::Resource(embedded) => match embedded.resource {
             ResourceContents::TextResourceContents { text, .. } => text,
+            ResourceContents::BlobResourceContents { blob, .. } => keep(&blob),
             _ => "[A binary resource, left out]".to_owned(),
         },
-        _ => "[An image or a sound, left out]".to_owned(),
+        _ => "[A sound, left out]".to_owned(),
     }
 }

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 const SYSTEM: [&str; 8] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
 
 /// How the names of the entries of /etc that programs need begin.
-const ETC: [&str; 13] = [
+const ETC: [&str; 14] = [
     "alternatives",
+    "chromium.d",
     "fonts",
     "hosts",
     "java",

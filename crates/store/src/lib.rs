@@ -1,10 +1,11 @@
 //! All of Taskyard's SQL, and the private Postgres cluster that it runs when given no database.
 //!
 //! It knows how rows are stored and never why: no rule lives here, and only the engine's
-//! [`PgJournal`], retention and the archive of git objects write.
+//! [`PgJournal`], retention, images and the archive of git objects write.
 
 pub mod cluster;
 pub mod dump;
+mod images;
 mod journal;
 mod later_keys;
 mod load;

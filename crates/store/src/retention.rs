@@ -12,7 +12,8 @@ use crate::{Error, Store, rows};
 const ROWS_AT_ONCE: i64 = 10_000;
 const FAMILIES_AT_ONCE: i64 = 200;
 
-const TENANT_TABLES: [&str; 20] = [
+const TENANT_TABLES: [&str; 21] = [
+    "images",
     "packs",
     "pack_parts",
     "notes",
@@ -90,7 +91,8 @@ impl Store {
     }
 
     pub async fn expire_transcripts(&self, days: u16) -> Result<(), Error> {
-        self.expire_families("transcript_expired", FORGET_MESSAGES, days).await
+        self.expire_families("transcript_expired", FORGET_MESSAGES, days).await?;
+        self.forget_images(true, days).await
     }
 
     /// Only marks them. Their folders go next, so that a crash never leaves a task that seems to have files.

@@ -229,6 +229,7 @@ fn tasks(statement: &mut Statement, changes: &Changes) {
         .column("tenant_id", |((tenant, _), _)| tenant.0)
         .column("task_id", |((_, task), _)| task.0)
         .column("description", |(_, brief)| brief.description.as_str())
+        .json("images", |(_, brief)| Some(&brief.images).filter(|images| !images.is_empty()))
         .json("input", |(_, brief)| &brief.input)
         .json("output_schema", |(_, brief)| &brief.output_schema)
         .json("metadata", |(_, brief)| &brief.metadata)
@@ -278,6 +279,7 @@ fn threads(statement: &mut Statement, changes: &Changes) {
         .column("number", |(_, comment)| i64::from(comment.number))
         .json("author", |(_, comment)| &comment.author)
         .column("body", |(_, comment)| comment.body.as_str())
+        .json("images", |(_, comment)| Some(&comment.images).filter(|images| !images.is_empty()))
         .column("created_at", |(_, comment)| comment.created_at)
         .insert();
 }

@@ -1,5 +1,6 @@
 //! Runs a repository's checks on commits, each in a clean checkout.
 
+use domain::model::run::verify;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -18,6 +19,9 @@ pub struct Checker<'a, 'job> {
     pub mirror: Mirror,
     pub environment: Arc<Environment>,
     pub workspaces: &'a Workspaces,
+    /// The `verify` commands that the change calls for.
+    due: Vec<String>,
+    pub skipped: Vec<String>,
 }
 
 /// One commit's checks.
@@ -29,10 +33,20 @@ pub struct Trial {
 }
 
 impl<'a, 'job> Checker<'a, 'job> {
-    pub async fn new(link: &'a mut Link<'job>, workspaces: &'a Workspaces) -> Result<Self, Halt> {
+    /// For the change from `base` to `tree`.
+    pub async fn new(
+        link: &'a mut Link<'job>,
+        workspaces: &'a Workspaces,
+        base: &ObjectId,
+        tree: &ObjectId,
+    ) -> Result<Self, Halt> {
         let work = workspaces.open(link.job.task.tenant_id, &link.job.task.workspace);
         let (mirror, environment) = (work.mirror()?.clone(), checkouts::environment(link, &work).await?);
-        Ok(Self { link, mirror, environment, workspaces })
+        let entries = &link.repo()?.verify;
+        let has_paths = entries.iter().any(|entry| entry.paths().is_some());
+        let changed = if has_paths { mirror.changed_paths(base, tree).await? } else { Vec::new() };
+        let (due, skipped) = verify::choose(entries, &changed);
+        Ok(Self { link, mirror, environment, workspaces, due, skipped })
     }
 
     /// A failure counts only if it repeats.
@@ -48,15 +62,21 @@ impl<'a, 'job> Checker<'a, 'job> {
 
     /// For a commit that other jobs will ask about too. With `doubts`, a failure is not taken from memory.
     pub async fn check_or_recall(&mut self, commit: &ObjectId, doubts: bool) -> Result<Results, Halt> {
-        let known = baseline::recall(&self.mirror, &self.environment, commit).await?;
+        let known = baseline::recall(&self.mirror, (&self.environment, &self.due), commit).await?;
         let first = match known.filter(|known| !doubts || all_passed(&known.checks)) {
             Some(known) if known.is_settled || all_passed(&known.checks) => return Ok(known),
             Some(results) => Trial { commit: commit.clone(), results, written: Vec::new() },
             None => self.check_once(commit.clone(), Author::Origin, &[]).await?,
         };
         let results = self.settle(first, Author::Origin, &[]).await?.results;
-        baseline::remember(&self.mirror, &self.environment, commit, &results, self.link.job.task.updated_at)
-            .await?;
+        baseline::remember(
+            &self.mirror,
+            (&self.environment, &self.due),
+            commit,
+            &results,
+            self.link.job.task.updated_at,
+        )
+        .await?;
         Ok(results)
     }
 
@@ -96,13 +116,13 @@ impl<'a, 'job> Checker<'a, 'job> {
         author: Author,
         watched: &[String],
     ) -> Result<Trial, Halt> {
-        let (task, (run, _), verify) = (&self.link.job.task, self.link.run()?, &self.link.repo()?.verify);
+        let (task, (run, _)) = (&self.link.job.task, self.link.run()?);
         let place =
             Workspace { id: WorkspaceId(task.id.0), files: Files::default(), ..task.workspace.clone() };
         self.workspaces.lend(task.tenant_id, run.id, &place).await?;
         let mut clean = self.workspaces.open(task.tenant_id, &place);
         clean.start_from(commit.clone()).await?;
-        let results = checks::run_all(self.link, &mut clean, verify, author).await;
+        let results = checks::run_all(self.link, &mut clean, &self.due, author).await;
         let written = clean.written_among(watched);
         if let Err(error) = clean.remove().await {
             tracing::warn!(%error, "cannot remove a clean checkout");

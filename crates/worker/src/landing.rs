@@ -32,8 +32,10 @@ pub async fn holds(
         link.move_base(tip.clone());
         // Its id is the same before the push and before the merge, so the checks run once for both.
         let both = mirror.draft_commit(&merged.tree, &[tip, commit]).await?;
-        let results =
-            Checker::new(link, workspaces).await?.check_or_recall(&both, run.work.doubts_base).await?;
+        let results = Checker::new(link, workspaces, tip, &merged.tree)
+            .await?
+            .check_or_recall(&both, run.work.doubts_base)
+            .await?;
         failed = results.checks.into_iter().find(|check| !check.passed);
         if failed.is_none() {
             return Ok(true);

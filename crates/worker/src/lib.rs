@@ -10,12 +10,14 @@ mod janitor;
 mod landing;
 mod merge;
 mod node;
+mod proposing;
 mod proving;
 mod publish;
 pub mod remote;
 mod renewal;
 mod repo_check;
 mod revert;
+mod slack_update;
 mod spec_check;
 mod sync;
 mod ticket_update;
@@ -128,6 +130,7 @@ async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt> {
         TaskKind::Revert => Box::pin(revert::run(link, equipment)).await,
         TaskKind::Renewal => Box::pin(renewal::run(link, workspaces)).await,
         TaskKind::TicketUpdate => Box::pin(ticket_update::run(link, &equipment.forges)).await,
+        TaskKind::SlackUpdate => Box::pin(slack_update::run(link, &equipment.forges)).await,
         TaskKind::RepoCheck => Box::pin(repo_check::run(link, equipment)).await,
         TaskKind::Node => Box::pin(node::run(link)).await,
         TaskKind::LoopRun
@@ -149,7 +152,14 @@ fn is_the_disks(failure: &Failure, equipment: &Equipment) -> bool {
 /// While a forge is away, one job at a time finds out whether it is back.
 async fn run_unless_away(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt> {
     let task = &link.job.task;
-    if !matches!(task.kind, TaskKind::Publish | TaskKind::Merge | TaskKind::Revert | TaskKind::TicketUpdate) {
+    if !matches!(
+        task.kind,
+        TaskKind::Publish
+            | TaskKind::Merge
+            | TaskKind::Revert
+            | TaskKind::TicketUpdate
+            | TaskKind::SlackUpdate
+    ) {
         return run(link, equipment).await;
     }
     let source = task.progress.ticket_update.as_ref().map(|update| &update.source);

@@ -34,7 +34,7 @@ pub async fn prove(
     }
     let mirror = checker.mirror.clone();
     let variants = mirror.variants(base.0, head.0).await?;
-    let mut split = proof::split(&variants.files, &checker.environment.repo.verify);
+    let mut split = proof::split(&variants.files, &checker.environment.repo.verify_commands());
     // Where a test fails on the base, to write what it expects may well be the fix.
     if all_passed(&base.1.checks) {
         let found = variants.find_in_base(&split.rigging.sought()).await?;

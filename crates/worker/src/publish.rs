@@ -5,9 +5,10 @@ use domain::base::failure::{Failure, FailureCode};
 use domain::base::names::ObjectId;
 use domain::model::task::verdict::Verdict;
 use domain::protocol::report::{Intent, Publication};
-use forge::{Description, Proposal};
 
-use crate::{files_of, internal, landing};
+use crate::{files_of, internal, landing, proposing};
+
+pub const NO_STATUS: &str = "The verdict could not be posted as a commit status";
 
 /// Neither write is cut off by a cancel: one that has begun may land, and then that must be known.
 pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt> {
@@ -17,9 +18,23 @@ pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt>
     let (mirror, expected) =
         (equipment.workspaces.mirror(task.tenant_id, &run.repo), run.work.pushed.as_deref());
     if expected != Some(commit.as_str()) {
-        let tip = landing::tip(link, &equipment.workspaces).await?;
-        if !landing::holds(link, &equipment.workspaces, commit, &tip).await? {
-            return Ok(());
+        // One who asked for a single thing has not asked for the default branch to be merged in.
+        if run.only().is_none() {
+            let tip = landing::tip(link, &equipment.workspaces).await?;
+            if !landing::holds(link, &equipment.workspaces, commit, &tip).await? {
+                return Ok(());
+            }
+        }
+        if run.handed_over.is_some() {
+            let head: Option<ObjectId> = expected.and_then(|head| head.parse().ok());
+            if !mirror
+                .leads_to(&head.ok_or_else(|| internal("the branch's head is not known"))?, commit)
+                .await
+            {
+                return Err(internal(
+                    "the commit does not follow the branch's head, and nothing is force-pushed",
+                ));
+            }
         }
         let origin = link.origin(&equipment.workspaces)?;
         ask_permission(link).await?;
@@ -43,32 +58,14 @@ pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt>
 
     if let Some(settings) = &repo.forge {
         let forge = equipment.forges.forge(link.connection().await?)?;
-        mirror.gather().await?;
-        let (ticket, template) =
-            (link.ticket().await?, mirror.pull_request_template(files_of(task)?.0).await?);
-        let account = link.redact(&run.work.account.text).await?;
-        let description = Description {
-            task,
-            run,
-            ticket: &ticket,
-            account: &account,
-            template: template.as_deref(),
-            forge: forge.kind(),
+        let (pull_request, base) = match run.pull.as_ref().filter(|_| run.handed_over.is_some()) {
+            // Its description is its author's.
+            Some(pull) => {
+                ask_permission(link).await?;
+                (pull.request.clone(), pull.base.clone())
+            }
+            None => proposing::propose(link, &forge, &mirror, commit).await?,
         };
-        let mut parts = description.parts();
-        for part in &mut parts {
-            *part = link.redact(part).await?;
-        }
-        // A squash takes its subject from the title.
-        let title = description.title(&mirror.subjects(commit, 1).await?.concat());
-        let base = match run.pull.as_ref().map(|pull| &pull.base).or(repo.default_branch.as_ref()) {
-            Some(base) => base.clone(),
-            None => forge.default_branch().await?,
-        };
-        let proposal =
-            Proposal { branch: &run.branch, base: &base, title, parts: &parts, is_draft: settings.draft };
-        ask_permission(link).await?;
-        let pull_request = forge.propose(&proposal, run.pull.as_ref().map(|pull| &pull.request)).await?;
         result = format!("{result} Its pull request is {}.", pull_request.url);
         if run.pull.is_none() {
             result += &unless_refused(
@@ -80,11 +77,9 @@ pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt>
                 forge.ask_reviewers(&pull_request, &settings.reviewers).await,
             )?;
         }
-        if let Some(verification) = &run.work.verification {
-            let is_doubted =
-                link.job.tenant.settings.value.loop_engineering.merge_policy.doubts(verification);
-            let posted = forge.post_verdict(&pull_request, verification, !is_doubted).await;
-            result += &unless_refused("The verdict could not be posted as a commit status", posted)?;
+        let policy = &link.job.tenant.settings.value.loop_engineering.merge_policy;
+        if let Some(status) = run.work.verification.as_ref().and_then(|it| policy.status(&pull_request, it)) {
+            result += &unless_refused(NO_STATUS, forge.post_verdict(&status).await)?;
         }
         link.record.published = Some(Publication::PullRequest { pull_request, base });
     }
@@ -92,7 +87,7 @@ pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt>
 }
 
 /// The pull request stands without these, so a refusal is only told.
-fn unless_refused(lack: &str, outcome: Result<(), forge::Error>) -> Result<String, Halt> {
+pub fn unless_refused(lack: &str, outcome: Result<(), forge::Error>) -> Result<String, Halt> {
     match outcome {
         Ok(()) => Ok(String::new()),
         Err(forge::Error::Refused { said, .. }) => Ok(format!("\n{lack}: {said}")),

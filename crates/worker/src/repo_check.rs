@@ -64,10 +64,11 @@ async fn check(
 
     let asked = link.texts().await?.brief.input.clone().unwrap_or_default();
     let RepoCheck { find_hosts: finds_hosts } = serde_json::from_value(asked).unwrap_or_default();
-    let results = checks::run_all(link, workspace, &repo.verify, Author::Untried { finds_hosts }).await?;
+    let results =
+        checks::run_all(link, workspace, &repo.verify_commands(), Author::Untried { finds_hosts }).await?;
     baseline::remember(
         workspace.mirror()?,
-        workspace.environment()?,
+        (workspace.environment()?, &repo.verify_commands()),
         &base,
         &results,
         link.job.task.updated_at,

@@ -5,21 +5,28 @@ use domain::model::run::pull::{Ci, Synced};
 use domain::model::task::workspace::Files;
 use workspace::CommitDetails;
 
-use crate::{files_of, internal};
+use crate::landing;
 
 pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt> {
-    let (task, (_, run), repo) = (&link.job.task, link.run()?, link.repo()?);
-    let (work, (_, ours)) = (equipment.workspaces.open(task.tenant_id, &task.workspace), files_of(task)?);
+    let (task, (_, run)) = (&link.job.task, link.run()?);
+    let work = equipment.workspaces.open(task.tenant_id, &task.workspace);
     let (mirror, origin) = (work.mirror()?, link.origin(&equipment.workspaces)?);
-    let head = mirror.fetch(&origin, Some(&run.branch), &format!("{}-head", task.id)).await?;
-    let tip = mirror.fetch(&origin, repo.default_branch.as_deref(), &format!("{}-tip", task.id)).await?;
-    let (old_head, merged_in) =
-        run.work.parents.split_first().ok_or_else(|| internal("the run has pushed nothing"))?;
-    let details = CommitDetails { message: "Sync", time: task.created_at };
+    let source = run
+        .handed_over
+        .as_ref()
+        .map_or_else(|| format!("refs/heads/{}", run.branch), |terms| terms.head.clone());
+    let head = mirror.fetch_ref(&origin, &source, &format!("{}-head", task.id)).await?;
+    let tip = landing::tip(link, &equipment.workspaces).await?;
+    let (theirs, details) =
+        (mirror.tree_of(&head).await?, CommitDetails { message: "Sync", time: task.created_at });
+    // A pull request that has just been handed over has no work of ours.
+    let (old_head, merged_in) = run.work.parents.split_first().unwrap_or((&head, &[]));
+    let ours = &match &task.workspace.files.snapshot {
+        Some(snapshot) => work.hand_in(snapshot, task.created_at).await?,
+        None => theirs.clone(),
+    };
 
     // Both sides are set on the old head, so that what a forced push dropped stays dropped.
-    let ours = &work.hand_in(ours, task.created_at).await?;
-    let theirs = mirror.tree_of(&head).await?;
     let sides =
         (mirror.commit(ours, [old_head], details).await?, mirror.commit(&theirs, [old_head], details).await?);
     let mut joined = mirror.merge(&sides.0, &sides.1).await?;
@@ -28,7 +35,7 @@ pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt>
     // The default branch is merged in only if it conflicts.
     let so_far = mirror.commit(&joined.tree, &parents, details).await?;
     let with_tip = mirror.merge(&so_far, &tip).await?;
-    let base = if with_tip.conflicts.is_empty() {
+    let base = if with_tip.conflicts.is_empty() || run.only().is_some() {
         mirror.merge_base(&so_far, &tip).await?
     } else {
         joined.tree = with_tip.tree;

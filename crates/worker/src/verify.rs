@@ -44,7 +44,8 @@ pub async fn run(link: &mut Link<'_>, workspaces: &Workspaces) -> Result<(), Hal
     let parents = if run.work.parents.is_empty() { std::slice::from_ref(base) } else { &run.work.parents };
     let mut new = mirror.added(&Vec::from_iter(parents.iter().chain([base])), &tree).await?;
     new.retain(|path| !files.kept.iter().any(|kept| Path::new(path).starts_with(kept)));
-    let mut verifier = Verifier { checker: Checker::new(link, workspaces).await?, base, parents };
+    let mut verifier =
+        Verifier { checker: Checker::new(link, workspaces, base, &tree).await?, base, parents };
     if new.iter().any(|path| is_lock_file(path)) {
         // The commands can make any lock file again. Only one that they make on the base too is theirs.
         let theirs = verifier.results_on_base().await?.rewritten_locks;
@@ -137,8 +138,7 @@ impl Verifier<'_, '_> {
         let (repo, passed, began) =
             (&self.checker.environment.repo, all_passed(&results.checks), Instant::now());
         let has_run = results.checks.iter().any(|check| {
-            repo.setup.iter().chain(&repo.verify).any(|it| *it == check.command)
-                || check.command.starts_with("service ")
+            repo.commands().any(|it| *it == check.command) || check.command.starts_with("service ")
         });
         if !has_run {
             return Ok(None);
@@ -166,7 +166,11 @@ impl Verifier<'_, '_> {
             return Ok(None);
         }
         let proof = proving::prove(&mut self.checker, (self.base, &on_base), (commit, results)).await?;
-        Ok(Some(Box::new(Proof { duration_ms: began.elapsed().as_millis() as u64, ..proof })))
+        Ok(Some(Box::new(Proof {
+            duration_ms: began.elapsed().as_millis() as u64,
+            skipped: self.checker.skipped.clone(),
+            ..proof
+        })))
     }
 
     async fn results_on_base(&mut self) -> Result<Results, Halt> {

@@ -92,6 +92,11 @@ impl Mirror {
         output(diff, MAX_LIST_BYTES).await
     }
 
+    /// A file that has moved counts under both its names.
+    pub async fn changed_paths(&self, old: &ObjectId, new: &ObjectId) -> Result<Vec<String>, Error> {
+        Ok(self.changes(old, new).await?.iter().map(|change| change.name().into_owned()).collect())
+    }
+
     /// The files of `tree` that none of the `commits` has.
     pub async fn added(&self, commits: &[&ObjectId], tree: &ObjectId) -> Result<Vec<String>, Error> {
         let mut added: Option<BTreeSet<String>> = None;

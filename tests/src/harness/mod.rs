@@ -9,9 +9,11 @@ mod git_http;
 mod hook;
 mod machines;
 mod model;
+mod picture;
 mod repo;
 mod shop;
 mod site;
+mod slack;
 pub mod spec;
 mod squads;
 mod team;
@@ -33,11 +35,13 @@ pub use model::{
     Gate, Model, Step, call, calls, come_back, fail_with, keep_looking, look, review, run_command, say,
     write_file,
 };
+pub use picture::Picture;
 pub use repo::Origin;
 pub use reqwest::Method;
 pub use serde_json::{Value, json};
 pub use shop::Shop;
 pub use site::{Site, Visit};
+pub use slack::Slack;
 pub use squads::{Bundle, ask, delegate, id_in};
 pub use team::Team;
 pub use terminal::{Ran, cli, converse, piped, run};

@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 use super::Json;
 
 pub const OUTPUT_TOKENS: u64 = 20;
+/// The most that Claude counts.
+const IMAGE_TOKENS: u64 = 4784;
 pub const SIGNATURE: &str = "signed-reasoning";
 
 #[derive(Clone, Default)]
@@ -34,6 +36,8 @@ pub struct Seen {
     pub results: Vec<String>,
     /// The model's replies since that brief.
     pub turn: usize,
+    /// Each as a data URL.
+    pub images: Vec<String>,
     pub is_billed: bool,
 }
 
@@ -47,12 +51,14 @@ impl Seen {
     }
 
     pub fn input_tokens(&self) -> u64 {
-        self.body.to_string().len() as u64 / 4
+        let in_images: usize = self.images.iter().map(|url| url.len() - "data:image/png;base64,".len()).sum();
+        (self.body.to_string().len() - in_images) as u64 / 4 + self.images.len() as u64 * IMAGE_TOKENS
     }
 }
 
 enum Piece<'a> {
     User(&'a str),
+    Image(String),
     /// With the id of a call, if it is one.
     Assistant(Option<&'a str>),
     Result(&'a str, &'a str),
@@ -64,7 +70,9 @@ pub fn read(route: &str, headers: HeaderMap, body: Value) -> Result<Seen, String
             &body["messages"][0]["content"],
             body["messages"].items()[1..].iter().flat_map(chat_pieces).collect(),
         ),
-        "responses" => (&body["instructions"], body["input"].items().iter().map(responses_piece).collect()),
+        "responses" => {
+            (&body["instructions"], body["input"].items().iter().flat_map(responses_pieces).collect())
+        }
         "messages" => {
             (&body["system"][0]["text"], body["messages"].items().iter().flat_map(anthropic_pieces).collect())
         }
@@ -72,7 +80,7 @@ pub fn read(route: &str, headers: HeaderMap, body: Value) -> Result<Seen, String
     };
     let (mut user, mut results, mut open, mut turn, mut is_replying) =
         (Vec::new(), Vec::new(), Vec::new(), 0, false);
-    let mut round = 0;
+    let (mut round, mut images) = (0, Vec::new());
     for piece in pieces {
         match piece {
             Piece::Assistant(call) if is_replying || open.is_empty() => {
@@ -89,6 +97,7 @@ pub fn read(route: &str, headers: HeaderMap, body: Value) -> Result<Seen, String
                 }
                 user.push(text.to_owned());
             }
+            Piece::Image(ref url) if open.is_empty() => images.push(url.clone()),
             _ => return Err("a call and its result do not pair".to_owned()),
         }
         is_replying = matches!(piece, Piece::Assistant(_));
@@ -105,30 +114,46 @@ pub fn read(route: &str, headers: HeaderMap, body: Value) -> Result<Seen, String
         turn,
         headers,
         body,
+        images,
         is_billed: false,
     })
 }
 
 fn chat_pieces(message: &Value) -> Vec<Piece<'_>> {
     match (message["role"].text(), message["tool_calls"].as_array()) {
-        ("user", _) => vec![Piece::User(message["content"].text())],
+        ("user", _) => user_pieces(&message["content"]),
         ("tool", _) => vec![Piece::Result(message["tool_call_id"].text(), message["content"].text())],
         (_, Some(calls)) => calls.iter().map(|call| Piece::Assistant(Some(call.id()))).collect(),
         (_, None) => vec![Piece::Assistant(None)],
     }
 }
 
-fn responses_piece(item: &Value) -> Piece<'_> {
+fn responses_pieces(item: &Value) -> Vec<Piece<'_>> {
     match item["type"].as_str() {
-        None => Piece::User(item["content"].text()),
-        Some("function_call_output") => Piece::Result(item["call_id"].text(), item["output"].text()),
-        Some(_) => Piece::Assistant(item["call_id"].as_str()),
+        None => user_pieces(&item["content"]),
+        Some("function_call_output") => vec![Piece::Result(item["call_id"].text(), item["output"].text())],
+        Some(_) => vec![Piece::Assistant(item["call_id"].as_str())],
     }
+}
+
+fn user_pieces(content: &Value) -> Vec<Piece<'_>> {
+    let Some(parts) = content.as_array() else { return vec![Piece::User(content.text())] };
+    let pieces = parts.iter().map(|part| match part["type"].text() {
+        "image_url" => Piece::Image(part["image_url"]["url"].text().to_owned()),
+        "input_image" => Piece::Image(part["image_url"].text().to_owned()),
+        _ => Piece::User(part["text"].text()),
+    });
+    pieces.collect()
 }
 
 fn anthropic_pieces(message: &Value) -> impl Iterator<Item = Piece<'_>> {
     message["content"].items().iter().map(|block| match (message["role"].text(), block["type"].text()) {
         ("user", "text") => Piece::User(block["text"].text()),
+        ("user", "image") => Piece::Image(format!(
+            "data:{};base64,{}",
+            block["source"]["media_type"].text(),
+            block["source"]["data"].text()
+        )),
         ("user", _) => Piece::Result(block["tool_use_id"].text(), block["content"].text()),
         _ => Piece::Assistant(block["id"].as_str()),
     })

@@ -105,10 +105,11 @@ async fn carry_on(mut yard: Yard, release: &Path) {
     assert_has(&yard.model.requests_of("A long command")[0].results[0], "Outcome unknown");
     assert_has(&yard.model.requests_of("Cut off").last().unwrap().results[1], "Draft");
     assert_lacks(yard.log(), "cannot be read");
-    let developer = teams[0].get("/v1/agents/developer").await.ok();
     let newcomer = yard.operator().post("/v1/tenants", json!({"id": "newcomer"})).await.is(201);
-    let built_in = yard.api(newcomer["admin_key"].text()).get("/v1/agents/developer").await.ok();
-    assert_eq!(developer["max_tool_rounds"], built_in["max_tool_rounds"]);
+    for agent in ["/v1/agents/planner", "/v1/agents/developer", "/v1/agents/reviewer"] {
+        let built_in = yard.api(newcomer["admin_key"].text()).get(agent).await.ok();
+        assert_eq!(teams[0].get(agent).await.ok(), built_in);
+    }
     documents::assert_every_key_survives(&yard);
     let never_there = &absent_while_live & &documents::paths_in_sql_that_lead_nowhere(&yard);
     assert!(never_there.is_empty(), "no stored row has these paths of our SQL: {never_there:?}");

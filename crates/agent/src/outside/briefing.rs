@@ -19,12 +19,12 @@ pub fn brief(transcript: &[Arc<Message>], task: &Task) -> String {
     for message in transcript {
         match &**message {
             Message::System { content } => prompt = content,
-            Message::User { content, source: Source::Brief | Source::Turn } => {
+            Message::User { content, source: Source::Brief | Source::Turn, .. } => {
                 // A new round has limits of its own.
                 notices.clear();
                 sections.push(content.clone());
             }
-            Message::User { content, source: Source::Notice } => notices.push(content.clone()),
+            Message::User { content, source: Source::Notice, .. } => notices.push(content.clone()),
             Message::User { content, .. } => remarks.push(content.clone()),
             Message::Assistant(reply) => {
                 steps.extend(
@@ -40,6 +40,10 @@ pub fn brief(transcript: &[Arc<Message>], task: &Task) -> String {
             Message::Summary(_) => {}
         }
     }
+    let images: usize = transcript.iter().map(|message| message.images().len()).sum();
+    notices.extend((images > 0).then(|| {
+        format!("This work came with images, {images} in all, which you cannot be shown. If they matter, say that you could not see them.")
+    }));
     if !steps.is_empty() {
         let history = steps.iter().map(|step| abridge(step, MAX_STEP_BYTES)).collect::<Vec<_>>().join("\n");
         sections.push(format!("{AGAIN}\n\n{}", untrusted("tool", &abridge(&history, MAX_HISTORY_BYTES))));

@@ -76,7 +76,7 @@ pub async fn run<'job>(
             Parting::Ended(Ending::Done(outcome)) => Some(Ok(outcome)),
             Parting::Ended(Ending::Mendable { advice, .. }) if corrections < MAX_CORRECTIONS => {
                 corrections += 1;
-                escort.session.add(Message::User { content: advice, source: Source::Correction });
+                escort.session.add(Message::told(Source::Correction, advice));
                 continue;
             }
             Parting::Ended(Ending::Mendable { failure, .. } | Ending::Failed(failure)) => Some(Err(failure)),

@@ -85,7 +85,7 @@ pub fn lost_processes(messages: &[Arc<Message>]) -> Option<String> {
         Message::Tool(result) if result.outcome == ToolOutcome::Ok && result.content.starts_with(STARTED) => {
             Some(true)
         }
-        Message::User { content, source: Source::Notice } if content.contains(GONE) => Some(false),
+        Message::User { content, source: Source::Notice, .. } if content.contains(GONE) => Some(false),
         _ => None,
     };
     messages.iter().rev().find_map(believes_in_them)?.then(|| GONE.to_owned())

@@ -1,7 +1,9 @@
 //! The registry. A tool is a type: its fields are the arguments, and its doc comments are what the
 //! model reads. Whether a call may run is the engine's to say.
 
+mod asking;
 mod board;
+mod browsing;
 mod command;
 mod cron;
 mod git;
@@ -17,6 +19,7 @@ mod rewriting;
 mod search;
 mod writing;
 
+use domain::model::agent::image::Image;
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
@@ -86,7 +89,8 @@ fn at<E: std::fmt::Display>(path: &str) -> impl Fn(E) -> ToolError {
 
 /// What a call that succeeded comes to.
 pub enum Product {
-    Text(String),
+    /// For the model to read and to see.
+    Shown(String, Vec<Image>),
     /// The engine does the rest, and says what came of it.
     ToolAction(ToolAction),
     /// A file could not be written, and is as it was.
@@ -95,13 +99,13 @@ pub enum Product {
 
 impl From<String> for Product {
     fn from(text: String) -> Self {
-        Self::Text(text)
+        Self::Shown(text, Vec::new())
     }
 }
 
 impl From<Value> for Product {
     fn from(value: Value) -> Self {
-        Self::Text(value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+        value.as_str().map_or_else(|| value.to_string(), str::to_owned).into()
     }
 }
 
@@ -169,7 +173,8 @@ registry! {
     board::AddTaskComment, board::CompleteTask, board::FailTask, board::ListCatalogue, board::DispatchWorkflow,
     memory::SearchMemory, memory::SaveMemory, memory::VaultGet, memory::VaultRequest, memory::LoadSkill,
     issues::ListIssues, issues::GetIssue, issues::LabelIssue, issues::CommentOnIssue,
-    cron::Cron, plan::SetPlan, plan::FinishStep,
+    cron::Cron, plan::SetPlan, plan::FinishStep, asking::AskQuestion, asking::EndWithoutChange,
+    browsing::Browser,
 }
 
 impl Invocation {

@@ -1,15 +1,16 @@
 //! The tools that read a workspace's files.
 
 use domain::base::limits::MAX_TOOL_OUTPUT_BYTES;
+use domain::model::agent::image::Image;
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use workspace::Text;
 
 use super::rewriting::NOT_UTF8;
-use super::{Context, ToolError, at, notes};
+use super::{Context, Product, ToolError, at, notes};
 
-/// Read a text file of the workspace, whole or a range of its lines.
+/// Read a text file of the workspace, whole or a range of its lines, or look at a PNG, JPEG, GIF or WebP image.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ReadFile {
@@ -24,9 +25,9 @@ pub struct ReadFile {
 }
 
 impl ReadFile {
-    pub async fn run(self, context: &Context<'_>) -> Result<String, ToolError> {
+    pub async fn run(self, context: &Context<'_>) -> Result<Product, ToolError> {
         context.check_policy(&self.path, None).await?;
-        let bytes = match context.note_at(&self.path) {
+        let bytes: Vec<u8> = match context.note_at(&self.path) {
             Some(note) => notes::read(context, note).await?.content.into(),
             None => match context.workspace.read(&self.path).await {
                 Err(large @ workspace::Error::TooLarge(_)) => {
@@ -35,6 +36,13 @@ impl ReadFile {
                 read => read.map_err(at(&self.path))?,
             },
         };
+        if Image::media_type_of(&bytes).is_some() {
+            let image = Image::read(bytes).map_err(at(&self.path))?;
+            return Ok(Product::Shown(
+                format!("An image of {} by {} pixels.", image.width, image.height),
+                vec![image],
+            ));
+        }
         let binary =
             || format!("it is a binary file of {} bytes: not UTF-8, and no BOM says what else", bytes.len());
         let text = Text::read(&bytes).ok_or_else(binary).map_err(at(&self.path))?;
@@ -42,7 +50,8 @@ impl ReadFile {
             Page { what: "file", first: self.start_line, last: self.end_line, skip_bytes: self.skip_bytes };
         let (whole, note) = (text.shown(), if text.is_understood() { "" } else { NOT_UTF8 });
         let shown = page.of(&whole).map_err(at(&self.path))?;
-        Ok(if note.is_empty() || shown.ends_with('\n') { shown + note } else { format!("{shown}\n{note}") })
+        Ok(if note.is_empty() || shown.ends_with('\n') { shown + note } else { format!("{shown}\n{note}") }
+            .into())
     }
 }
 

@@ -13,12 +13,13 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use tokio::sync::Mutex;
 
-use super::{Context, ToolError};
+use super::{Context, Product, ToolError};
 use crate::link::patiently;
 
 /// Each is opened by its first call, and lasts for the attempt.
 pub struct Connections {
     open: Mutex<HashMap<Name, Connection>>,
+    pub(super) browser: Mutex<Option<browser::Browser>>,
     /// The servers that have answered in the transcript, over a connection that is gone.
     used_before: HashSet<Name>,
 }
@@ -31,7 +32,11 @@ impl Connections {
             }
             _ => None,
         };
-        Self { open: Mutex::default(), used_before: messages.iter().filter_map(server).collect() }
+        Self {
+            open: Mutex::default(),
+            browser: Mutex::default(),
+            used_before: messages.iter().filter_map(server).collect(),
+        }
     }
 }
 
@@ -44,7 +49,7 @@ pub struct RemoteCall {
 }
 
 impl RemoteCall {
-    pub async fn run(self, context: &Context<'_>) -> Result<String, ToolError> {
+    pub async fn run(self, context: &Context<'_>) -> Result<Product, ToolError> {
         let mut open = context.connections.open.lock().await;
         let has_forgotten = self.changes_files
             && !open.contains_key(&self.server)
@@ -63,11 +68,11 @@ impl RemoteCall {
             (Err(mcp::Error::Unanswered(cause)), _) => Err(unknown(&cause)),
             (reply, connection) => {
                 open.insert(self.server, connection);
-                let Reply { mut text, is_error } = reply?;
+                let Reply { mut text, images, is_error } = reply?;
                 if has_forgotten {
                     text += "\n[Its server was started anew for this call, and remembers nothing but what is in files.]";
                 }
-                if is_error { Err(text.into()) } else { Ok(text) }
+                if is_error { Err(text.into()) } else { Ok(Product::Shown(text, images)) }
             }
         }
     }

@@ -52,6 +52,8 @@ pub enum FailureCode {
     ForgeError,
     VerificationFailed,
     Rejected,
+    /// The agent found that the ticket calls for no change.
+    NoChange,
     /// The agent said that it could not do the work.
     GaveUp,
     Internal,

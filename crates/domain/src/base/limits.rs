@@ -52,8 +52,18 @@ pub const MAX_RETRIES: u32 = 10;
 pub const MAX_FALLBACKS: usize = 8;
 /// Times that a run's work goes back to the developer before the run is blocked.
 pub const MAX_REWORK_ROUNDS: u32 = 3;
-/// Times that CI, reviews and conflicts send a pull request back before its run is blocked.
+/// Times that a run's own commits may turn CI red before it is blocked.
 pub const MAX_REPAIR_ROUNDS: u32 = 3;
+/// Of a pull request's comments, for one round of the developer's. The rest wait for the next.
+pub const MAX_REMARKS_AT_ONCE: usize = 50;
+/// Of a reply, and of a post in Slack. They stay in the engine's memory until they are written.
+pub const MAX_REPLY_BYTES: usize = 6 << 10;
+/// In base64 this is 5 MB, which is the most that every provider takes.
+pub const MAX_IMAGE_BYTES: usize = 3_750_000;
+/// On either side. Anthropic takes no more.
+pub const MAX_IMAGE_PIXELS: usize = 8000;
+/// Of one message.
+pub const MAX_IMAGES: usize = 8;
 /// Of a workspace's `kept` files, whose paths stay in the engine's memory.
 pub const MAX_KEPT_FILES: usize = 500;
 /// The engine looks at all of them when one ends.

@@ -79,6 +79,15 @@ name!(
     ObjectId, is_object_id, "a git object's whole id (`git rev-parse HEAD` prints one)"
 );
 
+name!(
+    /// What `POST /v1/images` answered with.
+    ImageId, is_image_id, "an image's id (32 hexadecimal digits, as `POST /v1/images` gives it)"
+);
+
+fn is_image_id(text: &str) -> bool {
+    text.len() == 32 && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+}
+
 impl ObjectId {
     pub fn empty_tree() -> Self {
         Self("4b825dc642cb6eb9a060e54bf8d69288fbee4904".to_owned())

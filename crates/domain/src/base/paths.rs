@@ -81,6 +81,10 @@ pub struct Patterns {
 }
 
 impl Patterns {
+    pub fn is_empty(&self) -> bool {
+        self.matcher.is_empty()
+    }
+
     pub fn matches(&self, path: &Path, is_folder: bool) -> bool {
         self.matcher.matched_path_or_any_parents(path, is_folder).is_ignore()
     }

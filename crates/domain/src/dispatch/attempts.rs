@@ -47,6 +47,7 @@ pub fn start(draft: &mut Draft, id: TaskId, worker: Option<WorkerId>) -> Ruled {
     draft.update(id, |task| {
         (task.progress.attempt, task.progress.answered, task.progress.worker) = (number, None, worker);
         task.progress.ticket_update.iter_mut().for_each(|update| update.is_stale = false);
+        task.progress.slack_update.iter_mut().for_each(|update| update.is_stale = false);
     })?;
     lifecycle::transition(draft, id, Status::InProgress, None)?;
     let job = Job {

@@ -3,10 +3,12 @@
 use super::{attempts, decisions, definitions, new_tasks, reports, timers};
 use crate::base::access::Principal;
 use crate::base::ids::TaskId;
+use crate::base::refusal::Refusal;
 use crate::features::evolve::{bank, forks, goals};
 use crate::features::teams::heartbeat;
 use crate::features::{memory, runs, sessions, squads, workflows};
 use crate::kernel::{deliveries, filing, keys, ledger, schedules, stopping};
+use crate::model::run::source::{Arrival, Content, Reception};
 use crate::protocol::command::{SystemCommand, UserCommand};
 use crate::protocol::event::Happening;
 use crate::state::answer::Answer;
@@ -42,8 +44,8 @@ pub fn for_user(draft: &mut Draft, by: &Principal, command: &UserCommand) -> Rul
         Steer { task, steering } => return super::steering::steer(draft, by, *task, steering),
         RunWorkflow(new) => return workflows::launching::request(draft, new).map(Outcome::WorkflowRun),
         OpenSession(new) => return sessions::open(draft, by, new).map(Outcome::filed),
-        AddTurn { session, text } => {
-            return sessions::add_turn(draft, *session, text).map(Outcome::filed);
+        AddTurn { session, text, images } => {
+            return sessions::add_turn(draft, *session, text, images).map(Outcome::filed);
         }
         InstallSquad { bundle, if_version } => {
             return squads::install(draft, bundle, *if_version).map(|()| Outcome::TenantState);
@@ -121,9 +123,7 @@ pub fn for_system(draft: &mut Draft, command: &SystemCommand) -> Ruled<Answer> {
         SystemCommand::ServerStopFlipped => stopping::follow_operator(draft)?,
         SystemCommand::StopFileChanged => goals::follow_stop_file(draft)?,
         SystemCommand::Delivered { delivery, attempt } => deliveries::record(draft, delivery, attempt)?,
-        SystemCommand::Arrived(arrival) => {
-            return runs::sources::receive(draft, arrival).map(Answer::Reception);
-        }
+        SystemCommand::Arrived(arrival) => return receive(draft, arrival).map(Answer::Reception),
         SystemCommand::PullRead { run, since, facts } => runs::pulls::read(draft, *run, *since, facts)?,
         SystemCommand::MergeRead { watch, facts } => runs::aftermath::read(draft, *watch, facts)?,
         SystemCommand::BranchMoved(repo) => runs::setup::renew(draft, repo)?,
@@ -131,4 +131,14 @@ pub fn for_system(draft: &mut Draft, command: &SystemCommand) -> Ruled<Answer> {
         SystemCommand::Tick => timers::tick(draft)?,
     }
     Ok(Answer::Done)
+}
+
+fn receive(draft: &mut Draft, arrival: &Arrival) -> Ruled<Reception> {
+    let source = draft.tenant_state.source(&arrival.source).cloned().ok_or(Refusal::NotFound("source"))?;
+    let reception = match &arrival.content {
+        Content::Settled(reception) => reception.clone(),
+        Content::News(news) => runs::sources::receive(draft, &arrival.source, &source, news)?,
+        Content::Slack(news) => super::slack::receive(draft, &source, news)?,
+    };
+    Ok(runs::sources::log(draft, arrival, reception))
 }

@@ -13,7 +13,7 @@ use crate::base::refusal::Refusal;
 use crate::base::status::ApprovalStatus;
 use crate::features::evolve::bank::promotion;
 use crate::features::executors;
-use crate::features::runs::{admission, aftermath, publishing, stages, subtasks};
+use crate::features::runs::{admission, aftermath, plans, publishing, stages, subtasks};
 use crate::features::teams::trust;
 use crate::features::workflows::gates;
 use crate::kernel::{approvals, deadlines, lifecycle};
@@ -79,6 +79,10 @@ pub fn conclude(
         (Action::Promotion(promotion), Approved) => promotion::approved(draft, task, promotion)?,
         (Action::Executor { .. }, Approved) => {}
         (Action::Start(start), Approved) => admission::gate_passed(draft, task, start, comment.as_deref())?,
+        (Action::Plan { .. }, Approved) => plans::approved(draft, task, comment.as_deref())?,
+        (Action::Plan { .. }, ChangesRequested) => {
+            plans::sent_back(draft, task, &comment.unwrap_or_default())?
+        }
         (Action::Push(push), Approved) => {
             publishing::clear(draft, task, Stage::Publish, &push.evidence, approver)?
         }
@@ -110,6 +114,7 @@ pub fn conclude(
             | Action::Promotion(_)
             | Action::Executor { .. }
             | Action::Start(_)
+            | Action::Plan { .. }
             | Action::Push(_)
             | Action::Merge(_)
             | Action::Conflict { .. }

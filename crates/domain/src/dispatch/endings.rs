@@ -73,6 +73,7 @@ pub fn follow(draft: &mut Draft) -> Ruled {
                 | TaskKind::Sync
                 | TaskKind::Merge
                 | TaskKind::TicketUpdate
+                | TaskKind::SlackUpdate
                 | TaskKind::MergeWatch
                 | TaskKind::Revert
                 | TaskKind::Renewal

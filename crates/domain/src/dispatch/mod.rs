@@ -7,6 +7,7 @@ mod definitions;
 mod endings;
 mod new_tasks;
 mod reports;
+mod slack;
 mod steering;
 mod timers;
 mod tool_actions;
@@ -65,6 +66,7 @@ pub fn decide(state: &State, command: &Command, moment: Moment) -> Result<Decisi
     endings::follow(&mut draft)?;
     budget::wake_for_money(&mut draft)?;
     runs::columns::follow_changes(&mut draft)?;
+    crate::features::slack::follow_changes(&mut draft)?;
     workflows::clock::follow_changes(&mut draft)?;
 
     let answer = match outcome {

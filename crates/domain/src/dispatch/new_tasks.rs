@@ -41,6 +41,7 @@ pub fn file(draft: &mut Draft, by: &Principal, new: &NewTask) -> Ruled<TaskId> {
     filing::depend(draft, &mut task, &new.dependencies)?;
     let brief = Brief {
         description: new.description.clone().unwrap_or_default(),
+        images: new.images.clone(),
         input: new.input.clone(),
         output_schema: new.output_schema.clone(),
         metadata: new.metadata.clone(),

@@ -8,7 +8,7 @@ use crate::features::evolve::bank;
 use crate::features::runs::{self, merging, publishing, stages, updates};
 use crate::features::teams::delegation;
 use crate::features::workflows::gates;
-use crate::features::{executors, sessions};
+use crate::features::{executors, sessions, slack};
 use crate::kernel::{budget, calls, ledger, lifecycle, retries, standing, transcripts, warnings};
 use crate::model::agent::transcript::{CallName, Message, Source, ToolOutcome, ToolResult};
 use crate::model::task::progress::WaitsFor;
@@ -83,7 +83,7 @@ fn rule(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<Pressu
     );
     let is_last_word = matches!(intent, Intent::Write | Intent::Finish(_));
     if starts_something && step_aside(draft, task, intent, pressure)?
-        || is_last_word && updates::starts_over(draft, task)?
+        || is_last_word && (updates::starts_over(draft, task)? || slack::starts_over(draft, task)?)
     {
         return Ok(Verdict::Stop);
     }
@@ -115,6 +115,7 @@ fn rule(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<Pressu
             delegation::wait_for_children(draft, task.id)?
         }
         Intent::Await | Intent::Proceed => return Ok(Verdict::Proceed),
+        Intent::Call { calls, .. } if stages::moves_to_a_copy(draft, task, calls)? => {}
         Intent::Call { first, calls } => return calls::rule(draft, task, *first, calls),
         Intent::Act { call, tool, tool_action } => return act(draft, task, *call, tool, tool_action),
         Intent::Permit(request) => return executors::permit(draft, task, request),
@@ -132,7 +133,7 @@ fn rule(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<Pressu
 /// An outside agent may ask while its calls are open, where no message can stand. Its worker records the warning later.
 fn warn(draft: &mut Draft, task: &Task, warning: String) -> Ruled<Verdict> {
     if task.progress.outside.is_none() {
-        let messages = vec![Message::User { content: warning.clone(), source: Source::Notice }.into()];
+        let messages = vec![Message::told(Source::Notice, &warning).into()];
         record(draft, &*draft.task(task.id)?, &Record { messages, ..Record::default() })?;
     }
     Ok(Verdict::Warned(warning))
@@ -167,6 +168,7 @@ fn rule_on_write(draft: &mut Draft, task: &Task) -> Ruled<Verdict> {
         (TaskKind::Merge, Some(run), _) => merging::last_word(draft, run, task),
         (TaskKind::Revert, ..) => runs::aftermath::last_word(draft, task),
         (TaskKind::TicketUpdate, _, Some(update)) => updates::last_word(draft, task, update),
+        (TaskKind::SlackUpdate, ..) => Ok(Verdict::Proceed),
         _ => Err(Refusal::Forbidden("this kind of task writes nothing outside".to_owned())),
     }
 }

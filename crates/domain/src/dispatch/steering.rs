@@ -5,14 +5,15 @@ use crate::base::access::Principal;
 use crate::base::ids::TaskId;
 use crate::base::input::check_text;
 use crate::base::limits::MAX_COMMENT_BYTES;
+use crate::base::names::ImageId;
 use crate::base::refusal::Refusal;
 use crate::features::runs::tickets;
 use crate::features::teams::trust;
 use crate::features::workflows::launching;
 use crate::kernel::lifecycle::{self, Ending};
 use crate::kernel::{comments, editing, steering};
-use crate::model::task::TaskKind;
 use crate::model::task::progress::WaitsFor;
+use crate::model::task::{Comment, Task, TaskKind};
 use crate::model::tenant::check_version;
 use crate::protocol::command::Steering;
 use crate::state::answer::Answer;
@@ -39,26 +40,14 @@ pub fn steer(draft: &mut Draft, by: &Principal, id: TaskId, steering: &Steering)
             "a round's trials cannot be steered, or their scores would mean nothing".to_owned(),
         ));
     }
-    if task.kind == TaskKind::MergeWatch && !matches!(steering, Steering::Comment(_)) {
+    if task.kind == TaskKind::MergeWatch && !matches!(steering, Steering::Comment { .. }) {
         return Err(Refusal::WrongState(
             "the watch on a merge ends by itself, or when its approval is given".to_owned(),
         ));
     }
     match steering {
-        Steering::Comment(body) => {
-            check_text("body", body, MAX_COMMENT_BYTES)?;
-            if matches!(task.progress.waits_for, Some(WaitsFor::Spec { .. })) {
-                tickets::add_comment(draft, id, None, body)?;
-            }
-            let added = comments::add(draft, id, body)?;
-            // A parent shows its descendant's question, and so takes the answer.
-            let asker = task
-                .waiting_on
-                .as_ref()
-                .and_then(|on| on.asked_by)
-                .filter(|asker| comments::is_asking(draft, *asker));
-            asker.into_iter().try_for_each(|asker| comments::add(draft, asker, body).map(drop))?;
-            return Ok(Outcome::Answer(Answer::Comment(added)));
+        Steering::Comment { body, images } => {
+            return comment(draft, &task, body, images).map(|added| Outcome::Answer(Answer::Comment(added)));
         }
         Steering::Reopen(handover) => {
             let reopened = steering::reopened(draft, &task)?;
@@ -88,4 +77,20 @@ pub fn steer(draft: &mut Draft, by: &Principal, id: TaskId, steering: &Steering)
     } else {
         Outcome::Task { id, is_new: false }
     })
+}
+
+pub fn comment(draft: &mut Draft, task: &Task, body: &str, images: &[ImageId]) -> Ruled<Comment> {
+    check_text("body", body, MAX_COMMENT_BYTES)?;
+    if matches!(task.progress.waits_for, Some(WaitsFor::Spec { .. })) {
+        tickets::add_comment(draft, task.id, None, body)?;
+    }
+    // Later stages must get the answer to a stage's question too.
+    let id = task.stage_of().filter(|_| comments::is_asking(draft, task.id)).unwrap_or(task.id);
+    let added = comments::add_with(draft, id, body, images)?;
+    // A parent shows its descendant's question, and so takes the answer.
+    let asker = task.waiting_on.as_ref().and_then(|on| on.asked_by);
+    if let Some(asker) = asker.filter(|asker| comments::is_asking(draft, *asker)) {
+        comments::add_with(draft, asker, body, images)?;
+    }
+    Ok(added)
 }

@@ -8,9 +8,10 @@ use crate::base::ids::TaskId;
 use crate::base::names::ScheduleName;
 use crate::base::refusal::Refusal;
 use crate::features::evolve::goals;
+use crate::features::runs::questions;
 use crate::features::teams::{digest, heartbeat};
 use crate::features::workflows::launching;
-use crate::kernel::{configuration, filing, lifecycle, schedules};
+use crate::kernel::{comments, configuration, filing, lifecycle, schedules};
 use crate::model::task::schedule::{Schedule, ScheduledWork};
 use crate::model::task::{Brief, Task};
 use crate::protocol::definition::DefinitionName;
@@ -24,6 +25,7 @@ pub fn tick(draft: &mut Draft) -> Ruled {
         return Ok(());
     };
     match timer.1 {
+        Due::Wake(id) if comments::is_asking(draft, id) => questions::lapse(draft, id),
         Due::Wake(id) => lifecycle::wake(draft, id),
         Due::Timeout(id) => time_out(draft, &*draft.task(id)?),
         Due::Approval(id) => decisions::lapse(draft, id),

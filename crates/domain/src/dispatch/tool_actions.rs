@@ -1,7 +1,7 @@
 //! Carrying out what an agent's tools ask of the engine.
 
 use crate::features::teams::{checklist, delegation, own_schedules, questions};
-use crate::features::{memory, squads};
+use crate::features::{memory, runs, squads};
 use crate::model::task::Task;
 use crate::protocol::tool_action::ToolAction;
 use crate::state::draft::{Draft, Ruled};
@@ -16,7 +16,12 @@ pub fn carry_out(draft: &mut Draft, task: &Task, tool_action: &ToolAction) -> Ru
         }
         ToolAction::Close { task: id, closing } => delegation::close(draft, task, *id, closing),
         ToolAction::Comment { task: id, body } => questions::comment(draft, task, *id, body),
-        ToolAction::Ask(question) => questions::ask(draft, task, question),
+        ToolAction::Ask(question) => questions::ask(draft, task, question, None),
+        ToolAction::Question(question) => match task.stage_of() {
+            Some(run) => runs::questions::ask(draft, run, task, question),
+            None => questions::ask_for_a_while(draft, task, question),
+        },
+        ToolAction::EndWithoutChange(reason) => runs::stages::end_without_change(draft, task, reason),
         ToolAction::RequestSecret { name, reason } => questions::request_secret(draft, task, name, reason),
         ToolAction::SaveNote(new) => memory::save(draft, new).map(|note| format!("Saved {}.", note.name.key)),
         ToolAction::SetPlan(steps) => checklist::set(draft, task, steps),

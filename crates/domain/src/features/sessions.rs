@@ -4,6 +4,7 @@ use crate::base::access::Principal;
 use crate::base::ids::TaskId;
 use crate::base::input::{check_text, excerpt, head};
 use crate::base::limits::{MAX_TITLE_BYTES, MAX_TURN_BYTES, MAX_TURNS};
+use crate::base::names::ImageId;
 use crate::base::refusal::Refusal;
 use crate::base::status::Status;
 use crate::kernel::filing;
@@ -42,7 +43,7 @@ pub fn find(draft: &Draft, id: TaskId) -> Ruled<std::sync::Arc<Task>> {
     draft.task(id).ok().filter(|task| task.kind == TaskKind::Session).ok_or(Refusal::NotFound("session"))
 }
 
-pub fn add_turn(draft: &mut Draft, id: TaskId, text: &str) -> Ruled<TaskId> {
+pub fn add_turn(draft: &mut Draft, id: TaskId, text: &str, images: &[ImageId]) -> Ruled<TaskId> {
     let session = find(draft, id)?;
     check_text("text", text, MAX_TURN_BYTES)?;
     if let Some(live) = draft.tenant_state.live_children(id).next() {
@@ -70,7 +71,11 @@ pub fn add_turn(draft: &mut Draft, id: TaskId, text: &str) -> Ruled<TaskId> {
             session.title = headline;
         }
     })?;
-    let turn = filing::file(draft, turn, Brief { description: text.to_owned(), ..Brief::default() })?;
+    let turn = filing::file(
+        draft,
+        turn,
+        Brief { description: text.to_owned(), images: images.to_vec(), ..Brief::default() },
+    )?;
     lifecycle::place(draft, id)?;
     draft.emit(Some(turn), Happening::TurnStarted { turn: number, text: excerpt(text) });
     Ok(turn)

@@ -78,7 +78,7 @@ pub fn of(draft: &Draft, task: &Task) -> (Status, Option<Waiting>) {
         Some(WaitsFor::PullRequest { detail, needs_person, .. }) => {
             return (Status::InReview, waiting(draft, PullRequest, detail, *needs_person));
         }
-        Some(WaitsFor::Input { question, needs_person }) => {
+        Some(WaitsFor::Input { question, needs_person, .. }) => {
             let on = waiting(draft, Input, question, *needs_person)
                 .map(|on| Waiting { asked_by: Some(task.id), ..on });
             return (Status::NeedsInput, on);

@@ -10,7 +10,7 @@ use crate::base::access::{Principal, Role};
 use crate::base::failure::FailureCode;
 use crate::base::ids::{ApprovalId, CallId, KeyId, RevisionId, TaskId, TenantId, WorkerId};
 use crate::base::money::Usd;
-use crate::base::names::{Name, RepoName, ScheduleName};
+use crate::base::names::{ImageId, Name, RepoName, ScheduleName};
 use crate::model::agent::Agent;
 use crate::model::agent::memory::{NewNote, NoteName};
 use crate::model::evolve::bank::NewRound;
@@ -149,6 +149,7 @@ pub enum UserCommand {
     AddTurn {
         session: TaskId,
         text: String,
+        images: Vec<ImageId>,
     },
     NoteExport(TaskId),
     SubmitTicket(Box<NewRun>),
@@ -168,7 +169,7 @@ pub enum UserCommand {
 #[derive(Debug, Clone)]
 pub enum Steering {
     Edit { edit: Box<TaskEdit>, if_version: Option<u32> },
-    Comment(String),
+    Comment { body: String, images: Vec<ImageId> },
     Cancel,
     Pause,
     Resume(Handover),

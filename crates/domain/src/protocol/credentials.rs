@@ -53,3 +53,11 @@ pub enum System {
     Linear(Url),
     Jira(Url),
 }
+
+/// All that it takes to call Slack as a source's app.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SlackGrant {
+    pub api_url: Url,
+    pub token: String,
+    pub private_ranges: Vec<IpNet>,
+}

@@ -1,5 +1,6 @@
 //! What a tenant's feed says.
 
+use crate::model::run::conversation::Reply;
 use crate::model::run::landing::Breakage;
 use std::sync::Arc;
 
@@ -189,6 +190,8 @@ happenings! {
     LoopPublished = "loop.published" { branch: String, commit: String }
     /// It was opened, or its proof was brought up to date.
     LoopPullRequest = "loop.pull_request" { pull_request: PullRequest }
+    /// The developer's replies to comments on the pull request are about to be posted. Long text is abridged.
+    LoopReplied = "loop.replied" { replies: Vec<Reply> }
     LoopRepair = "loop.repair" { round: u32, reason: String }
     /// `by_server` is false when the forge was first to say so.
     LoopMerged = "loop.merged" { pull_request: PullRequest, by_server: bool }

@@ -1,6 +1,8 @@
 //! All that passes between the server and a worker. These are plain values, so that a worker
 //! can as well be another process.
 
+use crate::base::access::ActorKind;
+use crate::model::agent::image::links_in;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,11 +12,12 @@ use serde_json::Value;
 use url::Url;
 
 use crate::base::ids::{CallId, TaskId, TenantId};
-use crate::base::names::Name;
 use crate::base::names::RepoName;
+use crate::base::names::{ImageId, Name};
 use crate::model::agent::Agent;
 use crate::model::agent::executor::Executor;
 use crate::model::agent::grants::Grants;
+use crate::model::agent::image::Image;
 use crate::model::agent::memory::{CorePolicy, Note};
 use crate::model::agent::transcript::Message;
 use crate::model::evolve::bank::Case;
@@ -24,7 +27,7 @@ use crate::model::task::{Brief, Comment, Task};
 use crate::model::tenant::Tenant;
 use crate::model::workflow::NodeJob;
 use crate::protocol::archive::{self, Holding};
-use crate::protocol::credentials::{Connection, GitCredentials, HttpGrant, OwnProvider};
+use crate::protocol::credentials::{Connection, GitCredentials, HttpGrant, OwnProvider, SlackGrant};
 use crate::protocol::lookup::Lookup;
 use crate::protocol::report::{Exit, Report};
 use std::collections::BTreeSet;
@@ -75,6 +78,16 @@ pub struct Job {
 }
 
 impl Job {
+    /// Like [`TaskTexts::links`]. The server passes on people's words to a run, and to other tasks children's results.
+    pub fn links_in(&self, comment: &Comment) -> Vec<String> {
+        let is_a_persons = match comment.author.kind {
+            ActorKind::Key | ActorKind::User => self.run.is_some() || self.task.progress.slack.is_some(),
+            ActorKind::System => self.run.is_some() && self.task.progress.team.is_plain(),
+            ActorKind::Agent | ActorKind::Timeout => false,
+        };
+        links_in(&comment.body).filter(|_| is_a_persons).collect()
+    }
+
     /// Whether it could come to call this provider, as that agent.
     pub fn may_ask(&self, agent: &Agent, provider: &Name) -> bool {
         let settings = &self.tenant.settings.value;
@@ -122,6 +135,15 @@ pub struct TaskTexts {
 }
 
 impl TaskTexts {
+    /// To the images that people have put in the ticket or in Slack. No address that a model wrote is among them.
+    pub fn links(&self, job: &Job) -> Vec<String> {
+        let ticket = self.run_brief.as_ref().and_then(|run| run.ticket.as_ref());
+        let from_slack = job.task.progress.slack.as_ref().map(|_| self.brief.description.as_str());
+        let in_texts = ticket.iter().flat_map(|ticket| ticket.texts()).chain(from_slack).flat_map(links_in);
+        let attached = ticket.iter().flat_map(|ticket| &ticket.attachments).cloned();
+        in_texts.chain(attached).chain(self.run_comments.iter().flat_map(|it| job.links_in(it))).collect()
+    }
+
     /// A session keeps the prompt and the models that it began with. Its grants are the agent's of today.
     pub fn agent(&self, granted: &Agent) -> Agent {
         let Some(first) = self.run_brief.as_ref().and_then(|session| session.agent.as_deref()) else {
@@ -185,6 +207,19 @@ pub trait Host: Send + Sync {
     async fn transcript(&self, job: &Job) -> Result<Vec<Arc<Message>>, HostError>;
 
     async fn comments(&self, job: &Job, after: u32) -> Result<Vec<Comment>, HostError>;
+
+    /// `None` if retention has taken it.
+    async fn image(&self, job: &Job, id: &ImageId) -> Result<Option<Image>, HostError>;
+
+    /// It comes before the report that names the image.
+    async fn keep_image(&self, job: &Job, image: &Image) -> Result<(), HostError>;
+
+    /// Downloads and keeps the image at one of the [`TaskTexts::links`], or of those in a later comment. The server
+    /// does it, since it may take the ticket system's token.
+    async fn attachment(&self, job: &Job, link: &str) -> Result<ImageId, HostError>;
+
+    /// For the thread that the job posts in.
+    async fn slack_grant(&self, job: &Job) -> Result<SlackGrant, HostError>;
 
     /// Those that the job's repository has. An App's token is made now.
     async fn git_credentials(&self, job: &Job) -> Result<GitCredentials, HostError>;

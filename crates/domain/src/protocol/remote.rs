@@ -11,7 +11,8 @@ use url::Url;
 use utoipa::ToSchema;
 
 use crate::base::ids::{TaskId, TenantId, WorkerId};
-use crate::base::names::Name;
+use crate::base::names::{ImageId, Name};
+use crate::model::agent::image::Image;
 use crate::model::task::Lane;
 use crate::model::tenant::Tenant;
 use crate::protocol::archive::{self, Holding};
@@ -20,7 +21,7 @@ use crate::protocol::lookup::Lookup;
 use crate::protocol::report::{Exit, Report};
 
 /// Its number rises with a change that the other side could not read.
-pub const PATH: &str = "/internal/workers/4";
+pub const PATH: &str = "/internal/workers/5";
 pub const BEAT_EVERY: Duration = Duration::from_secs(1);
 /// After this, either side hangs up.
 pub const SILENCE: Duration = Duration::from_secs(5);
@@ -150,6 +151,10 @@ pub enum Read {
     TaskTexts,
     Transcript,
     Comments { after: u32 },
+    Image(ImageId),
+    KeepImage(Image),
+    Attachment(String),
+    SlackGrant,
     GitCredentials,
     Connection,
     Provider(Name),

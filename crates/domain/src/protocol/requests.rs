@@ -6,17 +6,20 @@ use utoipa::ToSchema;
 
 use crate::base::ids::TaskId;
 use crate::base::money::Usd;
-use crate::base::names::{Name, RepoName};
+use crate::base::names::{ImageId, Name, RepoName};
 use crate::base::schema::Schema;
 use crate::model::task::Priority;
 use crate::model::team::Purpose;
 use crate::model::team::assignment::{Requirement, Strategy};
 
-#[derive(Debug, Clone, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewTask {
     pub title: String,
     pub description: Option<String>,
+    /// That its agent is shown with the description.
+    #[serde(default, deserialize_with = "crate::base::input::or_default")]
+    pub images: Vec<ImageId>,
     /// By default the one that `assignment` chooses, or else `assistant`. Null leaves the task `created`.
     #[serde(default, deserialize_with = "given")]
     pub assigned_to: Option<Option<Name>>,

@@ -26,6 +26,10 @@ pub enum ToolAction {
     },
     /// Parks the task until a comment answers.
     Ask(String),
+    /// Likewise, but only for a while, and only where somebody can answer.
+    Question(String),
+    /// Ends the caller's run, for this reason.
+    EndWithoutChange(String),
     RequestSecret {
         name: SecretName,
         reason: String,

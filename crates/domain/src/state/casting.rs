@@ -11,9 +11,21 @@ use crate::model::task::Task;
 use crate::state::tenant::TenantState;
 
 /// Trials must leave no trace and learn nothing from one another, so they keep only what stays in the workspace.
-const TRIAL_TOOLS: [Tool; 9] = {
+const TRIAL_TOOLS: [Tool; 11] = {
     use Tool::*;
-    [ReadFile, ListDirectory, WriteFile, EditFile, SearchFiles, RunCommand, GitStatus, GitDiff, FailTask]
+    [
+        ReadFile,
+        ListDirectory,
+        WriteFile,
+        EditFile,
+        SearchFiles,
+        RunCommand,
+        GitStatus,
+        GitDiff,
+        FailTask,
+        AskQuestion,
+        Browser,
+    ]
 };
 
 const PROPOSER_PROMPT: &str = "You improve another agent's harness. You are shown the harness and the agent's failures, grouped by \

@@ -12,6 +12,7 @@ pub(crate) mod hooks;
 pub(crate) mod tenant;
 pub mod unreadable;
 
+use crate::model::task::slack::Deed;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -205,12 +206,19 @@ impl State {
             Command::User { command: UserCommand::SubmitTicket(new), .. } => {
                 rows_to_load.briefs.extend(tenant_state.live_run(&new.repo, &new.ticket.id));
             }
-            Command::System { command: SystemCommand::Arrived(arrival), .. } => {
-                if let Content::News(news) = &arrival.content {
+            Command::System { command: SystemCommand::Arrived(arrival), .. } => match &arrival.content {
+                Content::News(news) => {
                     rows_to_load.briefs.extend(tenant_state.live_run(&news.repo, &news.ticket.id));
                     rows_to_load.marks.push(news.key(*tenant, &arrival.source));
                 }
-            }
+                Content::Slack(news) => match &news.deed {
+                    Deed::Said(said) => rows_to_load.briefs.extend(tenant_state.live_in(&said.thread)),
+                    Deed::Clicked(id, _) => rows_to_load
+                        .approvals
+                        .extend(Some(*id).filter(|id| !tenant_state.approvals.contains_key(id))),
+                },
+                Content::Settled(_) => {}
+            },
             Command::System { command: SystemCommand::Report { report, .. }, .. } => {
                 let task = report.attempt.task;
                 match tenant_state.tasks.get(&task) {

@@ -1,5 +1,6 @@
 //! One tenant's share of the engine's memory: its configuration and the headers of its live work.
 
+use crate::model::task::slack::SlackThread;
 use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
@@ -72,6 +73,7 @@ enum Entry {
     LiveTicket(RepoName, String, TaskId),
     /// A live watch on a merge, or a renewal.
     Upkeep(RepoName, TaskId),
+    LiveThread(SlackThread, TaskId),
     PendingApproval(TaskId, ApprovalId),
     Backlog(Name, Priority, TaskId),
 }
@@ -105,7 +107,12 @@ fn entries(task: &Task) -> Vec<Entry> {
     if task.status == Status::Assigned {
         entries.push(Entry::Queued(Lane::of(task), task.priority, id));
     }
-    if let Some(WaitsFor::Period { until, .. } | WaitsFor::Outage { until, .. }) = task.progress.waits_for {
+    if let Some(
+        WaitsFor::Period { until, .. }
+        | WaitsFor::Outage { until, .. }
+        | WaitsFor::Input { until: Some(until), .. },
+    ) = task.progress.waits_for
+    {
         entries.push(Entry::Timer(until, Due::Wake(id)));
     }
     entries.extend(task.deadline().map(|at| Entry::Timer(at, Due::Timeout(id))));
@@ -119,6 +126,7 @@ fn entries(task: &Task) -> Vec<Entry> {
     }
     entries.extend(task.progress.blocked_by.iter().map(|dependency| Entry::Dependent(*dependency, id)));
     entries.extend(task.run.iter().map(|run| Entry::LiveTicket(run.repo.clone(), run.ticket_id.clone(), id)));
+    entries.extend(task.progress.slack.iter().map(|from| Entry::LiveThread(from.thread.clone(), id)));
     if matches!(task.kind, TaskKind::MergeWatch | TaskKind::Renewal) {
         entries.extend(task.workspace.repo.iter().map(|repo| Entry::Upkeep(repo.clone(), id)));
     }
@@ -280,6 +288,11 @@ impl TenantState {
     pub(crate) fn live_run(&self, repo: &RepoName, ticket: &str) -> Option<TaskId> {
         let from = Entry::LiveTicket(repo.clone(), ticket.to_owned(), TaskId::MIN);
         scan!(self, from, Entry::LiveTicket(r, t, id) if r == repo && t == ticket => *id).next()
+    }
+
+    /// The task or run that the thread follows.
+    pub fn live_in(&self, thread: &SlackThread) -> Option<TaskId> {
+        scan!(self, Entry::LiveThread(thread.clone(), TaskId::MIN), Entry::LiveThread(of, id) if of == thread => *id).next()
     }
 
     pub fn live_runs<'a>(&'a self, repo: &'a RepoName) -> impl Iterator<Item = (TaskId, &'a Run)> {

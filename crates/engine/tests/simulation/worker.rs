@@ -72,7 +72,7 @@ impl Worker {
                     None
                 }
                 (Verdict::Warned(content), _) => {
-                    self.transcript.push(Arc::new(Message::User { content, source: Source::Notice }));
+                    self.transcript.push(Arc::new(Message::told(Source::Notice, content)));
                     None
                 }
                 (Verdict::Comments, _) => {
@@ -223,6 +223,7 @@ impl Worker {
             };
             self.add(Message::Tool(ToolResult {
                 hints: Vec::new(),
+                images: Vec::new(),
                 call,
                 tool: request.tool.clone(),
                 outcome,

@@ -11,12 +11,12 @@ use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use crate::json::Fields;
-use crate::tracker::is_status_comment;
+use crate::tracker::{is_ours, remark};
 use crate::{Error, systems};
 
 #[derive(Debug, thiserror::Error)]
 #[error("`{0}` is missing or does not match; give the webhook the value of this source's `secret`")]
-pub struct BadSignature(&'static str);
+pub struct BadSignature(pub(crate) &'static str);
 
 pub struct Delivery {
     pub id: Option<String>,
@@ -35,8 +35,39 @@ pub enum Payload {
         commit: Option<String>,
         branch: Option<String>,
     },
+    /// Likewise for a pull request, which it may also hand over.
+    Call {
+        number: u64,
+        mention: Option<Mention>,
+    },
+    Slack(Box<crate::slack::Heard>),
+    /// Slack tries the address, and wants this back.
+    Challenge(String),
+    /// Talk in a channel that is not for us, which gets no line in the log.
+    Chatter,
     /// With the reason to ignore it.
     Other(String),
+}
+
+/// A new comment that names us. A [`Payload::Call`] without one is for a label.
+pub struct Mention {
+    pub remark: Remark,
+    pub at: Timestamp,
+}
+
+impl Payload {
+    /// For a new comment on a pull request.
+    pub(crate) fn of_comment(
+        source: &Source,
+        number: u64,
+        comment: &Value,
+        author: Option<String>,
+    ) -> Option<Self> {
+        let remark = Remark { author: author?, ..remark(comment)? };
+        let at = comment.time(&["/created_at", "/submitted_at"])?;
+        let calls_us = source.is_mentioned_in(&remark.body) && !is_ours(&remark.body);
+        calls_us.then_some(Self::Call { number, mention: Some(Mention { remark, at }) })
+    }
 }
 
 pub struct TicketEvent {
@@ -60,7 +91,10 @@ pub fn read(
     let from_form =
         url::form_urlencoded::parse(body).next().filter(|(name, _)| name == "payload").map(|(_, json)| json);
     let json = from_form.as_ref().map_or(body, |json| json.as_bytes());
-    let (system, webhook) = (systems::of_source(source.kind), Received { headers, body, json });
+    let webhook = Received { headers, body, json };
+    let Some(system) = systems::of_source(source.kind) else {
+        return crate::slack::read(source, secret.trim(), &webhook);
+    };
     system.check_signature(secret.trim(), &webhook)?;
 
     let short = |text: &str| without_nul(head(text, MAX_NAME_BYTES));
@@ -75,10 +109,8 @@ pub fn read(
         .iter()
         .fold(kind, |kind, action| format!("{kind}.{action}"));
     let payload = match payload {
-        Ok(Some(Payload::Ticket(it)))
-            if it.comment.as_ref().is_some_and(|said| is_status_comment(&said.body)) =>
-        {
-            Payload::Other("it is the echo of our own status comment".to_owned())
+        Ok(Some(Payload::Ticket(it))) if it.comment.as_ref().is_some_and(|said| is_ours(&said.body)) => {
+            Payload::Other("it is the echo of our own comment".to_owned())
         }
         Ok(Some(payload)) => payload,
         Ok(None) => Payload::Other("this kind of event calls for nothing".to_owned()),

@@ -1,6 +1,6 @@
 //! The ways in which systems prove that a delivery is their own. Every comparison takes constant time.
 //!
-//! No timestamp is checked: a replay finds its work done.
+//! No ticket system's timestamp is checked: a replay finds its work done.
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use aws_lc_rs::hmac::{HMAC_SHA256, Key, verify};
@@ -56,7 +56,7 @@ mod tests {
         let headers =
             headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
         let webhook = Received { headers: &headers, body: body.as_bytes(), json: body.as_bytes() };
-        crate::systems::of_source(kind).check_signature(secret, &webhook).is_ok()
+        crate::systems::of_source(kind).unwrap().check_signature(secret, &webhook).is_ok()
     }
 
     #[test]

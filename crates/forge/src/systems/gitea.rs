@@ -1,9 +1,16 @@
 //! Gitea and Forgejo.
 
+use crate::Download;
+use crate::attachments::Link;
+use crate::attachments::{file_name, uuid_after};
+use crate::reviews::number_of;
 use async_trait::async_trait;
+use domain::model::agent::image::Image;
+use domain::model::run::handover::ticket_of;
 use domain::model::run::pull::MergeMethod;
 use domain::model::run::pull::Mergeability;
 use domain::model::run::repo::ForgeKind;
+use domain::model::run::source::Remark;
 use domain::model::run::source::Source;
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -31,6 +38,7 @@ impl TicketSystem for Gitea {
                 "Issue Labeled",
                 "Issue Comment",
                 "Pull Request",
+                "Pull Request Labeled",
                 "Pull Request Comment",
                 "Pull Request Reviewed",
                 "Pull Request Synchronized",
@@ -63,8 +71,20 @@ impl TicketSystem for Gitea {
         github_style::read_event(ForgeKind::Gitea, source, kind, body)
     }
 
+    /// Its files are beside its API.
+    async fn locate(&self, api: &Api<'_>, link: &Link<'_>) -> Result<Option<Download>, Error> {
+        let Some(id) =
+            uuid_after(link.address, "attachments/").filter(|_| !link.address.contains("user-attachments"))
+        else {
+            return Ok(None);
+        };
+        Ok(Some(
+            api.download(api.url(&[""]).join(&format!("../../attachments/{id}")).map_err(Error::refused)?),
+        ))
+    }
+
     async fn comments(&self, api: &Api<'_>, ticket: &str) -> Result<Vec<Value>, Error> {
-        self.list(api, api.within(&["issues", ticket, "comments"])).await
+        self.list(api, api.ticket_url(ticket, &["comments"])).await
     }
 
     async fn add_comment(&self, api: &Api<'_>, ticket: &str, body: &str) -> Result<(), Error> {
@@ -85,6 +105,7 @@ impl CodeHost for Gitea {
     fn words(&self) -> &'static Words {
         &Words {
             pulls: "pulls",
+            pull_refs: "pull",
             branches: &["branches"],
             open: "open",
             since: "since",
@@ -198,7 +219,30 @@ impl CodeHost for Gitea {
             let url = self.pull_url(api, number, &["reviews", &review.required(&["/id"])?, "comments"]);
             inline.extend(self.list(api, url).await?);
         }
-        Ok(github_style::gather_reviews(&comments, &reviews, &inline))
+        inline.sort_by_key(|comment| comment["id"].as_u64());
+        Ok(github_style::gather_reviews(&comments, &reviews, &inline, thread_of))
+    }
+
+    /// Before 1.26 it has no replies, and shows a new review's comment on the same line in that line's thread.
+    async fn reply(&self, api: &Api<'_>, number: u64, to: &Remark, body: &str) -> Result<(), Error> {
+        match github_style::reply_to(api, number, number_of(to), body).await {
+            Err(refusal) if refusal.has_status(&[404, 405]) => {}
+            outcome => return outcome,
+        }
+        let mut comment: Value =
+            serde_json::from_str(to.thread.as_deref().unwrap_or_default()).map_err(Error::refused)?;
+        comment["body"] = body.into();
+        let review = json!({"event": "COMMENT", "comments": [comment]});
+        api.send(Method::POST, self.pull_url(api, number, &["reviews"]), review).await.map(drop)
+    }
+
+    async fn attach(&self, api: &Api<'_>, number: u64, image: &Image) -> Result<Option<String>, Error> {
+        let (url, name) = (api.ticket_url(&ticket_of(number), &["assets"]), file_name(image));
+        let asset = match api.get(url.clone()).await?.list("").iter().find(|asset| asset["name"] == name) {
+            Some(known) => known.clone(),
+            None => api.upload(url, "attachment", name, image).await?,
+        };
+        Ok(asset.text(&["/browser_download_url"]))
     }
 }
 
@@ -218,4 +262,11 @@ impl Gitea {
         };
         github_style::attach_label(api, number, id).await.map(drop)
     }
+}
+
+/// A thread is a line of a file, here in the form that a new comment names it in.
+fn thread_of(comment: &Value) -> Option<String> {
+    let (new, old) =
+        (comment["position"].as_u64().unwrap_or(0), comment["original_position"].as_u64().unwrap_or(0));
+    Some(json!({"path": comment.text(&["/path"])?, "new_position": new, "old_position": old}).to_string())
 }

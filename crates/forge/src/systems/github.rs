@@ -1,9 +1,16 @@
 //! GitHub, and GitHub Enterprise Server.
 
+use crate::Download;
+use crate::attachments::Link;
+use crate::attachments::uuid_after;
 use async_trait::async_trait;
+use domain::model::agent::image::Image;
+use domain::model::agent::image::links_in;
+use domain::model::run::handover::pull_of;
 use domain::model::run::pull::MergeMethod;
 use domain::model::run::pull::{Ci, Mergeability};
 use domain::model::run::repo::ForgeKind;
+use domain::model::run::source::Remark;
 use domain::model::run::source::Source;
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -24,6 +31,8 @@ const QUEUE: &str =
     pullRequest(number: $number) { id merged isMergeQueueEnabled isInMergeQueue } } }";
 const ENQUEUE: &str = "mutation($pull: ID!, $head: GitObjectID!) {
     enqueuePullRequest(input: {pullRequestId: $pull, expectedHeadOid: $head}) { mergeQueueEntry { id } } }";
+
+const API_VERSION: (&str, &str) = ("x-github-api-version", "2022-11-28");
 
 pub struct Github;
 
@@ -56,7 +65,7 @@ impl TicketSystem for Github {
     }
 
     fn headers(&self) -> &'static [(&'static str, &'static str)] {
-        &[("accept", "application/vnd.github+json"), ("x-github-api-version", "2022-11-28")]
+        &[("accept", "application/vnd.github+json"), API_VERSION]
     }
 
     fn check_signature(&self, secret: &str, webhook: &Received) -> Result<(), BadSignature> {
@@ -75,8 +84,28 @@ impl TicketSystem for Github {
         github_style::read_event(ForgeKind::Github, source, kind, body)
     }
 
+    /// No token opens a private repository's files. A text's HTML has addresses that are signed for some minutes.
+    async fn locate(&self, api: &Api<'_>, link: &Link<'_>) -> Result<Option<Download>, Error> {
+        let Some(id) = uuid_after(link.address, "/user-attachments/assets/") else { return Ok(None) };
+        let api = &api.with_headers(&[("accept", "application/vnd.github.full+json"), API_VERSION]);
+        for ticket in link.tickets {
+            let mut texts = self.comments(api, ticket).await?;
+            texts.push(api.get(api.ticket_url(ticket, &[])).await?);
+            if let Some(number) = pull_of(ticket) {
+                texts.extend(self.list(api, self.pull_url(api, number, &["comments"])).await?);
+            }
+            let mut shown = texts.iter().filter_map(|text| text["body_html"].as_str()).flat_map(links_in);
+            if let Some(url) =
+                shown.find(|address| address.contains(id)).and_then(|signed| signed.parse().ok())
+            {
+                return Ok(Some(Download { url, authorization: None }));
+            }
+        }
+        Ok(None)
+    }
+
     async fn comments(&self, api: &Api<'_>, ticket: &str) -> Result<Vec<Value>, Error> {
-        self.list(api, api.within(&["issues", ticket, "comments"])).await
+        self.list(api, api.ticket_url(ticket, &["comments"])).await
     }
 
     async fn add_comment(&self, api: &Api<'_>, ticket: &str, body: &str) -> Result<(), Error> {
@@ -97,6 +126,7 @@ impl CodeHost for Github {
     fn words(&self) -> &'static Words {
         &Words {
             pulls: "pulls",
+            pull_refs: "pull",
             branches: &["branches"],
             open: "open",
             since: "since",
@@ -277,7 +307,17 @@ impl CodeHost for Github {
         let comments = self.comments(api, &number.to_string()).await?;
         let reviews = self.list(api, self.pull_url(api, number, &["reviews"])).await?;
         let inline = self.list(api, self.pull_url(api, number, &["comments"])).await?;
-        Ok(github_style::gather_reviews(&comments, &reviews, &inline))
+        Ok(github_style::gather_reviews(&comments, &reviews, &inline, |it| {
+            it.text(&["/in_reply_to_id", "/id"])
+        }))
+    }
+
+    async fn reply(&self, api: &Api<'_>, number: u64, to: &Remark, body: &str) -> Result<(), Error> {
+        github_style::reply_to(api, number, to.thread.as_deref().unwrap_or_default(), body).await
+    }
+
+    async fn attach(&self, _: &Api<'_>, _: u64, _: &Image) -> Result<Option<String>, Error> {
+        Ok(None)
     }
 }
 

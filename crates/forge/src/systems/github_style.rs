@@ -3,13 +3,13 @@
 use crate::checks::Status;
 use domain::model::run::pull::PullRequest;
 use domain::model::run::repo::ForgeKind;
-use domain::model::run::source::{Source, TicketChange};
+use domain::model::run::source::{Remark, Source, TicketChange};
 use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::api::Api;
 use crate::json::Fields;
-use crate::payloads::{Payload, TicketEvent, Update, news};
+use crate::payloads::{Payload, TicketEvent, Update, has_trigger, news};
 use crate::reviews::{self, Reviews};
 use crate::tracker::remark;
 use crate::{Error, Issue, if_there};
@@ -19,7 +19,7 @@ pub fn root(repository: &str) -> Vec<&str> {
 }
 
 pub async fn add_comment(api: &Api<'_>, ticket: &str, body: &str) -> Result<(), Error> {
-    api.send(Method::POST, api.within(&["issues", ticket, "comments"]), json!({"body": body})).await.map(drop)
+    api.send(Method::POST, api.ticket_url(ticket, &["comments"]), json!({"body": body})).await.map(drop)
 }
 
 pub async fn edit_comment(api: &Api<'_>, id: &str, body: &str) -> Result<(), Error> {
@@ -69,7 +69,12 @@ pub async fn detach_labels(
 }
 
 /// From a pull request's comments, its reviews, and the comments on its lines.
-pub fn gather_reviews(comments: &[Value], reviews: &[Value], inline: &[Value]) -> Reviews {
+pub fn gather_reviews(
+    comments: &[Value],
+    reviews: &[Value],
+    inline: &[Value],
+    thread_of: fn(&Value) -> Option<String>,
+) -> Reviews {
     let mut remarks: Vec<_> = comments.iter().filter_map(|it| reviews::remark("comment", it)).collect();
     let mut objectors = std::collections::BTreeSet::new();
     for review in reviews {
@@ -82,8 +87,27 @@ pub fn gather_reviews(comments: &[Value], reviews: &[Value], inline: &[Value]) -
         // The words that go with an approval ask for nothing.
         remarks.extend(reviews::remark("review", review).filter(|_| review["state"] != "APPROVED"));
     }
-    remarks.extend(inline.iter().filter_map(|it| reviews::remark("inline", it)));
+    remarks.extend(
+        inline
+            .iter()
+            .filter_map(|it| Some(Remark { thread: thread_of(it), ..reviews::remark("inline", it)? })),
+    );
     Reviews { remarks, objectors }
+}
+
+pub async fn reply_to(api: &Api<'_>, number: u64, comment: &str, body: &str) -> Result<(), Error> {
+    let url = api.within(&["pulls", &number.to_string(), "comments", comment, "replies"]);
+    api.send(Method::POST, url, json!({"body": body})).await.map(drop)
+}
+
+/// For an event about a pull request.
+fn call_in(source: &Source, number: u64, body: &Value) -> Option<Payload> {
+    match body["action"].as_str()? {
+        "created" => Payload::of_comment(source, number, &body["comment"], body.text(&["/sender/login"])),
+        "opened" | "labeled" | "label_updated" => has_trigger(source, &body.names("/pull_request/labels"))
+            .then_some(Payload::Call { number, mention: None }),
+        _ => None,
+    }
 }
 
 pub fn read_event(
@@ -95,6 +119,9 @@ pub fn read_event(
     if !matches!(kind, "issues" | "issue_comment") || !body["issue"]["pull_request"].is_null() {
         let number =
             body.text(&["/pull_request/number", "/issue/number"]).and_then(|number| number.parse().ok());
+        if let Some(call) = number.and_then(|number| call_in(source, number, body)) {
+            return Ok(Some(call));
+        }
         let commit =
             body.text(&["/check_run/head_sha", "/check_suite/head_sha", "/workflow_run/head_sha", "/sha"]);
         let branch = body.text(&["/ref"]).and_then(|name| Some(name.strip_prefix("refs/heads/")?.to_owned()));

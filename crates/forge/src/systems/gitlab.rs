@@ -1,9 +1,14 @@
 //! GitLab.
 
+use crate::Download;
+use crate::attachments::Link;
+use crate::attachments::file_name;
 use async_trait::async_trait;
+use domain::model::agent::image::Image;
 use domain::model::run::pull::MergeMethod;
 use domain::model::run::pull::Mergeability;
 use domain::model::run::repo::ForgeKind;
+use domain::model::run::source::Remark;
 use domain::model::run::source::{Source, TicketChange};
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -59,24 +64,31 @@ impl TicketSystem for Gitlab {
         read_event(source, kind, body)
     }
 
+    fn list_for_pulls(&self) -> &'static str {
+        "merge_requests"
+    }
+
+    async fn locate(&self, api: &Api<'_>, link: &Link<'_>) -> Result<Option<Download>, Error> {
+        let file = link.address.rsplit_once("/uploads/").and_then(|(_, file)| file.split_once('/'));
+        let is_secret = |it: &str| it.len() == 32 && it.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let file = file.filter(|(secret, name)| is_secret(secret) && !name.starts_with('.'));
+        Ok(file.map(|(secret, name)| api.download(api.within(&["uploads", secret, name]))))
+    }
+
     async fn comments(&self, api: &Api<'_>, ticket: &str) -> Result<Vec<Value>, Error> {
-        self.notes(api, api.within(&["issues", ticket, "notes"])).await
+        self.notes(api, api.ticket_url(ticket, &["notes"])).await
     }
 
     async fn add_comment(&self, api: &Api<'_>, ticket: &str, body: &str) -> Result<(), Error> {
-        api.send(Method::POST, api.within(&["issues", ticket, "notes"]), json!({"body": body}))
-            .await
-            .map(drop)
+        api.send(Method::POST, api.ticket_url(ticket, &["notes"]), json!({"body": body})).await.map(drop)
     }
 
     async fn delete_comment(&self, api: &Api<'_>, ticket: &str, id: &str) -> Result<(), Error> {
-        api.delete(api.within(&["issues", ticket, "notes", id])).await
+        api.delete(api.ticket_url(ticket, &["notes", id])).await
     }
 
     async fn edit_comment(&self, api: &Api<'_>, ticket: &str, id: &str, body: &str) -> Result<(), Error> {
-        api.send(Method::PUT, api.within(&["issues", ticket, "notes", id]), json!({"body": body}))
-            .await
-            .map(drop)
+        api.send(Method::PUT, api.ticket_url(ticket, &["notes", id]), json!({"body": body})).await.map(drop)
     }
 }
 
@@ -85,6 +97,7 @@ impl CodeHost for Gitlab {
     fn words(&self) -> &'static Words {
         &Words {
             pulls: "merge_requests",
+            pull_refs: "merge-requests",
             branches: &["repository", "branches"],
             open: "opened",
             since: "updated_after",
@@ -254,11 +267,24 @@ impl CodeHost for Gitlab {
 
     /// The merge request itself says whether a review stands against it.
     async fn reviews(&self, api: &Api<'_>, number: u64) -> Result<Reviews, Error> {
-        let notes = self.notes(api, self.pull_url(api, number, &["notes"])).await?;
-        Ok(Reviews {
-            remarks: notes.iter().filter_map(|note| reviews::remark("note", note)).collect(),
-            ..Reviews::default()
-        })
+        let mut remarks = Vec::new();
+        for discussion in self.list(api, self.pull_url(api, number, &["discussions"])).await? {
+            let notes = discussion.list("/notes").iter().filter(|note| note["system"] != true);
+            let in_thread =
+                |note| Some(Remark { thread: discussion.text(&["/id"]), ..reviews::remark("note", note)? });
+            remarks.extend(notes.filter_map(in_thread));
+        }
+        Ok(Reviews { remarks, ..Reviews::default() })
+    }
+
+    async fn reply(&self, api: &Api<'_>, number: u64, to: &Remark, body: &str) -> Result<(), Error> {
+        let url =
+            self.pull_url(api, number, &["discussions", to.thread.as_deref().unwrap_or_default(), "notes"]);
+        api.send(Method::POST, url, json!({"body": body})).await.map(drop)
+    }
+
+    async fn attach(&self, api: &Api<'_>, _: u64, image: &Image) -> Result<Option<String>, Error> {
+        Ok(api.upload(api.within(&["uploads"]), "file", file_name(image), image).await?.text(&["/url"]))
     }
 }
 
@@ -287,8 +313,23 @@ fn read_event(source: &Source, kind: &str, body: &Value) -> Result<Option<Payloa
         "issue" => (subject, None),
         "note" if subject["system"] == true => return Ok(None),
         "note" if subject["noteable_type"] == "Issue" => (&body["issue"], remark(subject)),
-        "note" => return hint(body["merge_request"]["iid"].as_u64(), None, None),
-        "merge_request" => return hint(subject["iid"].as_u64(), None, None),
+        "note" => {
+            let number = body["merge_request"]["iid"].as_u64();
+            let new = number.filter(|_| subject["action"] != "update");
+            let call = new.and_then(|number| {
+                Payload::of_comment(source, number, subject, body.text(&["/user/username"]))
+            });
+            return call.map_or_else(|| hint(number, None, None), |call| Ok(Some(call)));
+        }
+        "merge_request" => {
+            let may_be_new = subject["action"] == "open" || body["changes"]["labels"].is_object();
+            return match subject["iid"].as_u64() {
+                Some(number) if may_be_new && has_trigger(source, &body.names("/labels")) => {
+                    Ok(Some(Payload::Call { number, mention: None }))
+                }
+                number => hint(number, None, None),
+            };
+        }
         "pipeline" | "build" => return hint(None, body.text(&["/object_attributes/sha", "/sha"]), None),
         "push" => {
             return hint(None, None, body.text(&["/ref"]).map(|name| name.replacen("refs/heads/", "", 1)));

@@ -1,15 +1,19 @@
 //! Jira Cloud and Data Center.
 
+use crate::Download;
+use crate::attachments::Link;
 use async_trait::async_trait;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use chrono::DateTime;
 use domain::base::input::head;
+use domain::base::limits::MAX_IMAGES;
 use domain::base::limits::MAX_TITLE_BYTES;
 use domain::model::run::Ticket;
 use domain::model::run::source::{Source, TicketChange};
 use reqwest::Method;
 use serde_json::{Value, json};
+use url::Url;
 
 use super::{Setup, TicketSystem};
 use crate::api::{Api, with_query};
@@ -79,6 +83,15 @@ impl TicketSystem for Jira {
         markup::jira_block(text)
     }
 
+    /// Its files are numbered, so only one that it lists with the ticket is asked for. A token with scopes works only at `api_url`.
+    async fn locate(&self, api: &Api<'_>, link: &Link<'_>) -> Result<Option<Download>, Error> {
+        let url = match link.address.rsplit_once("/attachment/content/") {
+            Some((_, id)) => Some(api.url(&["rest", "api", "2", "attachment", "content", id])),
+            None => link.address.parse::<Url>().ok().filter(|url| url.origin() == api.url(&[]).origin()),
+        };
+        Ok(url.filter(|_| link.is_listed).map(|url| api.download(url)))
+    }
+
     async fn comments(&self, api: &Api<'_>, issue: &str) -> Result<Vec<Value>, Error> {
         let mut all = Vec::new();
         while all.len() < MAX_COMMENTS {
@@ -112,6 +125,9 @@ fn read_event(source: &Source, kind: &str, body: &Value) -> Result<Option<Payloa
     }
     let (issue, fields) = (&body["issue"], &body["issue"]["fields"]);
     let key = issue.required(&["/key"])?;
+    let is_an_image =
+        |file: &&Value| file["mimeType"].as_str().is_some_and(|kind| kind.starts_with("image/"));
+    let images = fields.list("/attachment").iter().filter(is_an_image);
     let ticket = Ticket {
         source: Some(source.kind.to_string()),
         title: head(&fields.text(&["/summary"]).unwrap_or_default(), MAX_TITLE_BYTES).to_owned(),
@@ -121,6 +137,7 @@ fn read_event(source: &Source, kind: &str, body: &Value) -> Result<Option<Payloa
             .and_then(|api| Some(format!("{}/browse/{key}", api.split_once("/rest/")?.0))),
         comments: Vec::new(),
         labels: fields.names("/labels"),
+        attachments: images.filter_map(|file| file.text(&["/content"])).take(MAX_IMAGES).collect(),
         id: key,
     };
     let changed = |field: &str| body.list("/changelog/items").iter().find(|item| item["field"] == field);

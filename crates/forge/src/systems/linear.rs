@@ -1,11 +1,14 @@
 //! Linear.
 
+use crate::Download;
+use crate::attachments::Link;
 use async_trait::async_trait;
 use domain::base::input::head;
 use domain::base::limits::MAX_TITLE_BYTES;
 use domain::model::run::Ticket;
 use domain::model::run::source::{Source, TicketChange};
 use serde_json::{Value, json};
+use url::Url;
 
 use super::{Setup, TicketSystem};
 use crate::Error;
@@ -54,6 +57,15 @@ impl TicketSystem for Linear {
 
     fn read_event(&self, source: &Source, kind: &str, body: &Value) -> Result<Option<Payload>, Error> {
         read_event(source, kind, body)
+    }
+
+    async fn locate(&self, api: &Api<'_>, link: &Link<'_>) -> Result<Option<Download>, Error> {
+        let url = link
+            .address
+            .parse::<Url>()
+            .ok()
+            .filter(|url| url.as_str().starts_with("https://uploads.linear.app/"));
+        Ok(url.map(|url| api.download(url)))
     }
 
     async fn comments(&self, api: &Api<'_>, issue: &str) -> Result<Vec<Value>, Error> {
@@ -109,6 +121,7 @@ fn read_event(source: &Source, kind: &str, body: &Value) -> Result<Option<Payloa
         url: body.text(&["/data/url", "/url"]),
         comments: Vec::new(),
         labels: data.names("/labels"),
+        attachments: Vec::new(),
     };
     // The earlier labels are given by id alone, so if ours is not there now, it may have been.
     let ours = data

@@ -17,21 +17,29 @@ use serde_json::Value;
 use url::Url;
 
 pub use self::github::graphql_url;
+pub use self::jira::Jira;
+pub use self::linear::Linear;
+use crate::Download;
 use crate::api::{Api, Paging};
+use crate::attachments::Link;
 use crate::checks::{Report, Status};
 use crate::payloads::{BadSignature, Payload, Received};
 use crate::reviews::Reviews;
 use crate::{Error, Merging, Proposal, markup};
+use domain::model::agent::image::Image;
 use domain::model::run::pull::PullRequest;
+use domain::model::run::source::Remark;
 use wildmatch::WildMatch;
 
-pub fn of_source(kind: SourceKind) -> &'static dyn TicketSystem {
+/// `None` for Slack, which has no tickets.
+pub fn of_source(kind: SourceKind) -> Option<&'static dyn TicketSystem> {
     match kind {
-        SourceKind::Github => &github::Github,
-        SourceKind::Gitlab => &gitlab::Gitlab,
-        SourceKind::Gitea => &gitea::Gitea,
-        SourceKind::Linear => &linear::Linear,
-        SourceKind::Jira => &jira::Jira,
+        SourceKind::Github => Some(&github::Github),
+        SourceKind::Gitlab => Some(&gitlab::Gitlab),
+        SourceKind::Gitea => Some(&gitea::Gitea),
+        SourceKind::Linear => Some(&Linear),
+        SourceKind::Jira => Some(&Jira),
+        SourceKind::Slack => None,
     }
 }
 
@@ -84,6 +92,14 @@ pub trait TicketSystem: Sync {
         markup::block(text)
     }
 
+    /// The list in which a pull request has its comments and its labels.
+    fn list_for_pulls(&self) -> &'static str {
+        "issues"
+    }
+
+    /// How to get a file that was attached in this system. `None` for a link to anything else, which is not sent the token.
+    async fn locate(&self, api: &Api<'_>, link: &Link<'_>) -> Result<Option<Download>, Error>;
+
     /// Oldest first.
     async fn comments(&self, api: &Api<'_>, ticket: &str) -> Result<Vec<Value>, Error>;
 
@@ -97,6 +113,8 @@ pub trait TicketSystem: Sync {
 /// A forge's names for things that all of them have.
 pub struct Words {
     pub pulls: &'static str,
+    /// Beneath `refs/`, where their heads are.
+    pub pull_refs: &'static str,
     pub branches: &'static [&'static str],
     /// An issue's state.
     pub open: &'static str,
@@ -168,6 +186,12 @@ pub trait CodeHost: TicketSystem {
     fn mergeability(&self, pull: &Value) -> Mergeability;
 
     async fn reviews(&self, api: &Api<'_>, number: u64) -> Result<Reviews, Error>;
+
+    /// In the thread of a remark that has one.
+    async fn reply(&self, api: &Api<'_>, number: u64, to: &Remark, body: &str) -> Result<(), Error>;
+
+    /// Returns the address by which the pull request's text can show it, if the forge's API takes files.
+    async fn attach(&self, api: &Api<'_>, number: u64, image: &Image) -> Result<Option<String>, Error>;
 
     fn pull_url(&self, api: &Api<'_>, number: u64, rest: &[&str]) -> Url {
         api.within(&[&[self.words().pulls, &number.to_string()], rest].concat())

@@ -5,6 +5,7 @@ pub mod apply;
 pub mod configuration;
 pub mod evolve;
 pub mod feed;
+pub mod images;
 pub mod mcp_server;
 pub mod memory;
 pub mod money;
@@ -50,7 +51,9 @@ pub fn routes() -> Routes {
         tasks::steering::routes,
         tasks::files::routes,
         tasks::approvals::routes,
+        images::routes,
         runs::loop_runs::routes,
+        runs::handovers::routes,
         runs::receipts::routes,
         runs::sources::routes,
         workflows::storing::routes,

@@ -1,5 +1,6 @@
 //! Chat sessions, their turns, and their export.
 
+use domain::base::names::ImageId;
 use std::time::Duration;
 
 use axum::extract::State;
@@ -116,6 +117,9 @@ async fn edit_session(caller: Caller, Path(id): Path<TaskId>, request: Submissio
 #[serde(deny_unknown_fields)]
 struct NewTurn {
     text: String,
+    /// That the agent is shown with it.
+    #[serde(default, deserialize_with = "domain::base::input::or_default")]
+    images: Vec<ImageId>,
 }
 
 /// Say something. The answer is the turn's task; while another turn is live, it is 409.
@@ -129,7 +133,9 @@ async fn add_turn(
     Query(wait): Query<WaitQuery>,
     request: Submission,
 ) -> Result<Rendered> {
-    let command = UserCommand::AddTurn { session, text: request.decode::<NewTurn>()?.text };
+    let NewTurn { text, images } = request.decode()?;
+    super::images::check(&request.app, &caller, &images).await?;
+    let command = UserCommand::AddTurn { session, text, images };
     tasks::file(&caller, &request, command, wait.duration()?, tasks::show_task, "/v1/tasks").await
 }
 

@@ -13,7 +13,7 @@ use domain::model::tenant::mcp::McpEndpoint;
 use domain::model::tenant::provider::Provider;
 use domain::model::tenant::search::{SearchKind, WebSearch};
 use domain::model::tenant::settings::ModelRef;
-use domain::protocol::credentials::{Connection, GitCredentials, HttpGrant, OwnProvider, System};
+use domain::protocol::credentials::{Connection, GitCredentials, HttpGrant, OwnProvider, SlackGrant, System};
 use domain::{Refusal, TenantState};
 use llm::{Model, Unusable};
 use secrets::SigningKey;
@@ -150,13 +150,37 @@ impl Gateway {
         let system = match source.kind {
             SourceKind::Jira => System::Jira(url),
             SourceKind::Linear => System::Linear(url),
-            SourceKind::Github | SourceKind::Gitlab | SourceKind::Gitea => return Ok(None),
+            SourceKind::Github | SourceKind::Gitlab | SourceKind::Gitea | SourceKind::Slack => {
+                return Ok(None);
+            }
         };
         Ok(Some(Connection {
             system,
             token,
             private_ranges: tenant_state.tenant.terms.value.private_ranges.clone(),
         }))
+    }
+
+    pub(crate) fn slack_grant(
+        &self,
+        tenant_state: &TenantState,
+        source: &Source,
+    ) -> Result<SlackGrant, Refusal> {
+        const SLACK_API: &str = "https://slack.com/api/";
+
+        let api_url = source
+            .api_url
+            .clone()
+            .or_else(|| SLACK_API.parse().ok())
+            .filter(|_| source.kind == SourceKind::Slack);
+        let (secret, api_url) =
+            source.token_secret.as_ref().zip(api_url).ok_or(Refusal::NotFound("Slack source"))?;
+        let token = self.secret_for(tenant_state, "token_secret", secret, &api_url)?;
+        Ok(SlackGrant {
+            api_url,
+            token,
+            private_ranges: tenant_state.tenant.terms.value.private_ranges.clone(),
+        })
     }
 
     pub(crate) fn own_provider(

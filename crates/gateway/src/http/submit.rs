@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Bytes;
-use axum::extract::{FromRequest, Request};
+use axum::extract::{DefaultBodyLimit, FromRequest, Request};
 use axum::http::header::{CONTENT_TYPE, ETAG, IF_MATCH, LOCATION};
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
-use domain::base::limits::MAX_BODY_BYTES;
+use domain::base::limits::{MAX_BODY_BYTES, MAX_IMAGE_BYTES};
 use domain::base::names::Name;
 use domain::model::tenant::Versioned;
 use domain::protocol::command::{OperatorCommand, UserCommand};
@@ -100,14 +100,16 @@ fn parse(bytes: &[u8], is_yaml: bool) -> Result<Value> {
     if body.is_object() { Ok(body) } else { Err(Problem::invalid("body", "must be an object")) }
 }
 
-pub async fn read_body(request: Request, app: &App) -> Result<Bytes> {
+pub async fn read_body(mut request: Request, app: &App) -> Result<Bytes> {
+    let max_bytes = if request.uri().path() == "/v1/images" { MAX_IMAGE_BYTES } else { MAX_BODY_BYTES };
+    DefaultBodyLimit::max(max_bytes).apply(&mut request);
     let read = timeout(BODY_TIMEOUT, Bytes::from_request(request, app)).await.map_err(|_| {
         let detail = format!("the body did not arrive within {} seconds", BODY_TIMEOUT.as_secs());
         Problem::new(StatusCode::REQUEST_TIMEOUT, "too_slow", detail)
     })?;
     read.map_err(|fault| match fault.status() {
         status @ StatusCode::PAYLOAD_TOO_LARGE => {
-            Problem::new(status, "too_large", format!("the body is longer than {MAX_BODY_BYTES} bytes"))
+            Problem::new(status, "too_large", format!("the body is longer than {max_bytes} bytes"))
         }
         _ => Problem::unreadable(fault.body_text()),
     })

@@ -2,7 +2,9 @@
 //!
 //! These only read the outside and say what they saw. The rules decide what follows.
 
+mod handover;
 mod poller;
+pub mod slack;
 mod watcher;
 mod webhook;
 
@@ -24,10 +26,13 @@ pub use self::poller::Poller;
 pub use self::watcher::Watcher;
 pub use self::webhook::receive;
 
-/// The live runs that a source has started on a repository, each with its ticket's id and handle.
+/// The live runs that a source has started on a repository's tickets, each with its ticket's id and handle.
 fn runs_of(tenant_state: &TenantState, source: &Name, repo: &RepoName) -> Vec<(TaskId, String, String)> {
     let runs = tenant_state.live_runs(repo).filter_map(|(id, run)| {
-        let tracked = run.tracked.as_ref().filter(|tracked| tracked.source.as_ref() == Some(source))?;
+        let tracked = run
+            .tracked
+            .as_ref()
+            .filter(|tracked| tracked.source.as_ref() == Some(source) && run.handed_over.is_none())?;
         Some((id, run.ticket_id.clone(), tracked.handle.clone()))
     });
     runs.collect()
@@ -78,6 +83,7 @@ impl Gateway {
             (Err(engine::Error::Refused(refusal)), Content::News(news)) => {
                 Some(Reception { ticket_id: Some(news.ticket.id.clone()), ..Reception::ignored(refusal) })
             }
+            (Err(engine::Error::Refused(refusal)), Content::Slack(_)) => Some(Reception::ignored(refusal)),
             _ => None,
         };
         if let Some(settled) = settled {

@@ -12,8 +12,10 @@ use domain::model::run::source::{Arrival, Content, Reception, Source, TicketChan
 use domain::{TenantState, Timestamp};
 use forge::{Issue, Tracker};
 
+use super::handover::{self, Call};
 use super::{Watcher, runs_of};
 use crate::http::app::App;
+use domain::model::run::handover::pull_of;
 
 /// Forges give times in whole seconds, by a clock of their own.
 const SLACK: TimeDelta = TimeDelta::seconds(2);
@@ -164,6 +166,15 @@ impl Poller {
         else {
             return Ok(false);
         };
+        if let Some(number) = pull_of(&listed.ticket.id) {
+            if handover::has_a_run(&tenant_state, repo, number) {
+                return Ok(true);
+            }
+            let (settings, call) = (tenant_state.repo(repo)?, Call::Label { since: self.labelled_from });
+            return Ok(self
+                .report(handover::news(forge, &self.source, (repo, &settings), number, call).await?)
+                .await);
+        }
         // A webhook may have overtaken the list.
         let issue = forge.issue(&listed.ticket.id).await?;
         let (id, is_labelled) = (issue.ticket.id.clone(), issue.is_labelled(&self.source));
@@ -181,6 +192,7 @@ impl Poller {
             is_pull_unread: false,
             change: TicketChange::Edited,
             comments: Vec::new(),
+            pull: None,
         };
         match own {
             Some((run, ..)) if !issue.is_open || !is_labelled => {

@@ -15,9 +15,11 @@ use forge::payloads::{Delivery, Payload, TicketEvent};
 use forge::{Forge, Tracker};
 use secrets::hash_key;
 
-use super::{Watcher, runs_of};
+use super::handover::{self, Call};
+use super::{Watcher, runs_of, slack};
 use crate::http::app::App;
 use crate::http::problem::{Problem, Result};
+use domain::Timestamp;
 
 struct Receiver<'a> {
     app: &'a App,
@@ -37,10 +39,19 @@ pub async fn receive(
 ) -> Result<Reception> {
     let Delivery { id, event, repository, payload } = delivery;
     let _turn = match payload {
-        Payload::Ticket(_) => Some(app.intake.turn(tenant, &name).await),
+        Payload::Ticket(_) | Payload::Call { .. } => Some(app.intake.turn(tenant, &name).await),
         _ => None,
     };
     let tenant_state = app.served_tenant(tenant).ok_or(engine::Error::Unavailable)?;
+    if let Payload::Slack(heard) = payload {
+        let arrival = Arrival {
+            source: name,
+            delivery_id: id,
+            event: Some(event),
+            content: Content::Settled(Reception::ignored("")),
+        };
+        return slack::receive(&app, &tenant_state, &source, arrival, *heard).await;
+    }
     let receiver = Receiver { app: &app, tenant_state, name: &name, source: &source };
     let content = receiver.understand(repository.as_deref(), payload).await;
 
@@ -69,8 +80,17 @@ impl Receiver<'_> {
             (_, Err(reason)) => return Ok(Content::Settled(Reception::ignored(reason))),
             (_, Ok(found)) => found,
         };
-        let Payload::Ticket(event) = payload else {
-            return Ok(Content::Settled(self.take_hint(name, &payload)));
+        let event = match payload {
+            Payload::Ticket(event) => event,
+            Payload::Call { number, mention }
+                if repo.forge.is_some() && !handover::has_a_run(&self.tenant_state, name, number) =>
+            {
+                let forge =
+                    self.app.forges.forge(self.app.forge_connection(&self.tenant_state, repo).await?)?;
+                let call = mention.map_or(Call::Label { since: Timestamp::MIN_UTC }, Call::Mention);
+                return handover::news(&forge, self.source, (name, repo), number, call).await;
+            }
+            hint => return Ok(Content::Settled(self.take_hint(name, &hint))),
         };
         let TicketEvent { mut ticket, handle, at, sender, is_outsider, change, comment } = *event;
         // A ticket that moves keeps its handle, and a comment may name nothing else.
@@ -90,6 +110,7 @@ impl Receiver<'_> {
             is_pull_unread: false,
             change,
             comments,
+            pull: None,
         };
 
         // Merging closes the ticket, and that must end its run as done.
@@ -153,6 +174,7 @@ impl Receiver<'_> {
                     || commit.is_some() && *commit == run.work.pushed
                     || branch.as_ref() == Some(&run.branch)
             }
+            (Payload::Call { number, .. }, Some(pull)) => *number == pull.request.number,
             _ => false,
         });
         let Some((id, run)) = about else {

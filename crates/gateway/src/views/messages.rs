@@ -3,7 +3,7 @@
 use domain::Timestamp as DateTime;
 use domain::base::ids::{CallId, TaskId};
 use domain::base::money::Microcents;
-use domain::base::names::Name;
+use domain::base::names::{ImageId, Name};
 use domain::model::agent::transcript::{CallName, Message, Stop, Summary, ToolCall, ToolOutcome};
 use domain::model::tenant::ledger::Usage;
 use domain::model::tenant::settings::ModelRef;
@@ -18,6 +18,7 @@ pub struct MessageView {
     /// In a session, the turn.
     pub task_id: TaskId,
     pub content: String,
+    pub images: Vec<ImageId>,
     #[serde(flatten)]
     #[schema(inline)]
     pub speaker: Speaker,
@@ -93,6 +94,23 @@ impl MessageView {
             ),
         };
         let StoredMessage { position, task_id, call_id, cost, created_at, .. } = *stored;
-        Self { position, task_id, content, speaker, call_id, cost_microcents: cost, created_at }
+        Self {
+            position,
+            task_id,
+            content,
+            images: stored.body.images().to_vec(),
+            speaker,
+            call_id,
+            cost_microcents: cost,
+            created_at,
+        }
     }
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct ImageView {
+    pub id: ImageId,
+    pub media_type: String,
+    pub width: usize,
+    pub height: usize,
 }

@@ -3,9 +3,11 @@
 use domain::Timestamp as DateTime;
 use domain::base::failure::Failure;
 use domain::base::ids::TaskId;
-use domain::base::names::{Name, ObjectId, RepoName};
+use domain::base::names::{ImageId, Name, ObjectId, RepoName};
 use domain::model::agent::executor::INTERNAL;
+use domain::model::run::account::Screenshot;
 use domain::model::run::environment::Pinned;
+use domain::model::run::handover::HandedOver;
 use domain::model::run::pull::{Ci, PullRequest};
 use domain::model::run::spec::SpecLevel;
 use domain::model::run::verification::{Review, Verification};
@@ -24,6 +26,9 @@ pub struct RunView {
     pub id: TaskId,
     pub repo: RepoName,
     pub ticket: Ticket,
+    pub images: Vec<ImageId>,
+    /// Set if the ticket is a person's pull request.
+    pub handed_over: Option<HandedOver>,
     pub acceptance_criteria: Vec<String>,
     pub risk: Risk,
     pub spec_level: SpecLevel,
@@ -50,6 +55,8 @@ pub struct RunView {
     pub verification: Option<Verification>,
     /// The developer's own word on its work, which nothing has checked.
     pub account: Option<String>,
+    /// That the developer has chosen to go with its account.
+    pub screenshots: Vec<Screenshot>,
     pub review: Option<Review>,
     #[schema(value_type = Object)]
     pub metadata: Map<String, Value>,
@@ -68,6 +75,8 @@ impl RunView {
             repo: run.repo.clone(),
             environment: task.workspace.files.environment.clone(),
             ticket: brief.ticket.clone()?,
+            images: brief.images.clone(),
+            handed_over: run.handed_over.clone(),
             acceptance_criteria: brief.acceptance_criteria.clone(),
             risk: run.admission.risk,
             spec_level: run.admission.spec_level,
@@ -87,6 +96,7 @@ impl RunView {
             repairs: run.pull.as_ref().map_or(0, |pull| pull.repairs),
             verification: run.work.verification.clone(),
             account: Some(run.work.account.text.clone()).filter(|text| !text.is_empty()),
+            screenshots: run.work.account.screenshots.clone(),
             review: run.work.review.clone(),
             metadata: brief.metadata.clone(),
             money: Money::of(task),

@@ -12,6 +12,12 @@ pub struct Place {
     pub tenant: Name,
 }
 
+impl Place {
+    pub fn webhook_path(&self, source: &str) -> String {
+        format!("/internal/loop-runs/{}/{source}", self.tenant)
+    }
+}
+
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct SourceView {
     pub id: String,
@@ -22,7 +28,7 @@ pub struct SourceView {
     pub webhook_url: String,
     /// To tick in the system's webhook form, in its own words.
     pub events: Vec<String>,
-    /// That the repository's token needs, or on Linear and Jira the source's.
+    /// That the repository's token needs, or on Linear, Jira and Slack the source's.
     pub token_scopes: Vec<String>,
 }
 
@@ -31,7 +37,7 @@ impl SourceView {
 
     pub fn new(id: String, source: &Arc<Source>, place: &Place) -> Self {
         let forge::Setup { events, token_scopes } = forge::setup(source.kind);
-        let webhook_path = format!("/internal/loop-runs/{}/{id}", place.tenant);
+        let webhook_path = place.webhook_path(&id);
         Self {
             webhook_url: format!("{}{webhook_path}", place.public_url),
             events: events.iter().copied().map(str::to_owned).collect(),

@@ -5,7 +5,7 @@ use domain::base::access::Actor;
 use domain::base::failure::Failure;
 use domain::base::ids::TaskId;
 use domain::base::money::Microcents;
-use domain::base::names::{Name, RepoName};
+use domain::base::names::{ImageId, Name, RepoName};
 use domain::base::status::Status;
 use domain::model::agent::checklist::PlanStep;
 use domain::model::evolve::fork::ForkedFrom;
@@ -22,6 +22,7 @@ pub struct TaskView {
     pub kind: Purpose,
     pub title: String,
     pub description: String,
+    pub images: Vec<ImageId>,
     pub status: Status,
     pub waiting_on: Option<Waiting>,
     /// True from a pause until it is lifted, also while a last step is finishing.
@@ -104,6 +105,7 @@ impl TaskView {
             kind: team.purpose,
             title: task.title.clone(),
             description: brief.description.clone(),
+            images: brief.images.clone(),
             status: task.status,
             waiting_on: task.waiting_on.clone(),
             paused: task.progress.paused,

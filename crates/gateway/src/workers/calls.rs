@@ -142,6 +142,10 @@ impl Desk {
             Read::TaskTexts => sent(host.texts(job).await),
             Read::Transcript => sent(host.transcript(job).await),
             Read::Comments { after } => sent(host.comments(job, after).await),
+            Read::Image(id) => sent(host.image(job, &id).await),
+            Read::KeepImage(image) => sent(host.keep_image(job, &image).await),
+            Read::Attachment(link) => sent(host.attachment(job, &link).await),
+            Read::SlackGrant => sent(host.slack_grant(job).await),
             Read::GitCredentials => sent(host.git_credentials(job).await),
             Read::Connection => sent(host.connection(job).await),
             Read::Provider(name) => sent(self.provider(job, &name).await),
@@ -164,6 +168,7 @@ impl Desk {
             Read::Connection => {
                 matches!(job.task.kind, Publish | Sync | Merge | Revert | TicketUpdate | RepoCheck)
             }
+            Read::SlackGrant => job.task.kind == TaskKind::SlackUpdate,
             Read::SearchGrant => {
                 job.grants.as_ref().is_some_and(|it| it.agent.has_tool(&ToolName::Own(Tool::WebSearch)))
             }
@@ -173,6 +178,9 @@ impl Desk {
             | Read::FreeSlot
             | Read::Transcript
             | Read::Comments { .. }
+            | Read::Image(_)
+            | Read::KeepImage(_)
+            | Read::Attachment(_)
             | Read::LookUp(_)
             | Read::Redact(_)
             | Read::Archive(..) => return Ok(()),

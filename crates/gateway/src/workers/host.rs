@@ -1,5 +1,8 @@
 //! The server's side of `Host`, which remote workers reach through `workers`.
 
+use domain::base::names::ImageId;
+use domain::model::agent::image::Image;
+use domain::protocol::credentials::SlackGrant;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -128,6 +131,39 @@ impl Host for Gateway {
         )
         .await?
         .items)
+    }
+
+    async fn image(&self, job: &Job, id: &ImageId) -> Result<Option<Image>, HostError> {
+        let images = self.store.images(job.attempt.tenant);
+        stored(images.put_to_use(id)).await?;
+        stored(images.read(id)).await
+    }
+
+    async fn keep_image(&self, job: &Job, image: &Image) -> Result<(), HostError> {
+        let images = self.store.images(job.attempt.tenant);
+        stored(images.add(image)).await?;
+        stored(images.put_to_use(&image.id)).await.map(drop)
+    }
+
+    async fn attachment(&self, job: &Job, link: &str) -> Result<ImageId, HostError> {
+        let (texts, comments) = (self.texts(job).await?, self.comments(job, 0).await?);
+        let mut links =
+            texts.links(job).into_iter().chain(comments.iter().flat_map(|comment| job.links_in(comment)));
+        if !links.any(|known| known == link) {
+            return Err(refused("no person has put it in this work"));
+        }
+        let ticket = texts.run_brief.and_then(|run| run.ticket);
+        let is_listed = ticket.is_some_and(|ticket| ticket.attachments.iter().any(|known| known == link));
+        // A host that is away holds up no work: the agent is told what it lacks.
+        let image = self.download(&*self.tenant_of(job)?, job, link, is_listed).await.map_err(refused)?;
+        self.keep_image(job, &image).await.map(|()| image.id)
+    }
+
+    async fn slack_grant(&self, job: &Job) -> Result<SlackGrant, HostError> {
+        let (tenant_state, update) = (self.tenant_of(job)?, job.task.progress.slack_update.as_ref());
+        let source = update.and_then(|update| tenant_state.source(&update.thread.source));
+        self.slack_grant(&tenant_state, source.ok_or_else(|| refused(Refusal::NotFound("source")))?)
+            .map_err(refused)
     }
 
     async fn git_credentials(&self, job: &Job) -> Result<GitCredentials, HostError> {

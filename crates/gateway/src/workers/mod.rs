@@ -1,6 +1,7 @@
 //! The server's end of a remote worker's socket.
 
 mod archive;
+mod attachments;
 mod calls;
 mod host;
 mod lookups;

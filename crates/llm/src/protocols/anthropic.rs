@@ -7,7 +7,7 @@ use domain::model::agent::transcript::{Part, Stop, ToolCall, ToolOutcome};
 use domain::model::tenant::ledger::Usage;
 use serde_json::{Map, Value, json};
 
-use super::{Flow, History, OnText, Reader, Said, Turn, count, items, text};
+use super::{Flow, History, OnText, Reader, Said, Shown, Turn, base64_of, count, items, text};
 use crate::{CallError, Prompt};
 
 /// Anthropic takes no smaller budget.
@@ -66,7 +66,14 @@ fn blocks(turn: Turn<'_>) -> (&'static str, Vec<Value>) {
             json!({"type": "tool_use", "id": id, "name": name, "input": input})
         }
     };
+    let part = |shown| match shown {
+        Shown::Words(text) => json!({"type": "text", "text": text}),
+        Shown::Image(image) => {
+            json!({"type": "image", "source": {"type": "base64", "media_type": image.media_type, "data": base64_of(image)}})
+        }
+    };
     match turn {
+        Turn::Images(shown) => ("user", shown.into_iter().map(part).collect()),
         Turn::User(text) => ("user", vec![json!({"type": "text", "text": text})]),
         Turn::Assistant(said) => ("assistant", said.into_iter().map(block).collect()),
         Turn::Result { id, result } => {

@@ -3,7 +3,7 @@
 use domain::model::tenant::provider::MaxTokensField;
 use serde_json::{Value, json};
 
-use super::{History, Said, Turn, with_opaque};
+use super::{History, Said, Shown, Turn, data_url, with_opaque};
 use crate::{Prompt, ProviderConfig};
 
 pub fn request(provider: &ProviderConfig, model: &str, prompt: &Prompt<'_>, history: History<'_>) -> Value {
@@ -14,9 +14,12 @@ pub fn request(provider: &ProviderConfig, model: &str, prompt: &Prompt<'_>, hist
     if is_openrouter && model.contains("anthropic/") {
         // Anthropic's models cache only up to a marker, on this route too.
         for marked in [0, messages.len() - 1] {
-            if let text @ Value::String(_) = &mut messages[marked]["content"] {
-                *text =
-                    json!([{"type": "text", "text": text.take(), "cache_control": {"type": "ephemeral"}}]);
+            let content = &mut messages[marked]["content"];
+            if content.is_string() {
+                *content = json!([{"type": "text", "text": content.take()}]);
+            }
+            if let Some(last) = content.as_array_mut().and_then(|parts| parts.last_mut()) {
+                last["cache_control"] = json!({"type": "ephemeral"});
             }
         }
     }
@@ -54,6 +57,7 @@ pub fn max_tokens_field(provider: &ProviderConfig) -> &'static str {
 fn message(turn: Turn<'_>) -> Value {
     let said = match turn {
         Turn::User(text) => return json!({"role": "user", "content": text}),
+        Turn::Images(shown) => return json!({"role": "user", "content": parts(shown)}),
         Turn::Result { id, result } => {
             return json!({"role": "tool", "tool_call_id": id, "content": result.for_model()});
         }
@@ -76,4 +80,18 @@ fn message(turn: Turn<'_>) -> Value {
         message["tool_calls"] = calls.into();
     }
     message
+}
+
+/// Plain text if there is no image, since a server that takes none may take no list either.
+fn parts(shown: Vec<Shown<'_>>) -> Value {
+    let words = |part: &Shown<'_>| if let Shown::Words(text) = part { Some(text.clone()) } else { None };
+    let part = |part: &Shown<'_>| match part {
+        Shown::Words(text) => json!({"type": "text", "text": text}),
+        // With `auto`, newer models keep the full size, whose price has no small bound.
+        Shown::Image(image) => {
+            json!({"type": "image_url", "image_url": {"url": data_url(image), "detail": "high"}})
+        }
+    };
+    let only_words: Option<Vec<String>> = shown.iter().map(words).collect();
+    only_words.map_or_else(|| shown.iter().map(part).collect(), |words| words.join("\n").into())
 }

@@ -4,7 +4,9 @@ use domain::model::agent::transcript::{Part, Stop, ToolCall};
 use domain::model::tenant::ledger::Usage;
 use serde_json::{Value, json};
 
-use super::{Flow, History, OnText, Reader, Said, Turn, count, items, pick, text, with_opaque};
+use super::{
+    Flow, History, OnText, Reader, Said, Shown, Turn, count, data_url, items, pick, text, with_opaque,
+};
 use crate::{CallError, Prompt};
 
 pub fn request(model: &str, reasons: bool, prompt: &Prompt<'_>, history: History<'_>) -> Value {
@@ -47,7 +49,14 @@ fn input_items(turn: Turn<'_>) -> Vec<Value> {
             opaque,
         ),
     };
+    let part = |shown| match shown {
+        Shown::Words(text) => json!({"type": "input_text", "text": text}),
+        Shown::Image(image) => json!({"type": "input_image", "image_url": data_url(image), "detail": "high"}),
+    };
     match turn {
+        Turn::Images(shown) => {
+            vec![json!({"role": "user", "content": Vec::from_iter(shown.into_iter().map(part))})]
+        }
         Turn::User(text) => vec![json!({"role": "user", "content": text})],
         Turn::Assistant(said) => said.into_iter().map(item).collect(),
         Turn::Result { id, result } => {

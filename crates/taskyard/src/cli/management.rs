@@ -128,6 +128,8 @@ pub enum SourceAction {
     Create(NewSource),
     /// Print how to set up a source's webhook
     Show { id: Name },
+    /// Print the manifest from which Slack makes the app for a source of this id, which need not exist yet
+    Manifest { id: Name },
     /// List the latest deliveries, and why each was acted on or ignored
     Deliveries { id: Name },
     /// Delete a source
@@ -137,11 +139,14 @@ pub enum SourceAction {
 #[derive(Args)]
 pub struct NewSource {
     pub id: Name,
-    #[arg(long, value_parser = ["github", "gitlab", "gitea", "linear", "jira"])]
+    #[arg(long, value_parser = ["github", "gitlab", "gitea", "linear", "jira", "slack"])]
     pub kind: String,
-    /// Adding this label to a ticket starts a run
-    #[arg(long, default_value = "taskyard")]
-    pub label: String,
+    /// Adding this label to a ticket starts a run [default: taskyard]
+    #[arg(long)]
+    pub label: Option<String>,
+    /// For Slack: who a user is, such as U012AB3CD=kim:approver; may be repeated
+    #[arg(long, value_name = "MEMBER_ID=NAME:ROLE")]
+    pub person: Vec<String>,
     /// Where its tickets are worked on [default: the repository that each payload names]
     #[arg(long, value_name = "OWNER/NAME")]
     pub repo: Option<RepoName>,
@@ -151,7 +156,7 @@ pub struct NewSource {
     /// Ask the forge this often, for a server that it cannot reach
     #[arg(long, value_name = "SECONDS")]
     pub poll: Option<u32>,
-    /// For Linear and Jira: the stored secret with which the status comment is written
+    /// For Linear, Jira and Slack: the stored secret with which the status comment is written
     #[arg(long, value_name = "NAME")]
     pub token_secret: Option<SecretName>,
     /// For Jira: the site, such as https://acme.atlassian.net

@@ -71,6 +71,8 @@ pub enum Command {
     Dashboard,
     /// Give an agent a brief and follow its work; with --repo, end with a reviewed branch
     Run(Run),
+    /// Have a pull request's CI mended or its review addressed, or get its proof, and follow that
+    HandOver(HandOver),
     /// Talk with an agent; its replies stream, and its approvals are asked inline
     Chat(Chat),
     /// List, resume and export chat sessions
@@ -204,7 +206,7 @@ pub enum Command {
         #[command(subcommand)]
         action: Option<RepoAction>,
     },
-    /// Manage the ticket systems that start runs
+    /// Manage the ticket systems and Slack apps that start runs
     Sources {
         #[command(subcommand)]
         action: Option<SourceAction>,

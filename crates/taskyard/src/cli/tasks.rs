@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use domain::base::names::{HostPattern, Name};
+use domain::base::names::{HostPattern, ImageId, Name, RepoName};
 use uuid::Uuid;
 
 use super::Fork;
@@ -23,7 +23,30 @@ pub struct Run {
     /// The most that it may spend, in US dollars
     #[arg(long, value_name = "USD")]
     pub budget: Option<f64>,
-    /// Allow the repository, and approve the start and the push. Hosts, dangerous areas, merges, tool calls and larger budgets are still asked about
+    /// An image that the agents are shown; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub image: Vec<PathBuf>,
+    /// Also stop at this gate; may be repeated
+    #[arg(long, requires = "repo", value_parser = ["spec", "before-dev", "plan", "before-pr", "before-merge"])]
+    pub gate: Vec<String>,
+    /// Allow the repository, and approve the start and the push. With no terminal, the agents also ask no questions. Plans, hosts, dangerous areas, merges, tool calls and larger budgets are still asked about
+    #[arg(long, short)]
+    pub yes: bool,
+}
+
+#[derive(Args)]
+pub struct HandOver {
+    #[arg(value_name = "OWNER/NAME")]
+    pub repo: RepoName,
+    /// The pull request's
+    pub number: u32,
+    /// [default: its CI, its review and its conflicts]
+    #[arg(long, value_parser = ["ci", "review", "proof"])]
+    pub only: Option<String>,
+    /// The most that it may spend, in US dollars
+    #[arg(long, value_name = "USD")]
+    pub budget: Option<f64>,
+    /// Approve the start and the push
     #[arg(long, short)]
     pub yes: bool,
 }
@@ -75,8 +98,16 @@ pub enum TaskAction {
         #[arg(required = true)]
         ids: Vec<Uuid>,
     },
-    /// Tell the agent something
-    Comment { id: Uuid, body: String },
+    /// Tell the agent something, or answer its question
+    Comment {
+        id: Uuid,
+        body: String,
+        /// An image that it is shown; may be repeated
+        #[arg(long, value_name = "FILE")]
+        image: Vec<PathBuf>,
+    },
+    /// Save an image that a message or an account names
+    Image { id: ImageId, file: PathBuf },
     /// Cancel a task and its descendants
     Cancel { id: Uuid },
     /// Stop a task at its next step
@@ -85,7 +116,7 @@ pub enum TaskAction {
     Resume(Verdict),
     /// Put an ended task back on the queue
     Reopen(Verdict),
-    /// Revive a blocked loop run
+    /// Revive a loop run that is blocked, or that ended without a change
     Retry(Verdict),
 }
 

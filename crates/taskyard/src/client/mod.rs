@@ -188,10 +188,15 @@ impl Client {
         )
     }
 
-    pub async fn post_gzip(&self, path: &str, archive: Vec<u8>) -> Result<()> {
-        self.ask(self.request(Method::POST, path).header("content-type", "application/gzip").body(archive))
-            .await
-            .map(drop)
+    pub async fn post_bytes<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        media_type: &str,
+        bytes: Vec<u8>,
+    ) -> Result<Reply<T>> {
+        Reply::of(
+            self.ask(self.request(Method::POST, path).header("content-type", media_type).body(bytes)).await?,
+        )
     }
 
     pub async fn post_for_text(&self, path: &str) -> Result<String> {

@@ -10,7 +10,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{bank, story};
+use super::{bank, images, story};
 use crate::client::{Client, is_status};
 use crate::terminal::{Terminal, indented, is_yes, plain, table};
 
@@ -57,10 +57,13 @@ pub async fn ask(client: &Client, id: ApprovalId, passes_gates: bool, terminal: 
         Action::Start(start) => start.gate == Gate::BeforeDev,
         _ => false,
     };
+    let can_go_back = matches!(approval.action, Action::Plan { .. } | Action::Push(_) | Action::Merge(_));
+    let question =
+        format!("Approve? [y]es, [n]o, {}or [l]ater:", if can_go_back { "[c]hanges, " } else { "" });
     let (verb, body) = loop {
         let answer = match passes_gates && is_gate {
             true => Some("yes".to_owned()),
-            false => terminal.ask("Approve? [y]es, [n]o, or [l]ater:").await,
+            false => terminal.ask(&question).await,
         };
         match answer.map(|answer| answer.to_lowercase()).as_deref() {
             Some(answer) if is_yes(answer) && asks_for_input(&approval) => {
@@ -72,6 +75,11 @@ pub async fn ask(client: &Client, id: ApprovalId, passes_gates: bool, terminal: 
             Some(answer) if is_yes(answer) => break ("approve", json!({})),
             Some("n" | "no") => {
                 break ("reject", json!({"comment": terminal.ask("Why not? (optional)").await}));
+            }
+            Some("c" | "changes") if can_go_back => {
+                if let Some(comment) = terminal.ask("What should change?").await.filter(|it| !it.is_empty()) {
+                    break ("request-changes", json!({"comment": comment}));
+                }
             }
             None | Some("l" | "later") => return Ok(false),
             Some(_) => {}
@@ -124,6 +132,10 @@ fn details(action: &Action) -> Vec<String> {
             let criteria = start.acceptance_criteria.iter().map(|criterion| format!("    - {criterion}"));
             texts.map(|text| indented(text)).chain(areas).chain(criteria).collect()
         }
+        Action::Plan { plan, .. } => vec![indented(plan)],
+        Action::TicketUpdate { replies, .. } if !replies.is_empty() => {
+            replies.iter().map(story::reply).collect()
+        }
         Action::TicketUpdate { note, .. } => {
             let parts = [&note.detail, &note.draft_spec, &note.pull_request_url].into_iter().flatten();
             parts.cloned().chain([plain(&note.status)]).map(|part| indented(&part)).collect()
@@ -147,7 +159,7 @@ fn commit(evidence: &Evidence) -> Vec<String> {
     let tests =
         evidence.verification.changes.tests.iter().map(|it| format!("  Test {}: {}", it.change, it.path));
     let rest = [
-        titled(ACCOUNT, &evidence.account),
+        titled(ACCOUNT, &images::account(&evidence.account, &evidence.screenshots)),
         titled("To", &evidence.url),
         titled("Review", &evidence.review.findings),
         titled("Diff", &evidence.diff),

@@ -1,5 +1,6 @@
 //! Makes a repository ready for loop runs or a chat: it settles the commands with a person, and sees them run.
 
+use domain::model::run::verify::VerifyEntry;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -81,7 +82,7 @@ impl FirstContact<'_> {
             }
         };
         let first = &candidates[0].0;
-        if self.purpose == Use::Runs && first.repo.verify == [NO_CHECK] {
+        if self.purpose == Use::Runs && first.repo.verify_commands() == [NO_CHECK] {
             return Err(bad_input(
                 "the repository's files do not say how it is tested; pass --verify with a command that must pass",
             ));
@@ -136,7 +137,7 @@ impl FirstContact<'_> {
         let proposed =
             proposals.into_iter().take(MOST_PROPOSALS).map(|Proposal { source, setup, verify }| {
                 let mut entry = entry.clone();
-                entry.repo = Arc::new(Repo { setup, verify, ..Repo::clone(&entry.repo) });
+                entry.repo = Arc::new(Repo { setup, verify: always(&verify), ..Repo::clone(&entry.repo) });
                 (entry, Some(source))
             });
         let mut candidates: Vec<Candidate> = proposed.collect();
@@ -145,10 +146,11 @@ impl FirstContact<'_> {
         }
         for (entry, _) in &mut candidates {
             let repo = Arc::make_mut(&mut entry.repo);
-            for (commands, given) in [(&mut repo.setup, setup), (&mut repo.verify, verify)] {
-                if !given.is_empty() {
-                    commands.clone_from(given);
-                }
+            if !setup.is_empty() {
+                repo.setup.clone_from(setup);
+            }
+            if !verify.is_empty() {
+                repo.verify = always(verify);
             }
             if !skip_fetching.is_empty() {
                 let patterns = skip_fetching
@@ -160,7 +162,7 @@ impl FirstContact<'_> {
             repo.verify_network |= verify_network;
             repos::add_domains(repo, allow_domain);
             if repo.verify.is_empty() {
-                repo.verify.push(NO_CHECK.to_owned());
+                repo.verify.push(VerifyEntry::Always(NO_CHECK.to_owned()));
             }
         }
         Ok(candidates)
@@ -180,7 +182,7 @@ impl FirstContact<'_> {
             let network = if repo.verify_network { "" } else { " without network" };
             self.terminal.say(&format!(
                 "It checks the work in a sandbox{network}, with these commands{source}:\n{}",
-                lines(&repo.verify)
+                lines(&repo.verify_commands())
             ));
         }
         if !repo.setup.is_empty() {
@@ -261,17 +263,18 @@ impl FirstContact<'_> {
         if let Some(cause) = report.obstacle_before_verify(repo) {
             return Outcome::CannotRun(cause);
         }
-        let own = report.checks.iter().filter(|check| repo.verify.contains(&check.command));
+        let verify = repo.verify_commands();
+        let own = report.checks.iter().filter(|check| verify.contains(&check.command));
         let (green, red): (Vec<_>, Vec<_>) = own.partition(|check| check.passed);
         if red.is_empty() || self.purpose == Use::Chat {
             return Outcome::Green;
         }
-        let first_is_green = green.first().is_some_and(|check| repo.verify.first() == Some(&check.command));
+        let first_is_green = green.first().is_some_and(|check| verify.first() == Some(&check.command));
         if is_proposed && first_is_green && green.iter().any(|check| recipe::runs_tests(&check.command)) {
             red.iter().for_each(|check| {
                 self.terminal.say(&format!("`{}` fails before any change, and is left out.", check.command))
             });
-            repo.verify = green.iter().map(|check| check.command.clone()).collect();
+            repo.verify.retain(|entry| green.iter().any(|check| check.command == *entry.command()));
             return Outcome::Green;
         }
         match red.iter().find_map(|check| Some((check, recipe::why_it_cannot_run(check)?))) {
@@ -306,4 +309,8 @@ impl FirstContact<'_> {
         };
         self.client.update(Method::PATCH, "/v1/settings", add).await.map(drop)
     }
+}
+
+fn always(lines: &[String]) -> Vec<VerifyEntry> {
+    lines.iter().cloned().map(VerifyEntry::Always).collect()
 }

@@ -13,6 +13,7 @@ mod evolve;
 mod executors;
 mod first_contact;
 mod forks;
+mod images;
 mod init;
 mod local_repo;
 mod memory;
@@ -68,6 +69,7 @@ pub async fn dispatch(cli: Cli, terminal: Terminal) -> Result<Exit> {
         }
         Command::Demo { yes } => return crate::demo::run(yes, terminal).await,
         Command::Run(run) => return run::run(&data()?, run, terminal).await,
+        Command::HandOver(pull) => return run::hand_over(&client()?, pull, terminal).await,
         Command::Chat(chat) => return chat::run(&data()?, chat, terminal).await,
         Command::Sessions { action } => {
             return sessions::run(&client()?, action.unwrap_or(SessionAction::List), terminal).await;

@@ -81,7 +81,10 @@ impl Report {
         if let Some(error) = &self.error {
             return Some(format!("the repository is not ready: {}", error.message));
         }
-        let red = self.checks.iter().find(|check| !check.passed && !repo.verify.contains(&check.command))?;
+        let red = self
+            .checks
+            .iter()
+            .find(|check| !check.passed && !repo.verify_commands().contains(&check.command))?;
         let says = |words: &str| red.output.to_lowercase().contains(words);
         let remedy = match () {
             () if says("`skip_fetching`") => "--skip-fetching takes a path to do without",

@@ -97,7 +97,8 @@ async fn check(client: &Client, name: &str, mut finds_hosts: bool, terminal: Ter
             )),
         }
     }
-    let is_in_use = |proposal: &Proposal| repo.setup == proposal.setup && repo.verify == proposal.verify;
+    let is_in_use =
+        |proposal: &Proposal| repo.setup == proposal.setup && repo.verify_commands() == proposal.verify;
     if let Some(Proposal { source, setup, verify }) =
         report.proposals.first().filter(|_| !report.proposals.iter().any(is_in_use))
     {

@@ -5,12 +5,13 @@ use gateway::views::{RunView, TaskView};
 use serde_json::json;
 
 use super::first_contact::{FirstContact, Use};
+use super::images;
 use super::watch::Watch;
-use crate::cli::Run;
+use crate::cli::{HandOver, Run};
 use crate::client::Client;
 use crate::data_folder::DataFolder;
 use crate::exit::{Exit, bad_input};
-use crate::terminal::{Terminal, one_line};
+use crate::terminal::{Terminal, is_attended, one_line};
 
 pub async fn run(data: &DataFolder, run: Run, terminal: Terminal) -> Result<Exit> {
     let brief = run.brief.trim();
@@ -19,7 +20,7 @@ pub async fn run(data: &DataFolder, run: Run, terminal: Terminal) -> Result<Exit
     }
     let budget = budget(run.budget)?;
     let client = Client::for_tenant(data)?;
-    let (title, rest) = titled(brief);
+    let ((title, rest), images) = (titled(brief), images::upload(&client, &run.image).await?);
 
     let id = match &run.checkout.repo {
         None => {
@@ -27,7 +28,7 @@ pub async fn run(data: &DataFolder, run: Run, terminal: Terminal) -> Result<Exit
             client
                 .post::<TaskView>(
 "/v1/tasks",
-                    json!({"title": title, "description": rest, "assigned_to": agent, "executor": run.executor, "budget_usd": budget}),
+                    json!({"title": title, "description": rest, "images": images, "assigned_to": agent, "executor": run.executor, "budget_usd": budget}),
                 ).await?.id
         }
         Some(path) => {
@@ -40,11 +41,20 @@ pub async fn run(data: &DataFolder, run: Run, terminal: Terminal) -> Result<Exit
             client
                 .post::<RunView>(
 "/internal/loop-runs",
-                    json!({"repo": repo, "ticket": ticket, "agent_profile": run.agent, "executor": run.executor, "budget_usd": budget}),
+                    json!({
+                        "repo": repo, "ticket": ticket, "agent_profile": run.agent, "executor": run.executor, "budget_usd": budget,
+                        "images": images, "human_gates": run.gate, "unattended": run.yes && !is_attended(),
+                    }),
                 ).await?.id
         }
     };
     Watch { client: &client, terminal, passes_gates: run.yes }.follow_new(id).await
+}
+
+pub async fn hand_over(client: &Client, pull: HandOver, terminal: Terminal) -> Result<Exit> {
+    let body = json!({"repo": pull.repo, "number": pull.number, "only": pull.only, "budget_usd": budget(pull.budget)?});
+    let id = client.post::<RunView>("/v1/handovers", body).await?.id;
+    Watch { client, terminal, passes_gates: pull.yes }.follow_new(id).await
 }
 
 /// A title for a text, and the text if that is more than its title.

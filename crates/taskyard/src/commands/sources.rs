@@ -1,11 +1,11 @@
 //! The ticket systems that start runs.
 
 use anyhow::{Context, Result};
-use domain::model::run::source::{Source, SourceDelivery};
+use domain::model::run::source::{Source, SourceDelivery, SourceKind};
 use gateway::views::{Page, SourceView};
 use reqwest::Method;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use crate::cli::{NewSource, SourceAction};
 use crate::client::{Client, Reply};
@@ -28,6 +28,10 @@ pub async fn run(client: &Client, action: Option<SourceAction>, terminal: Termin
         SourceAction::Show { id } => {
             let source = client.get(&format!("/v1/sources/{id}")).await?;
             terminal.result(&source, || instructions(&source.view, None));
+        }
+        SourceAction::Manifest { id } => {
+            let manifest = client.get::<Value>(&format!("/v1/sources/{id}/manifest")).await?;
+            terminal.result(&manifest, || format!("{:#}", manifest.json));
         }
         SourceAction::Deliveries { id } => {
             let page = client.get::<Page<SourceDelivery>>(&format!("/v1/sources/{id}/deliveries")).await?;
@@ -58,7 +62,7 @@ struct Created {
 }
 
 async fn create(client: &Client, new: NewSource) -> Result<Created> {
-    let NewSource { id, kind, label, repo, secret, poll, token_secret, api_url } = new;
+    let NewSource { id, kind, label, person, repo, secret, poll, token_secret, api_url } = new;
     let (path, own_secret) = (format!("/v1/sources/{id}"), format!("source-{id}"));
     let makes_secret = secret.is_none() && poll.is_none();
     if makes_secret && kind == "linear" {
@@ -67,10 +71,18 @@ async fn create(client: &Client, new: NewSource) -> Result<Created> {
             "Linear makes the secret: add a webhook to {address} there, store its secret with `taskyard secrets set`, and pass --secret"
         )));
     }
+    if kind == "slack" && makes_secret {
+        return Err(bad_input(format!(
+            "Slack makes the secrets: make the app from `taskyard sources manifest {id}`, store its signing secret and its \
+             bot token with `taskyard secrets set`, and pass --secret and --token-secret"
+        )));
+    }
+    let label = label.or((kind != "slack").then(|| "taskyard".to_owned()));
+    let people: Map<String, Value> = person.iter().map(|it| person_of(it)).collect::<Result<_>>()?;
     let secret = secret.map(|name| name.to_string()).or(makes_secret.then(|| own_secret.clone()));
     let body = json!({
         "kind": kind, "label": label, "repo": repo, "secret": secret, "poll_seconds": poll,
-        "token_secret": token_secret, "api_url": api_url,
+        "token_secret": token_secret, "api_url": api_url, "people": people,
     });
     formats::decode::<Source>(body.clone()).map_err(bad_input)?.check().map_err(bad_input)?;
     if client.get_if_there::<SourceView>(&path).await?.is_some() {
@@ -86,9 +98,22 @@ async fn create(client: &Client, new: NewSource) -> Result<Created> {
     Ok(Created { source, secret_value: value })
 }
 
+fn person_of(typed: &str) -> Result<(String, Value)> {
+    let parts = typed.split_once('=').and_then(|(member, rest)| Some((member, rest.rsplit_once(':')?)));
+    let (member, (name, role)) =
+        parts.ok_or_else(|| bad_input(format!("--person {typed}: write it like U012AB3CD=kim:approver")))?;
+    Ok((member.to_owned(), json!({"name": name, "role": role})))
+}
+
 /// What a person has to do in the ticket system.
 pub fn instructions(view: &SourceView, secret_value: Option<&str>) -> String {
     let source = &view.source;
+    if source.kind == SourceKind::Slack {
+        return format!(
+            "In the Slack app's Event Subscriptions, verify this address:\n  {}\nThen invite the app to a channel, and mention it.",
+            view.webhook_url
+        );
+    }
     let mut lines = Vec::new();
     if let Some(name) = &source.secret {
         let secret = match secret_value {

@@ -94,7 +94,9 @@ async fn install(
         }
     }
     let client = client()?;
-    client.post_gzip("/v1/squads", formats::squad::pack(&files)?).await?;
+    client
+        .post_bytes::<serde_json::Value>("/v1/squads", "application/gzip", formats::squad::pack(&files)?)
+        .await?;
     for (key, value) in entries {
         client
             .tell(Method::PUT, &format!("/v1/secrets/{key}"), json!({"value": value, "plain": true}))

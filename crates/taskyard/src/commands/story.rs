@@ -2,11 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use domain::base::failure::Failure;
+use domain::base::failure::{Failure, FailureCode};
 use domain::base::ids::TaskId;
 use domain::base::money::Microcents;
 use domain::base::status::Status;
 use domain::model::agent::transcript::{Stop, ToolOutcome};
+use domain::model::run::conversation::Reply;
 use domain::model::run::verification::{Check, Verification};
 use domain::model::task::{TaskKind, WaitReason, Waiting};
 use domain::model::tenant::ledger::CallState;
@@ -46,7 +47,18 @@ pub fn verification(verification: &Verification) -> String {
 }
 
 pub fn failure(error: &Failure) -> String {
-    format!("Failed ({}): {}", plain(&error.code), error.message)
+    match error.code {
+        FailureCode::NoChange => {
+            format!("The agent found that this needs no change:\n{}", indented(&error.message))
+        }
+        code => format!("Failed ({}): {}", plain(&code), error.message),
+    }
+}
+
+pub fn reply(Reply { lead, facts, text, .. }: &Reply) -> String {
+    indented(
+        &Vec::from_iter([lead, facts, text].into_iter().filter(|part| !part.is_empty()).cloned()).join("\n"),
+    )
 }
 
 /// Shows that a repository's commands are at work: each command, and a line of its output now and then.
@@ -130,7 +142,7 @@ impl Story {
             TaskCreated { .. } if frame.task_id == Some(self.id) => {
                 format!("{} {}", if self.is_run { "Run" } else { "Task" }, self.id)
             }
-            TaskCreated { kind: TaskKind::TicketUpdate, .. } => return None,
+            TaskCreated { kind: TaskKind::TicketUpdate | TaskKind::SlackUpdate, .. } => return None,
             TaskCreated { title, .. } => format!("\n== {}", one_line(title)),
             StatusChanged { waiting_on: Some(on), .. }
                 if on.reason.is_an_outage() || on.reason == WaitReason::Restart =>
@@ -140,7 +152,7 @@ impl Story {
             // A task's last message is printed as its result.
             AgentMessage { text, stop, .. } if self.is_run || *stop != Stop::End => indented(text),
             ToolCall { tool, arguments, .. } => {
-                let subject = ["command", "pattern", "path", "query"]
+                let subject = ["command", "pattern", "path", "query", "url", "target", "action"]
                     .iter()
                     .find_map(|field| arguments[field].as_str());
                 let call = format!("  > {tool} {}", one_line(subject.unwrap_or_default()));
@@ -162,6 +174,7 @@ impl Story {
                 indented(&format!("{}: {}", if *accepted { "accepted" } else { "refused" }, review.findings))
             }
             LoopPullRequest { pull_request } => format!("    {}", pull_request.url),
+            LoopReplied { replies } => format!("    threads replied to: {}", replies.len()),
             LoopRepair { round, reason } => format!("\n{reason} Repair {round}."),
             LoopBrokeBranch { breakage } => format!("\nThe merge turned {} red.", breakage.branch),
             LoopPublished { branch, .. } => format!("    pushed {branch}"),

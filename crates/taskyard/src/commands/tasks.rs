@@ -1,12 +1,12 @@
-use anyhow::Result;
+use anyhow::{Context, Result};
 use domain::base::ids::TaskId;
 use domain::model::task::{Comment, TaskKind};
 use gateway::views::{MessageView, Page, RunView, Speaker, TaskView};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::forks;
 use super::watch::Watch;
+use super::{forks, images};
 use crate::cli::{TaskAction, Verdict};
 use crate::client::{Client, Parameters, Reply};
 use crate::exit::{Exit, bad_input};
@@ -61,9 +61,14 @@ pub async fn run(
             let diff = client.get_bytes(&format!("/v1/tasks/{id}/diff"), &Vec::new()).await?;
             terminal.document(&json!({"diff": String::from_utf8_lossy(&diff)}), &diff);
         }
-        TaskAction::Comment { id, body } => {
-            let comment =
-                client.post::<Comment>(&format!("/v1/tasks/{id}/comments"), json!({"body": body})).await?;
+        TaskAction::Image { id, file } => {
+            let bytes = client.get_bytes(&format!("/v1/images/{id}"), &Vec::new()).await?;
+            std::fs::write(&file, bytes).with_context(|| format!("cannot write {}", file.display()))?;
+            terminal.result(&json!({"file": file}), || format!("Wrote {}.", file.display()));
+        }
+        TaskAction::Comment { id, body, image } => {
+            let new = json!({"body": body, "images": images::upload(client, &image).await?});
+            let comment = client.post::<Comment>(&format!("/v1/tasks/{id}/comments"), new).await?;
             terminal.result(&comment, || format!("Added comment {}.", comment.number));
         }
         TaskAction::Cancel { id } => steer(format!("/v1/tasks/{id}/cancel"), json!({})).await?,
@@ -155,7 +160,11 @@ pub fn message(message: &MessageView) -> String {
         Speaker::Summary { .. } => ("summary", &[][..]),
     };
     let calls = calls.iter().map(|call| format!("> {} {}", call.tool, call.arguments));
-    let lines: Vec<String> =
-        [message.content.clone()].into_iter().chain(calls).filter(|line| !line.is_empty()).collect();
+    let lines: Vec<String> = [message.content.clone()]
+        .into_iter()
+        .chain(message.images.iter().map(images::named))
+        .chain(calls)
+        .filter(|line| !line.is_empty())
+        .collect();
     format!("{role}\n{}\n\n", indented(&lines.join("\n")))
 }

@@ -1,7 +1,7 @@
 //! Follows a task or a run: prints its steps, asks for its approvals, and shows what came of it.
 
 use anyhow::{Context, Result, bail};
-use domain::base::failure::Failure;
+use domain::base::failure::{Failure, FailureCode};
 use domain::base::ids::TaskId;
 use domain::base::money::Microcents;
 use domain::base::status::Status;
@@ -11,7 +11,7 @@ use gateway::views::{ApprovalView, Frame, Money, RunView, TaskView, WorkflowRunS
 use serde_json::{Map, Value};
 
 use super::story::{self, Story};
-use super::{Signals, approvals, questions};
+use super::{Signals, approvals, images, questions};
 use crate::client::{Client, OTHER_VERSION, Reply};
 use crate::exit::Exit;
 use crate::terminal::{Terminal, indented, plain};
@@ -140,8 +140,10 @@ impl Watch<'_> {
             TaskKind::LoopRun => {
                 let Reply { json, view: run } =
                     self.client.get::<RunView>(&format!("/v1/loop-runs/{id}")).await?;
+                let had_no_change =
+                    run.error.as_ref().is_some_and(|error| error.code == FailureCode::NoChange);
                 let (result, retry_with) =
-                    (delivered(&run), (run.status == RunStatus::Blocked).then_some("tasks"));
+                    (delivered(&run), (run.status == RunStatus::Blocked || had_no_change).then_some("tasks"));
                 Conclusion {
                     json,
                     result,
@@ -175,8 +177,16 @@ impl Watch<'_> {
 }
 
 fn delivered(run: &RunView) -> String {
-    let account = run.account.as_ref().map(|text| format!("\n{}:\n{}", approvals::ACCOUNT, indented(text)));
+    let account = run.account.as_ref().map(|text| {
+        format!("\n{}:\n{}", approvals::ACCOUNT, indented(&images::account(text, &run.screenshots)))
+    });
     let outcome = match &run.pull_request {
+        Some(pull_request) if run.handed_over.is_some() => format!(
+            "Done: {} is at {}.\n{}",
+            pull_request.url,
+            plain(&run.commit),
+            run.verification.as_ref().map(story::verification).unwrap_or_default(),
+        ),
         Some(pull_request) => format!("Done: {} is merged.", pull_request.url),
         None => format!(
             "Done: the branch {} is at {}.\nThe server ran these on a clean checkout of it:\n{}",

@@ -25,8 +25,9 @@ pub struct Telemetry(Option<SdkTracerProvider>);
 impl Telemetry {
     /// Logs are lines for a person at a terminal, and JSON for everything else.
     pub fn start(wants_json: bool) -> Result<Self> {
-        // What rmcp logs reaches the caller too, and holds tenants' URLs.
-        let filter = variable("TASKYARD_LOG").unwrap_or_else(|| "info,sqlx=error,rmcp=off".to_owned());
+        // What these two log reaches the caller too, and holds tenants' URLs and a browser's address.
+        let filter =
+            variable("TASKYARD_LOG").unwrap_or_else(|| "info,sqlx=error,rmcp=off,cdpkit=off".to_owned());
         let filter =
             EnvFilter::try_new(filter).map_err(|fault| bad_input(format!("TASKYARD_LOG: {fault}")))?;
         let logs = fmt::layer().with_writer(|| RedactedStderr);

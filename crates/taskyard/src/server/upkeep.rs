@@ -78,6 +78,7 @@ async fn expire(gateway: &Gateway, retention: Retention) -> Result<()> {
     let store = &gateway.store;
     store.forget_old_receipts().await?;
     store.forget_loose_parts().await?;
+    store.forget_loose_images().await?;
     store.forget_removed_mirrors().await?;
     if let Some(days) = retention.events_days {
         let tenants: Vec<_> =

@@ -2,6 +2,9 @@
 
 mod socket;
 
+use domain::base::names::ImageId;
+use domain::model::agent::image::Image;
+use domain::protocol::credentials::SlackGrant;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
@@ -114,6 +117,22 @@ impl Host for RemoteHost {
 
     async fn comments(&self, job: &Job, after: u32) -> Result<Vec<Comment>, HostError> {
         self.read(job, Read::Comments { after }).await
+    }
+
+    async fn image(&self, job: &Job, id: &ImageId) -> Result<Option<Image>, HostError> {
+        self.read(job, Read::Image(id.clone())).await
+    }
+
+    async fn keep_image(&self, job: &Job, image: &Image) -> Result<(), HostError> {
+        self.read(job, Read::KeepImage(image.clone())).await
+    }
+
+    async fn attachment(&self, job: &Job, link: &str) -> Result<ImageId, HostError> {
+        self.read(job, Read::Attachment(link.to_owned())).await
+    }
+
+    async fn slack_grant(&self, job: &Job) -> Result<SlackGrant, HostError> {
+        self.read(job, Read::SlackGrant).await
     }
 
     async fn git_credentials(&self, job: &Job) -> Result<GitCredentials, HostError> {

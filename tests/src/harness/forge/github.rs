@@ -19,6 +19,9 @@ pub fn issue(records: &Records, issue: &Issue) -> Value {
 
 pub fn comment(comment: &Comment) -> Value {
     let plain = json!({"id": comment.id, "body": comment.body, "user": {"login": comment.author}});
+    let plain =
+        if comment.verdict.is_some() { plain } else { plain.and(json!({"created_at": comment.created_at})) };
+    let plain = comment.follows.iter().fold(plain, |it, first| it.and(json!({"in_reply_to_id": first})));
     match (comment.path, comment.verdict) {
         (Some(path), _) => plain.and(json!({"path": path, "line": 1})),
         (_, Some(verdict)) => plain.and(json!({"state": verdict})),
@@ -26,17 +29,33 @@ pub fn comment(comment: &Comment) -> Value {
     }
 }
 
-fn listed_pull(records: &Records, pull: &Pull) -> Value {
+pub fn listed_pull(records: &Records, pull: &Pull) -> Value {
     json!({
         "number": pull.number, "html_url": format!("{}/acme/api/pull/{}", records.url, pull.number),
         "state": if pull.is_closed { "closed" } else { "open" },
-        "head": {"ref": pull.branch, "sha": records.tip(&pull.branch)}, "base": {"ref": pull.base.unwrap_or("main")},
+        "title": pull.title, "user": {"login": pull.author}, "labels": Value::from_iter(pull.labels.iter().map(|name| json!({"name": name}))),
+        "head": {"ref": pull.branch, "sha": records.tip(&pull.branch), "repo": {"id": 1 + u8::from(pull.is_from_a_fork)}},
+        "base": {"ref": pull.base.unwrap_or("main"), "repo": {"id": 1}},
     })
 }
 
 fn pull(records: &Records, pull: &Pull) -> Value {
     listed_pull(records, pull)
         .and(json!({"body": pull.body, "merge_commit_sha": pull.merge_commit, "merged": pull.is_merged, "mergeable": !records.has_conflicts(pull), "mergeable_state": records.merge_state.unwrap_or("clean")}))
+}
+
+pub fn pull_as_issue(records: &Records, Pull { number, title, author, labels, .. }: &Pull) -> Value {
+    let (title, author, labels, updated_at) =
+        (title.clone(), author.clone(), labels.clone(), records.clock.to_rfc3339());
+    let url = format!("{}/acme/api/pull/{number}", records.url);
+    issue(records, &Issue { number: *number, title, author, labels, updated_at, ..Issue::default() })
+        .and(json!({"pull_request": {"url": url}}))
+}
+
+/// A private repository's images are at signed addresses.
+fn html_of(records: &Records, text: &str) -> String {
+    let ids = text.split("/user-attachments/assets/").skip(1).map(|rest| &rest[..36]);
+    ids.map(|id| format!(r#"<img src="{}/signed/1-{id}.png?a=b&amp;jwt=good">"#, records.url)).collect()
 }
 
 fn runs_on(records: &Records, commit: &str) -> impl Iterator<Item = (u64, &'static str)> {
@@ -75,9 +94,15 @@ pub fn answer(records: &mut Records, Request { method, path, query, body, .. }: 
         ("GET", ["collaborators", "triager", "permission"]) => json!({"permission": "read", "role_name": "triage"}),
         ("GET", ["collaborators", _, "permission"]) => json!({"permission": "read", "role_name": "read"}),
 
-        ("GET", ["issues"]) => records.labelled(query.get("labels").map_or("", |it| it)).map(|it| issue(records, it)).collect(),
-        ("GET", ["issues", number]) => issue(records, records.issue(number)?),
-        ("GET", ["issues", number, "events"]) => (records.issue(number)?.labellings.iter())
+        ("GET", ["issues"]) => {
+            let label = query.get("labels").map_or("", |it| it);
+            records.labelled(label).map(|it| issue(records, it)).chain(records.labelled_pulls(label).map(|it| pull_as_issue(records, it))).collect()
+        }
+        ("GET", ["issues", number]) => {
+            let found = records.issue(number)?;
+            issue(records, found).and(json!({"body_html": html_of(records, &found.body)}))
+        }
+        ("GET", ["issues", number, "events"]) => (records.labellings(number)?.iter())
             .map(|[label, by, at]| json!({"event": "labeled", "label": {"name": label}, "actor": {"login": by}, "created_at": at}))
             .collect(),
         ("POST", ["issues", number, "labels"]) if records.pull(number).is_some() => json!([]),
@@ -98,6 +123,7 @@ pub fn answer(records: &mut Records, Request { method, path, query, body, .. }: 
         ("PATCH", ["pulls", number]) => records.change_pull(number, |it| it.body = body["body"].text().into()).map(|it| pull(records, &it))?,
         ("GET", ["pulls", on, "reviews"]) => comments(on, |it| it.verdict.is_some()),
         ("GET", ["pulls", on, "comments"]) => comments(on, |it| it.path.is_some()),
+        ("POST", ["pulls", _, "comments", first, "replies"]) => comment(&records.reply(first, &body["body"])?),
         ("PUT", ["pulls", number, "merge"]) => records.merge(number, &body["sha"]).map(|_| json!({"merged": true}))?,
 
         ("POST", ["statuses", commit]) => records.post_status(commit, body),

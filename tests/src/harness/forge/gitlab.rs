@@ -33,7 +33,8 @@ fn merge_request(records: &Records, pull: &Pull) -> Value {
         "iid": pull.number, "web_url": format!("{}/acme/api/-/merge_requests/{}", records.url, pull.number),
         "state": state, "sha": records.tip(&pull.branch), "target_branch": pull.base.unwrap_or("main"), "has_conflicts": records.has_conflicts(pull),
         "description": pull.body, "merge_commit_sha": pull.merge_commit, "draft": pull.title.starts_with("Draft:"),
-        "diverged_commits_count": u8::from(records.merge_state == Some("need_rebase")), "source_project_id": 1, "target_project_id": 1, "detailed_merge_status": records.merge_state.unwrap_or("mergeable"),
+        "diverged_commits_count": u8::from(records.merge_state == Some("need_rebase")), "source_project_id": 1 + u8::from(pull.is_from_a_fork),
+        "title": pull.title, "author": {"username": pull.author}, "labels": pull.labels, "source_branch": pull.branch, "target_project_id": 1, "detailed_merge_status": records.merge_state.unwrap_or("mergeable"),
         "head_pipeline": records.check_of(&head).map(|state| match records.has_merged_results {
             true => json!({"id": 9, "sha": format!("merged-{head}"), "ref": "refs/merge-requests/1/merge", "status": status(state)}),
             false => json!({"id": 9, "sha": head, "ref": pull.branch, "status": status(state)}),
@@ -79,13 +80,20 @@ pub fn answer(records: &mut Records, Request { method, path, query, body, .. }: 
         ("GET", ["issues"]) => records.labelled(asked("labels")).map(|it| issue(records, it)).collect(),
         ("GET", ["issues", number]) => issue(records, records.issue(number)?),
         ("PUT", ["issues", number]) => records.relabel(number, &[body["add_labels"].text()], &[body["remove_labels"].text()]).map(|it| issue(records, &it))?,
-        ("GET", ["issues", number, "resource_label_events"]) => (records.issue(number)?.labellings.iter())
+        ("GET", ["issues" | "merge_requests", number, "resource_label_events"]) => (records.labellings(number)?.iter())
             .map(|[label, by, at]| json!({"action": "add", "label": {"name": label}, "user": {"username": by}, "created_at": at}))
             .collect(),
         ("GET", ["issues" | "merge_requests", on, "notes"]) => records.comments_on(on).map(note).collect(),
-        ("POST", ["issues", on, "notes"]) => note(&records.write_comment(on, None, &body["body"])?),
-        ("PUT", ["issues", on, "notes", id]) => note(&records.write_comment(on, Some(id), &body["body"])?),
+        ("GET", ["merge_requests", on, "discussions"]) => {
+            let notes = |first: usize| Value::from_iter(records.comments_on(on).filter(|it| it.follows.unwrap_or(it.id) == first).map(note));
+            records.comments_on(on).filter(|it| it.follows.is_none()).map(|it| json!({"id": it.id.to_string(), "notes": notes(it.id)})).collect()
+        }
+        ("POST", ["merge_requests", _, "discussions", first, "notes"]) => note(&records.reply(first, &body["body"])?),
+        ("POST", ["uploads"]) => json!({"url": "/uploads/0123456789abcdef0123456789abcdef/shot.png"}),
+        ("POST", ["issues" | "merge_requests", on, "notes"]) => note(&records.write_comment(on, None, &body["body"])?),
+        ("PUT", ["issues" | "merge_requests", on, "notes", id]) => note(&records.write_comment(on, Some(id), &body["body"])?),
 
+        ("GET", ["merge_requests"]) if query.contains_key("labels") => records.labelled_pulls(asked("labels")).map(|it| merge_request(records, it)).collect(),
         ("GET", ["merge_requests"]) => {
             records.pulls.iter().filter(|it| it.branch == asked("source_branch")).map(|it| merge_request(records, it)).collect()
         }

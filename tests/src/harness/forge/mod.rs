@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 pub use records::{BOT, Comment, TOKEN as FORGE_TOKEN};
 use records::{Issue, Pull, Records};
 
-use super::{Hook, Json, Origin, Team, Value, Yard, eventually, json};
+use super::{Hook, Json, Origin, Picture, Team, Value, Yard, eventually, json};
 
 #[derive(Clone)]
 pub struct Forge {
@@ -52,6 +52,71 @@ impl Forge {
     /// As if the server had opened it.
     pub fn add_pull(&self, branch: &str) {
         self.records().open_pull([&branch.into(), &"Title".into(), &"".into()]);
+    }
+
+    /// Every attached file is this one.
+    pub fn picture() -> Picture {
+        Picture::new(55, 66)
+    }
+
+    /// A person's, from the branch `theirs`. Returns its number.
+    pub fn open_own_pull(&self, author: &str, files: &[(&str, &str)]) -> usize {
+        self.records().origin.git(&["branch", "theirs"]);
+        self.commit_to("theirs", files);
+        self.add_pull("theirs");
+        let mut records = self.records();
+        let pull = records.pulls.last_mut().unwrap();
+        (pull.author, pull.body) = (author.to_owned(), "In my own words.".to_owned());
+        pull.number
+    }
+
+    /// The latest pull request gets the source's label.
+    pub fn label_pull(&self, by: &str) -> Hook {
+        let records = &mut *self.records();
+        let (at, mut pull) = (records.tick(), records.pulls.pop().unwrap());
+        pull.labels = vec!["agent".to_owned()];
+        pull.labellings.push(["agent".to_owned(), by.to_owned(), at]);
+        records.pulls.push(pull.clone());
+        match self.kind {
+            "github" => self.hook(
+                "pull_request",
+                by,
+                json!({"action": "labeled", "pull_request": github::listed_pull(records, &pull)}),
+            ),
+            _ => {
+                let subject = json!({"object_attributes": {"iid": pull.number}, "labels": [{"title": "agent"}], "changes": {"labels": {}}});
+                self.hook("merge_request", by, subject)
+            }
+        }
+    }
+
+    /// Waits until we have written a comment that has `part`.
+    pub async fn our_comment(&self, part: &str) -> Comment {
+        let ours = || {
+            Vec::from_iter(
+                self.records()
+                    .comments
+                    .iter()
+                    .filter(|it| it.author == BOT && it.body.contains(part))
+                    .cloned(),
+            )
+        };
+        eventually(part, async || !ours().is_empty()).await;
+        assert_eq!(ours().len(), 1, "{part}");
+        ours().remove(0)
+    }
+
+    /// On a line of the latest pull request. Returns its id.
+    pub fn remark(&self, by: &str, body: &str, follows: Option<usize>) -> usize {
+        let comment = Comment {
+            on: self.pull().number,
+            author: by.into(),
+            body: body.into(),
+            path: Some("answer"),
+            follows,
+            ..Comment::default()
+        };
+        self.records().add_comment(comment).id
     }
 
     pub fn records(&self) -> MutexGuard<'_, Records> {
@@ -150,7 +215,22 @@ impl Forge {
     pub fn echo(&self, comment: &Comment) -> Hook {
         let (records, by) = (&*self.records(), &comment.author);
         match (records.issue(&comment.on.to_string()), self.kind) {
-            (None, _) => self.pull_hook(comment.on),
+            (None, "github") => {
+                let issue = github::pull_as_issue(records, records.pull(&comment.on.to_string()).unwrap());
+                self.hook(
+                    "issue_comment",
+                    by,
+                    json!({"action": "created", "issue": issue, "comment": github::comment(comment)}),
+                )
+            }
+            (None, _) => {
+                let note = json!({"id": comment.id, "note": comment.body, "noteable_type": "MergeRequest", "created_at": comment.created_at});
+                self.hook(
+                    "note",
+                    by,
+                    json!({"object_attributes": note, "merge_request": {"iid": comment.on}}),
+                )
+            }
             (Some(issue), "github") => {
                 let payload = json!({"action": "created", "issue": github::issue(records, issue), "comment": github::comment(comment)});
                 self.hook("issue_comment", by, payload)

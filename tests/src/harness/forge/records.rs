@@ -36,6 +36,10 @@ pub struct Pull {
     pub is_merged: bool,
     pub merge_commit: Option<String>,
     pub is_queued: bool,
+    pub author: String,
+    pub is_from_a_fork: bool,
+    pub labels: Vec<String>,
+    pub labellings: Vec<[String; 3]>,
 }
 
 #[derive(Clone, Default)]
@@ -49,6 +53,9 @@ pub struct Comment {
     pub path: Option<&'static str>,
     /// If it is a review.
     pub verdict: Option<&'static str>,
+    /// The first of its thread, if it is not that itself.
+    pub follows: Option<usize>,
+    pub created_at: String,
 }
 
 #[derive(Clone)]
@@ -176,8 +183,12 @@ impl Records {
     }
 
     pub(super) fn add_comment(&mut self, comment: Comment) -> Comment {
-        let (comment, now) =
-            (Comment { id: self.comments.last().map_or(1, |last| last.id + 1), ..comment }, self.tick());
+        let now = self.tick();
+        let comment = Comment {
+            id: self.comments.last().map_or(1, |last| last.id + 1),
+            created_at: now.clone(),
+            ..comment
+        };
         self.issues
             .iter_mut()
             .filter(|it| it.number == comment.on)
@@ -207,10 +218,40 @@ impl Records {
         Some(comment.clone())
     }
 
+    /// `None` unless that comment is the first of a thread.
+    pub(super) fn reply(&mut self, first: &str, body: &Value) -> Option<Comment> {
+        let first =
+            self.comments.iter().find(|it| it.id.to_string() == first && it.follows.is_none())?.clone();
+        Some(self.add_comment(Comment {
+            author: BOT.into(),
+            body: body.as_str()?.into(),
+            follows: Some(first.id),
+            verdict: None,
+            ..first
+        }))
+    }
+
+    pub(super) fn labellings(&self, number: &str) -> Option<&[[String; 3]]> {
+        self.issue(number)
+            .map(|issue| &issue.labellings[..])
+            .or(self.pull(number).map(|pull| &pull.labellings[..]))
+    }
+
+    pub(super) fn labelled_pulls(&self, label: &str) -> impl Iterator<Item = &Pull> {
+        self.pulls.iter().filter(move |pull| !pull.is_closed && pull.labels.iter().any(|it| it == label))
+    }
+
     /// Unlike a real forge it opens a second one for a branch, so that a repeat shows.
     pub(super) fn open_pull(&mut self, [branch, title, body]: [&Value; 3]) -> Option<Pull> {
         let (branch, title, body) = (branch.as_str()?.into(), title.as_str()?.into(), body.as_str()?.into());
-        self.pulls.push(Pull { number: 100 + self.pulls.len(), branch, title, body, ..Pull::default() });
+        self.pulls.push(Pull {
+            number: 100 + self.pulls.len(),
+            branch,
+            title,
+            body,
+            author: BOT.into(),
+            ..Pull::default()
+        });
         self.pulls.last().cloned()
     }
 

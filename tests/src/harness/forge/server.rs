@@ -26,6 +26,14 @@ pub async fn handle(
     body: Bytes,
 ) -> Response {
     let authorization = headers.get("authorization").map_or("", |value| value.to_str().unwrap());
+    let is_signed =
+        uri.path().starts_with("/signed/") && uri.query() == Some("a=b&jwt=good") && authorization.is_empty();
+    let is_an_upload = method == Method::GET
+        && uri.path().contains("%2Fapi/uploads/")
+        && authorization.ends_with(super::FORGE_TOKEN);
+    if is_signed || is_an_upload {
+        return Forge::picture().0.into_response();
+    }
     let Some(path) = uri.path().strip_prefix("/api") else {
         let pair = BASE64_STANDARD.decode(authorization.trim_start_matches("Basic ")).unwrap();
         let (response, gate) = {

@@ -1,6 +1,6 @@
 //! What follows from the server's checks of a commit.
 
-use super::{output_of, run_of, stages, update_run};
+use super::{handover, output_of, questions, run_of, stages, update_run};
 use crate::base::failure::FailureCode;
 use crate::base::ids::TaskId;
 use crate::base::input::untrusted;
@@ -16,6 +16,9 @@ use crate::state::draft::{Draft, Ruled};
 const WEAKENED: &str = "The server ran the base's own tests on your code, and compared which tests ran. Put back what was \
     weakened, and make the code pass it. Only if the ticket asks for that very change in behaviour, leave it and say \
     why in your final message: a person will then decide.";
+
+const EMPTY: &str = "The diff is empty: no file was changed. If the ticket needs no change and you have \
+    `end_without_change`, say so with that.";
 
 pub fn verified(draft: &mut Draft, id: TaskId, stage: &Task) -> Ruled {
     let mut verification: Verification = output_of(stage)?;
@@ -39,12 +42,26 @@ pub fn verified(draft: &mut Draft, id: TaskId, stage: &Task) -> Ruled {
         work.red_on_base.retain(|red| !verification.checks.iter().any(|it| it.passed && it.command == *red));
     })?;
     draft.emit(Some(id), Happening::LoopVerified { verification: verification.clone() });
+    if handover::is_theirs(&run, &verification) {
+        return handover::checked(draft, id);
+    }
     let left_out = left_out(&verification);
+    let ends_on_a_question = run.work.account.text.trim_end_matches(['*', '_']).ends_with('?');
     match verification.checks.iter().find(|check| !check.passed) {
         Some(red) => failed(draft, id, red, &verification.base),
-        None if !verification.passed => {
-            stages::send_back(draft, id, &format!("The diff is empty: no file was changed.{left_out}"), None)
+        None if !verification.passed && run.handed_over.is_some() && run.work.development.is_none() => {
+            lifecycle::fail(draft, id, FailureCode::VerificationFailed, "The pull request changes no file.")
         }
+        None if !verification.passed && ends_on_a_question && questions::can_be_answered(draft, &run) => {
+            stages::send_back(
+                draft,
+                id,
+                "You changed nothing and asked a question. The comments have what came of it.",
+                None,
+            )?;
+            questions::ask_for_developer(draft, id, &run)
+        }
+        None if !verification.passed => stages::send_back(draft, id, &format!("{EMPTY}{left_out}"), None),
         // A commit that is on the branch already is a person's, and not the developer's to answer for.
         None if verification.is_weakened()
             && !run.work.was_warned
@@ -58,8 +75,9 @@ pub fn verified(draft: &mut Draft, id: TaskId, stage: &Task) -> Ruled {
             let brief = format!(
                 "Review the change in the workspace against the ticket, and end with `submit_review`. \
                  The server has run these checks on it, and they passed: {checks:?}{left_out}\n\n\
-                 It has also run the tests on the old code and on the new. {}",
-                proof(&verification)
+                 It has also run the tests on the old code and on the new. {}{}",
+                proof(&verification),
+                handover::scope_of_review(&run)
             );
             stages::file(draft, id, Stage::Review, &brief)
         }

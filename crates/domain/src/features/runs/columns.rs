@@ -35,11 +35,16 @@ pub fn follow_changes(draft: &mut Draft) -> Ruled {
 fn column(draft: &Draft, task: &Task, run: &Run) -> RunStatus {
     use RunStatus::*;
 
-    let was_rejected = task.error.as_ref().is_some_and(|error| error.code == FailureCode::Rejected);
+    let is_unwanted = task
+        .error
+        .as_ref()
+        .is_some_and(|error| matches!(error.code, FailureCode::Rejected | FailureCode::NoChange));
     let stage = draft.tenant_state.live_children(task.id).next();
+    let is_only_answering =
+        run.work.answering.as_ref().is_some_and(|it| it.snapshot == task.workspace.files.snapshot);
     match (task.status, &task.progress.waits_for) {
         (Status::Completed, _) => Done,
-        (Status::Failed, _) if !was_rejected => Blocked,
+        (Status::Failed, _) if !is_unwanted => Blocked,
         (Status::Failed | Status::Cancelled, _) => WontDo,
         (_, Some(WaitsFor::Spec { .. })) => NeedsSpec,
         (_, Some(WaitsFor::PullRequest { is_ready: true, .. })) => ReadyToMerge,
@@ -57,6 +62,13 @@ fn column(draft: &Draft, task: &Task, run: &Run) -> RunStatus {
             Some(Stage::Plan) if stage.is_some_and(|plan| plan.progress.attempt == 0) => ReadyForDev,
             Some(Stage::Plan) => ClaimedByAgent,
             Some(Stage::Merge) => ReadyToMerge,
+            _ if is_only_answering => {
+                if run.status == ReadyToMerge {
+                    ReadyToMerge
+                } else {
+                    PrOpen
+                }
+            }
             // Its first publishing has yet to end.
             _ if run.status == InProgress => InProgress,
             _ if run.pull.is_some() => CiReviewRepair,

@@ -28,9 +28,7 @@ pub fn clashed(draft: &mut Draft, id: TaskId, stage: Stage, clash: &Clash) -> Ru
     if stage == Stage::Publish {
         return stages::send_back(draft, id, &reason, output.map(|output| ("command", output)));
     }
-    if !pulls::count_repair(draft, id, &reason)? {
-        return Ok(());
-    }
+    pulls::repair(draft, id, &reason)?;
     let said = output.map(|output| untrusted("command", output)).unwrap_or_default();
     stages::rework(draft, id, format!("{reason}\n{said}"))
 }

@@ -7,6 +7,7 @@ use crate::base::input::head;
 use crate::base::refusal::Refusal;
 use crate::kernel::approvals;
 use crate::kernel::lifecycle::{self, Ending};
+use crate::model::run::handover::Only;
 use crate::model::run::proof::ProofVerdict;
 use crate::model::run::pull::Pull;
 use crate::model::run::{Clearance, Gate, Run, Stage};
@@ -39,6 +40,7 @@ pub fn evidence(draft: &Draft, run: &Run, gate: Gate) -> Ruled<Evidence> {
         dangerous_paths,
         verification,
         account: work.account.text,
+        screenshots: work.account.screenshots,
         review,
     })
 }
@@ -73,6 +75,14 @@ fn permission(draft: &Draft, evidence: &Evidence) -> Permission {
 /// Asks to publish the verified commit, unless nothing calls for that.
 pub fn seek_clearance(draft: &mut Draft, id: TaskId) -> Ruled {
     let run = run_of(draft, id)?;
+    if run.only() == Some(Only::Proof) {
+        return lifecycle::fail(
+            draft,
+            id,
+            FailureCode::ToolDenied,
+            "a run that is only for the proof pushes nothing",
+        );
+    }
     let evidence = evidence(draft, &run, Gate::BeforePr)?;
     match permission(draft, &evidence) {
         Permission::Allow => clear(draft, id, Stage::Publish, &evidence, None),
@@ -101,7 +111,7 @@ pub fn seek_clearance(draft: &mut Draft, id: TaskId) -> Ruled {
     }
 }
 
-/// Files the `publish` or `merge` stage.
+/// Files the `publish` or `merge` stage. A merge waits for a developer who is reading comments.
 pub fn clear(
     draft: &mut Draft,
     id: TaskId,
@@ -110,7 +120,13 @@ pub fn clear(
     approved_by: Option<String>,
 ) -> Ruled {
     let clearance = Clearance { url: evidence.url.clone(), api_url: evidence.api_url.clone(), approved_by };
-    update_run(draft, id, |run| run.work.clearance = Some(clearance))?;
+    let is_answering = update_run(draft, id, |run| {
+        run.work.clearance = Some(clearance);
+        run.work.answering.as_mut().map(|answering| answering.may_merge = true).is_some()
+    })?;
+    if is_answering {
+        return Ok(());
+    }
     draft.update(id, |task| task.progress.waits_for = None)?;
     stages::file(draft, id, stage, "")
 }

@@ -1,15 +1,17 @@
 //! What follows from an open pull request: its end, new commits, and repairs.
 
-use super::{aftermath, is_held, merging, output_of, run_of, stages, subtasks, update_run};
+use super::{
+    aftermath, handover, is_held, merging, output_of, replies, run_of, stages, subtasks, update_run,
+};
 use crate::base::Timestamp;
 use crate::base::failure::FailureCode;
 use crate::base::ids::TaskId;
-use crate::base::input::{abridge, untrusted};
-use crate::base::limits::{MAX_COMMENT_BYTES, MAX_REMARKS, MAX_REPAIR_ROUNDS};
+use crate::base::limits::MAX_REPAIR_ROUNDS;
 use crate::base::status::Status;
 use crate::kernel::lifecycle::{self, Ending};
 use crate::kernel::{approvals, comments};
 use crate::model::run::RunStatus;
+use crate::model::run::handover::Only;
 use crate::model::run::pull::{Ci, Pull, PullFacts, PullState, Synced};
 use crate::model::run::{Run, Stage};
 use crate::model::task::Task;
@@ -48,7 +50,7 @@ pub fn wait(draft: &mut Draft, id: TaskId, detail: &str, wait: Wait) -> Ruled {
     withdraw_merge(draft, id)
 }
 
-fn withdraw_merge(draft: &mut Draft, id: TaskId) -> Ruled {
+pub fn withdraw_merge(draft: &mut Draft, id: TaskId) -> Ruled {
     approvals::withdraw_all(draft, id, |approval| matches!(approval.action, Action::Merge(_)))
 }
 
@@ -65,7 +67,8 @@ pub fn move_head(run: &mut Run, head: String, now: Timestamp) {
     let previous = run.work.pushed.replace(head);
     if let Some(pull) = run.pull.as_mut().filter(|_| previous != run.work.pushed) {
         (pull.since, pull.previous_head, pull.ci) = (now, previous, Ci::None);
-        (pull.checked_base, pull.merge_refused, pull.merged_onto, pull.is_queued) = Default::default();
+        (pull.checked_base, pull.merge_refused, pull.merged_onto, pull.is_queued, pull.is_head_theirs) =
+            Default::default();
     }
 }
 
@@ -85,7 +88,7 @@ pub fn read(draft: &mut Draft, id: TaskId, since: Timestamp, facts: &Result<Pull
         return Ok(());
     };
     let is_watching = matches!(task.progress.waits_for, Some(WaitsFor::PullRequest { .. }))
-        || is_asking_to_merge(draft, id);
+        || is_asking_to_merge(draft, id) && run.work.answering.is_none();
     let facts = match facts {
         Ok(facts) => facts,
         Err(_) if !is_watching || is_asking_to_merge(draft, id) => return Ok(()),
@@ -115,6 +118,15 @@ pub fn read(draft: &mut Draft, id: TaskId, since: Timestamp, facts: &Result<Pull
                 "its pull request was closed without a merge",
             );
         }
+        PullState::Open if is_taken_back(&run, facts) => return lifecycle::end(draft, id, Ending::Cancelled),
+        PullState::Open if !comments::askers(draft, id).is_empty() => {
+            let askers = comments::askers(draft, id);
+            let is_answered = replies::hear(draft, id, pull, &facts.remarks)?;
+            return askers
+                .into_iter()
+                .filter(|_| is_answered)
+                .try_for_each(|asker| lifecycle::wake(draft, asker));
+        }
         PullState::Open if !is_watching || since != pull.since => return Ok(()),
         PullState::Open => {}
     }
@@ -127,30 +139,30 @@ pub fn read(draft: &mut Draft, id: TaskId, since: Timestamp, facts: &Result<Pull
         update_pull(draft, id, |pull| pull.ci = facts.ci)?;
     }
 
-    let room = MAX_REMARKS.saturating_sub(pull.heard.len());
-    let remarks: Vec<_> =
-        facts.remarks.iter().filter(|remark| !pull.heard.contains(&remark.id)).take(room).collect();
-    for remark in &remarks {
-        update_pull(draft, id, |pull| _ = pull.heard.insert(remark.id.clone()))?;
-        let said = untrusted("pull request", &abridge(&remark.body, MAX_COMMENT_BYTES));
-        comments::add(draft, id, &format!("{} wrote on the pull request:\n{said}", remark.author))?;
+    let has_remarks = run.sees_to(Only::Review) && replies::hear(draft, id, pull, &facts.remarks)?;
+    if facts.ci == Ci::Red && run.sees_to(Only::Ci) {
+        const RED: &str = "CI failed on the pull request.";
+        return if repair_red(draft, id, RED)? { stages::rework(draft, id, RED.to_owned()) } else { Ok(()) };
     }
-    let reasons = [
-        (facts.ci == Ci::Red, "CI failed on the pull request."),
-        (!remarks.is_empty(), "Reviewers have commented on the pull request."),
-    ];
-    let reasons: Vec<&str> =
-        reasons.into_iter().filter_map(|(holds, reason)| holds.then_some(reason)).collect();
-    if !reasons.is_empty() {
-        let reason = reasons.join(" ");
-        return if count_repair(draft, id, &reason)? { stages::rework(draft, id, reason) } else { Ok(()) };
+    if has_remarks {
+        return replies::answer(draft, id);
     }
     // Gitea also claims a conflict while it is still looking, so only our own merge is believed.
-    if facts.conflicts_with.is_some() && facts.conflicts_with != pull.checked_base {
+    if run.only().is_none() && facts.conflicts_with.is_some() && facts.conflicts_with != pull.checked_base {
         update_pull(draft, id, |pull| pull.checked_base = facts.conflicts_with.clone())?;
         return sync(draft, id);
     }
-    merging::consider(draft, id, forge, facts, waited)
+    match run.handed_over {
+        Some(_) => handover::consider(draft, id, forge, facts, waited),
+        None => merging::consider(draft, id, forge, facts, waited),
+    }
+}
+
+fn is_taken_back(run: &Run, facts: &PullFacts) -> bool {
+    let label = run.handed_over.as_ref().and_then(|terms| terms.label.as_ref());
+    label.is_some_and(|label| {
+        !facts.labels.iter().any(|it| it.trim().to_lowercase() == label.trim().to_lowercase())
+    })
 }
 
 pub fn merged(draft: &mut Draft, id: TaskId, pull: &Pull) -> Ruled {
@@ -159,19 +171,26 @@ pub fn merged(draft: &mut Draft, id: TaskId, pull: &Pull) -> Ruled {
     lifecycle::end(draft, id, Ending::Completed(Outcome { result, output: None }))
 }
 
-/// Returns whether a round was left. If none was, the run is blocked.
-pub fn count_repair(draft: &mut Draft, id: TaskId, reason: &str) -> Ruled<bool> {
-    let round = run_of(draft, id)?.pull.map_or(0, |pull| pull.repairs) + 1;
-    if round > MAX_REPAIR_ROUNDS {
+/// For a head that is red. Returns whether a repair was left; if none was, the run is blocked.
+pub fn repair_red(draft: &mut Draft, id: TaskId, reason: &str) -> Ruled<bool> {
+    let faults = run_of(draft, id)?.pull.map_or(0, |pull| pull.faults + u32::from(!pull.is_head_theirs));
+    if faults > MAX_REPAIR_ROUNDS {
         let message = format!("The pull request was repaired {MAX_REPAIR_ROUNDS} times. {reason}");
         // A retry takes up what is left undone.
         update_run(draft, id, |run| run.work.is_accepted = false)?;
         return lifecycle::fail(draft, id, FailureCode::VerificationFailed, message).map(|()| false);
     }
+    update_pull(draft, id, |pull| (pull.faults, pull.is_head_theirs) = (faults, false))?;
+    repair(draft, id, reason).map(|()| true)
+}
+
+/// Only the budget bounds those that others have made necessary.
+pub fn repair(draft: &mut Draft, id: TaskId, reason: &str) -> Ruled {
+    let round = run_of(draft, id)?.pull.map_or(0, |pull| pull.repairs) + 1;
     update_pull(draft, id, |pull| pull.repairs = round)?;
     update_run(draft, id, |run| run.work.rework_rounds = 0)?;
     draft.emit(Some(id), Happening::LoopRepair { round, reason: reason.to_owned() });
-    Ok(true)
+    Ok(())
 }
 
 pub fn sync(draft: &mut Draft, id: TaskId) -> Ruled {
@@ -187,14 +206,17 @@ pub fn synced(draft: &mut Draft, id: TaskId, stage: &Task) -> Ruled {
 
     let (Synced { parents, is_ahead, conflicts }, now) = (output_of(stage)?, draft.now);
     let feedback = update_run(draft, id, |run| {
-        parents.first().into_iter().for_each(|head| move_head(run, head.to_string(), now));
+        if let Some(head) = parents.first().filter(|head| run.work.pushed.as_deref() != Some(head)) {
+            move_head(run, head.to_string(), now);
+            run.pull.iter_mut().for_each(|pull| pull.is_head_theirs = true);
+        }
         run.work.is_accepted &= !is_ahead && run.verified_commit() == run.work.pushed.as_deref();
         run.work.parents = parents;
         run.work.feedback.clone()
     })?;
     if !conflicts.is_empty() {
-        if feedback.is_none() && !count_repair(draft, id, CONFLICT)? {
-            return Ok(());
+        if feedback.is_none() {
+            repair(draft, id, CONFLICT)?;
         }
         let brief =
             format!("{}\n{CONFLICT} {}", feedback.unwrap_or_default(), subtasks::how_to_resolve(&conflicts));

@@ -6,12 +6,11 @@ use crate::base::ids::TaskId;
 use crate::base::input::{abridge, excerpt, untrusted};
 use crate::base::limits::{MAX_COMMENT_BYTES, MAX_REMARKS};
 use crate::base::names::Name;
-use crate::base::refusal::Refusal;
 use crate::kernel::comments;
 use crate::kernel::lifecycle::{self, Ending};
 use crate::model::run::source::ReceptionOutcome::{self, Duplicate, Ignored, Started, Updated};
 use crate::model::run::source::{
-    Arrival, Content, LabelMark, Reception, Remark, Source, SourceDelivery, TicketChange, TicketNews,
+    Arrival, LabelMark, Reception, Remark, Source, SourceDelivery, TicketChange, TicketNews,
 };
 use crate::model::run::tracking::Tracked;
 use crate::model::run::triage::Handling;
@@ -20,23 +19,20 @@ use crate::model::task::Task;
 use crate::protocol::event::Happening;
 use crate::state::draft::{Draft, Ruled};
 
-type Heard = (ReceptionOutcome, String, Option<TaskId>);
+pub type Heard = (ReceptionOutcome, String, Option<TaskId>);
+
+pub fn receive(draft: &mut Draft, name: &Name, source: &Source, news: &TicketNews) -> Ruled<Reception> {
+    let id = format!("{}:{}", source.kind, news.sender);
+    draft.actor = Actor { kind: ActorKind::User, id, name: news.sender.clone() };
+    let (outcome, reason, run_id) = hear(draft, name, source, news)?;
+    Ok(Reception { outcome, reason, ticket_id: Some(news.ticket.id.clone()), run_id })
+}
 
 /// A poll that finds nothing new leaves no line in the log.
-pub fn receive(draft: &mut Draft, arrival: &Arrival) -> Ruled<Reception> {
-    let source = draft.tenant_state.source(&arrival.source).cloned().ok_or(Refusal::NotFound("source"))?;
-    let mut reception = match &arrival.content {
-        Content::Settled(reception) => reception.clone(),
-        Content::News(news) => {
-            let (id, name) = (format!("{}:{}", source.kind, news.sender), news.sender.clone());
-            draft.actor = Actor { kind: ActorKind::User, id, name };
-            let (outcome, reason, run_id) = hear(draft, &arrival.source, &source, news)?;
-            Reception { outcome, reason, ticket_id: Some(news.ticket.id.clone()), run_id }
-        }
-    };
+pub fn log(draft: &mut Draft, arrival: &Arrival, mut reception: Reception) -> Reception {
     reception.reason = excerpt(&reception.reason);
     if arrival.event.is_none() && reception.outcome == Duplicate {
-        return Ok(reception);
+        return reception;
     }
     let (source, event) =
         (arrival.source.clone(), arrival.event.clone().unwrap_or_else(|| "poll".to_owned()));
@@ -60,7 +56,7 @@ pub fn receive(draft: &mut Draft, arrival: &Arrival) -> Ruled<Reception> {
         reception: reception.clone(),
         received_at: draft.now,
     });
-    Ok(reception)
+    reception
 }
 
 fn hear(draft: &mut Draft, name: &Name, source: &Source, news: &TicketNews) -> Ruled<Heard> {
@@ -104,6 +100,7 @@ fn hear(draft: &mut Draft, name: &Name, source: &Source, news: &TicketNews) -> R
             let what = if news.change == Closed { "the ticket was closed" } else { "the label was removed" };
             told(Updated, &format!("{what}, so its run is cancelled"))
         }
+        (_, Some(_)) if news.pull.is_some() => told(Duplicate, "the pull request has a live run"),
         (_, Some(id)) => {
             if is_labelling && news.is_trusted && is_withdrawn(&*draft.task(id)?) {
                 set_withdrawn(draft, id, false)?;
@@ -115,8 +112,10 @@ fn hear(draft: &mut Draft, name: &Name, source: &Source, news: &TicketNews) -> R
             told(Duplicate, "this labelling has been handled; add the label again for another run")
         }
         (Labelled | PerhapsLabelled, None) if !news.is_trusted => told(Ignored, &lacks_rights(news)),
-        (Labelled | PerhapsLabelled, None) => start(draft, name, source, news)
-            .map(|id| (Started, format!("{} added the label", news.sender), Some(id))),
+        (Labelled | PerhapsLabelled, None) => start(draft, name, source, news).map(|id| {
+            let deed = if news.pull.is_some() { "handed it over" } else { "added the label" };
+            (Started, format!("{} {deed}", news.sender), Some(id))
+        }),
         (_, None) => Ok((
             Ignored,
             format!("the ticket has no live run of this source; only adding `{}` starts one", source.label),
@@ -170,7 +169,7 @@ fn start(draft: &mut Draft, name: &Name, source: &Source, news: &TicketNews) -> 
     tickets::start(
         draft,
         &by,
-        &NewRun::of(news.repo.clone(), ticket, Handling::default()),
+        &NewRun { pull: news.pull.clone(), ..NewRun::of(news.repo.clone(), ticket, Handling::default()) },
         &handling,
         Some(tracked),
     )
@@ -202,6 +201,7 @@ fn steer(
         let mut handling = handling_of(source, &ticket)?;
         if is_taken {
             (ticket.title, ticket.body) = (news.ticket.title.clone(), news.ticket.body.clone());
+            ticket.attachments.clone_from(&news.ticket.attachments);
             let is_unvetted = !news.is_trusted || tracked.has_refused_edit;
             handling.human_gates.extend(is_unvetted.then(|| Gate::Spec.to_string()));
             update_tracked(draft, id, |it| (it.edited_at, it.has_refused_edit) = (news.at, false))?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{admission, is_held, output_of, run_of, stages, update_run};
+use super::{admission, is_held, output_of, plans, run_of, stages, update_run};
 use crate::base::failure::FailureCode;
 use crate::base::ids::TaskId;
 use crate::base::input::{head, untrusted};
@@ -42,11 +42,14 @@ pub fn planned(draft: &mut Draft, id: TaskId, plan: &Task) -> Ruled {
         admission::escalate(&mut run.admission, Risk::Low, areas);
         admission::asks_more(&run.admission, &before)
     })?;
-    if subtasks.is_empty() {
-        stages::develop(draft, id, "", None)
-    } else if must_ask {
+    let is_gated = plans::open_gate(draft, id)?;
+    if must_ask {
         admission::assess_and_announce(draft, id)?;
         admission::admit(draft, id)
+    } else if is_gated {
+        if is_held(draft, id)? { Ok(()) } else { plans::seek_approval(draft, id) }
+    } else if subtasks.is_empty() {
+        stages::develop(draft, id, "", None)
     } else {
         schedule(draft, id)
     }

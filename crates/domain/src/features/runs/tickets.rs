@@ -1,8 +1,9 @@
 //! How a ticket becomes a loop run, changes under one, or gets another go.
 
+use crate::base::failure::FailureCode;
 use std::collections::BTreeSet;
 
-use super::{admission, run_of, update_run};
+use super::{admission, handover, questions, run_of, update_run};
 use crate::base::access::Principal;
 use crate::base::ids::TaskId;
 use crate::base::input::{check_entries, check_text, head, untrusted};
@@ -30,11 +31,16 @@ pub fn submit(draft: &mut Draft, by: &Principal, new: &NewRun) -> Ruled<(TaskId,
     if let Some(id) = draft.tenant_state.live_run(&new.repo, &new.ticket.id) {
         check(draft, new, &handling)?;
         filing::budget_for(draft, by, new.budget_usd)?;
+        if new.pull.is_some() {
+            return Ok((id, false));
+        }
         return update(draft, id, new, &handling).map(|_| (id, false));
     }
     let forge =
         draft.tenant_state.repo(&new.repo).ok().and_then(|repo| Some(repo.forge.as_ref()?.kind.to_string()));
-    let is_its_issue = forge.is_some() && forge == new.ticket.source && new.ticket.id.parse::<u64>().is_ok();
+    let is_its_issue = forge.is_some()
+        && forge == new.ticket.source
+        && (new.ticket.id.parse::<u64>().is_ok() || new.pull.is_some());
     let tracked = is_its_issue.then(|| Tracked { handle: new.ticket.id.clone(), ..Tracked::default() });
     start(draft, by, new, &handling, tracked).map(|id| (id, true))
 }
@@ -63,6 +69,7 @@ fn check_ticket(ticket: &Ticket) -> Ruled {
     check_text("ticket.id", &ticket.id, MAX_NAME_BYTES)?;
     check_text("ticket.title", &ticket.title, MAX_TITLE_BYTES)?;
     check_entries("ticket.labels", &ticket.labels)?;
+    check_entries("ticket.attachments", &ticket.attachments)?;
     if ticket.comments.len() > MAX_REMARKS {
         return Err(Refusal::invalid(
             "ticket.comments",
@@ -105,6 +112,8 @@ pub fn start(
         developer: handling.developer(),
         executor: executor.clone(),
         is_evolving: false,
+        is_unattended: new.unattended,
+        handed_over: None,
         status: RunStatus::Inbox,
         asked_budget: new.budget_usd,
         tracked,
@@ -118,8 +127,10 @@ pub fn start(
         work: Work::default(),
         pull: None,
     }));
+    new.pull.iter().try_for_each(|own| handover::take(draft, &mut task, own))?;
     let brief = Brief {
         description: new.ticket.body.clone().unwrap_or_default(),
+        images: new.images.clone(),
         ticket: Some(new.ticket.clone()),
         acceptance_criteria: new.acceptance_criteria.clone(),
         metadata: new.metadata.clone(),
@@ -168,10 +179,12 @@ pub fn update(draft: &mut Draft, id: TaskId, new: &NewRun, handling: &Handling) 
             &old.acceptance_criteria
         }
         .clone(),
+        images: if new.images.is_empty() { &old.images } else { &new.images }.clone(),
         metadata: editing::merged(&old.metadata, &new.metadata)?,
         ..Brief::default()
     };
     let is_edited = brief.acceptance_criteria != old.acceptance_criteria
+        || brief.images != old.images
         || !old.ticket.as_ref().is_some_and(|old| old.reads_like(&new.ticket));
     let is_relabelled = brief.ticket != old.ticket;
     if brief != *old {
@@ -187,6 +200,7 @@ pub fn update(draft: &mut Draft, id: TaskId, new: &NewRun, handling: &Handling) 
     );
     let mut run = before.clone();
     run.asked_budget = new.budget_usd.or(run.asked_budget);
+    run.is_unattended |= new.unattended;
     run.developer = handling.agent_profile.clone().unwrap_or(run.developer);
     let terms = &mut run.admission;
     terms.has_own_criteria |= has_own_criteria;
@@ -202,6 +216,7 @@ pub fn update(draft: &mut Draft, id: TaskId, new: &NewRun, handling: &Handling) 
         draft.update(id, |task| (task.title, task.version) = (new.ticket.title.clone(), task.version + 1))?;
         steering::note_requester(draft, id)?;
         announce(draft, id, new);
+        questions::ticket_edited(draft, id, &new.ticket)?;
     }
     if run != before {
         update_run(draft, id, |stored| *stored = run)?;
@@ -223,12 +238,13 @@ pub fn add_comment(draft: &mut Draft, id: TaskId, place: Option<usize>, body: &s
     update(draft, id, &new, &Handling::default()).map(|_| place)
 }
 
-/// Revives a blocked run on its branch, with a fresh allowance of rounds.
+/// Revives a run that is blocked, or that ended without a change, on its branch and with a fresh allowance of rounds.
 pub fn retry(draft: &mut Draft, task: &Task, comment: Option<&str>) -> Ruled {
     let (id, run) = (task.id, run_of(draft, task.id)?);
-    if run.status != RunStatus::Blocked {
+    let had_no_change = task.error.as_ref().is_some_and(|error| error.code == FailureCode::NoChange);
+    if run.status != RunStatus::Blocked && !had_no_change {
         return Err(Refusal::WrongState(format!(
-            "the run is {}; only a blocked one can be retried",
+            "the run is {}; only a blocked one can be retried, or one that an agent ended without a change",
             run.status
         )));
     }
@@ -240,6 +256,13 @@ pub fn retry(draft: &mut Draft, task: &Task, comment: Option<&str>) -> Ruled {
     draft.update(id, |task| task.error = None)?;
     steering::note_requester(draft, id)?;
     lifecycle::transition(draft, id, Status::Blocked, None)?;
+    if had_no_change {
+        comments::add(
+            draft,
+            id,
+            "I have read why the run ended without a change, and want the ticket worked on all the same.",
+        )?;
+    }
     if let Some(body) = comment {
         check_text("comment", body, MAX_COMMENT_BYTES)?;
         comments::add(draft, id, body)?;
@@ -249,8 +272,10 @@ pub fn retry(draft: &mut Draft, task: &Task, comment: Option<&str>) -> Ruled {
     update_run(draft, id, |Run { work, pull, .. }| {
         (work.rework_rounds, work.doubts_base) = (0, true);
         work.red_on_base.clear();
-        pull.iter_mut()
-            .for_each(|pull| (pull.repairs, pull.checked_base, pull.merge_refused) = (0, None, None));
+        work.answering.iter_mut().for_each(|it| (it.waited_for, it.may_merge) = (None, false));
+        pull.iter_mut().for_each(|pull| {
+            (pull.repairs, pull.faults, pull.checked_base, pull.merge_refused) = (0, 0, None, None)
+        });
         for share in &mut work.shares {
             share.conflicts = 0;
             share.state = match share.state {
@@ -261,8 +286,9 @@ pub fn retry(draft: &mut Draft, task: &Task, comment: Option<&str>) -> Ruled {
             };
         }
         // Otherwise only publishing was in the way, or the work is still with the planner or the subtasks.
-        let is_developing =
-            work.plan.is_some() && work.shares.iter().all(|it| it.state == ShareState::Merged);
+        let is_developing = (work.plan.is_some() || work.development.is_some())
+            && !work.is_plan_open
+            && work.shares.iter().all(|it| it.state == ShareState::Merged);
         if is_developing && (comment.is_some() || !work.is_accepted) {
             work.feedback = Some(format!("The run had stopped, and a person revived it.\n{error}"));
         }

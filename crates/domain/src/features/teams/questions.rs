@@ -1,24 +1,31 @@
 //! An agent's questions and comments. It speaks only on threads, and its question wakes whoever filed the task.
 
+use crate::base::Timestamp;
 use crate::base::access::Actor;
 use crate::base::ids::TaskId;
 use crate::base::input::{check_text, excerpt, untrusted};
-use crate::base::limits::MAX_COMMENT_BYTES;
+use crate::base::limits::{MAX_COMMENT_BYTES, MAX_EXCERPT_BYTES};
 use crate::base::names::SecretName;
 use crate::base::refusal::Refusal;
+use crate::features::runs::questions::{ASKED, NOBODY, patience};
 use crate::kernel::{comments, lifecycle};
 use crate::model::agent::tool::{Tool, ToolName};
 use crate::model::task::Task;
 use crate::model::task::progress::WaitsFor;
 use crate::state::draft::{Draft, Ruled};
 
-pub fn ask(draft: &mut Draft, task: &Task, question: &str) -> Ruled<String> {
-    check_text("blocked_on", question, MAX_COMMENT_BYTES)?;
-    if task.progress.comments > task.progress.comments_read {
-        return Err(Refusal::WrongState(
-            "a comment has come, which may answer it; read that first".to_owned(),
-        ));
+/// Nobody watches the bank's trials.
+pub fn ask_for_a_while(draft: &mut Draft, task: &Task, question: &str) -> Ruled<String> {
+    check_text("question", question, MAX_EXCERPT_BYTES)?;
+    match patience(draft).filter(|_| task.progress.part.is_none()) {
+        None => Ok(NOBODY.to_owned()),
+        until => ask(draft, task, question, until),
     }
+}
+
+pub fn ask(draft: &mut Draft, task: &Task, question: &str, until: Option<Timestamp>) -> Ruled<String> {
+    check_text("blocked_on", question, MAX_COMMENT_BYTES)?;
+    comments::check_read(task)?;
     let can_answer = |parent: &Task| {
         let has_a_voice = draft
             .tenant_state
@@ -44,15 +51,15 @@ pub fn ask(draft: &mut Draft, task: &Task, question: &str) -> Ruled<String> {
     lifecycle::park(
         draft,
         task.id,
-        WaitsFor::Input { question: excerpt(question), needs_person: filer.is_none() },
+        WaitsFor::Input { question: excerpt(question), needs_person: filer.is_none(), until },
     )?;
-    Ok("Asked. The answer comes as a comment.".to_owned())
+    Ok(ASKED.to_owned())
 }
 
 pub fn pass_to_a_person(draft: &mut Draft, id: TaskId) -> Ruled {
     match draft.task(id)?.progress.waits_for.clone() {
-        Some(WaitsFor::Input { question, needs_person: false }) => {
-            lifecycle::park(draft, id, WaitsFor::Input { question, needs_person: true })
+        Some(WaitsFor::Input { question, needs_person: false, until }) => {
+            lifecycle::park(draft, id, WaitsFor::Input { question, needs_person: true, until })
         }
         _ => Ok(()),
     }

@@ -1,5 +1,7 @@
 //! What a task may do now: its agent's grants, narrowed by its workflow, its session and whoever delegated it.
 
+use crate::model::run::Stage;
+use crate::model::run::triage::planner;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -81,8 +83,18 @@ impl Grants {
         for (tool, _) in implied.into_iter().filter(|(_, applies)| *applies) {
             Arc::make_mut(&mut self.agent).tools.push(ToolName::Own(tool));
         }
-        for tool in &task.progress.team.withheld {
-            Arc::make_mut(&mut self.agent).tools.retain(|granted| *granted != ToolName::Own(*tool));
+        let is_triage = task.progress.stage == Some(Stage::Triage);
+        let unfit = [
+            (Tool::AskQuestion, is_triage),
+            (Tool::EndWithoutChange, !matches!(task.progress.stage, Some(Stage::Plan | Stage::Develop))),
+            // Triage comes before every gate, and `planner` is recommended for it as one that only reads.
+            (Tool::RunCommand, is_triage && task.assigned_to == Some(planner())),
+        ];
+        let unfit = unfit.iter().filter(|(_, applies)| *applies).map(|(tool, _)| tool);
+        for tool in task.progress.team.withheld.iter().chain(unfit).copied().map(ToolName::Own) {
+            if self.agent.has_tool(&tool) {
+                Arc::make_mut(&mut self.agent).tools.retain(|granted| *granted != tool);
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 pub mod checklist;
 pub mod executor;
 pub mod grants;
+pub mod image;
 pub mod memory;
 pub mod policy;
 pub mod tool;

@@ -57,6 +57,9 @@ pub enum Tool {
     LoadSkill,
     SetPlan,
     FinishStep,
+    AskQuestion,
+    EndWithoutChange,
+    Browser,
 }
 
 /// An entry of an agent's `tools`.
@@ -181,6 +184,9 @@ impl Tool {
             ReadFile | ListDirectory | SearchFiles | GitStatus | GitDiff | SubmitReview => Effect::Read,
             WriteFile => Effect::RepeatableChange,
             EditFile | RunCommand => Effect::Change,
+            // To wait for a person closes the browser, so leave to open a page covers what is done on it.
+            Browser if matches!(arguments["action"].as_str(), None | Some("open")) => Effect::Change,
+            Browser => Effect::Read,
             HttpRequest if matches!(arguments["method"].as_str(), None | Some("GET" | "HEAD")) => {
                 Effect::Fetch
             }
@@ -192,7 +198,7 @@ impl Tool {
             // An admin has registered the forge, and nothing that the model writes is sent to it.
             ListIssues | GetIssue | CompleteTask | FailTask => Effect::Read,
             CreateTask | UpdateTaskStatus | AddTaskComment | DispatchWorkflow | SaveMemory | VaultRequest
-            | Cron | SetPlan | FinishStep => Effect::ToolAction,
+            | Cron | SetPlan | FinishStep | AskQuestion | EndWithoutChange => Effect::ToolAction,
             LabelIssue | CommentOnIssue => Effect::External,
         }
     }
@@ -213,6 +219,11 @@ impl Tool {
         ["web_search", "web_fetch", "github", "cron"]
             .iter()
             .any(|name| Self::of_permission(name).contains(&self))
+    }
+
+    /// Whether it starts a process in the workspace.
+    pub fn runs_programs(self) -> bool {
+        matches!(self, Self::RunCommand | Self::Browser)
     }
 
     pub fn changes_files(self) -> bool {

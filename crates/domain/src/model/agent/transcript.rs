@@ -1,5 +1,6 @@
 //! The transcript is an agent's whole state. Its messages are neutral between protocols.
 
+use crate::base::names::ImageId;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -19,6 +20,8 @@ pub enum Message {
     User {
         content: String,
         source: Source,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        images: Vec<ImageId>,
     },
     Assistant(Reply),
     Tool(ToolResult),
@@ -43,6 +46,17 @@ impl Summary {
 }
 
 impl Message {
+    pub fn told(source: Source, content: impl Into<String>) -> Self {
+        Self::User { content: content.into(), source, images: Vec::new() }
+    }
+
+    pub fn images(&self) -> &[ImageId] {
+        match self {
+            Self::User { images, .. } | Self::Tool(ToolResult { images, .. }) => images,
+            Self::System { .. } | Self::Assistant(_) | Self::Summary(_) => &[],
+        }
+    }
+
     /// About how many bytes it takes to store.
     pub fn weight(&self) -> usize {
         match self {
@@ -82,7 +96,7 @@ pub struct Reply {
     pub parts: Vec<Part>,
     pub stop: Stop,
     pub usage: Option<Usage>,
-    /// The size of the request, which with `usage` bounds the next request's tokens.
+    /// The size of the request without its images, which with `usage` bounds the next request's tokens.
     pub request_bytes: u64,
 }
 
@@ -155,6 +169,8 @@ pub struct ToolResult {
     /// The agent's `recovery_hints` that it called for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hints: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<ImageId>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -171,7 +187,7 @@ pub enum ToolOutcome {
 
 impl ToolResult {
     pub fn new(call: CallName, tool: String, outcome: ToolOutcome, content: String) -> Self {
-        Self { call, tool, outcome, content, hints: Vec::new() }
+        Self { call, tool, outcome, content, hints: Vec::new(), images: Vec::new() }
     }
 
     pub fn with_hints(self, agent: &Agent) -> Self {

@@ -138,7 +138,7 @@ impl EvolveRules {
         };
         let is_protected = |path: &&str| {
             usual.matches(path.to_lowercase().as_ref(), false)
-                || repo.setup.iter().chain(&repo.verify).any(|line| runs_script(line, path))
+                || repo.commands().any(|line| runs_script(line, path))
                 || self.protected_paths.as_ref().is_some_and(|own| own.matches(path.as_ref(), false))
         };
         match changes.files.iter().map(|file| file.path.as_str()).find(is_protected) {

@@ -1,6 +1,9 @@
 //! What the developer says of its work. Nothing vouches for it.
 
+use crate::base::limits::MAX_IMAGES;
+use crate::base::names::ImageId;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::base::input::{abridge, head};
 
@@ -8,12 +11,14 @@ use crate::base::input::{abridge, head};
 const MAX_TEXT_BYTES: usize = 12 << 10;
 const MAX_SUBJECT_BYTES: usize = 200;
 const SUBJECT: &str = "Subject:";
+/// How a line begins that names a screenshot.
+pub const SCREENSHOT: &str = "Screenshot:";
 /// How a line begins that is meant for later runs.
 pub const LESSON: &str = "Lesson:";
 
 /// Part of every developer's brief, so that it reaches outside agents and tenants' own prompts too.
 pub const HOW_TO_ACCOUNT: &str = "People will read your final message as the description of the whole change, earlier \
-    rounds included. Say what changed and why, what you assumed, and what you could not do or test. Begin it with \
+    rounds included. Say what changed and why, what you or the plan assumed, and what you could not do or test. Begin it with \
     `Subject:` and one line for the commit, which says what it changes in the style of the repository's log.";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -22,6 +27,23 @@ pub struct Account {
     /// For the next commit.
     pub subject: Option<String>,
     pub text: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub screenshots: Vec<Screenshot>,
+}
+
+/// One that the developer has chosen to show.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Screenshot {
+    pub image: ImageId,
+    pub caption: String,
+}
+
+impl Screenshot {
+    fn of(line: &str) -> Option<Self> {
+        let (image, caption) = after_mark(line, SCREENSHOT)?.trim_start_matches('`').split_at_checked(32)?;
+        let caption = caption.trim_start_matches(['`', ' ', '-', '–', '—', ':']);
+        Some(Self { image: image.parse().ok()?, caption: head(caption, MAX_SUBJECT_BYTES).to_owned() })
+    }
 }
 
 impl Account {
@@ -31,7 +53,7 @@ impl Account {
         for line in message.lines() {
             match after_mark(line, SUBJECT) {
                 Some(given) if subject.is_none() => subject = Some(given),
-                _ if after_mark(line, LESSON).is_some() => {}
+                _ if after_mark(line, LESSON).is_some() || Screenshot::of(line).is_some() => {}
                 _ => lines.push(line),
             }
         }
@@ -39,13 +61,16 @@ impl Account {
         Self {
             subject: subject.map(|it| head(it, MAX_SUBJECT_BYTES).to_owned()),
             text: abridge(lines.join("\n").trim(), MAX_TEXT_BYTES),
+            screenshots: message.lines().filter_map(Screenshot::of).take(MAX_IMAGES).collect(),
         }
     }
 
     /// A subtask's subject names only its part, so the whole gets none.
     pub fn add_part(&mut self, message: &str) {
-        let both = format!("{}\n\n{}", self.text, Self::of(message).text);
-        self.text = abridge(both.trim(), MAX_TEXT_BYTES);
+        let Self { text, screenshots, .. } = Self::of(message);
+        self.text = abridge(format!("{}\n\n{text}", self.text).trim(), MAX_TEXT_BYTES);
+        self.screenshots.extend(screenshots);
+        self.screenshots.truncate(MAX_IMAGES);
     }
 }
 

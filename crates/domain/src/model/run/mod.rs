@@ -3,7 +3,9 @@
 pub mod account;
 pub mod areas;
 pub mod commits;
+pub mod conversation;
 pub mod environment;
+pub mod handover;
 pub mod landing;
 pub mod plan;
 pub mod proof;
@@ -15,8 +17,11 @@ pub mod ssh;
 pub mod tracking;
 pub mod triage;
 pub mod verification;
+pub mod verify;
 
 use crate::model::run::account::Account;
+use crate::model::run::conversation::Answering;
+use crate::model::run::handover::{HandedOver, Only, OwnPull};
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
@@ -25,7 +30,7 @@ use utoipa::ToSchema;
 
 use crate::base::ids::TaskId;
 use crate::base::money::Usd;
-use crate::base::names::{Name, ObjectId, RepoName};
+use crate::base::names::{ImageId, Name, ObjectId, RepoName};
 use crate::base::refusal::Refusal;
 use crate::model::run::plan::Share;
 use crate::model::run::pull::Pull;
@@ -43,7 +48,7 @@ pub struct NewRun {
     /// By default from the ticket's labels, like the next three, or else `low`. `high` waits at the gate `spec`.
     pub risk: Option<Risk>,
     pub spec_level: Option<SpecLevel>,
-    /// Added to the tenant's: `spec`, `before-dev`, `before-pr`, `before-merge`.
+    /// Added to the tenant's: `spec`, `before-dev`, `plan`, `before-pr`, `before-merge`.
     #[serde(default, deserialize_with = "crate::base::input::or_default")]
     pub human_gates: Vec<String>,
     /// The agent that develops. By default, `developer`.
@@ -54,15 +59,24 @@ pub struct NewRun {
     /// Who develops: `internal`, or one that the operator has defined. By default the tenant's.
     pub executor: Option<String>,
     pub budget_usd: Option<Usd>,
+    /// That the agents are shown with the ticket.
+    #[serde(default, deserialize_with = "crate::base::input::or_default")]
+    pub images: Vec<ImageId>,
+    /// Nobody can answer questions, so the agents go on with their assumptions.
+    #[serde(default, deserialize_with = "crate::base::input::or_default")]
+    pub unattended: bool,
+    #[serde(skip)]
+    pub pull: Option<Box<OwnPull>>,
     #[serde(default, deserialize_with = "crate::base::input::or_default")]
     #[schema(value_type = Object)]
     pub metadata: Map<String, Value>,
 }
 
 impl NewRun {
-    pub(crate) fn of(repo: RepoName, ticket: Ticket, handling: Handling) -> Self {
+    pub fn of(repo: RepoName, ticket: Ticket, handling: Handling) -> Self {
         let Handling { risk, spec_level, agent_profile, human_gates } = handling;
-        let (acceptance_criteria, executor, budget_usd, metadata) = Default::default();
+        let (acceptance_criteria, executor, budget_usd, images, unattended, pull, metadata) =
+            Default::default();
         Self {
             repo,
             ticket,
@@ -73,6 +87,9 @@ impl NewRun {
             acceptance_criteria,
             executor,
             budget_usd,
+            images,
+            unattended,
+            pull,
             metadata,
         }
     }
@@ -98,6 +115,13 @@ pub struct Ticket {
     pub comments: Vec<String>,
     #[serde(default, deserialize_with = "crate::base::input::or_default")]
     pub labels: Vec<String>,
+    /// The addresses of its images, besides those that its texts show.
+    #[serde(
+        default,
+        deserialize_with = "crate::base::input::or_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pub attachments: Vec<String>,
 }
 
 impl Ticket {
@@ -120,6 +144,7 @@ impl Ticket {
 pub enum Gate {
     Spec,
     BeforeDev,
+    Plan,
     /// Raised by a conflict between subtasks. It cannot be asked for.
     Conflict,
     BeforePr,
@@ -152,6 +177,12 @@ pub struct Run {
     pub executor: Option<Name>,
     /// Whether a goal started it, and so evolve's stop and its protected files apply.
     pub is_evolving: bool,
+    /// Whether whoever started it has said that nobody can answer.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_unattended: bool,
+    /// Set if its pull request is a person's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub handed_over: Option<HandedOver>,
     pub status: RunStatus,
     /// As last posted, so that a repeat does not take back an allowance that a person has added since.
     pub asked_budget: Option<Usd>,
@@ -163,6 +194,15 @@ pub struct Run {
 }
 
 impl Run {
+    /// Whether that is among what it is to do for its pull request.
+    pub fn sees_to(&self, part: Only) -> bool {
+        self.only().is_none_or(|only| only == part)
+    }
+
+    pub fn only(&self) -> Option<Only> {
+        self.handed_over.as_ref()?.only
+    }
+
     /// The commit that has passed its checks.
     pub fn verified_commit(&self) -> Option<&str> {
         self.verified_id().map(ObjectId::as_str)
@@ -214,6 +254,12 @@ pub struct Work {
     pub plan: Option<TaskId>,
     pub development: Option<TaskId>,
     pub verified_by: Option<TaskId>,
+    /// Whether the plan has yet to pass its gate.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_plan_open: bool,
+    /// While the developer reads comments on a pull request that needs no repair.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answering: Option<Answering>,
     pub account: Account,
     /// Whether a weakened commit has gone back to the developer, which it does once.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -266,7 +312,7 @@ pub enum RunStatus {
     ClaimedByAgent,
     /// Developing, verifying, reviewing and publishing.
     InProgress,
-    /// At the `before-pr` gate or a conflict, or waiting for approval to publish.
+    /// At the gate `plan` or `before-pr`, at a conflict, or waiting for approval to publish.
     HumanReview,
     /// Published, and waiting for CI.
     PrOpen,
@@ -277,7 +323,7 @@ pub enum RunStatus {
     Done,
     /// Stopped with an error.
     Blocked,
-    /// Cancelled or rejected.
+    /// Cancelled, rejected, or found to need no change.
     WontDo,
 }
 

@@ -19,6 +19,9 @@ pub struct Proof {
     /// They both failed and passed on one commit, and count for nothing.
     pub flaky: Listed,
     pub hunks: Hunks,
+    /// The `verify` commands whose `paths` the change does not touch.
+    #[serde(default)]
+    pub skipped: Vec<String>,
     /// What could not be told, or not told apart.
     pub limits: Vec<String>,
     pub environment: CheckedIn,
@@ -120,6 +123,11 @@ impl Proof {
         let TestCounts { passed, failed, skipped } = self.head;
         let others = [(failed, "failed"), (skipped, "skipped")].into_iter().filter(|(count, _)| *count > 0);
         let others: String = others.map(|(count, word)| format!(", {count} {word}")).collect();
+        let reason = match self.skipped.len() {
+            0 => reason,
+            1 => format!("{reason} 1 check of other paths was skipped."),
+            count => format!("{reason} {count} checks of other paths were skipped."),
+        };
         match self.runners.is_empty() {
             true => format!("{reason} No test runner was recognised, so this goes by exit codes."),
             false => {
@@ -139,6 +147,7 @@ impl Proof {
                 unnoticed.lines(),
             ),
             ("Flaky".to_owned(), self.flaky.lines()),
+            ("Skipped, since the change touches none of their paths".to_owned(), self.skipped.clone()),
             ("Limits of this proof".to_owned(), self.limits.clone()),
         ];
         all.into_iter().filter(|(_, lines)| !lines.is_empty()).collect()

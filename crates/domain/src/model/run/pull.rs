@@ -1,5 +1,6 @@
 //! A run's pull request: what we remember of it, what its forge says, and when it may be merged.
 
+use crate::model::run::conversation::Thread;
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -31,6 +32,15 @@ pub struct Pull {
     pub previous_head: Option<String>,
     pub ci: Ci,
     pub repairs: u32,
+    /// The repairs that the run's own commits made necessary.
+    #[serde(default)]
+    pub faults: u32,
+    /// Whether the head is a person's, and has had no repair.
+    #[serde(default)]
+    pub is_head_theirs: bool,
+    /// Those that are owed a reply.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub threads: Vec<Thread>,
     /// The ids of the remarks that have been passed on.
     pub heard: BTreeSet<String>,
     /// The base with which the forge last claimed a conflict, which a `sync` stage has since looked into.
@@ -66,8 +76,20 @@ impl Pull {
             merged_onto: None,
             is_queued: false,
             rebases: 0,
+            faults: 0,
+            is_head_theirs: false,
+            threads: Vec::new(),
         }
     }
+}
+
+/// The verdict, as a commit status.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct VerdictStatus {
+    pub pull_request: PullRequest,
+    pub commit: ObjectId,
+    pub headline: String,
+    pub is_success: bool,
 }
 
 /// What a forge said of a pull request at one moment.
@@ -79,6 +101,7 @@ pub struct PullFacts {
     pub base: String,
     /// Of `head`, by the checks that the branch's rules require, or by all if they name none.
     pub ci: Ci,
+    pub labels: Vec<String>,
     /// The checks that count as inconclusive, since they fail on the base too.
     pub red_on_base: Vec<String>,
     /// Whether a merge queue that had taken it no longer has it.
@@ -181,6 +204,16 @@ impl MergePolicy {
     pub fn doubts(&self, verification: &Verification) -> bool {
         verification.is_weakened()
             || self.require_proof && verification.verdict() != Some(ProofVerdict::Proven)
+    }
+
+    /// `None` for a commit that has no proof.
+    pub fn status(&self, pull_request: &PullRequest, verification: &Verification) -> Option<VerdictStatus> {
+        Some(VerdictStatus {
+            pull_request: pull_request.clone(),
+            commit: verification.commit.clone()?,
+            headline: verification.proof.as_ref()?.headline(),
+            is_success: !self.doubts(verification),
+        })
     }
 
     pub(crate) fn is_small(&self, changes: &Diffstat) -> bool {

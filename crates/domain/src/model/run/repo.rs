@@ -3,6 +3,7 @@
 use crate::base::limits::MAX_SERVICES;
 use crate::model::run::commits::Commits;
 use crate::model::run::environment::{Registry, Service, Variables};
+use crate::model::run::verify::VerifyEntry;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use url::Url;
@@ -29,7 +30,7 @@ pub struct Repo {
     #[serde(default, deserialize_with = "crate::base::input::or_default")]
     pub allowed_domains: Vec<HostPattern>,
     /// Shell lines that the server runs on a clean checkout; all must exit with 0.
-    pub verify: Vec<String>,
+    pub verify: Vec<VerifyEntry>,
     /// Whether `verify` may reach the `allowed_domains` too.
     #[serde(
         default,
@@ -183,7 +184,10 @@ impl Repo {
         if self.verify.is_empty() {
             return Err(Refusal::invalid("verify", "needs at least one command, such as `cargo test`"));
         }
-        for (field, lines) in [("setup", &self.setup), ("verify", &self.verify)] {
+        if self.verify.iter().filter_map(VerifyEntry::paths).any(Patterns::is_empty) {
+            return Err(Refusal::invalid("verify.paths", "needs a pattern; a line by itself always runs"));
+        }
+        for (field, lines) in [("setup", &self.setup), ("verify", &self.verify_commands())] {
             check_entries(field, lines)?;
             lines.iter().try_for_each(|line| check_text(field, line, MAX_COMMENT_BYTES))?;
         }
@@ -200,6 +204,15 @@ impl Repo {
             }
             _ => Ok(()),
         }
+    }
+
+    pub fn verify_commands(&self) -> Vec<String> {
+        self.verify.iter().map(VerifyEntry::command).cloned().collect()
+    }
+
+    /// Of `setup`, and then of `verify`.
+    pub fn commands(&self) -> impl Iterator<Item = &String> {
+        self.setup.iter().chain(self.verify.iter().map(VerifyEntry::command))
     }
 
     fn check_environment(&self) -> Result<(), Refusal> {

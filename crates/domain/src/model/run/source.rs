@@ -1,5 +1,7 @@
-//! A ticket system that starts runs, and what is heard from it.
+//! A ticket system or a Slack app that starts runs, and what is heard from it.
 
+use crate::model::run::handover::OwnPull;
+use crate::model::task::slack::{Person, SlackNews};
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -22,16 +24,31 @@ pub struct Source {
     pub kind: SourceKind,
     /// The stored secret that its webhooks are signed with. A source that is only polled needs none.
     pub secret: Option<SecretName>,
-    /// Adding it to a ticket starts a run.
+    /// Adding it to a ticket starts a run. Only Slack has none.
+    #[serde(
+        default,
+        deserialize_with = "crate::base::input::or_default",
+        skip_serializing_if = "String::is_empty"
+    )]
     pub label: String,
+    /// For a forge: the name by whose mention a person hands over their pull request. By default `taskyard`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mention: Option<String>,
+    /// For Slack: who its users are, by member id. Nobody else can do anything.
+    #[serde(
+        default,
+        deserialize_with = "crate::base::input::or_default",
+        skip_serializing_if = "BTreeMap::is_empty"
+    )]
+    pub people: BTreeMap<String, Person>,
     /// Where its tickets are worked on. By default, the repository that the payload names.
     pub repo: Option<RepoName>,
     /// How often a forge is asked for labelled issues. By default, never.
     #[schema(minimum = 1, maximum = 86_400)]
     pub poll_seconds: Option<u32>,
-    /// For Linear and Jira: the stored secret with which comments are read and the status is written.
+    /// For Linear, Jira and Slack: the stored secret with which comments are read and the status is written.
     pub token_secret: Option<SecretName>,
-    /// For Linear and Jira: where that token goes.
+    /// For Linear, Jira and Slack: where that token goes.
     #[schema(value_type = Option<String>)]
     pub api_url: Option<Url>,
     /// For what a ticket's labels leave open.
@@ -50,6 +67,7 @@ pub enum SourceKind {
     Gitea,
     Linear,
     Jira,
+    Slack,
 }
 
 impl SourceKind {
@@ -58,7 +76,7 @@ impl SourceKind {
             Self::Github => Some(ForgeKind::Github),
             Self::Gitlab => Some(ForgeKind::Gitlab),
             Self::Gitea => Some(ForgeKind::Gitea),
-            Self::Linear | Self::Jira => None,
+            Self::Linear | Self::Jira | Self::Slack => None,
         }
     }
 }
@@ -83,7 +101,12 @@ fn status_field() -> String {
 
 impl Source {
     pub fn check(&self) -> Result<(), Refusal> {
-        check_text("label", &self.label, MAX_NAME_BYTES)?;
+        let is_slack = self.kind == SourceKind::Slack;
+        if !is_slack {
+            check_text("label", &self.label, MAX_NAME_BYTES)?;
+        }
+        self.mention.iter().try_for_each(|_| check_text("mention", self.mention(), MAX_NAME_BYTES))?;
+        self.people.iter().try_for_each(|(member, person)| person.check(member))?;
         Gate::parse_all(&self.defaults.human_gates)?;
         self.poll_seconds.iter().try_for_each(|seconds| check_seconds("poll_seconds", *seconds, 1))?;
         let (is_forge, is_jira) = (self.kind.forge().is_some(), self.kind == SourceKind::Jira);
@@ -99,13 +122,30 @@ impl Source {
                 self.secret.is_none() && self.poll_seconds.is_none(),
                 "is needed unless the source is polled",
             ),
-            ("repo", !is_forge && self.repo.is_none(), "is needed, since this system's tickets name none"),
+            ("label", is_slack && !self.label.is_empty(), "in Slack, a mention starts the work"),
+            ("mention", !is_forge && self.mention.is_some(), "is for GitHub, GitLab and Gitea"),
+            (
+                "people",
+                !is_slack && !self.people.is_empty(),
+                "is for Slack; other systems know their people's rights",
+            ),
+            ("people", is_slack && self.people.is_empty(), "is needed, since a stranger can do nothing"),
+            ("token_secret", is_slack && !has_token, "is needed, for the app's bot token"),
+            (
+                "repo",
+                !is_forge && !is_slack && self.repo.is_none(),
+                "is needed, since this system's tickets name none",
+            ),
             (
                 "token_secret",
                 is_forge && has_token,
                 "a forge is reached with the repository's `token_secret`",
             ),
-            ("api_url", has_url && !has_token, "goes with the `token_secret` of a Linear or Jira source"),
+            (
+                "api_url",
+                has_url && !has_token,
+                "goes with the `token_secret` of a Linear, Jira or Slack source",
+            ),
             (
                 "api_url",
                 is_jira && has_token && !has_url,
@@ -122,17 +162,36 @@ impl Source {
         fault.map_or(Ok(()), |(field, _, problem)| Err(Refusal::invalid(field, problem)))
     }
 
+    fn mention(&self) -> &str {
+        self.mention.as_deref().map_or("taskyard", |name| name.trim().trim_start_matches('@'))
+    }
+
+    /// In the text's own lines, and not in one that it quotes.
+    pub fn is_mentioned_in(&self, text: &str) -> bool {
+        let own = text.lines().filter(|line| !line.trim_start().starts_with('>'));
+        let mut words =
+            own.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && !"@-_./`".contains(c)));
+        words.any(|word| {
+            word.trim_end_matches('.')
+                .strip_prefix('@')
+                .is_some_and(|name| name.eq_ignore_ascii_case(self.mention()))
+        })
+    }
+
     pub fn is_trigger(&self, label: &str) -> bool {
         label.trim().to_lowercase() == self.label.trim().to_lowercase()
     }
 }
 
 /// A comment on a ticket or a pull request.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Remark {
     pub id: String,
     pub author: String,
     pub body: String,
+    /// The same for all comments of one thread, in the forge's own terms.
+    pub thread: Option<String>,
+    pub is_resolved: bool,
 }
 
 /// One webhook delivery, or one finding of a poll.
@@ -148,14 +207,23 @@ pub struct Arrival {
 impl Arrival {
     /// About how many bytes it carries.
     pub fn weight(&self) -> usize {
-        let Content::News(news) = &self.content else { return 0 };
-        news.ticket.texts().chain(news.comments.iter().map(|remark| &*remark.body)).map(str::len).sum()
+        match &self.content {
+            Content::News(news) => news
+                .ticket
+                .texts()
+                .chain(news.comments.iter().map(|remark| &*remark.body))
+                .map(str::len)
+                .sum(),
+            Content::Slack(news) => news.weight(),
+            Content::Settled(_) => 0,
+        }
     }
 }
 
 #[derive(Debug, Clone)]
 pub enum Content {
     News(Box<TicketNews>),
+    Slack(Box<SlackNews>),
     /// There is nothing to decide, only an entry to make in the log.
     Settled(Reception),
 }
@@ -181,6 +249,8 @@ pub struct TicketNews {
     pub change: TicketChange,
     /// By people who may steer runs.
     pub comments: Vec<Remark>,
+    /// If the ticket is a pull request that is handed over.
+    pub pull: Option<Box<OwnPull>>,
 }
 
 impl TicketNews {

@@ -1,5 +1,7 @@
 //! A run's tie to a ticket in another system, and what that ticket is told.
 
+use crate::model::run::conversation::Reply;
+use crate::model::run::pull::VerdictStatus;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -51,6 +53,11 @@ pub struct TicketUpdate {
     pub handle: String,
     pub note: StatusNote,
     pub project: Option<Project>,
+    /// If there are any, they are posted in place of the note.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub replies: Vec<Reply>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<VerdictStatus>,
     /// Whether the note has changed since a worker was given it.
     pub is_stale: bool,
     pub approved: Option<TicketWrites>,

@@ -1,5 +1,7 @@
 //! A question to a person about exactly one action.
 
+use crate::model::run::account::Screenshot;
+use crate::model::run::conversation::Reply;
 use crate::model::run::landing::Breakage;
 use std::collections::BTreeSet;
 
@@ -110,6 +112,11 @@ pub enum Action {
         paths: Vec<String>,
         diff: String,
     },
+    /// The developer starts on this plan.
+    Plan {
+        gate: Gate,
+        plan: String,
+    },
     /// A branch is pushed that undoes a merge, and a pull request opened for it.
     Revert {
         reverts: Box<Breakage>,
@@ -126,6 +133,9 @@ pub enum Action {
         ticket_id: String,
         writes: TicketWrites,
         note: StatusNote,
+        /// If there are any, they are posted in place of the note.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        replies: Vec<Reply>,
     },
 }
 
@@ -175,6 +185,8 @@ pub struct Evidence {
     /// The developer's own word on its work, which nothing has checked.
     #[serde(default)]
     pub account: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub screenshots: Vec<Screenshot>,
     pub review: Review,
 }
 
@@ -216,6 +228,7 @@ impl Action {
             | Self::Promotion(_)
             | Self::Executor { .. }
             | Self::Resume { .. }
+            | Self::Plan { .. }
             | Self::Conflict { .. } => ApprovalKind::Gate,
             Self::ForgeCall { .. } | Self::Revert { .. } | Self::TicketUpdate { .. } => {
                 ApprovalKind::ExternalAction

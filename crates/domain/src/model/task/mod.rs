@@ -5,6 +5,7 @@ pub mod approval;
 pub mod progress;
 pub mod schedule;
 pub mod session;
+pub mod slack;
 pub mod verdict;
 pub mod workspace;
 
@@ -21,7 +22,7 @@ use crate::base::failure::Failure;
 use crate::base::ids::{ApprovalId, TaskId, TenantId};
 use crate::base::limits::{MAX_RETRIES, MAX_TIMEOUT_SECONDS};
 use crate::base::money::Microcents;
-use crate::base::names::Name;
+use crate::base::names::{ImageId, Name};
 use crate::base::refusal::Refusal;
 use crate::base::schema::Schema;
 use crate::base::status::Status;
@@ -193,6 +194,8 @@ pub enum TaskKind {
     /// Proposes to undo such a merge.
     Revert,
     TicketUpdate,
+    /// Posts in the Slack thread that a task or a run came from.
+    SlackUpdate,
     RepoCheck,
     /// Renews a repository's prepared environment after its default branch has moved.
     Renewal,
@@ -279,6 +282,8 @@ impl WaitReason {
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, Serialize)]
 pub struct Brief {
     pub description: String,
+    #[serde(default, deserialize_with = "crate::base::input::or_default")]
+    pub images: Vec<ImageId>,
     pub input: Option<Value>,
     pub output_schema: Option<Schema>,
     pub metadata: Map<String, Value>,
@@ -296,6 +301,8 @@ pub struct Comment {
     pub number: u32,
     pub author: Actor,
     pub body: String,
+    #[serde(default, deserialize_with = "crate::base::input::or_default")]
+    pub images: Vec<ImageId>,
     #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,
 }

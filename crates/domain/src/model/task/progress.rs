@@ -1,6 +1,7 @@
 //! Where a task stands between its steps, and what it waits for.
 
 use crate::model::run::landing::{MergeWatch, Revert};
+use crate::model::task::slack::{FromSlack, SlackUpdate};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -38,6 +39,10 @@ pub struct Progress {
     pub stage: Option<Stage>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ticket_update: Option<Box<TicketUpdate>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slack: Option<Box<FromSlack>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slack_update: Option<Box<SlackUpdate>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub merge_watch: Option<Box<MergeWatch>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -176,6 +181,9 @@ pub enum WaitsFor {
         question: String,
         /// False while the agent that filed the task may yet answer.
         needs_person: bool,
+        /// When its agent goes on without an answer.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        until: Option<Timestamp>,
     },
     Secret {
         name: SecretName,

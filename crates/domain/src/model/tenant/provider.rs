@@ -56,4 +56,7 @@ pub struct ModelConfig {
     pub cached_input_usd_per_mtok: Option<Usd>,
     pub cache_write_usd_per_mtok: Option<Usd>,
     pub context_tokens: Option<u32>,
+    /// False for one that cannot see, behind a server that would drop images without a word.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sees_images: Option<bool>,
 }

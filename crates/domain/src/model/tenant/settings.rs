@@ -165,21 +165,22 @@ pub struct ApprovalRules {
 
 impl ApprovalRules {
     /// A ticket system knows a person by a login, and we by a key or a user. Where the names agree, so do the people.
-    pub fn is_same_person(&self, requester: &Actor, approver: &Actor) -> bool {
+    pub fn is_same_person(&self, one: &Actor, other: &Actor) -> bool {
+        one.is(other) || self.is_login_of(one, other) || self.is_login_of(other, one)
+    }
+
+    fn is_login_of(&self, login: &Actor, person: &Actor) -> bool {
         let letters = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
-        let is_of_a_source =
-            requester.kind == ActorKind::User && requester.id.ends_with(&format!(":{}", requester.name));
-        let listed = self
+        let spellings = |name: &str| [letters(name), letters(name.split('@').next().unwrap_or(name))];
+        let is_of_a_source = login.kind == ActorKind::User && login.id.ends_with(&format!(":{}", login.name));
+        let mut listed = self
             .logins
             .iter()
-            .filter(|(login, _)| login.eq_ignore_ascii_case(&requester.id))
+            .filter(|(known, _)| known.eq_ignore_ascii_case(&login.id))
             .flat_map(|(_, names)| names);
-        let mut names = [&approver.name, &approver.id]
-            .into_iter()
-            .flat_map(|name| [name, name.split('@').next().unwrap_or(name)]);
-        requester.is(approver)
-            || is_of_a_source && names.any(|name| letters(name) == letters(&requester.name))
-            || listed.into_iter().any(|name| *name == approver.name || *name == approver.id)
+        let mut names = [&person.name, &person.id].into_iter().flat_map(|name| spellings(name));
+        is_of_a_source && names.any(|name| spellings(&login.name).contains(&name))
+            || listed.any(|name| *name == person.name || *name == person.id)
     }
 
     fn check(&self) -> Result<(), Refusal> {
@@ -260,10 +261,12 @@ pub struct LoopEngineering {
     pub allowed_repos: Vec<RepoName>,
     /// Who develops: `internal`, or one that the operator has defined.
     pub executor: String,
-    /// Any of `spec`, `before-dev`, `before-pr` and `before-merge`.
+    /// Any of `spec`, `before-dev`, `plan`, `before-pr` and `before-merge`.
     pub human_gates: Vec<String>,
     /// Reads each ticket first. It may raise the risk, and drafts a spec that is missing.
     pub triage_agent: Option<Name>,
+    /// How long `ask_question` waits before its agent goes on with an assumption. With 0, nobody is asked.
+    pub question_timeout_seconds: u32,
     pub dangerous_areas: DangerousAreas,
     pub workspace_isolation: Isolation,
     pub merge_policy: MergePolicy,
@@ -277,6 +280,7 @@ impl Default for LoopEngineering {
             executor: crate::model::agent::executor::INTERNAL.to_owned(),
             human_gates: vec![Gate::BeforeDev.to_string()],
             triage_agent: None,
+            question_timeout_seconds: 24 * 3600,
             dangerous_areas: DangerousAreas::default(),
             workspace_isolation: Isolation::default(),
             merge_policy: MergePolicy::default(),

@@ -78,7 +78,7 @@ async fn drawn_from(app: &App, caller: &Caller, id: TaskId) -> Result<Value> {
         "brief": format!("{}\n\n{body}{criteria}", task.title).trim_end(),
         "repo": repo,
         "commit": commit,
-        "check": caller.tenant_state(app)?.repo(repo)?.verify,
+        "check": caller.tenant_state(app)?.repo(repo)?.verify_commands(),
     }))
 }
 

@@ -14,7 +14,7 @@ use uuid::Uuid;
 use crate::api::configuration::agents;
 use crate::api::tasks::approvals::Remark;
 use crate::api::tasks::steering::steer;
-use crate::api::{Routes, tasks};
+use crate::api::{Routes, images, tasks};
 use crate::http::app::App;
 use crate::http::auth::Caller;
 use crate::http::extract::{PageQuery, Path, Query, WaitQuery, each_of};
@@ -54,6 +54,7 @@ async fn submit_ticket(
             .iter()
             .try_for_each(|agent| agents::check_can_start(&request.app, &tenant_state, agent, None))?;
     }
+    images::check(&request.app, &caller, &new.images).await?;
     tasks::file(&caller, &request, UserCommand::SubmitTicket(Box::new(new)), wait, show_run, "/v1/loop-runs")
         .await
 }
@@ -119,7 +120,7 @@ async fn cancel_run(caller: Caller, Path(id): Path<TaskId>, request: Submission)
     steer(&caller, &request, id, Steering::CancelRun, show_run).await
 }
 
-/// Revive a blocked run on its branch.
+/// Revive a run that is blocked, or that ended without a change.
 #[utoipa::path(
     post, path = "/v1/loop-runs/{id}/retry", tag = "loop runs", security(("bearer" = ["member"])),
     request_body = Option<Remark>, responses((status = OK, body = RunView))

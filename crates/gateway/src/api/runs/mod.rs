@@ -1,5 +1,6 @@
 //! Loop runs, and the ticket systems that start them.
 
+pub mod handovers;
 pub mod loop_runs;
 pub mod receipts;
 pub mod sources;

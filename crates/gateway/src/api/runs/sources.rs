@@ -1,3 +1,5 @@
+use forge::payloads::Payload;
+use serde_json::json;
 use std::sync::Arc;
 
 use crate::api::configuration::definitions::Entry;
@@ -20,17 +22,18 @@ use crate::http::extract::{PageQuery, Path, Query, each_of};
 use crate::http::problem::{Problem, Result};
 use crate::http::submit::{Rendered, Submission, read_body};
 use crate::sources;
-use crate::views::{Page, SourceView};
+use crate::views::{Page, Place, SourceView};
 
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_sources))
         .routes(routes!(put_source, get_source, delete_source))
         .routes(routes!(list_source_deliveries))
+        .routes(routes!(get_manifest))
         .routes(routes!(receive_webhook))
 }
 
-/// Let a ticket system start loop runs. The answer says how to set up its webhook and its token.
+/// Let a ticket system or Slack start loop runs. The answer says how to set up its webhook and its token.
 #[utoipa::path(
     put, path = "/v1/sources/{id}", tag = "sources", security(("bearer" = ["admin"])),
     request_body = Source, responses((status = OK, body = SourceView), (status = CREATED, body = SourceView))
@@ -57,6 +60,21 @@ pub async fn prepare(entry: Entry<'_>, id: &Name) -> Result<Definition> {
 )]
 async fn get_source(State(app): State<App>, caller: Caller, Path(id): Path<Name>) -> Result<Rendered> {
     definitions::get(&app, &caller, &DefinitionName::Source(id))
+}
+
+/// Show the manifest from which Slack makes the app for a source of this id. The source need not exist, since it takes the app's secrets.
+#[utoipa::path(
+    get, path = "/v1/sources/{id}/manifest", tag = "sources", security(("bearer" = ["viewer"])),
+    responses((status = OK, body = Object))
+)]
+async fn get_manifest(State(app): State<App>, caller: Caller, Path(id): Path<Name>) -> Result<Rendered> {
+    let place =
+        Place { public_url: app.public_url.clone(), tenant: caller.tenant_state(&app)?.tenant.slug.clone() };
+    Ok(Rendered::ok(forge::slack::manifest(&format!(
+        "{}{}",
+        place.public_url,
+        place.webhook_path(id.as_str())
+    ))))
 }
 
 /// List the sources.
@@ -129,6 +147,14 @@ async fn receive_webhook(
     let delivery =
         forge::payloads::read(&source, &secret, &headers, &body).map_err(|fault| unsigned(&fault))?;
 
+    match &delivery.payload {
+        Payload::Challenge(challenge) => return Ok(Rendered::ok(json!({"challenge": challenge}))),
+        Payload::Slack(heard) if sources::slack::is_for_us(&tenant_state, &name, heard) => {}
+        Payload::Slack(_) | Payload::Chatter => {
+            return Ok(Rendered::ok(Reception::ignored("it is not for us")));
+        }
+        Payload::Ticket(_) | Payload::Hint { .. } | Payload::Call { .. } | Payload::Other(_) => {}
+    }
     crate::http::auth::check_not_suspended(&tenant_state)?;
     app.quotas.admit_request(&tenant_state.tenant)?;
     let digest = hash_key(&String::from_utf8_lossy(&body));

@@ -155,7 +155,7 @@ async fn tool_call(model: &Model) -> Finding {
     };
     let messages = [
         Message::System { content: "You use tools.".to_owned() },
-        Message::User { content: "Run the command ls.".to_owned(), source: Source::Brief },
+        Message::told(Source::Brief, "Run the command ls.".to_owned()),
     ];
     let request = model.prepare(&Prompt {
         messages: &messages.map(Arc::new),
@@ -164,6 +164,8 @@ async fn tool_call(model: &Model) -> Finding {
         reasoning_effort: None,
         cache_key: "doctor",
         without_reasoning: false,
+        images: &[],
+        without_images: false,
         continues: None,
     });
     let (name, _slot) = (&model.name, model.slots().acquire().await);

@@ -41,7 +41,7 @@ async fn read<T>(
 }
 
 /// An agent wrote it, so no browser may take it for a page.
-fn inert(content_type: &'static str, bytes: Vec<u8>) -> Response {
+pub fn inert(content_type: &str, bytes: Vec<u8>) -> Response {
     (
         [
             (CONTENT_TYPE, content_type),

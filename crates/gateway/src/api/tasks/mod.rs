@@ -118,6 +118,7 @@ pub async fn hold<F: Future<Output = Result<Rendered>>>(
 async fn create_task(caller: Caller, Query(wait): Query<WaitQuery>, request: Submission) -> Result<Rendered> {
     let (new, wait): (NewTask, _) = (request.decode()?, wait.duration()?);
     new.output_schema.iter().try_for_each(|schema| schema.check("output_schema"))?;
+    super::images::check(&request.app, &caller, &new.images).await?;
     let tenant_state = caller.tenant_state(&request.app)?;
     let is_chosen =
         new.assignment.unwrap_or(tenant_state.tenant.settings.value.assignment.strategy) != Strategy::Manual;

@@ -1,6 +1,7 @@
 //! Changing a task once it is filed.
 
 use domain::base::ids::TaskId;
+use domain::base::names::ImageId;
 use domain::base::names::Name;
 use domain::model::task::Comment;
 use domain::protocol::command::{Steering, UserCommand};
@@ -117,6 +118,9 @@ async fn reopen_task(caller: Caller, Path(id): Path<TaskId>, request: Submission
 #[serde(deny_unknown_fields)]
 struct NewComment {
     body: String,
+    /// That the agent is shown with it.
+    #[serde(default, deserialize_with = "domain::base::input::or_default")]
+    images: Vec<ImageId>,
 }
 
 /// Comment on a task. The agent reads it at its next model call, and does not finish with it unread.
@@ -125,6 +129,7 @@ struct NewComment {
     request_body = NewComment, responses((status = CREATED, body = Comment))
 )]
 async fn add_comment(caller: Caller, Path(id): Path<TaskId>, request: Submission) -> Result<Rendered> {
-    let NewComment { body } = request.decode()?;
-    steer(&caller, &request, id, Steering::Comment(body), show_task).await
+    let NewComment { body, images } = request.decode()?;
+    crate::api::images::check(&request.app, &caller, &images).await?;
+    steer(&caller, &request, id, Steering::Comment { body, images }, show_task).await
 }

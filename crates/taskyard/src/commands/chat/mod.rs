@@ -2,6 +2,7 @@
 
 mod turn;
 
+use std::mem::take;
 use std::path::Path;
 
 use anyhow::Result;
@@ -13,7 +14,7 @@ use serde_json::json;
 
 use self::turn::Turn;
 use super::first_contact::{FirstContact, Use};
-use super::{run, sessions};
+use super::{images, run, sessions};
 use crate::cli::Chat;
 use crate::client::{Client, Refused};
 use crate::data_folder::DataFolder;
@@ -22,6 +23,7 @@ use crate::terminal::{Terminal, is_attended, plain};
 
 const HELP: &str = "\
 /export [FILE]  write this chat as a workflow
+/image FILE     send an image with your next message
 /diff           show what it has changed
 /cost           show what it has cost
 /quit           leave, as Ctrl-D does; the session stays
@@ -88,14 +90,21 @@ fn greet(session: &SessionView, terminal: Terminal) {
 
 /// Without a terminal each line is a turn, and the first that does not complete ends the chat.
 async fn converse(client: &Client, id: TaskId, terminal: Terminal) -> Result<Exit> {
-    let mut editor = DefaultEditor::new()?;
+    let (mut editor, mut attached) = (DefaultEditor::new()?, Vec::new());
     while let Some(text) = tokio::task::block_in_place(|| read_message(&mut editor))? {
         let outcome = match text.trim() {
             "" => continue,
             "/quit" | "/exit" => break,
-            line if line.starts_with("//") => Turn::take(client, id, &line[1..], terminal).await,
+            line if line.starts_with("//") => {
+                Turn::take(client, id, &line[1..], take(&mut attached), terminal).await
+            }
+            line if let Some(file) = line.strip_prefix("/image ") => {
+                // A terminal quotes a file that is dropped on it.
+                let file = file.trim().trim_matches(['\'', '"']).into();
+                images::upload(client, &[file]).await.map(|ids| attached.extend(ids)).map(|()| Exit::Done)
+            }
             line if line.starts_with('/') => obey(client, id, line, terminal).await.map(|()| Exit::Done),
-            _ => Turn::take(client, id, &text, terminal).await,
+            _ => Turn::take(client, id, &text, take(&mut attached), terminal).await,
         };
         match outcome {
             Ok(Exit::Done) => {}

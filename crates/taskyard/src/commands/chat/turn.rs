@@ -5,6 +5,7 @@ use domain::base::failure::Failure;
 use domain::base::ids::{CallId, TaskId};
 use domain::base::input::excerpt;
 use domain::base::money::Microcents;
+use domain::base::names::ImageId;
 use domain::base::status::Status;
 use domain::model::task::Waiting;
 use domain::protocol::event::Happening;
@@ -27,10 +28,21 @@ pub struct Turn<'a> {
 }
 
 impl<'a> Turn<'a> {
-    pub async fn take(client: &'a Client, session: TaskId, text: &str, terminal: Terminal) -> Result<Exit> {
+    pub async fn take(
+        client: &'a Client,
+        session: TaskId,
+        text: &str,
+        images: Vec<ImageId>,
+        terminal: Terminal,
+    ) -> Result<Exit> {
         let watcher = Self::listen(client, session, terminal).await?;
         watcher
-            .follow(client.post(&format!("/v1/sessions/{session}/turns"), json!({"text": text})).await?.view)
+            .follow(
+                client
+                    .post(&format!("/v1/sessions/{session}/turns"), json!({"text": text, "images": images}))
+                    .await?
+                    .view,
+            )
             .await
     }
 

@@ -1,0 +1,66 @@
+//! Images. They are written beside the engine, since one means nothing until a row names it.
+
+use domain::base::ids::TenantId;
+use domain::base::names::ImageId;
+use domain::model::agent::image::Image;
+
+use crate::{Error, Store};
+
+/// One tenant's.
+#[derive(Clone, Copy)]
+pub struct Images<'a> {
+    store: &'a Store,
+    tenant: TenantId,
+}
+
+impl Store {
+    pub fn images(&self, tenant: TenantId) -> Images<'_> {
+        Images { store: self, tenant }
+    }
+
+    pub async fn forget_loose_images(&self) -> Result<(), Error> {
+        self.forget_images(false, 1).await
+    }
+
+    pub(crate) async fn forget_images(&self, are_named: bool, unused_for_days: u16) -> Result<(), Error> {
+        let sql = "DELETE FROM images WHERE is_named = $1 AND used_at < now() - make_interval(days => $2)";
+        sqlx::query(sql).bind(are_named).bind(i32::from(unused_for_days)).execute(&self.pool).await?;
+        Ok(())
+    }
+}
+
+impl Images<'_> {
+    pub async fn read(self, id: &ImageId) -> Result<Option<Image>, Error> {
+        let sql = "SELECT content FROM images WHERE (tenant_id, id) = ($1, $2)";
+        let bytes = sqlx::query_scalar(sql)
+            .bind(self.tenant.0)
+            .bind(id.as_str())
+            .fetch_optional(&self.store.pool)
+            .await?;
+        Ok(bytes.and_then(|bytes| Image::read(bytes).ok()))
+    }
+
+    /// It stays for a day, unless it is put to use.
+    pub async fn add(self, image: &Image) -> Result<(), Error> {
+        let sql = "INSERT INTO images VALUES ($1, $2, $3, false) ON CONFLICT (tenant_id, id) DO UPDATE SET used_at = now()";
+        sqlx::query(sql)
+            .bind(self.tenant.0)
+            .bind(image.id.as_str())
+            .bind(&image.bytes)
+            .execute(&self.store.pool)
+            .await?;
+        Ok(())
+    }
+
+    /// Returns whether it is there.
+    pub async fn put_to_use(self, id: &ImageId) -> Result<bool, Error> {
+        let sql = "UPDATE images SET is_named = true, used_at = now() WHERE (tenant_id, id) = ($1, $2)";
+        Ok(sqlx::query(sql)
+            .bind(self.tenant.0)
+            .bind(id.as_str())
+            .execute(&self.store.pool)
+            .await?
+            .rows_affected()
+            > 0)
+    }
+}
