@@ -23,6 +23,7 @@
 #~         cached_input_usd_per_mtok: 0.10 # these two default to the input price
 #~         cache_write_usd_per_mtok: 1.25
 #~         context_tokens: 128000          # compaction is sized from it
+#~         sees_images: false              # only for a blind model whose server drops images without an error
 
 workers:              # of this machine
   max_concurrent: 64  # agent loops

@@ -25,6 +25,7 @@ repos:
     default_branch: main
     verify:
       - cargo test --offline
+      # - {command: make -C web test, paths: [/web/]}    # skipped for a change that lies wholly in other entries' paths
     # To download dependencies. `taskyard repos check acme/api` names the hosts that they need.
     # setup: [cargo fetch]
     # allowed_domains: [packages.example.com]
