@@ -1,4 +1,5 @@
 import { button, expect, inDialog, link, region, test } from "./rig";
+import { inspect } from "./rig/inspect";
 import { serveHandbook } from "./rig/mcp";
 
 test("an agent is made, edited without losing a field or a colleague's change, and deleted", async ({
@@ -52,11 +53,17 @@ test("a secret, a repository and a source are set up, and a delivery shows in th
   await link(page, "New repository").click();
   await page.getByLabel("Name", { exact: true }).fill("acme/copy");
   await page.getByLabel("URL").fill(url);
-  await page.getByRole("textbox", { name: "Checks" }).fill("true\n\nls\n");
+  await page.getByRole("textbox", { name: "Command", exact: true }).fill("true");
+  await button(page, "Add a check").click();
+  await page.getByRole("textbox", { name: "Command", exact: true }).last().fill("ls");
+  await page.getByRole("textbox", { name: "Paths" }).last().fill("web/\n\n*.md\n");
   await button(page, "Save").click();
   await page.getByRole("row", { name: "acme/copy" }).getByRole("button", { name: "Check" }).click();
   await expect(page.getByText("Completed")).toBeVisible();
-  expect((await team.get("/v1/repos/acme/copy")).verify).toEqual(["true", "ls"]);
+  expect((await team.get("/v1/repos/acme/copy")).verify).toEqual([
+    "true",
+    { command: "ls", paths: ["web/", "*.md"] },
+  ]);
 
   await team.open(page, "settings/sources");
   await link(page, "New source").click();
@@ -70,6 +77,53 @@ test("a secret, a repository and a source are set up, and a delivery shows in th
   await team.deliver("hub", "the-hooks-secret");
 
   await expect(page.getByRole("row", { name: "star" })).toContainText(/Ignored.*calls for nothing/);
+});
+
+test("an edit keeps the other checks and their paths as they were", async ({ page, team }) => {
+  const kept = [{ command: "cd web\nnpm test\n", paths: ["web/", "!*.md"] }, "cd api\nmake"];
+  await team.send("PUT", "/v1/repos/acme/mono", {
+    url: `${team.yard.url}/mono`,
+    verify: ["old", ...kept],
+  });
+  await team.signIn(page, "settings/repositories?open=acme/mono");
+
+  await button(page, "Remove check 1").click();
+  await inspect(page, "settings-checks");
+  await button(page, "Save").click();
+
+  await expect(page.getByRole("dialog")).toBeHidden();
+  expect((await team.get("/v1/repos/acme/mono")).verify).toEqual(kept);
+});
+
+test("Slack's manifest is copied before its source exists, and its people are edited", async ({
+  page,
+  team,
+}) => {
+  await team.send("PUT", "/v1/secrets/slack", { value: "a-secret-of-the-app" });
+  await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+  await team.signIn(page, "settings/sources?new=source");
+  await page.getByLabel("Name", { exact: true }).fill("chat");
+  await page.getByRole("dialog").getByLabel("System").selectOption("slack");
+  await button(page, "Copy the manifest").click();
+  await expect(page.getByText("Copied.")).toBeVisible();
+  expect(await page.evaluate(() => navigator.clipboard.readText())).toContain(`/${team.id}/chat"`);
+
+  await page.getByLabel("Webhook secret").fill("slack");
+  await page.getByLabel("Token").fill("slack");
+  await page.getByLabel("Member id").fill("U1");
+  await page.getByLabel("Name here").fill("ada");
+  await button(page, "Add a person").click();
+  await page.getByLabel("Member id").last().fill("U2");
+  await page.getByLabel("Name here").last().fill("grace");
+  await page.getByLabel("Role").last().selectOption("approver");
+  await inspect(page, "settings-slack");
+  await button(page, "Save").click();
+  await expect(page.getByText("Webhook address")).toBeVisible();
+  await button(page, "Remove person 1").click();
+  await button(page, "Save").click();
+
+  await expect(page.getByRole("dialog")).toBeHidden();
+  expect((await team.get("/v1/sources/chat")).people).toEqual({ U2: { name: "grace", role: "approver" } });
 });
 
 test("an MCP server and a search engine are set up, and their tools are granted", async ({ page, team }) => {

@@ -26,6 +26,11 @@ export function useOne<T>(queryKey: Key, read: () => Answer<T>, everyMs?: number
   return useQuery({ queryKey, queryFn: () => body(read()), refetchInterval: everyMs });
 }
 
+/** For what is named by its content. */
+export function useUnchanging<T>(key: unknown[], read: () => Answer<T>): Read<T> {
+  return useQuery({ queryKey: ["fixed", ...key], queryFn: () => body(read()), staleTime: Infinity });
+}
+
 /** For editing: it stands still, and its version guards against overwriting somebody's change. */
 export function useSnapshot<T>(key: unknown[], read: () => Answer<T>): Read<{ data: T; version?: string }> {
   async function queryFn(): Promise<{ data: T; version?: string }> {

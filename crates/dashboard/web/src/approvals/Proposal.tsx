@@ -9,7 +9,7 @@ import { Arguments } from "../task/ToolArguments";
 import { Diff } from "../ui/Diff";
 import { Facts } from "../ui/Facts";
 import { Fold } from "../ui/Fold";
-import { dollars, words } from "../ui/format";
+import { counted, dollars, words } from "../ui/format";
 import { Markdown } from "../ui/Markdown";
 import { Notice } from "../ui/Notice";
 import { Outside } from "../ui/Outside";
@@ -76,6 +76,17 @@ export function Proposal({ action }: { action: Schemas["Action"] }): JSX.Element
   if ("gate_type" in action) return <Gate of={action} />;
   if ("commit" in action) return <Publication of={action} />;
   if ("ticket" in action) return <Start of={action} />;
+  if ("plan" in action) {
+    return (
+      <section class="panel stack" aria-label="Plan">
+        <h3>The plan that the developer would follow</h3>
+        <ForAgents text={action.plan} />
+      </section>
+    );
+  }
+  if ("note" in action && action.replies?.length) {
+    return <Replies on={`ticket ${action.ticket_id} of ${action.repo}`} replies={action.replies} />;
+  }
   if ("subtask" in action) {
     return (
       <section class="stack tight">
@@ -153,7 +164,12 @@ function Publication({ of }: { of: Schemas["Push"] | Schemas["Merge"] }): JSX.El
           </span>
         </Notice>
       )}
-      <Proof verification={of.verification} account={of.account} review={of.review} />
+      <Proof
+        verification={of.verification}
+        account={of.account}
+        screenshots={of.screenshots}
+        review={of.review}
+      />
       <section class="stack tight">
         <h3>The diff</h3>
         <Diff patch={of.diff} />
@@ -172,7 +188,6 @@ function Breakage({ of }: { of: Schemas["Breakage"] }): JSX.Element {
   return <Facts of={facts} />;
 }
 
-/** Markdown can hide words that an agent would read, in a link's title for one, so the source is there too. */
 function Start({ of: { ticket, spec, ...start } }: { of: Schemas["Start"] }): JSX.Element {
   const text = [ticket.body, ...(ticket.comments ?? []), spec].filter(Boolean).join("\n\n---\n\n");
   const facts = {
@@ -190,8 +205,39 @@ function Start({ of: { ticket, spec, ...start } }: { of: Schemas["Start"] }): JS
     <section class="panel stack">
       <h3>{exactly(ticket.title)}</h3>
       <Facts of={facts} />
+      {text && <ForAgents text={text} />}
+    </section>
+  );
+}
+
+/** Markdown can hide words that an agent would read, in a link's title for one, so the source is there too. */
+function ForAgents({ text }: { text: string }): JSX.Element {
+  return (
+    <>
       <Markdown text={text} />
-      {text && <Fold summary="The text as the agents get it">{() => <Verbatim text={text} />}</Fold>}
+      <Fold summary="The text as the agents get it">{() => <Verbatim text={text} />}</Fold>
+    </>
+  );
+}
+
+function Replies({ on, replies }: { on: string; replies: Schemas["Reply"][] }): JSX.Element {
+  return (
+    <section class="stack tight" aria-label="Replies">
+      <h3>
+        {counted(replies.length, "comment")} on {on}
+      </h3>
+      {replies.map(({ to, lead, facts, text }) => (
+        <div key={to + lead} class="panel stack tight">
+          {to && <p class="quiet">In reply to comment {to}</p>}
+          <p>{exactly(lead)}</p>
+          <Arguments
+            of={{
+              ...(facts && { "What the server saw": facts }),
+              ...(text && { "The agent's words": text }),
+            }}
+          />
+        </div>
+      ))}
     </section>
   );
 }

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { Task } from "../api/types";
-import { homeOf, TaskStatus, Wait } from "../task/Standing";
+import { homeOf, needsNoChange, TaskStatus, Wait } from "../task/Standing";
 import { Badge } from "../ui/Badge";
 import { dollars, words } from "../ui/format";
 import { Ago } from "../ui/Time";
@@ -17,7 +17,9 @@ export function Card({ task }: { task: Task }): JSX.Element {
           <Wait on={task.waiting_on} />
         </p>
       )}
-      {task.error && <p class="why clamped bad-text">{task.error.message}</p>}
+      {task.error && (
+        <p class={`why clamped ${needsNoChange(task) ? "" : "bad-text"}`}>{task.error.message}</p>
+      )}
       <div class="row">
         {!task.waiting_on && <TaskStatus task={task} />}
         {["high", "critical"].includes(task.priority) && <Badge of={task.priority} />}

@@ -3,15 +3,17 @@ import { api, body } from "../api/client";
 import { useAgents, useExecutors, useRepos, useSettings } from "../api/configuration";
 import type { Schemas } from "../api/types";
 import { BudgetField, budgetIn } from "../task/Budget";
+import { Attach, useAttachments } from "../ui/Attach";
 import { Field, Form, Options, type Submission } from "../ui/Form";
 import { words } from "../ui/format";
 
 export const PRIORITIES: Schemas["Priority"][] = ["critical", "high", "medium", "low"];
 
-async function file(values: Record<string, string>, { header }: Submission): Promise<void> {
+async function file(values: Record<string, string>, { header }: Submission, images: string[]): Promise<void> {
   const task: Schemas["NewTask"] = {
     title: values.title ?? "",
     description: values.description,
+    images,
     assigned_to: values.agent || undefined,
     priority: PRIORITIES.find((priority) => priority === values.priority),
     repo: values.repo || undefined,
@@ -30,14 +32,21 @@ export function NewTask({ example }: { example?: string }): JSX.Element {
   const settings = useSettings().data;
   const executors = useExecutors().data?.map((executor) => executor.id);
   const strategy = settings?.assignment?.strategy ?? "manual";
+  const attached = useAttachments();
   return (
-    <Form submit="File the task" send={file}>
+    <Form
+      submit="File the task"
+      send={async (values, submission) => file(values, submission, await attached.settled())}
+    >
       <Field label="Title">
         <input name="title" required defaultValue={example} />
       </Field>
-      <Field label="Description" hint="What to do, and how to tell that it is done. Markdown works.">
-        <textarea name="description" rows={5} />
-      </Field>
+      <div class="stack tight">
+        <Field label="Description" hint="What to do, and how to tell that it is done. Markdown works.">
+          <textarea name="description" rows={5} onPaste={attached.paste} />
+        </Field>
+        <Attach to={attached} />
+      </div>
       <div class="columns">
         <Field label="Agent">
           <select name="agent">

@@ -4,6 +4,7 @@ import { useEffect, useRef } from "preact/hooks";
 import { api, isFinal, randomText } from "../api/client";
 import type { Session } from "../api/types";
 import { Action } from "../ui/Action";
+import { Attach, useAttachments } from "../ui/Attach";
 import { Notice } from "../ui/Notice";
 
 /** The next message can be written while a turn is live, and sent once it has ended. */
@@ -16,12 +17,15 @@ export function Composer({
 }): JSX.Element {
   const field = useRef<HTMLTextAreaElement>(null);
   const key = useRef<string>();
+  const attached = useAttachments();
   const isBusy = status === "busy";
   const { mutate, isPending, error } = useMutation({
-    mutationFn(text: string) {
+    async mutationFn(text: string) {
       key.current ??= randomText();
       const params = { path: { id }, header: { "Idempotency-Key": key.current } };
-      return api.POST("/v1/sessions/{id}/turns", { params, body: { text } });
+      const images = await attached.settled();
+      await api.POST("/v1/sessions/{id}/turns", { params, body: { text, images } });
+      attached.remove(images);
     },
     onSuccess(_, text) {
       // What was typed in the meantime stays.
@@ -50,6 +54,7 @@ export function Composer({
         rows={1}
         aria-label="Message"
         placeholder="Message"
+        onPaste={attached.paste}
         onInput={() => {
           key.current = undefined;
         }}
@@ -70,9 +75,12 @@ export function Composer({
         </button>
       )}
       {error && <Notice tone="bad">{error.message}</Notice>}
-      <p class="quiet wide-only">
-        <kbd>Enter</kbd> sends, and <kbd>Shift Enter</kbd> starts a new line.
-      </p>
+      <div class="row">
+        <Attach to={attached} />
+        <p class="quiet wide-only">
+          <kbd>Enter</kbd> sends, and <kbd>Shift Enter</kbd> starts a new line.
+        </p>
+      </div>
     </div>
   );
 }

@@ -8,6 +8,7 @@ import { useApproval } from "../approvals/reads";
 import { LiveText } from "../task/LiveText";
 import { Failed, Held, hasEnded } from "../task/Standing";
 import { drawMessages } from "../task/Transcript";
+import { Images } from "../ui/Images";
 import { Listed, Loaded } from "../ui/Loaded";
 
 /** `turns` are newest first. */
@@ -59,10 +60,11 @@ function Turn({ turn, transcript }: { turn: Task; transcript: Message[] }): JSX.
   const replies = own.filter((message) => message !== said);
   return (
     <li class="stack tight">
-      <p class="said">
+      <div class="said">
         <strong class="quiet detail">{turn.created_by.name}</strong>
         {turn.description}
-      </p>
+        <Images of={turn.images} />
+      </div>
       {replies.length > 0 && <ol class="stack tight">{drawMessages(replies, !hasEnded(turn))}</ol>}
       {turn.error && <Failed with={turn.error} />}
       {turn.status === "cancelled" && <p class="quiet">This turn was cancelled.</p>}

@@ -3,6 +3,7 @@ import type { Schemas } from "../api/types";
 import { Badge } from "../ui/Badge";
 import { Fold } from "../ui/Fold";
 import { counted, duration } from "../ui/format";
+import { Images } from "../ui/Images";
 import { Markdown } from "../ui/Markdown";
 import { exactly, Verbatim } from "../ui/Verbatim";
 import { Verdict } from "./Verdict";
@@ -10,19 +11,22 @@ import { Verdict } from "./Verdict";
 interface Props {
   verification: Schemas["Verification"];
   account?: string | null;
+  screenshots?: Schemas["Screenshot"][];
   review?: Schemas["Review"] | null;
 }
 
 /** What the server saw for itself, and apart from that what the agents said. */
-export function Proof({ verification: { proof, checks, changes }, account, review }: Props): JSX.Element {
+export function Proof({ verification, account, screenshots = [], review }: Props): JSX.Element {
+  const { proof, checks, changes } = verification;
   return (
     <>
       {proof && <Verdict proof={proof} />}
-      {account && (
+      {(account || screenshots.length > 0) && (
         <section class="panel stack tight" aria-label="The agent's account">
           <h2>The agent's account</h2>
           <p class="quiet">Its own word, which nothing has checked.</p>
-          <Markdown text={account} />
+          {account && <Markdown text={account} />}
+          <Images of={screenshots} />
         </section>
       )}
       <section class="stack tight" aria-label="Checks">

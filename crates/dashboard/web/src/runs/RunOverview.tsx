@@ -2,13 +2,16 @@ import type { JSX } from "preact";
 import { api } from "../api/client";
 import { type Read, useOne } from "../api/reads";
 import type { Run } from "../api/types";
+import { useApproval } from "../approvals/reads";
 import { Children } from "../task/Children";
 import { Badge, RiskBadge } from "../ui/Badge";
 import { Facts } from "../ui/Facts";
 import { shortSha } from "../ui/format";
+import { Images } from "../ui/Images";
 import { Loaded } from "../ui/Loaded";
 import { Markdown } from "../ui/Markdown";
 import { Outside } from "../ui/Outside";
+import { HandedOver } from "./HandOver";
 import { Proof } from "./Proof";
 import { PHASES } from "./phases";
 
@@ -16,18 +19,28 @@ export function useRun(id: string): Read<Run> {
   return useOne([`task:${id}`, "run"], () => api.GET("/v1/loop-runs/{id}", { params: { path: { id } } }));
 }
 
+export function ticketName({ repo, ticket, handed_over, pull_request }: Run): string {
+  return `${repo} #${handed_over && pull_request ? pull_request.number : ticket.id}`;
+}
+
 export function RunOverview({ id }: { id: string }): JSX.Element {
   return (
     <Loaded read={useRun(id)}>
       {(run) => (
         <>
-          <Progress run={run} />
+          <Course run={run} />
           {run.verification && (
-            <Proof verification={run.verification} account={run.account} review={run.review} />
+            <Proof
+              verification={run.verification}
+              account={run.account}
+              screenshots={run.screenshots}
+              review={run.review}
+            />
           )}
           <div class="panel stack">
             <Facts of={factsOf(run)} />
             {run.ticket.body && <Markdown text={run.ticket.body} />}
+            <Images of={run.images} />
           </div>
           <Children id={id} heading="Stages" />
         </>
@@ -36,11 +49,12 @@ export function RunOverview({ id }: { id: string }): JSX.Element {
   );
 }
 
-function factsOf({ pull_request: pull, ...run }: Run): Parameters<typeof Facts>[0]["of"] {
+function factsOf(run: Run): Parameters<typeof Facts>[0]["of"] {
+  const pull = run.pull_request;
   return {
     Ticket: (
       <>
-        <Outside to={run.ticket.url}>{`${run.repo} #${run.ticket.id}`}</Outside> <RiskBadge risk={run.risk} />
+        <Outside to={run.ticket.url}>{ticketName(run)}</Outside> <RiskBadge risk={run.risk} />
       </>
     ),
     "Pull request": pull && (
@@ -59,8 +73,20 @@ function factsOf({ pull_request: pull, ...run }: Run): Parameters<typeof Facts>[
   };
 }
 
-function Progress({ run }: { run: Run }): JSX.Element | null {
-  const reached = Object.values(PHASES).findIndex((statuses) => statuses.includes(run.status));
+function Course({ run: { handed_over, waiting_on, status } }: { run: Run }): JSX.Element {
+  if (handed_over) return <HandedOver on={handed_over} />;
+  const approval = waiting_on?.approval_id;
+  return approval ? <AtApproval id={approval} status={status} /> : <Progress status={status} />;
+}
+
+/** The status is the same for a plan's approval as for a push's. */
+function AtApproval({ id, status }: { id: string; status: Run["status"] }): JSX.Element {
+  const action = useApproval(id).data?.action;
+  return <Progress status={action && "plan" in action ? "claimed_by_agent" : status} />;
+}
+
+function Progress({ status }: { status: Run["status"] }): JSX.Element | null {
+  const reached = Object.values(PHASES).findIndex((statuses) => statuses.includes(status));
   if (reached < 0) return null;
   return (
     <ol class="progress" aria-label="Progress">

@@ -3,8 +3,10 @@ import { api } from "../api/client";
 import { useRepos } from "../api/configuration";
 import { usePages } from "../api/reads";
 import type { Run } from "../api/types";
+import { useMay } from "../me";
 import { usePlace, useTitle, vary } from "../place";
-import { RunStatus } from "../task/Standing";
+import { needsNoChange, RunStatus } from "../task/Standing";
+import { Badge } from "../ui/Badge";
 import { Options } from "../ui/Form";
 import { dollars } from "../ui/format";
 import { Outside } from "../ui/Outside";
@@ -12,20 +14,40 @@ import { Table } from "../ui/Table";
 import { Tabs } from "../ui/Tabs";
 import { Ago } from "../ui/Time";
 import { Deliveries } from "./Deliveries";
+import { HandOver } from "./HandOver";
 import { PHASES } from "./phases";
+import { ticketName } from "./RunOverview";
 
 const TABS = { Runs: "#/runs", Deliveries: "#/runs/deliveries" };
 const STATUSES: Record<string, Run["status"][]> = { ...PHASES, Stopped: ["blocked", "wont_do"] };
 
 export function Runs({ part }: { part?: string }): JSX.Element {
   const showsDeliveries = part === "deliveries";
+  const mayHandOver = useMay("member");
   useTitle(showsDeliveries ? "Deliveries" : "Loop runs");
   return (
     <div class="page stack">
-      <h1>Loop runs</h1>
+      <div class="row headline">
+        <h1 class="grow">Loop runs</h1>
+        {mayHandOver && <HandOver />}
+      </div>
       <Tabs label="Loop runs" tabs={TABS} current={showsDeliveries ? "Deliveries" : "Runs"} />
       {showsDeliveries ? <Deliveries /> : <RunList />}
     </div>
+  );
+}
+
+function Ticket({ of: run }: { of: Run }): JSX.Element {
+  return (
+    <>
+      <a href={`#/tasks/${run.id}`}>{run.ticket.title}</a> {run.handed_over && <Badge of="handed_over" />}
+      {run.waiting_on?.reason === "input" && (
+        <p class="clamped">
+          <strong class="warn-text">Asks:</strong> {run.waiting_on.detail}
+        </p>
+      )}
+      {needsNoChange(run) && <p class="quiet clamped">{run.error?.message}</p>}
+    </>
   );
 }
 
@@ -58,8 +80,8 @@ function RunList(): JSX.Element {
           </>
         }
         columns={{
-          ticket: (run) => <a href={`#/tasks/${run.id}`}>{run.ticket.title}</a>,
-          repository: (run) => `${run.repo} #${run.ticket.id}`,
+          ticket: (run) => <Ticket of={run} />,
+          repository: ticketName,
           status: (run) => <RunStatus run={run} />,
           executor: (run) => run.executor,
           pull_request: ({ pull_request: pull }) => pull && <Outside to={pull.url}>#{pull.number}</Outside>,

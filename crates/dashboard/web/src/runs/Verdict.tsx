@@ -10,12 +10,16 @@ const MEANINGS: Record<Schemas["ProofVerdict"], string> = {
 };
 
 export function Verdict({ proof }: { proof: Schemas["Proof"] }): JSX.Element {
-  const { verdict, head, base, hunks, limits, runners } = proof;
+  const { verdict, head, base, hunks, limits, runners, skipped = [] } = proof;
   const lists = {
     Weakened: proof.weakened,
     "Failing on the old code, passing on the new": proof.proving,
     [`Hunks that no test noticed being undone (${hunks.tried} of ${hunks.total} tried)`]: hunks.unnoticed,
     Flaky: proof.flaky,
+    "Checks that were skipped, since the change is outside their paths": {
+      total: skipped.length,
+      names: skipped,
+    },
     "Limits of this proof": { total: limits.length, names: limits },
   };
   return (

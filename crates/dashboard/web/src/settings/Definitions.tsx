@@ -31,6 +31,8 @@ export interface Kind<T> {
   delete(name: string): Promise<unknown>;
   /** Shown above the form of one that exists. */
   about?(item: T): ComponentChildren;
+  /** Shown below the fields, from what they hold at the moment. */
+  guide?(draft: Json, name: string): ComponentChildren;
   /** Whether that says nothing of a new one. */
   closesOnceMade?: boolean;
 }
@@ -116,6 +118,7 @@ function Existing<T extends object>({
           {kind.about?.(data)}
           <Editor
             kind={kind}
+            name={name}
             document={patched(data, Object.fromEntries(kind.derived.map((field) => [field, null])))}
             save={(document) => kind.put(name, document, { "If-Match": version }).then(onSaved)}
           />
@@ -127,25 +130,36 @@ function Existing<T extends object>({
 
 interface EditorProps<T> {
   kind: Kind<T>;
+  /** Of one that exists. */
+  name?: string;
   document: Json;
   save(document: Json, name?: string): Promise<unknown>;
   children?: ComponentChildren;
 }
 
 /** The form has the usual fields, and keeps the others. YAML has them all. */
-function Editor<T>({ kind, document, save, children }: EditorProps<T>): JSX.Element {
+function Editor<T>({ kind, name = "", document, save, children }: EditorProps<T>): JSX.Element {
   const [yaml, setYaml] = useState<string>();
   const isAdmin = useMay("admin");
-  const inForm = (form: HTMLFormElement | null): Json =>
-    patched(document, form ? changesIn(form, kind.fields, document) : {});
+  const [draft, setDraft] = useState({ document, name });
+  function inForm(form: HTMLFormElement | null): Json {
+    const whole = patched(document, form ? changesIn(form, kind.fields, document) : {});
+    const unfit = kind.fields.filter((field) => field.applies?.(whole) === false);
+    return patched(whole, Object.fromEntries(unfit.map((field) => [field.path, null])));
+  }
+  function follow(form: HTMLFormElement): void {
+    setDraft({ document: inForm(form), name: String(new FormData(form).get("its-name") ?? name).trim() });
+  }
+  const fields = kind.fields.filter((field) => field.applies?.(draft.document) ?? true);
   const send = async (values: Record<string, string>, { form }: Submission): Promise<unknown> =>
     save(yaml === undefined ? inForm(form) : parse(values.yaml ?? ""), values["its-name"]?.trim());
   return (
-    <Form submit={isAdmin && "Save"} send={send}>
+    <Form submit={isAdmin && "Save"} send={send} onInput={follow}>
       {children}
       {yaml === undefined ? (
         <>
-          <Inputs fields={kind.fields} document={document} />
+          <Inputs fields={fields} document={document} />
+          {kind.guide?.(draft.document, draft.name)}
           {isAdmin && (
             <button
               type="button"

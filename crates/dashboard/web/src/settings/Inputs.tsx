@@ -4,6 +4,7 @@ import { words } from "../ui/format";
 import { Loaded } from "../ui/Loaded";
 import { type FieldOf, type Json, valueAt } from "./fields";
 import { choicesOf, useOpenApi } from "./openapi";
+import { Rows } from "./Rows";
 
 export function Inputs({ fields, document }: { fields: FieldOf[]; document: Json }): JSX.Element {
   return (
@@ -36,11 +37,9 @@ interface Props {
   options?: string[];
 }
 
-function Input({
-  field: { path: name, label, hint, kind, of, required },
-  value,
-  options,
-}: Props): JSX.Element {
+function Input({ field, value, options }: Props): JSX.Element {
+  const { path: name, label, hint, kind, of, required, rows } = field;
+  if (rows) return <Rows field={field} rows={rows} value={value} />;
   if (kind === "flag") {
     return (
       <label class="tick across">

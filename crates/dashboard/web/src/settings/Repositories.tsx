@@ -6,12 +6,31 @@ import { useMay } from "../me";
 import { go } from "../place";
 import { Action } from "../ui/Action";
 import { Definitions, type Kind } from "./Definitions";
+import type { RowsOf } from "./fields";
 
 function pathOf(repo: string): { owner: string; name: string } {
   const [owner, name, more] = repo.split("/");
   if (!owner || !name || more !== undefined) throw new Error("A repository's name is owner/name.");
   return { owner, name };
 }
+
+/** Nothing is trimmed, since a space can be part of a pattern. */
+const CHECKS: RowsOf = {
+  noun: "check",
+  columns: [
+    { label: "Command", hasLines: true },
+    { label: "Paths", hasLines: true, isOptional: true },
+  ],
+  toRows: (entries: Schemas["VerifyEntry"][] = []) =>
+    entries.map((entry) =>
+      typeof entry === "string" ? [entry, ""] : [entry.command, entry.paths.join("\n")],
+    ),
+  fromRows: (rows) =>
+    rows.map(([command, patterns = ""]) => {
+      const paths = patterns.split("\n").filter((pattern) => pattern.trim());
+      return paths.length ? { command, paths } : command;
+    }),
+};
 
 const REPOSITORY: Kind<Schemas["RepoView"]> = {
   noun: "repository",
@@ -25,9 +44,9 @@ const REPOSITORY: Kind<Schemas["RepoView"]> = {
     {
       path: "verify",
       label: "Checks",
-      kind: "lines",
+      rows: CHECKS,
       required: true,
-      hint: "Commands that must pass, one a line.",
+      hint: "Commands that must pass. One with paths (a .gitignore pattern a line) is skipped for a change that lies wholly in the paths of others.",
     },
     { path: "setup", label: "Setup", kind: "lines", hint: "Commands that install dependencies." },
     { path: "allowed_domains", label: "Hosts that setup and the developer may reach", kind: "lines" },

@@ -20,7 +20,30 @@ export interface FieldOf {
   required?: boolean;
   /** Without this field, the object that holds it has no meaning. */
   ownsParent?: boolean;
+  /** For a list or a map whose entries have parts. */
+  rows?: RowsOf;
+  /** Where it does not, the field is neither shown nor saved. */
+  applies?(document: Json): boolean;
 }
+
+export interface RowsOf {
+  noun: string;
+  columns: Column[];
+  /** A text for each column. */
+  toRows(value: unknown): string[][];
+  fromRows(rows: string[][]): unknown;
+}
+
+export interface Column {
+  label: string;
+  options?: string[];
+  hasLines?: boolean;
+  isOptional?: boolean;
+  /** No two rows may have the same. */
+  isKey?: boolean;
+}
+
+export const cellName = (path: string, column: number): string => `${path}[${column}]`;
 
 const isJson = (value: unknown): value is Json =>
   typeof value === "object" && !!value && !Array.isArray(value);
@@ -29,7 +52,11 @@ export function valueAt(document: unknown, path: string): unknown {
   return path.split(".").reduce((within, name) => (isJson(within) ? within[name] : undefined), document);
 }
 
-function entered({ path, kind }: FieldOf, form: FormData): unknown {
+function entered({ path, kind, rows }: FieldOf, form: FormData): unknown {
+  if (rows) {
+    const columns = rows.columns.map((_, at) => form.getAll(cellName(path, at)));
+    return rows.fromRows(columns[0]?.map((_, row) => columns.map((cells) => String(cells[row]))) ?? []);
+  }
   const text = String(form.get(path) ?? "");
   switch (kind) {
     case "flag":
@@ -47,6 +74,7 @@ function entered({ path, kind }: FieldOf, form: FormData): unknown {
 
 /** Whether the form still shows `before`, which may hold more than a field can tell apart. */
 function isUntouched(field: FieldOf, before: unknown, now: unknown): boolean {
+  if (field.rows) return JSON.stringify(field.rows.toRows(before)) === JSON.stringify(field.rows.toRows(now));
   const shown = Array.isArray(before) ? lines(before.join("\n")) : (before ?? []);
   const sorted = (value: unknown): string =>
     JSON.stringify(field.kind === "several" ? [value].flat().sort() : value);
@@ -70,9 +98,15 @@ export function changesIn(form: HTMLFormElement, fields: FieldOf[], document: Js
       if (isJson(within) && !(name in within)) within[name] = {};
       within = valueAt(within, name);
     }
-    if (isJson(within)) within[last] = now;
+    if (isJson(within)) within[last] = replacing(valueAt(document, field.path), now);
   }
   return patch;
+}
+
+/** A patch keeps the entries of a map that it does not name. */
+function replacing(before: unknown, now: unknown): unknown {
+  if (!isJson(before) || !isJson(now)) return now;
+  return { ...Object.fromEntries(Object.keys(before).map((name) => [name, null])), ...now };
 }
 
 /** As RFC 7386 has it. */

@@ -169,7 +169,7 @@ export function LoopRuns(): JSX.Element {
       path: "loop_engineering.human_gates",
       label: "Gates",
       kind: "lines",
-      hint: "One a line: spec, before-dev, before-pr, before-merge.",
+      hint: "One a line: spec, before-dev, plan, before-pr, before-merge.",
     },
     { path: "loop_engineering.triage_agent", label: "Triage agent", hint: "Empty for no triage." },
     {
@@ -179,6 +179,11 @@ export function LoopRuns(): JSX.Element {
       required: true,
       hint: "Who develops, also in a goal's run.",
     },
+    count(
+      "loop_engineering.question_timeout_seconds",
+      "Seconds that a question waits",
+      "Then the agent goes on with an assumption. With 0, nobody is asked.",
+    ),
   ];
   const limit = (name: string, label: string): FieldOf => ({
     path: `loop_engineering.merge_policy.${name}`,

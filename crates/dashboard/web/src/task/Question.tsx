@@ -1,10 +1,9 @@
 import type { JSX } from "preact";
-import { api } from "../api/client";
 import type { Schemas } from "../api/types";
 import { useMay } from "../me";
-import { Field, Form } from "../ui/Form";
 import { Markdown } from "../ui/Markdown";
 import { Ago } from "../ui/Time";
+import { CommentForm } from "./CommentForm";
 
 interface Props {
   /** The task that asks, which may lie beneath the one that shows it. */
@@ -31,19 +30,7 @@ export function Question({ asker, shownOn, on }: Props): JSX.Element {
         </span>
       </div>
       <Markdown text={on.detail} />
-      {mayAnswer && (
-        <Form
-          submit="Answer"
-          done="Sent."
-          send={({ body = "" }, { header }) =>
-            api.POST("/v1/tasks/{id}/comments", { params: { path: { id: asker }, header }, body: { body } })
-          }
-        >
-          <Field label="Your answer">
-            <textarea name="body" class="growing" rows={2} required />
-          </Field>
-        </Form>
-      )}
+      {mayAnswer && <CommentForm on={asker} label="Your answer" submit="Answer" done="Sent." />}
     </section>
   );
 }

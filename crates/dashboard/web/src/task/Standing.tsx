@@ -7,6 +7,7 @@ import type { Run, Schemas, Task } from "../api/types";
 import { useMay } from "../me";
 import { Badge } from "../ui/Badge";
 import { words } from "../ui/format";
+import { Markdown } from "../ui/Markdown";
 import { Notice } from "../ui/Notice";
 import { Since } from "../ui/Time";
 import { Question } from "./Question";
@@ -39,13 +40,20 @@ export function hasEnded(task: Pick<Task, "status">): boolean {
   return ["completed", "failed", "cancelled"].includes(task.status);
 }
 
+/** It ends as a failure does, but it is an agent's finding. */
+export function needsNoChange({ error }: Pick<Task, "error">): boolean {
+  return error?.code === "no_change";
+}
+
 /** The page that shows it best. */
 export function homeOf({ id, type }: Task): string {
   if (type === "session") return `#/chat/${id}`;
   return type === "workflow_run" ? `#/workflow-runs/${id}` : `#/tasks/${id}`;
 }
 
-export function TaskStatus({ task: { type, status, waiting_on } }: { task: Task }): JSX.Element {
+export function TaskStatus({ task }: { task: Task }): JSX.Element {
+  const { type, status, waiting_on } = task;
+  if (needsNoChange(task)) return <Badge of="no_change" />;
   // Between its turns a session stands as completed.
   if (type === "session" && status === "completed") return <Badge of="idle" />;
   const isWithReviewers = type === "agent" && status === "in_review";
@@ -54,11 +62,25 @@ export function TaskStatus({ task: { type, status, waiting_on } }: { task: Task 
   return <Badge of={waiting_on?.reason === "approval" ? "awaiting_approval" : status} />;
 }
 
-export function RunStatus({ run: { status } }: { run: Run }): JSX.Element {
-  return <Badge of={status} tone={status === "blocked" ? "bad" : undefined} />;
+export function RunStatus({ run }: { run: Run }): JSX.Element {
+  if (needsNoChange(run)) return <Badge of="no_change" />;
+  if (run.waiting_on?.reason === "input") return <Badge of="needs_input" />;
+  return <Badge of={run.status} tone={run.status === "blocked" ? "bad" : undefined} />;
 }
 
-export function Failed({ with: { code, message } }: { with: Schemas["Failure"] }): JSX.Element {
+export function Failed({ with: error }: { with: Schemas["Failure"] }): JSX.Element {
+  const { code, message } = error;
+  if (needsNoChange({ error })) {
+    return (
+      <section class="panel stack tight" aria-label="Finding">
+        <h2>The agent found that no change is needed</h2>
+        <Markdown text={message} />
+        <p class="quiet">
+          Its own word, which nothing has checked. A retry has the ticket worked on all the same.
+        </p>
+      </section>
+    );
+  }
   return (
     <Notice tone="bad">
       <strong>{words(code)}</strong>

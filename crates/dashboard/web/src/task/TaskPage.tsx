@@ -6,6 +6,7 @@ import { useTitle } from "../place";
 import { RunOverview, useRun } from "../runs/RunOverview";
 import { Facts } from "../ui/Facts";
 import { dollars, words } from "../ui/format";
+import { Images } from "../ui/Images";
 import { Loaded } from "../ui/Loaded";
 import { Markdown } from "../ui/Markdown";
 import { Notice } from "../ui/Notice";
@@ -140,9 +141,10 @@ function Work({ task }: { task: Task }): JSX.Element {
   const resultIsOutput = task.type === "node" || task.type === "workflow_run";
   return (
     <>
-      {task.description && !task.run_id && (
-        <div class="panel">
-          <Markdown text={task.description} />
+      {(task.description || task.images.length > 0) && !task.run_id && (
+        <div class="panel stack">
+          {task.description && <Markdown text={task.description} />}
+          <Images of={task.images} />
         </div>
       )}
       {task.input != null && <Json value={task.input} />}

@@ -3,10 +3,11 @@ import { api } from "../api/client";
 import { useGrowing } from "../api/reads";
 import type { Task } from "../api/types";
 import { useMay } from "../me";
-import { Field, Form, type Submission } from "../ui/Form";
+import { Images } from "../ui/Images";
 import { Listed } from "../ui/Loaded";
 import { Markdown } from "../ui/Markdown";
 import { Ago } from "../ui/Time";
+import { CommentForm } from "./CommentForm";
 import { hasEnded } from "./Standing";
 
 function whoReads(task: Task): string {
@@ -24,35 +25,27 @@ export function Thread({ task }: { task: Task }): JSX.Element {
   const comments = useGrowing([`task:${task.id}`, "comments"], (query) =>
     api.GET("/v1/tasks/{id}/comments", { params: { path, query } }),
   );
-  async function reply({ body = "" }: Record<string, string>, { header, form }: Submission): Promise<void> {
-    await api.POST("/v1/tasks/{id}/comments", { params: { path, header }, body: { body } });
-    form.reset();
-  }
-
   return (
     <section class="panel stack" aria-label="Thread">
       <h2>Thread</h2>
       <Listed read={comments} empty="No comments yet.">
         {(items) => (
           <ol class="stack">
-            {items.map(({ number, author, body, created_at }) => (
+            {items.map(({ number, author, body, images, created_at }) => (
               <li key={number}>
                 <p class="quiet dotted">
                   <strong>{author.name}</strong>
                   <Ago at={created_at} />
                 </p>
                 <Markdown text={body} />
+                <Images of={images} />
               </li>
             ))}
           </ol>
         )}
       </Listed>
       {mayReply && (
-        <Form submit="Send" send={reply}>
-          <Field label="Reply" hint={whoReads(task)}>
-            <textarea name="body" rows={3} required />
-          </Field>
-        </Form>
+        <CommentForm key={task.id} on={task.id} label="Reply" hint={whoReads(task)} submit="Send" />
       )}
     </section>
   );

@@ -1,7 +1,19 @@
 import type { JSX } from "preact";
 import { exactly, Json } from "../ui/Verbatim";
 
-const GISTS = ["command", "pattern", "url", "path", "title", "workflow", "query", "key"];
+const GISTS = [
+  "command",
+  "pattern",
+  "url",
+  "path",
+  "title",
+  "workflow",
+  "query",
+  "key",
+  "question",
+  "reason",
+  "target",
+];
 
 function entriesOf(given: unknown): [string, unknown][] {
   return typeof given === "object" && given ? Object.entries(given) : [["arguments", given]];

@@ -6,7 +6,8 @@ import type { Message, Task } from "../api/types";
 import { useMay } from "../me";
 import { Badge } from "../ui/Badge";
 import { Fold } from "../ui/Fold";
-import { dollars } from "../ui/format";
+import { counted, dollars } from "../ui/format";
+import { Images } from "../ui/Images";
 import { Listed } from "../ui/Loaded";
 import { Markdown } from "../ui/Markdown";
 import { Ago } from "../ui/Time";
@@ -68,13 +69,35 @@ export function drawMessages(messages: Message[], isLive: boolean, forkable?: st
             {forkable && step && <Fork id={forkable} step={step} />}
           </Reply>
         ) : (
-          <Fold summary={<span class="quiet">{TOLD[message.role]}</span>}>
-            {() => <Verbatim text={message.content} />}
-          </Fold>
+          <Told message={message} />
         )}
       </li>
     );
   });
+}
+
+function Told({ message }: { message: From<keyof typeof TOLD> }): JSX.Element {
+  const summary = (
+    <>
+      <span class="quiet grow">{TOLD[message.role]}</span>
+      <ImageCount in={message} />
+    </>
+  );
+  return (
+    <Fold summary={summary}>
+      {() => (
+        <div class="stack tight">
+          <Verbatim text={message.content} />
+          <Images of={message.images} />
+        </div>
+      )}
+    </Fold>
+  );
+}
+
+/** A transcript may have hundreds, so each is fetched only once its fold is opened. */
+function ImageCount({ in: { images } }: { in: Message }): JSX.Element | null {
+  return images.length ? <Badge of="images">{counted(images.length, "image")}</Badge> : null;
 }
 
 interface ReplyProps {
@@ -107,6 +130,7 @@ function Reply({ reply, resultOf, isLive, children }: ReplyProps): JSX.Element {
           <>
             <strong>{call.tool}</strong>
             <code class="grow">{exactly(gistOf(call.arguments))}</code>
+            {result && <ImageCount in={result} />}
             <Badge of={result?.outcome ?? (isLive ? "pending" : "not_run")} />
           </>
         );
@@ -117,6 +141,7 @@ function Reply({ reply, resultOf, isLive, children }: ReplyProps): JSX.Element {
               <div class="stack tight">
                 <Arguments of={call.arguments} />
                 {result && <Arguments of={{ output: result.content }} />}
+                <Images of={result?.images} />
               </div>
             )}
           </Fold>

@@ -17,10 +17,11 @@ interface Props {
   /** Said after it has gone well. */
   done?: string;
   send(values: Record<string, string>, submission: Submission): Promise<unknown>;
+  onInput?(form: HTMLFormElement): void;
   children?: ComponentChildren;
 }
 
-export function Form({ submit, tone = "primary", done, send, children }: Props): JSX.Element {
+export function Form({ submit, tone = "primary", done, send, onInput, children }: Props): JSX.Element {
   const key = useRef<string>();
   const { mutate, reset, isPending, isSuccess, error } = useMutation({
     mutationFn(form: HTMLFormElement) {
@@ -38,9 +39,10 @@ export function Form({ submit, tone = "primary", done, send, children }: Props):
   return (
     <form
       class="stack"
-      onInput={() => {
+      onInput={(event) => {
         key.current = undefined;
         if (isSuccess) reset();
+        onInput?.(event.currentTarget);
       }}
       onKeyDown={(event) => {
         if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.currentTarget.requestSubmit();

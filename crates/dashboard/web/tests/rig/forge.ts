@@ -10,21 +10,34 @@ const FILES = {
   "test.sh": 'tax=$(sh invoice.sh 999 19)\necho "999 cents at 19%: $tax"\n[ "$tax" = 190 ]\n',
 };
 
+const AUTHOR = ["-c", "user.name=test", "-c", "user.email=test@example.com"];
+
 export class Forge {
   isMerged = false;
   private branch = "";
+  private isFromAFork = false;
 
   constructor(private root: string) {
     mkdirSync(`${root}/acme/shop`, { recursive: true });
     for (const [name, text] of Object.entries(FILES)) writeFileSync(`${root}/acme/shop/${name}`, text);
     this.git("init", "--quiet", "--initial-branch=main");
     this.git("add", ".");
-    this.git("-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-m", "Start");
+    this.git(...AUTHOR, "commit", "-m", "Start");
   }
 
   git(...words: string[]) {
     const env = { PATH: process.env.PATH };
     return execFileSync("git", words, { cwd: `${this.root}/acme/shop`, env, encoding: "utf8" }).trim();
+  }
+
+  /** A maintainer opens pull request 7 from a fork, and it mends the test. */
+  openFromAFork() {
+    [this.branch, this.isFromAFork] = ["theirs", true];
+    this.git("switch", "--quiet", "--create", this.branch);
+    writeFileSync(`${this.root}/acme/shop/invoice.sh`, "echo $((($1 * $2 + 50) / 100))\n");
+    this.git(...AUTHOR, "commit", "--all", "-m", "Round");
+    this.git("update-ref", "refs/pull/7/head", "HEAD");
+    this.git("switch", "--quiet", "main");
   }
 
   serve() {
@@ -36,15 +49,22 @@ export class Forge {
     const opens = path === "/pulls" && request.method === "POST";
     if (opens) this.branch = JSON.parse(String(body)).head;
     if (opens || path === "/pulls/7") {
-      const head = { sha: this.git("rev-parse", this.branch) };
+      const head = {
+        ref: this.branch,
+        sha: this.git("rev-parse", this.branch),
+        repo: { id: this.isFromAFork ? 2 : 1 },
+      };
       return {
         number: 7,
+        title: "Round the tax",
+        user: { login: "maintainer" },
         html_url: `${url.origin}/pull/7`,
         head,
-        base: { ref: "main" },
+        base: { ref: "main", repo: { id: 1 } },
         merged: this.isMerged,
       };
     }
+    if (path.endsWith("/permission")) return { permission: "write" };
     if (path === "/branches/main") return { name: "main", commit: { sha: this.git("rev-parse", "main") } };
     if (path.endsWith("/status")) return { statuses: [] };
     if (path === "/actions/runs") return { workflow_runs: [] };
