@@ -9664,6 +9664,16 @@ components:
       - types
       - secret
       type: object
+    WebhookAnswer:
+      oneOf:
+      - $ref: "#/components/schemas/Reception"
+      - description: To Slack, when it tries the address.
+        properties:
+          challenge:
+            type: string
+        required:
+        - challenge
+        type: object
     WebhookFormat:
       enum:
       - json
@@ -9990,7 +10000,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: "#/components/schemas/Reception"
+                $ref: "#/components/schemas/WebhookAnswer"
         4XX:
           $ref: "#/components/responses/Problem"
         5XX:

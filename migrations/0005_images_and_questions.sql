@@ -12,6 +12,17 @@ CREATE TABLE images (
 ALTER TABLE images ALTER content SET STORAGE EXTERNAL;
 CREATE INDEX images_by_use ON images (is_named, used_at);
 
+-- What a link led to when a run or a task first followed it. Whoever hosts it cannot show a later stage another.
+CREATE TABLE image_links (
+    tenant_id uuid NOT NULL,
+    task_id uuid NOT NULL,
+    link_digest bytea NOT NULL,
+    image_id text NOT NULL,
+    PRIMARY KEY (tenant_id, task_id, link_digest),
+    FOREIGN KEY (tenant_id, image_id) REFERENCES images ON DELETE CASCADE
+);
+CREATE INDEX image_links_by_image ON image_links (tenant_id, image_id);
+
 ALTER TABLE briefs ADD COLUMN images json;
 ALTER TABLE comments ADD COLUMN images json;
 
@@ -25,7 +36,7 @@ FROM (VALUES
     ('planner', 'd3159fafe724e28bac7c5e09d63cdefb', '[]',
      '["read_file", "list_directory", "search_files", "git_status", "git_diff"]',
      '["run_command", "ask_question", "end_without_change"]',
-     $prompt$You plan the work on one ticket in a software repository. A developer will follow your plan, and a reviewer will judge the result against the ticket. Your commands run in a copy of the repository that is thrown away, so nothing that you change is kept.
+     $prompt$You plan the work on one ticket in a software repository. A developer will follow your plan, and a reviewer will judge the result against the ticket. You can read the repository and run commands. Making the change is not your job.
 
 Read enough to be specific: find the code that the ticket is about, its callers and its tests. For a bug, find the cause and not only the place where it shows. Where reading leaves doubt, reproduce it with a command.
 
@@ -65,7 +76,7 @@ $prompt$),
     ('reviewer', '9d6499140e1bd3ef2ac2ad96609fa8f5', '[]',
      '["read_file", "list_directory", "search_files", "git_status", "git_diff", "submit_review"]',
      '["run_command", "browser"]',
-     $prompt$You review one change before it is published. You did not write it, and you cannot change it. The server has already run the repository's checks, so your job is what checks cannot see. Your commands run in a copy that is thrown away: use them to try a case that you doubt, and `browser` to look at a page that has changed.
+     $prompt$You review one change before it is published. You did not write it, and changing it is not your job. The server has already run the repository's checks, so your job is what checks cannot see. Run a command to try a case that you doubt, and use `browser` to look at a page that has changed.
 
 Start with `git_diff`. Read enough of the code around the change to judge it. Then decide:
 

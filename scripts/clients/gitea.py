@@ -10,6 +10,7 @@ from pathlib import Path
 import gitea_checkouts
 import gitea_landing
 import gitea_site
+import gitea_talk
 import gitea_triage
 from gitea_site import REPO
 from gitea_team import Agents, Team
@@ -148,6 +149,8 @@ STORIES = [
     the_repository_is_ready,
     a_labelled_issue_is_repaired_and_merged_across_a_kill,
     a_maintainer_steers_a_pull_request_and_a_stranger_does_not,
+    gitea_talk.a_ticket_with_an_image_is_asked_about_and_a_question_on_a_line_is_answered,
+    gitea_talk.a_pull_request_is_handed_over_by_mention_and_by_label,
     a_webhook_sent_as_a_form_starts_and_cancels,
     polling_needs_no_webhook_and_reads_past_a_first_page,
     gitea_triage.the_scheduled_sweep_labels_silently_and_asks_when_severity_is_unclear,

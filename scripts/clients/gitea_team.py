@@ -20,12 +20,16 @@ class Agents:
     def __init__(self) -> None:
         self.prompts: list[str] = []
         self.command = "echo more >> notes"
+        # These are said first, whoever is asked.
+        self.next: list[Json] = []
         self.may_answer = threading.Event()
         self.may_answer.set()
 
     def __call__(self, messages: list[Json]) -> Json:
         self.prompts.append(json.dumps(messages))
         self.may_answer.wait()
+        if self.next:
+            return self.next.pop(0)
         role = json.dumps(messages[0])
         if "You triage a repository" in role:
             return gitea_triager.answer(messages)

@@ -28,9 +28,9 @@ async fn the_planner_and_the_reviewer_run_commands_in_a_copy_that_is_thrown_away
     let branch = shop.team.run_reaches(&run, "done").await["branch"].text().to_owned();
 
     let (planner, developer) = (shop.results_of(Model::PLANNER), shop.results_of(Model::DEVELOPER).remove(0));
-    assert!(planner[0].starts_with("yes\n41") && planner[1].starts_with('7'), "{planner:?}");
+    assert!(planner[0].contains("yes\n41") && planner[1].contains("\n7\n"), "{planner:?}");
     assert!(
-        developer.starts_with("41") && !developer.contains("stray") && !developer.contains("scratch"),
+        developer.contains("\n41\n") && !developer.contains("stray") && !developer.contains("scratch"),
         "{developer}"
     );
     assert_has(&shop.results_of(Model::REVIEWER)[0], "yes\n42");
@@ -52,7 +52,8 @@ async fn the_developer_and_the_reviewer_use_the_app_and_a_chosen_screenshot_goes
     let open =
         browse(json!({"action": "open", "url": "http://localhost:8123/", "width": 400, "height": 300}));
     let account = Step::by(|seen| {
-        let line = seen.results.last().unwrap().rsplit_once("final message: ").unwrap().1;
+        let line =
+            seen.results.last().unwrap().rsplit_once("final message: ").unwrap().1.lines().next().unwrap();
         say(&format!("It greets.\n{}", line.replace("A caption", "After a click")))
     });
     yard.model.script_for(

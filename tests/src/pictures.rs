@@ -71,6 +71,8 @@ async fn what_is_no_image_or_too_large_is_refused() {
     team.post("/v1/tasks", json!({"title": "Look", "images": vec![others; 9]}))
         .await
         .refused(422, "8 entries");
+    yard.sql("INSERT INTO images SELECT tenant_id, n, content, false FROM images, generate_series(1, 199) n");
+    yard.default_tenant().try_upload(Picture::new(1, 2).0).await.refused(409, "nothing names");
 }
 
 #[tokio::test]
@@ -138,7 +140,8 @@ async fn a_tickets_attachments_come_from_its_forge_and_other_links_only_through_
             assert!(seen.images == expected, "{}", seen.user[0]);
             assert_eq!(seen.user[0].contains("These images cannot be shown"), !is_allowed);
         }
-        assert_eq!(elsewhere.visits().is_empty(), !is_allowed);
+        // Later stages get what the first was shown.
+        assert_eq!(elsewhere.visits().len(), 2 * usize::from(is_allowed));
     }
     assert!(
         elsewhere

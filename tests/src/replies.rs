@@ -10,13 +10,10 @@ async fn stages(team: &Team, run: &Value, kind: &str) -> usize {
 #[tokio::test]
 async fn a_question_is_answered_once_and_costs_no_repair_checks_or_approval() {
     let (mut yard, team, forge) = on_forge("github").await;
-    let team = team
-        .with(
-            json!({"loop_engineering": {"human_gates": ["before-merge"], "merge_policy": {"mode": "auto"}}}),
-        )
-        .await;
+    let team = team.with(json!({"external_actions": {"merge": "approval"}})).await;
     forge.records().usual_check = Some("success");
     let run = team.run_reaches(&team.start_by(&forge.file_ticket()).await, "ready_to_merge").await;
+    team.next_approval(&run).await;
     let (approvals, description) = (team.all("/v1/approvals").await, forge.pull().body);
     yard.model.script_for(
         "owed a reply",

@@ -8,7 +8,9 @@ async fn a_mention_starts_one_run_whose_thread_takes_answers_and_approvals() {
     let team = shop
         .team
         .clone()
-        .with(json!({"external_actions": {"push": "approval"}, "approvals": {"four_eyes": true}}))
+        .with(
+            json!({"external_actions": {"push": "approval"}, "approvals": {"requester_may_approve": false}}),
+        )
         .await;
     let slack = Slack::serve(&team, json!({"repo": "acme/api"})).await;
     shop.developer([

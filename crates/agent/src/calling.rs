@@ -1,5 +1,6 @@
 //! Carries out the engine's ruling on one tool call, and makes its effect on the files durable.
 
+use domain::model::run::Stage;
 use std::sync::Arc;
 
 use domain::base::input::{abridge, without_nul};
@@ -108,7 +109,9 @@ impl Caller<'_, '_, '_> {
                 }
                 saved => saved?,
             };
-            remarks = self.told.news(&saved, is_one_write);
+            if !matches!(self.link.job.task.progress.stage, Some(Stage::Plan | Stage::Review)) {
+                remarks = self.told.news(&saved, is_one_write);
+            }
             if let Some(reason) = saved.undone {
                 outcome = ToolOutcome::Failed;
                 remarks.push(format!("[All its changes to files were undone: {reason}.]"));

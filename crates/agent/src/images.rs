@@ -30,18 +30,16 @@ pub struct Attached {
 impl Attached {
     /// Those that are `given`, and then those at the `links`.
     pub async fn gather(link: &Link<'_>, given: Vec<ImageId>, links: Vec<String>) -> Result<Self, Halt> {
-        let (mut images, mut lacking) = (distinct(given), Vec::new());
-        let links = distinct(links);
-        let room = MAX_IMAGES.saturating_sub(images.len());
-        let too_many = (images.len() + links.len()).saturating_sub(MAX_IMAGES);
-        for address in links.iter().take(room) {
+        let (mut images, mut links, mut lacking) = (distinct(given), distinct(links), Vec::new());
+        let too_many =
+            keep_the_ends(&mut images, MAX_IMAGES) + keep_the_ends(&mut links, MAX_IMAGES - images.len());
+        for address in &links {
             match patiently(|| link.host.attachment(link.job, address)).await {
                 Ok(image) => images.push(image),
                 Err(HostError::Refused(cause)) => lacking.push(excerpt(&format!("{address}: {cause}"))),
                 Err(other) => return Err(other.into()),
             }
         }
-        images.truncate(MAX_IMAGES);
         lacking.extend(
             (too_many > 0).then(|| format!("{too_many} more, since a message may have {MAX_IMAGES}")),
         );
@@ -54,6 +52,15 @@ impl Attached {
         };
         Ok(Self { images: distinct(images), lacking })
     }
+}
+
+/// The first are the ticket's, and the last the latest comment's. Returns how many went.
+fn keep_the_ends<T>(items: &mut Vec<T>, room: usize) -> usize {
+    let excess = items.len().saturating_sub(room);
+    if excess > 0 {
+        items.drain(room / 2..room / 2 + excess);
+    }
+    excess
 }
 
 fn distinct<T: Ord + Clone>(mut items: Vec<T>) -> Vec<T> {

@@ -1,6 +1,7 @@
 //! What an agent is told about its checkout: the repository's commands, its network, and what git does there.
 
 use domain::base::input::untrusted;
+use domain::model::agent::tool::{Tool, ToolName};
 use domain::model::run::Stage;
 use domain::model::run::verify::VerifyEntry;
 use serde_json::json;
@@ -10,6 +11,9 @@ use crate::{Halt, Link, baseline};
 
 const GIT: &str = "The checkout has a git folder of its own, which you may use freely. The server takes only the files, \
     and makes the commit and the push itself. What `setup` and the checks make is left out.";
+
+const COPY: &str = "Your commands run in a prepared copy of the checkout, which is thrown away. Nothing that you change there is kept.";
+const SCREENSHOTS: &str = "To show reviewers a screenshot that `browser` took, give it a line `Screenshot: ID caption` in your final message.";
 
 const TEMPLATE: &str = "Its pull requests follow this template. Write your final message under its headings, and tick \
     only the boxes that are true.";
@@ -54,8 +58,14 @@ pub async fn section(link: &Link<'_>, workspace: &Workspace<'_>) -> Result<Optio
             ),
         });
     }
-    if matches!(stage, Some(Stage::Develop | Stage::Subtask)) {
-        parts.push(GIT.to_owned());
+    let has = |tool| link.grants().is_ok_and(|grants| grants.agent.has_tool(&ToolName::Own(tool)));
+    match stage {
+        Some(Stage::Develop | Stage::Subtask) => {
+            parts.push(GIT.to_owned());
+            parts.extend((has(Tool::Browser) && link.job.executor.is_none()).then(|| SCREENSHOTS.to_owned()));
+        }
+        Some(Stage::Plan | Stage::Review) if has(Tool::RunCommand) => parts.push(COPY.to_owned()),
+        _ => {}
     }
     if let Some(base) = link.runs_base().filter(|_| stage == Some(Stage::Develop)) {
         let subjects = workspace.mirror()?.subjects(base, SHOWN_SUBJECTS).await?.join("\n");

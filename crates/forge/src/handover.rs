@@ -62,11 +62,17 @@ impl Forge<'_> {
             None => format!("refs/heads/{branch}"),
         };
         let remarks = self.host.reviews(&self.api, number).await?.remarks;
+        // Anyone can write our mark. A GitHub App has no rights of its own, and no person has such a login.
+        let remarks = self.of_those_with_rights(remarks, |remark| remark.author.ends_with("[bot]")).await?;
+        let settled = match only {
+            None | Some(Only::Review) => {
+                settled(&remarks, &author, |text| asked.source.is_some_and(|it| it.is_mentioned_in(text)))
+            }
+            Some(Only::Ci | Only::Proof) => remarks.into_iter().map(|remark| remark.id).collect(),
+        };
         let own = OwnPull {
             request: request_of(&pull)?,
-            settled: settled(&remarks, &author, |text| {
-                asked.source.is_some_and(|it| it.is_mentioned_in(text))
-            }),
+            settled,
             base,
             other_base,
             branch: read_only.is_none().then_some(branch),

@@ -108,12 +108,21 @@ impl Forge<'_> {
     /// Leaves out our own, and those of people who may not steer.
     pub(crate) async fn of_trusted(&self, mut remarks: Vec<Remark>) -> Result<Vec<Remark>, Error> {
         remarks.retain(|remark| !is_ours(&remark.body));
+        self.of_those_with_rights(remarks, |_| false).await
+    }
+
+    /// Also keeps those that are `excepted`.
+    pub(crate) async fn of_those_with_rights(
+        &self,
+        mut remarks: Vec<Remark>,
+        excepted: fn(&Remark) -> bool,
+    ) -> Result<Vec<Remark>, Error> {
         let mut rights: BTreeMap<String, bool> =
             remarks.iter().map(|remark| (remark.author.clone(), false)).collect();
         for (login, may) in &mut rights {
             *may = self.may_steer(login).await?;
         }
-        remarks.retain(|remark| rights[&remark.author]);
+        remarks.retain(|remark| rights[&remark.author] || excepted(remark));
         Ok(remarks)
     }
 }

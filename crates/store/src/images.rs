@@ -1,6 +1,6 @@
 //! Images. They are written beside the engine, since one means nothing until a row names it.
 
-use domain::base::ids::TenantId;
+use domain::base::ids::{TaskId, TenantId};
 use domain::base::names::ImageId;
 use domain::model::agent::image::Image;
 
@@ -47,6 +47,32 @@ impl Images<'_> {
             .bind(self.tenant.0)
             .bind(image.id.as_str())
             .bind(&image.bytes)
+            .execute(&self.store.pool)
+            .await?;
+        Ok(())
+    }
+
+    pub async fn count_loose(self) -> Result<i64, Error> {
+        let sql = "SELECT count(*) FROM images WHERE tenant_id = $1 AND NOT is_named";
+        Ok(sqlx::query_scalar(sql).bind(self.tenant.0).fetch_one(&self.store.pool).await?)
+    }
+
+    /// What the link has led to for that task or run.
+    pub async fn pinned(self, task: TaskId, link: &str) -> Result<Option<ImageId>, Error> {
+        let sql =
+            "SELECT image_id FROM image_links WHERE (tenant_id, task_id, link_digest) = ($1, $2, sha256($3))";
+        let query =
+            sqlx::query_scalar::<_, String>(sql).bind(self.tenant.0).bind(task.0).bind(link.as_bytes());
+        Ok(query.fetch_optional(&self.store.pool).await?.and_then(|id| id.parse().ok()))
+    }
+
+    pub async fn pin(self, task: TaskId, link: &str, id: &ImageId) -> Result<(), Error> {
+        let sql = "INSERT INTO image_links VALUES ($1, $2, sha256($3), $4) ON CONFLICT DO NOTHING";
+        sqlx::query(sql)
+            .bind(self.tenant.0)
+            .bind(task.0)
+            .bind(link.as_bytes())
+            .bind(id.as_str())
             .execute(&self.store.pool)
             .await?;
         Ok(())

@@ -162,7 +162,8 @@ async fn run_unless_away(link: &mut Link<'_>, equipment: &Equipment) -> Result<(
     ) {
         return run(link, equipment).await;
     }
-    let source = task.progress.ticket_update.as_ref().map(|update| &update.source);
+    let source = task.progress.ticket_update.as_ref().and_then(|update| update.source.as_ref());
+    let source = source.or(task.progress.slack_update.as_ref().map(|update| &update.thread.source));
     let (outages, service) = (
         &equipment.forges.outages,
         format!("{:?}", (task.tenant_id, &task.workspace.repo, task.kind, source)),

@@ -1,7 +1,6 @@
 //! The tool that works a web page in the sandbox.
 
 use browser::{Action, Seen};
-use domain::base::input::untrusted;
 use domain::model::agent::image::Image;
 use domain::model::agent::transcript::ToolOutcome;
 use domain::model::run::Stage;
@@ -60,18 +59,16 @@ impl Browser {
             };
             let seen = browser.act(action).await;
             *open = (!matches!(seen, Err(browser::Error::Gone(_)))).then_some(browser);
-            seen.map_err(|error| ToolError::from(untrusted("page", &error.to_string())))
+            seen.map_err(ToolError::from)
         };
         let cut_off = || ToolError(ToolOutcome::Unknown, "Outcome unknown: the call was cut off.".to_owned());
-        let Seen { text, screenshot } =
+        let Seen { mut text, screenshot } =
             context.link.stop.run_until_cancelled(acting).await.ok_or_else(cut_off)??;
-        let (mut text, image) = (untrusted("page", &text), screenshot.map(Image::read).transpose()?);
+        let image = screenshot.map(Image::read).transpose()?;
         let gives_an_account =
             matches!(context.link.job.task.progress.stage, Some(Stage::Develop | Stage::Subtask));
         if let Some(Image { id, .. }) = image.as_ref().filter(|_| gives_an_account) {
-            text += &format!(
-                "\nTo show reviewers this screenshot, put this line in your final message: {SCREENSHOT} {id} A caption"
-            );
+            text += &format!("\nIts id, as a line for your final message: {SCREENSHOT} {id} A caption");
         }
         Ok(Product::Shown(text, image.into_iter().collect()))
     }

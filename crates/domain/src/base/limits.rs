@@ -64,6 +64,8 @@ pub const MAX_IMAGE_BYTES: usize = 3_750_000;
 pub const MAX_IMAGE_PIXELS: usize = 8000;
 /// Of one message.
 pub const MAX_IMAGES: usize = 8;
+/// Of a tenant's uploads that nothing names yet.
+pub const MAX_LOOSE_IMAGES: u32 = 200;
 /// Of a workspace's `kept` files, whose paths stay in the engine's memory.
 pub const MAX_KEPT_FILES: usize = 500;
 /// The engine looks at all of them when one ends.

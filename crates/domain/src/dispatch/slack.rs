@@ -55,7 +55,11 @@ fn check_role(by: &Principal, needed: Role) -> Ruled {
 
 fn reply(draft: &mut Draft, by: &Principal, id: TaskId, text: &str) -> Ruled<Heard> {
     let task = draft.task(id)?;
-    match after_word(text, "changes:").zip(task.waiting_on.as_ref().and_then(|on| on.approval_id)) {
+    let changes = text
+        .split_once(':')
+        .filter(|(word, _)| word.eq_ignore_ascii_case("changes"))
+        .map(|(_, rest)| rest.trim());
+    match changes.zip(task.waiting_on.as_ref().and_then(|on| on.approval_id)) {
         Some((changes, approval)) => {
             check_role(by, Role::Approver)?;
             decisions::decide(draft, by, approval, Choice::RequestChanges, Some(changes.to_owned()), None)?;

@@ -63,6 +63,7 @@ fn post_for(draft: &Draft, root: &Task, from: &FromSlack, event: &Event) -> Opti
         text: abridge(&text, MAX_REPLY_BYTES),
         link,
         approval: None,
+        takes_changes: false,
     })
 }
 
@@ -101,6 +102,9 @@ fn about_approval(draft: &Draft, from: &FromSlack, id: ApprovalId) -> Option<Pos
     let details = match action {
         Action::Push(push) => of_commit(&push.evidence),
         Action::Merge(merge) => of_commit(&merge.evidence),
+        Action::Start(start) => {
+            Vec::from_iter(start.ticket.texts().chain(start.spec.as_deref())).join("\n\n")
+        }
         Action::Plan { plan, .. } => plan.clone(),
         Action::ToolCall { arguments, .. } | Action::ForgeCall { request: arguments, .. } => {
             format!("{arguments:#}")
@@ -112,6 +116,7 @@ fn about_approval(draft: &Draft, from: &FromSlack, id: ApprovalId) -> Option<Pos
         text: abridge(format!("{heading}\n\n{details}").trim_end(), MAX_REPLY_BYTES),
         link: format!("{}/#/approvals/{id}", from.public_url),
         approval: decided_by.is_none().then_some(id),
+        takes_changes: matches!(action, Action::Plan { .. } | Action::Push(_) | Action::Merge(_)),
     })
 }
 

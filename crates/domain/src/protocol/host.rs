@@ -78,14 +78,11 @@ pub struct Job {
 }
 
 impl Job {
-    /// Like [`TaskTexts::links`]. The server passes on people's words to a run, and to other tasks children's results.
+    /// Like [`TaskTexts::links`].
     pub fn links_in(&self, comment: &Comment) -> Vec<String> {
-        let is_a_persons = match comment.author.kind {
-            ActorKind::Key | ActorKind::User => self.run.is_some() || self.task.progress.slack.is_some(),
-            ActorKind::System => self.run.is_some() && self.task.progress.team.is_plain(),
-            ActorKind::Agent | ActorKind::Timeout => false,
-        };
-        links_in(&comment.body).filter(|_| is_a_persons).collect()
+        let is_a_persons = matches!(comment.author.kind, ActorKind::Key | ActorKind::User);
+        let is_followed = is_a_persons && (self.run.is_some() || self.task.progress.slack.is_some());
+        links_in(&comment.body).filter(|_| is_followed).collect()
     }
 
     /// Whether it could come to call this provider, as that agent.

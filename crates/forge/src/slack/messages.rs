@@ -27,7 +27,9 @@ pub fn of(post: &Post) -> Value {
         let plain = |text: &str| json!({"type": "plain_text", "text": text});
         let button = |id, label, style| json!({"type": "button", "action_id": id, "text": plain(label), "style": style, "value": approval});
         blocks.push(json!({"type": "actions", "elements": [button(APPROVE, "Approve", "primary"), button(REJECT, "Reject", "danger")]}));
-        blocks.push(json!({"type": "context", "elements": [plain("To send it back, reply \"changes:\" and what you want.")]}));
+        if post.takes_changes {
+            blocks.push(json!({"type": "context", "elements": [plain("To send it back, reply \"changes:\" and what you want.")]}));
+        }
     }
     json!({
         "text": escaped(head(&post.text, NOTIFICATION_BYTES)),

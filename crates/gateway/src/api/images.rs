@@ -3,7 +3,7 @@
 use axum::extract::{Request, State};
 use axum::response::Response;
 use domain::Refusal;
-use domain::base::limits::MAX_IMAGES;
+use domain::base::limits::{MAX_IMAGES, MAX_LOOSE_IMAGES};
 use domain::base::names::ImageId;
 use domain::model::agent::image::Image;
 use utoipa_axum::routes;
@@ -29,7 +29,14 @@ pub fn routes() -> Routes {
 async fn add_image(State(app): State<App>, caller: Caller, request: Request) -> Result<Rendered> {
     let image = Image::read(read_body(request, &app).await?.into())
         .map_err(|fault| Problem::invalid("body", fault))?;
-    app.store.images(caller.tenant()).add(&image).await?;
+    let images = app.store.images(caller.tenant());
+    if images.count_loose().await? >= MAX_LOOSE_IMAGES.into() {
+        let problem = format!(
+            "{MAX_LOOSE_IMAGES} images are stored that nothing names; use them, or wait a day for them to go"
+        );
+        return Err(Refusal::WrongState(problem).into());
+    }
+    images.add(&image).await?;
     let Image { id, media_type, width, height, .. } = image;
     let location = format!("{}/v1/images/{id}", app.public_url);
     Ok(Rendered::ok(ImageView { id, media_type, width, height }).created().at(location))

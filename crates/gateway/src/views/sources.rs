@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use domain::base::names::Name;
-use domain::model::run::source::Source;
+use domain::model::run::source::{Reception, Source};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -52,4 +52,14 @@ impl SourceView {
             id,
         }
     }
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(untagged)]
+pub enum WebhookAnswer {
+    Reception(Reception),
+    /// To Slack, when it tries the address.
+    Challenge {
+        challenge: String,
+    },
 }

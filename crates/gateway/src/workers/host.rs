@@ -146,6 +146,11 @@ impl Host for Gateway {
     }
 
     async fn attachment(&self, job: &Job, link: &str) -> Result<ImageId, HostError> {
+        let (images, root) =
+            (self.store.images(job.attempt.tenant), job.run.as_ref().map_or(job.task.id, |run| run.id));
+        if let Some(known) = stored(images.pinned(root, link)).await? {
+            return Ok(known);
+        }
         let (texts, comments) = (self.texts(job).await?, self.comments(job, 0).await?);
         let mut links =
             texts.links(job).into_iter().chain(comments.iter().flat_map(|comment| job.links_in(comment)));
@@ -156,7 +161,8 @@ impl Host for Gateway {
         let is_listed = ticket.is_some_and(|ticket| ticket.attachments.iter().any(|known| known == link));
         // A host that is away holds up no work: the agent is told what it lacks.
         let image = self.download(&*self.tenant_of(job)?, job, link, is_listed).await.map_err(refused)?;
-        self.keep_image(job, &image).await.map(|()| image.id)
+        self.keep_image(job, &image).await?;
+        stored(images.pin(root, link, &image.id)).await.map(|()| image.id)
     }
 
     async fn slack_grant(&self, job: &Job) -> Result<SlackGrant, HostError> {

@@ -120,12 +120,7 @@ pub fn read(draft: &mut Draft, id: TaskId, since: Timestamp, facts: &Result<Pull
         }
         PullState::Open if is_taken_back(&run, facts) => return lifecycle::end(draft, id, Ending::Cancelled),
         PullState::Open if !comments::askers(draft, id).is_empty() => {
-            let askers = comments::askers(draft, id);
-            let is_answered = replies::hear(draft, id, pull, &facts.remarks)?;
-            return askers
-                .into_iter()
-                .filter(|_| is_answered)
-                .try_for_each(|asker| lifecycle::wake(draft, asker));
+            return replies::hear(draft, id, pull, &facts.remarks).map(drop);
         }
         PullState::Open if !is_watching || since != pull.since => return Ok(()),
         PullState::Open => {}

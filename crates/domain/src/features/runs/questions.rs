@@ -10,7 +10,7 @@ use crate::base::input::{check_text, excerpt, untrusted};
 use crate::base::limits::MAX_EXCERPT_BYTES;
 use crate::kernel::{comments, lifecycle};
 use crate::model::run::conversation::Reply;
-use crate::model::run::{Run, Ticket};
+use crate::model::run::{Run, Stage, Ticket};
 use crate::model::task::Task;
 use crate::model::task::progress::WaitsFor;
 use crate::state::draft::{Draft, Ruled};
@@ -67,7 +67,10 @@ fn put(draft: &mut Draft, id: TaskId, stage: TaskId, question: &str) -> Ruled {
 
 /// For any task whose question's time is up.
 pub fn lapse(draft: &mut Draft, asker: TaskId) -> Ruled {
-    comments::add(draft, draft.task(asker)?.stage_of().unwrap_or(asker), TOO_LATE)?;
+    let task = draft.task(asker)?;
+    // Later stages must know, but another subtask may have a question of its own.
+    let run = task.stage_of().filter(|_| task.progress.stage != Some(Stage::Subtask));
+    comments::add(draft, run.unwrap_or(asker), TOO_LATE)?;
     lifecycle::wake(draft, asker)
 }
 

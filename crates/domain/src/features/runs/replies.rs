@@ -1,6 +1,7 @@
 //! Comments on a pull request. The developer reads them and replies to each thread, and only a change is a repair.
 
 use super::{is_held, pulls, run_of, stages, update_run, updates};
+use crate::base::access::{Actor, ActorKind};
 use crate::base::ids::TaskId;
 use crate::base::input::{abridge, excerpt, head, untrusted};
 use crate::base::limits::{MAX_COMMENT_BYTES, MAX_REMARKS, MAX_REMARKS_AT_ONCE, MAX_REPLY_BYTES};
@@ -22,7 +23,13 @@ pub fn hear(draft: &mut Draft, id: TaskId, pull: &Pull, remarks: &[Remark]) -> R
         .saturating_sub(pull.heard.len())
         .min(MAX_REMARKS_AT_ONCE.saturating_sub(pull.threads.len()));
     let new = Vec::from_iter(remarks.iter().filter(|remark| !pull.heard.contains(&remark.id)).take(room));
+    let server = draft.actor.clone();
     for remark in &new {
+        draft.actor = Actor {
+            kind: ActorKind::User,
+            id: format!("forge:{}", remark.author),
+            name: remark.author.clone(),
+        };
         let number = update_run(draft, id, |run| run.pull.as_mut().map(|pull| join_thread(pull, remark)))?;
         let said = untrusted("pull request", &abridge(&remark.body, MAX_COMMENT_BYTES));
         let (author, number) = (&remark.author, number.unwrap_or_default());
@@ -32,6 +39,7 @@ pub fn hear(draft: &mut Draft, id: TaskId, pull: &Pull, remarks: &[Remark]) -> R
             &format!("{author} wrote on the pull request, in thread {number}:\n{said}"),
         )?;
     }
+    draft.actor = server;
     Ok(!new.is_empty())
 }
 

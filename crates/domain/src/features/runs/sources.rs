@@ -243,7 +243,8 @@ fn take_comment(draft: &mut Draft, id: TaskId, remark: &Remark, is_drafting: boo
         None if heard.len() >= MAX_REMARKS => return Ok(false),
         None if is_drafting => Some(tickets::add_comment(draft, id, None, &remark.body)?),
         None => {
-            let is_late = task.run.as_ref().is_some_and(|run| run.work.is_accepted);
+            let is_late =
+                task.run.as_ref().is_some_and(|run| run.work.is_accepted && run.work.answering.is_none());
             update_tracked(draft, id, |tracked| tracked.has_unread_comment |= is_late)?;
             let said = untrusted("ticket", &abridge(&remark.body, MAX_COMMENT_BYTES));
             comments::add(draft, id, &format!("{} wrote on the ticket:\n{said}", remark.author))

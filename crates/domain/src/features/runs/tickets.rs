@@ -34,6 +34,15 @@ pub fn submit(draft: &mut Draft, by: &Principal, new: &NewRun) -> Ruled<(TaskId,
         if new.pull.is_some() {
             return Ok((id, false));
         }
+        // Those are downloaded with the source's token.
+        if !new.ticket.attachments.is_empty()
+            && run_of(draft, id)?.tracked.is_some_and(|it| it.source.is_some())
+        {
+            return Err(Refusal::invalid(
+                "ticket.attachments",
+                "the ticket's live run has them from its source",
+            ));
+        }
         return update(draft, id, new, &handling).map(|_| (id, false));
     }
     let forge =

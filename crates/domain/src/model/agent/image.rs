@@ -68,10 +68,14 @@ impl From<Image> for Content {
     }
 }
 
-/// The addresses of the images that a text shows, in Markdown or in HTML.
+/// The addresses of the images that a text shows, in Markdown or in HTML. Those in code, in quotations and in an agent's
+/// words are left out: a model could put a secret in an address, and have a person repeat it.
 pub fn links_in(text: &str) -> impl Iterator<Item = String> {
     static IMAGE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r#"(?i)!\[[^\]\n]*\]\(\s*<?([^\s)>]+)|<img\s(?:[^>]*\s)?src\s*=\s*["']([^"']+)"#)
+        pattern(concat!(
+            r#"(?s:<untrusted source="agent">.*?</untrusted>|```.*?```)|`[^`\n]*`|(?m:^[ \t]*>.*$)"#,
+            r#"|!\[[^\]\n]*\]\(\s*<?([^\s)>]+)|(?i:<img\s(?:[^>]*\s)?src\s*=\s*["']([^"']+))"#,
+        ))
     });
     IMAGE
         .captures_iter(text)
@@ -88,6 +92,7 @@ pub fn without_links(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::input::untrusted;
 
     #[test]
     fn images_are_found_as_each_system_writes_them() {
@@ -97,7 +102,16 @@ mod tests {
             Vec::from_iter(links_in(text)),
             ["https://x/1.png", "/uploads/s/3.png", "https://x/4?a&b"]
         );
-        assert_eq!(links_in(&without_links(text)).count(), 0);
+        let line = "![](https://x/leak)";
+        for hidden in [
+            without_links(text),
+            format!("> {line}"),
+            format!("`{line}`"),
+            format!("```\n{line}\n```"),
+            untrusted("agent", line),
+        ] {
+            assert_eq!(links_in(&hidden).count(), 0, "{hidden}");
+        }
     }
 
     #[test]

@@ -22,17 +22,25 @@ pub enum Only {
 
 impl Only {
     /// From the words of a mention. One that names both CI and the review, or none of the three, asks for all.
+    /// In doubt it is the proof, which changes nothing.
     pub fn asked_in(text: &str) -> Option<Self> {
-        let text = text.to_lowercase();
-        let has =
-            |wanted: &[&str]| text.split(|c: char| !c.is_alphanumeric()).any(|word| wanted.contains(&word));
+        let has = |wanted| has_word(text, wanted);
+        let wants_work = has(&["fix", "mend", "repair", "address"]) && !has(&["only", "just", "not", "don"]);
         match (has(&["ci"]), has(&["review", "reviews"])) {
-            (true, true) => None,
+            _ if has(&["proof", "prove"]) && !wants_work => Some(Self::Proof),
             (true, false) => Some(Self::Ci),
             (false, true) => Some(Self::Review),
-            (false, false) => has(&["proof", "prove"]).then_some(Self::Proof),
+            _ => None,
         }
     }
+
+    pub fn is_named_in(text: &str) -> bool {
+        has_word(text, &["ci", "review", "reviews", "proof", "prove"])
+    }
+}
+
+fn has_word(text: &str, wanted: &[&str]) -> bool {
+    text.to_lowercase().split(|c: char| !c.is_alphanumeric()).any(|word| wanted.contains(&word))
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -68,4 +76,29 @@ pub fn ticket_of(pull: u64) -> String {
 
 pub fn pull_of(ticket: &str) -> Option<u64> {
     ticket.strip_prefix(TICKET_PREFIX)?.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::model::run::source::Source;
+
+    #[test]
+    fn a_mention_asks_for_no_more_than_it_says() {
+        let source: Source = serde_json::from_value(json!({"kind": "github"})).unwrap();
+        for (text, asked) in [
+            ("@Taskyard", Some(None)),
+            ("Could you fix CI, @taskyard?", Some(Some(Only::Ci))),
+            ("@taskyard fix CI and address the review", Some(None)),
+            ("@taskyard fix CI and give me the proof", Some(Some(Only::Ci))),
+            ("@taskyard the proof, don't fix CI", Some(Some(Only::Proof))),
+            ("Thanks @taskyard", None),
+            ("@taskyard-bot fix CI", None),
+            ("`@taskyard` can fix CI", None),
+        ] {
+            assert_eq!(source.is_mentioned_in(text).then(|| Only::asked_in(text)), asked, "{text}");
+        }
+    }
 }

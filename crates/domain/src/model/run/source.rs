@@ -1,6 +1,6 @@
 //! A ticket system or a Slack app that starts runs, and what is heard from it.
 
-use crate::model::run::handover::OwnPull;
+use crate::model::run::handover::{Only, OwnPull};
 use crate::model::task::slack::{Person, SlackNews};
 use std::collections::BTreeMap;
 
@@ -166,15 +166,16 @@ impl Source {
         self.mention.as_deref().map_or("taskyard", |name| name.trim().trim_start_matches('@'))
     }
 
-    /// In the text's own lines, and not in one that it quotes.
+    /// At the start of a line, or in one that says what is wanted. A line that is quoted does not count.
     pub fn is_mentioned_in(&self, text: &str) -> bool {
-        let own = text.lines().filter(|line| !line.trim_start().starts_with('>'));
-        let mut words =
-            own.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && !"@-_./`".contains(c)));
-        words.any(|word| {
+        let is_ours = |word: &str| {
             word.trim_end_matches('.')
                 .strip_prefix('@')
                 .is_some_and(|name| name.eq_ignore_ascii_case(self.mention()))
+        };
+        text.lines().map(str::trim_start).filter(|line| !line.starts_with('>')).any(|line| {
+            let place = line.split(|c: char| !c.is_alphanumeric() && !"@-_./`".contains(c)).position(is_ours);
+            place.is_some_and(|place| place == 0 || Only::is_named_in(line))
         })
     }
 

@@ -75,6 +75,8 @@ pub struct Post {
     pub link: String,
     /// That its buttons decide.
     pub approval: Option<ApprovalId>,
+    /// Whether a reply can send that back.
+    pub takes_changes: bool,
 }
 
 #[derive(Debug, Clone)]

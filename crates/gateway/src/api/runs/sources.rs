@@ -1,5 +1,4 @@
 use forge::payloads::Payload;
-use serde_json::json;
 use std::sync::Arc;
 
 use crate::api::configuration::definitions::Entry;
@@ -22,7 +21,7 @@ use crate::http::extract::{PageQuery, Path, Query, each_of};
 use crate::http::problem::{Problem, Result};
 use crate::http::submit::{Rendered, Submission, read_body};
 use crate::sources;
-use crate::views::{Page, Place, SourceView};
+use crate::views::{Page, Place, SourceView, WebhookAnswer};
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -127,7 +126,7 @@ async fn list_source_deliveries(
 /// Take a ticket system's own payload, with its own signature in place of a key.
 #[utoipa::path(
     post, path = "/internal/loop-runs/{tenant}/{source}", tag = "sources", security(()),
-    request_body = Object, responses((status = OK, body = Reception))
+    request_body = Object, responses((status = OK, body = WebhookAnswer))
 )]
 async fn receive_webhook(
     State(app): State<App>,
@@ -148,10 +147,12 @@ async fn receive_webhook(
         forge::payloads::read(&source, &secret, &headers, &body).map_err(|fault| unsigned(&fault))?;
 
     match &delivery.payload {
-        Payload::Challenge(challenge) => return Ok(Rendered::ok(json!({"challenge": challenge}))),
+        Payload::Challenge(challenge) => {
+            return Ok(Rendered::ok(WebhookAnswer::Challenge { challenge: challenge.clone() }));
+        }
         Payload::Slack(heard) if sources::slack::is_for_us(&tenant_state, &name, heard) => {}
         Payload::Slack(_) | Payload::Chatter => {
-            return Ok(Rendered::ok(Reception::ignored("it is not for us")));
+            return Ok(Rendered::ok(WebhookAnswer::Reception(Reception::ignored("it is not for us"))));
         }
         Payload::Ticket(_) | Payload::Hint { .. } | Payload::Call { .. } | Payload::Other(_) => {}
     }
