@@ -250,7 +250,9 @@ impl<'a> Link<'a> {
     /// Of all agents, only a run's developers have one.
     pub(crate) fn agents_network(&self) -> Option<Network> {
         let develops = matches!(self.job.task.progress.stage, Some(Stage::Develop | Stage::Subtask));
-        (develops && self.repo().is_ok_and(Repo::has_network)).then(Network::default)
+        // A registry may have a later release, which would be a sealed workspace's answer.
+        (develops && self.job.task.workspace.sealed_at.is_none() && self.repo().is_ok_and(Repo::has_network))
+            .then(Network::default)
     }
 
     /// The commit that the job's run is based on. A subtask's own base, and a clean checkout's, hold what agents wrote.

@@ -50,7 +50,7 @@ pub async fn section(link: &Link<'_>, workspace: &Workspace<'_>) -> Result<Optio
         let registries = repo.registries.iter().map(|registry| registry.url.to_string());
         let hosts =
             Vec::from_iter(repo.allowed_domains.iter().map(ToString::to_string).chain(registries)).join(", ");
-        parts.push(match hosts.is_empty() {
+        parts.push(match hosts.is_empty() || link.job.task.workspace.sealed_at.is_some() {
             true => "The developer's commands have no network.".to_owned(),
             false => format!(
                 "The developer's commands can reach {hosts} and no other host. A new dependency is added with the \

@@ -12,6 +12,7 @@ mod edits;
 mod handover;
 mod issues;
 mod json;
+mod linked;
 mod markup;
 pub mod payloads;
 mod project;

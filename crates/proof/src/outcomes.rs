@@ -81,6 +81,14 @@ impl<'a> Outcomes<'a> {
         tests.map(|(test, _)| label(*test)).chain(checks)
     }
 
+    /// The tests that pass here, and not in the `other`. Doc tests are named for their lines, and belong to the code.
+    pub fn lost_in(&self, other: &Outcomes<'_>) -> Vec<String> {
+        let passes = |counts: TestCounts| counts.passed > 0 && counts.failed == 0;
+        let own =
+            self.tests.iter().filter(|((suite, _), counts)| passes(**counts) && !suite.ends_with(" doc"));
+        own.filter(|(test, _)| !passes(other.of(**test))).map(|(test, _)| label(*test)).collect()
+    }
+
     /// Whether a test objects, where all passed on the `head`. A linter's objection is not a test's.
     pub fn notices(&self, head: &Outcomes<'_>) -> bool {
         let tests_anything = |check: &&Ran<'_>| check.has_tests() || head.tests.is_empty();

@@ -28,8 +28,8 @@ use sqlx::{Connection, Executor, PgPool};
 pub use journal::PgJournal;
 pub use packs::Addition;
 pub use reads::{
-    ApprovalFilter, BoardColumn, CallFilter, Dimension, EventFilter, Order, Page, Paging, RunCosts, Scope,
-    SpendRow, StoredEvent, StoredMessage, StoredVersion, TaskFilter,
+    ApprovalFilter, BoardColumn, CallFilter, Dimension, EventFilter, Order, Page, Paging, PastRun, RunCosts,
+    Scope, SpendRow, StoredEvent, StoredMessage, StoredVersion, TaskFilter,
 };
 pub use retention::ExpiredWorkspace;
 pub use sqlx::postgres::PgConnectOptions as Address;

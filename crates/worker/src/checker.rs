@@ -40,13 +40,22 @@ impl<'a, 'job> Checker<'a, 'job> {
         base: &ObjectId,
         tree: &ObjectId,
     ) -> Result<Self, Halt> {
+        let entries = &link.repo()?.verify;
+        let mut checker = Self::of_commands(link, workspaces, Vec::new()).await?;
+        let has_paths = entries.iter().any(|entry| entry.paths().is_some());
+        let changed = if has_paths { checker.mirror.changed_paths(base, tree).await? } else { Vec::new() };
+        (checker.due, checker.skipped) = verify::choose(entries, &changed);
+        Ok(checker)
+    }
+
+    pub async fn of_commands(
+        link: &'a mut Link<'job>,
+        workspaces: &'a Workspaces,
+        due: Vec<String>,
+    ) -> Result<Self, Halt> {
         let work = workspaces.open(link.job.task.tenant_id, &link.job.task.workspace);
         let (mirror, environment) = (work.mirror()?.clone(), checkouts::environment(link, &work).await?);
-        let entries = &link.repo()?.verify;
-        let has_paths = entries.iter().any(|entry| entry.paths().is_some());
-        let changed = if has_paths { mirror.changed_paths(base, tree).await? } else { Vec::new() };
-        let (due, skipped) = verify::choose(entries, &changed);
-        Ok(Self { link, mirror, environment, workspaces, due, skipped })
+        Ok(Self { link, mirror, environment, workspaces, due, skipped: Vec::new() })
     }
 
     /// A failure counts only if it repeats.
@@ -116,10 +125,10 @@ impl<'a, 'job> Checker<'a, 'job> {
         author: Author,
         watched: &[String],
     ) -> Result<Trial, Halt> {
-        let (task, (run, _)) = (&self.link.job.task, self.link.run()?);
+        let task = &self.link.job.task;
         let place =
             Workspace { id: WorkspaceId(task.id.0), files: Files::default(), ..task.workspace.clone() };
-        self.workspaces.lend(task.tenant_id, run.id, &place).await?;
+        self.workspaces.lend(task.tenant_id, task.stage_of().unwrap_or(task.id), &place).await?;
         let mut clean = self.workspaces.open(task.tenant_id, &place);
         clean.start_from(commit.clone()).await?;
         let results = checks::run_all(self.link, &mut clean, &self.due, author).await;

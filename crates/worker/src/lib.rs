@@ -4,7 +4,9 @@
 
 mod archive;
 mod case_check;
+mod case_search;
 mod checker;
+mod exam;
 mod integrate;
 mod janitor;
 mod landing;
@@ -121,6 +123,7 @@ async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt> {
             None => agent::run(link, equipment).await,
         },
         TaskKind::CaseCheck => Box::pin(case_check::run(link, workspaces)).await,
+        TaskKind::CaseSearch => Box::pin(case_search::run(link, equipment)).await,
         TaskKind::SpecCheck => Box::pin(spec_check::run(link, workspaces)).await,
         TaskKind::Integrate => Box::pin(integrate::run(link, workspaces)).await,
         TaskKind::Verify => Box::pin(verify::run(link, workspaces)).await,
@@ -139,6 +142,7 @@ async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt> {
         | TaskKind::MergeWatch
         | TaskKind::Digest
         | TaskKind::Round
+        | TaskKind::Backtest
         | TaskKind::Proposal => Err(internal("this kind of task has no worker")),
     }
 }

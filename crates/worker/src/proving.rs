@@ -40,8 +40,7 @@ pub async fn prove(
         let found = variants.find_in_base(&split.rigging.sought()).await?;
         split.rigging.note_found(&found);
     }
-    // A test of a hang's fix never ends on the old code.
-    let time = (longest(base.1).max(longest(head.1)) * 10 + Duration::from_secs(120)).min(CHECK_TIME);
+    let time = patience(&[base.1, head.1]);
     let mut run = async |edits: &[Edit], purpose| -> Result<Cow<'_, Results>, Halt> {
         let commit = variants.commit(edits).await?;
         Ok(match [base, head].into_iter().find(|(known, _)| **known == commit) {
@@ -126,6 +125,12 @@ async fn undo_each(
         tried += 1;
     }
     Ok(Hunks { total: hunks.len(), tried, unnoticed: unnoticed.into_iter().collect() })
+}
+
+/// With a command that is `known` to end. A test of a hang's fix never ends on the old code.
+pub fn patience(known: &[&Results]) -> Duration {
+    (known.iter().map(|results| longest(results)).max().unwrap_or_default() * 10 + Duration::from_secs(120))
+        .min(CHECK_TIME)
 }
 
 /// Of its `verify` commands.

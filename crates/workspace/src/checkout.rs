@@ -156,6 +156,7 @@ impl Workspace<'_> {
         crate::digest(&serde_json::json!([
             places,
             self.files.base,
+            self.sealed_at,
             merged,
             repo.url,
             repo.skip_fetching,
@@ -180,7 +181,7 @@ impl Workspace<'_> {
 
         tokio::fs::create_dir_all(&self.folder).await?;
         let root = self.open(&self.folder)?;
-        self.write_clone(refs, &base, branch, held_by(&submodules, ""))?;
+        self.write_clone(self.seal(refs, &base).await?, &base, branch, held_by(&submodules, ""))?;
         self.git(Mode::Write, FILL, &[&snapshot], 1024).await?;
         self.check_out_submodules(&root, &submodules).await?;
         // A file that was committed against its attributes looks changed, and that is not the agent's doing.
@@ -214,7 +215,7 @@ impl Workspace<'_> {
         }
         self.mount(mounted).await?;
         self.take_staging_of(&layer.folder.join(GIT))?;
-        self.write_clone(refs, &base, checkout.map(|it| it.branch), Vec::new())?;
+        self.write_clone(self.seal(refs, &base).await?, &base, checkout.map(|it| it.branch), Vec::new())?;
         let is_copy = if self.mounted.is_overlay { "" } else { "copy" };
         if snapshot == files.tree
             && base == files.commit
@@ -297,7 +298,8 @@ impl Workspace<'_> {
         // A folder is there only once the repository that holds it is checked out.
         for siblings in submodules.chunk_by(|one, other| one.holder == other.holder) {
             for Submodule { path, url, commit, refs, .. } in siblings {
-                let (refs, submodules) = (mirror.refs(refs).await?, held_by(submodules, &format!("{path}/")));
+                let refs = if self.sealed_at.is_some() { Refs::default() } else { mirror.refs(refs).await? };
+                let submodules = held_by(submodules, &format!("{path}/"));
                 Clone { folder: &self.seen_at.join(path), url, refs, commit, branch: None, submodules }
                     .write(&root.open_dir(path)?, mirror)?;
             }

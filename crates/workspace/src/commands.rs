@@ -73,7 +73,11 @@ impl Workspace<'_> {
             None => self.mounted.read_only.clone(),
         };
         let mut spec = Spec {
-            access: Access { readable, writable: vec![self.folder.clone()], shown: self.borrowed_folders() },
+            access: Access {
+                readable,
+                writable: vec![self.folder.clone()],
+                shown: self.folders_for_commands(),
+            },
             seen_at: Some(self.seen_at.clone()),
             scratch: Some(self.scratch.clone()),
             // Unconfined, git could find a repository that the data folder lies in.
@@ -89,6 +93,15 @@ impl Workspace<'_> {
         };
         image.into_iter().for_each(|image| spec.argv[0] = shell(image.has_bash).into());
         Ok(spec)
+    }
+
+    fn folders_for_commands(&self) -> Vec<(PathBuf, PathBuf)> {
+        match self.sealed_folder().zip(self.mirror.as_ref()) {
+            Some((sealed, mirror)) => {
+                ["objects", "lfs"].map(|name| (sealed.join(name), mirror.seen_at.join(name))).into()
+            }
+            None => self.borrowed_folders(),
+        }
     }
 
     /// What a checkout reads of its mirror, each with where that is seen.

@@ -82,6 +82,20 @@ impl Mirror {
         self.keep(self.id(&["rev-parse", "--verify", &format!("{kept}^{{commit}}")]).await?).await
     }
 
+    pub async fn fetch_unless_there(
+        &self,
+        origin: &Origin<'_>,
+        commit: &ObjectId,
+        name: &str,
+    ) -> Result<(), Error> {
+        self.gather().await?;
+        // What another fetch brought may be on this machine alone.
+        match self.tree_of(commit).await {
+            Ok(_) => self.keep(commit.clone()).await.map(drop),
+            Err(_) => self.fetch_ref(origin, commit, name).await.map(drop),
+        }
+    }
+
     /// Fetches every branch and tag. They are not archived, since any machine can fetch them again.
     ///
     /// Afterwards [`Self::has_refs_for`] holds for `commit`, which is fetched too if none of them leads to it.

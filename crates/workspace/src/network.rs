@@ -1,5 +1,6 @@
 //! A command's way to its repository's `allowed_domains` and `registries`, through a proxy.
 
+use crate::sealing::is_of_origin;
 use std::io::Write;
 
 use cap_std::fs::OpenOptions;
@@ -38,12 +39,22 @@ impl Workspace<'_> {
         };
         let (listing, logins, authorities) =
             (environment.clone(), &environment.logins, self.all.authorities().await?);
+        let hides_origin = self.sealed_at.is_some() && !self.is_maker;
         let registries = Registries {
-            logins: logins.clone(),
+            logins: logins
+                .iter()
+                .filter(|it| {
+                    !(hides_origin
+                        && it.url.host_str().is_some_and(|host| is_of_origin(&environment.repo, host)))
+                })
+                .cloned()
+                .collect(),
             authorities: authorities.clone(),
             guard: self.all.guard.clone(),
         };
-        let is_listed = Box::new(move |host: &str| listing.repo.allows(host));
+        let is_listed = Box::new(move |host: &str| {
+            listing.repo.allows(host) && !(hides_origin && is_of_origin(&listing.repo, host))
+        });
         let hosts = Hosts { is_listed, finds_more: finds_hosts, registries: Some(registries) };
         let proxy = Proxy::open(hosts, environment.terms.private_ranges.clone())?;
 

@@ -43,6 +43,10 @@ pub struct Workspace<'a> {
     /// Of its repository, once it is checked out.
     pub(crate) environment: Option<Arc<Environment>>,
     pub(crate) mirror: Option<Mirror>,
+    /// Its commands see only that commit's history.
+    pub(crate) sealed_at: Option<ObjectId>,
+    /// Whether it makes a layer, and so holds nothing that an agent wrote.
+    pub(crate) is_maker: bool,
     pub(crate) files: Files,
     /// The attempt that has it.
     pub(crate) claimant: Option<Attempt>,
@@ -75,6 +79,8 @@ impl<'a> Workspace<'a> {
             disk: OnceLock::new(),
             environment: None,
             mirror: recorded.repo.as_ref().map(|repo| all.mirror(tenant, repo)),
+            sealed_at: recorded.sealed_at.clone(),
+            is_maker: false,
             files: recorded.files.clone(),
             claimant: None,
         }

@@ -132,6 +132,9 @@ pub const MIN_OWN_SCHEDULE_MINUTES: i64 = 15;
 
 /// Of one agent. With its checks, a round then has fewer children than a task may.
 pub const MAX_CASES: usize = 50;
+pub const MAX_CONTESTANTS: usize = 8;
+/// Of one backtest. SWE-bench Verified has as many.
+pub const MAX_INSTANCES: usize = 500;
 pub const MAX_CANDIDATES: usize = 3;
 /// A person must be able to read it in the approval.
 pub const MAX_EDIT_BYTES: usize = 2 << 10;

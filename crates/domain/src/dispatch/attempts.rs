@@ -10,7 +10,8 @@ use crate::features::evolve::goals;
 use crate::features::workflows::{clock, nodes};
 use crate::features::{runs, sessions};
 use crate::kernel::{budget, ledger, lifecycle, standing};
-use crate::model::evolve::bank::Part;
+use crate::model::evolve::bank::{Case, Part};
+use crate::model::evolve::swe_bench;
 use crate::model::task::progress::WaitsFor;
 use crate::model::task::{Lane, Waiting};
 use crate::model::task::{Task, TaskKind, WaitReason};
@@ -37,9 +38,11 @@ pub fn start(draft: &mut Draft, id: TaskId, worker: Option<WorkerId>) -> Ruled {
             return lifecycle::fail(draft, id, FailureCode::Validation, missing);
         }
     };
-    let case = match (task.kind, task.progress.part.as_deref()) {
-        (TaskKind::CaseCheck, Some(Part::Trial { case, .. })) => draft.tenant_state.case(case).ok(),
-        _ => None,
+    let case = case_of(draft, &task).filter(|_| task.kind == TaskKind::CaseCheck);
+    let trial = draft.tenant_state.trial_of(&task).cloned();
+    let repo = match trial.as_ref().and_then(|trial| trial.image.as_ref()) {
+        Some(image) => repo.map(|repo| Arc::new(swe_bench::in_image(&repo, image))),
+        None => repo,
     };
     sessions::take_the_floor(draft, &task)?;
     runs::rounds::take_over_transcript(draft, &task)?;
@@ -63,11 +66,26 @@ pub fn start(draft: &mut Draft, id: TaskId, worker: Option<WorkerId>) -> Ruled {
         case,
         run: task.stage_of().and_then(|run| draft.task(run).ok()),
         prior: task.dependencies.iter().copied().chain(draft.tenant_state.children(id)).collect(),
-        is_thrifty: budget::is_thrifty(draft),
+        is_thrifty: trial.is_none() && budget::is_thrifty(draft),
         brief: draft.brief(id).ok(),
     };
     draft.notices.push(Notice::Order(Order::Start(Box::new(job))));
     Ok(())
+}
+
+fn case_of(draft: &Draft, task: &Task) -> Option<Arc<Case>> {
+    match task.progress.part.as_deref()? {
+        Part::Trial { case, .. } => draft.tenant_state.case(case).ok(),
+        Part::Case { ticket, .. } => Some(Arc::new(ticket.case.clone())),
+        Part::Entry { case, .. } => {
+            let siblings = draft.tenant_state.children(task.parent_id?).filter_map(|id| draft.task(id).ok());
+            let mut its_check = siblings.filter(
+                |it| matches!(it.progress.part.as_deref(), Some(Part::Case { place, .. }) if place == case),
+            );
+            case_of(draft, &*its_check.next()?)
+        }
+        Part::Proposer | Part::Search { .. } => None,
+    }
 }
 
 /// Whatever a departed worker left open is closed on the safe side. Recovery says this of every

@@ -4,6 +4,7 @@ use super::{attempts, decisions, definitions, new_tasks, reports, timers};
 use crate::base::access::Principal;
 use crate::base::ids::TaskId;
 use crate::base::refusal::Refusal;
+use crate::features::evolve::backtests;
 use crate::features::evolve::{bank, forks, goals};
 use crate::features::teams::heartbeat;
 use crate::features::{memory, runs, sessions, squads, workflows};
@@ -72,6 +73,7 @@ pub fn for_user(draft: &mut Draft, by: &Principal, command: &UserCommand) -> Rul
         RunGoal(id) => return goals::run(draft, id).map(Outcome::filed),
         RunGoalOnce(goal) => return goals::run_once(draft, by, goal).map(Outcome::filed),
         StopEvolve(flip) => return goals::flip(draft, flip).map(|()| Outcome::TenantState),
+        StartBacktest(new) => return backtests::start(draft, by, new).map(Outcome::filed),
         StartRound { agent, new, failures } => {
             return bank::rounds::start(draft, by, agent, new, failures).map(Outcome::filed);
         }

@@ -3,7 +3,7 @@
 use crate::base::ids::TaskId;
 use crate::base::input::untrusted;
 use crate::base::status::Status;
-use crate::features::evolve::bank;
+use crate::features::evolve::{backtests, bank};
 use crate::features::runs::{lessons, stages};
 use crate::features::sessions;
 use crate::features::teams::{checklist, delegation, digest, reviews, trust};
@@ -61,6 +61,7 @@ pub fn follow(draft: &mut Draft) -> Ruled {
                 TaskKind::WorkflowRun => scheduler::advance(draft, parent, &ended)?,
                 TaskKind::Session => sessions::advance(draft, parent, &ended)?,
                 TaskKind::Round => bank::rounds::advance(draft, parent, &ended)?,
+                TaskKind::Backtest => backtests::advance(draft, parent, &ended)?,
                 TaskKind::Agent if ended.progress.team.reviews_round.is_some() => {
                     reviews::advance(draft, parent, &ended)?
                 }
@@ -81,6 +82,7 @@ pub fn follow(draft: &mut Draft) -> Ruled {
                 | TaskKind::Node
                 | TaskKind::Digest
                 | TaskKind::Proposal
+                | TaskKind::CaseSearch
                 | TaskKind::CaseCheck => {}
             }
             lifecycle::refresh(draft, parent)?;

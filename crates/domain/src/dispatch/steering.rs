@@ -35,9 +35,11 @@ pub fn steer(draft: &mut Draft, by: &Principal, id: TaskId, steering: &Steering)
     };
     // Between its turns a session stands as ended, and its budget can be raised all the same.
     let edits_a_session = task.kind == TaskKind::Session && matches!(steering, Steering::Edit { .. });
-    if task.progress.part.is_some() && !matches!(steering, Steering::Cancel) {
+    let is_on_trial = task.progress.part.is_some() || draft.tenant_state.trial_of(&task).is_some();
+    if is_on_trial && !matches!(steering, Steering::Cancel | Steering::CancelRun) {
         return Err(Refusal::WrongState(
-            "a round's trials cannot be steered, or their scores would mean nothing".to_owned(),
+            "a round's or a backtest's trials cannot be steered, or their scores would mean nothing"
+                .to_owned(),
         ));
     }
     if task.kind == TaskKind::MergeWatch && !matches!(steering, Steering::Comment { .. }) {

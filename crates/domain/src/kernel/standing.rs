@@ -125,6 +125,7 @@ pub fn of(draft: &Draft, task: &Task) -> (Status, Option<Waiting>) {
     match (task.kind, &task.assigned_to) {
         (TaskKind::LoopRun, _) => blocked(Children, "between stages"),
         (TaskKind::WorkflowRun, _) => blocked(Children, "between nodes"),
+        (TaskKind::Backtest, _) => blocked(Children, "between cases"),
         (TaskKind::Session, _) => (Status::Completed, None),
         (TaskKind::Digest | TaskKind::Proposal | TaskKind::Round | TaskKind::MergeWatch, _) => {
             blocked(Children, "being drawn up")

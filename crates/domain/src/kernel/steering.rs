@@ -50,7 +50,7 @@ pub fn reopened(draft: &Draft, task: &Task) -> Ruled<Task> {
             task.status
         )));
     }
-    if matches!(task.kind, TaskKind::Digest | TaskKind::Proposal | TaskKind::Round)
+    if matches!(task.kind, TaskKind::Digest | TaskKind::Proposal | TaskKind::Round | TaskKind::Backtest)
         || task.progress.part.is_some()
         || task.progress.team.reviews_round.is_some()
     {

@@ -1,5 +1,6 @@
 //! Everything that can be asked of the engine, and what it answers.
 
+use crate::model::evolve::backtest::NewBacktest;
 use crate::model::run::landing::MergeFacts;
 use std::sync::Arc;
 
@@ -135,6 +136,7 @@ pub enum UserCommand {
     RunGoalOnce(Box<Goal>),
     StopEvolve(Flip),
     /// `failures` are the agent's recent ones, each with its cause.
+    StartBacktest(Box<NewBacktest>),
     StartRound {
         agent: Name,
         new: NewRound,

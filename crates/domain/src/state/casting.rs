@@ -1,5 +1,7 @@
-//! The agent that a round's child runs as.
+//! The agent that a round's child or a backtest's stage runs as.
 
+use crate::model::run::Trial;
+use crate::model::tenant::settings::ModelRef;
 use std::sync::Arc;
 
 use crate::base::refusal::Refusal;
@@ -11,7 +13,7 @@ use crate::model::task::Task;
 use crate::state::tenant::TenantState;
 
 /// Trials must leave no trace and learn nothing from one another, so they keep only what stays in the workspace.
-const TRIAL_TOOLS: [Tool; 11] = {
+const TRIAL_TOOLS: [Tool; 13] = {
     use Tool::*;
     [
         ReadFile,
@@ -25,6 +27,8 @@ const TRIAL_TOOLS: [Tool; 11] = {
         FailTask,
         AskQuestion,
         Browser,
+        SubmitReview,
+        EndWithoutChange,
     ]
 };
 
@@ -71,9 +75,26 @@ impl TenantState {
             }
             (_, None) => parent.put_on(&agent),
         };
-        let tools = TRIAL_TOOLS.map(ToolName::Own).into_iter().filter(|tool| cast.has_tool(tool)).collect();
-        Ok(Agent { tools, input_schema: None, output_schema: None, ..cast })
+        Ok(Agent { tools: trial_tools_of(&cast), input_schema: None, output_schema: None, ..cast })
     }
+
+    /// Of the backtest's run that the task is a stage of.
+    pub(crate) fn trial_of(&self, stage: &Task) -> Option<&Trial> {
+        self.tasks.get(&stage.stage_of()?)?.run.as_ref()?.trial.as_ref()
+    }
+}
+
+/// It has no other model to fall back on, or its score would be another's.
+pub(crate) fn cast_in_trial(agent: &Agent, trial: &Trial) -> Agent {
+    let mut cast = Agent { tools: trial_tools_of(agent), fallback_chain: Vec::new(), ..agent.clone() };
+    if let Some(ModelRef { provider, model }) = trial.model.clone() {
+        (cast.provider, cast.model) = (Some(provider), Some(model));
+    }
+    cast
+}
+
+fn trial_tools_of(agent: &Agent) -> Vec<ToolName> {
+    TRIAL_TOOLS.map(ToolName::Own).into_iter().filter(|tool| agent.has_tool(tool)).collect()
 }
 
 fn proposers_harness(subject: Harness) -> Harness {

@@ -37,7 +37,12 @@ impl TenantState {
                 )
             }
             _ if task.progress.part.is_some() => (Grants::of(Arc::new(self.cast_in_round(task)?)), false),
-            _ => (Grants::of(self.agent("assigned_to", name)?), true),
+            _ => match (self.agent("assigned_to", name)?, self.trial_of(task)) {
+                (agent, Some(trial)) => {
+                    (Grants::of(Arc::new(super::casting::cast_in_trial(&agent, trial))), false)
+                }
+                (agent, None) => (Grants::of(agent), true),
+            },
         };
         let settings = &self.tenant.settings.value;
         grants.level =

@@ -50,7 +50,10 @@ impl Unreadable {
             Subject::Definition(DefinitionName::Agent(name)) => {
                 is_live
                     && (task.assigned_to.as_ref() == Some(name)
-                        || matches!(task.kind, TaskKind::LoopRun | TaskKind::WorkflowRun | TaskKind::Round))
+                        || matches!(
+                            task.kind,
+                            TaskKind::LoopRun | TaskKind::WorkflowRun | TaskKind::Round | TaskKind::Backtest
+                        ))
             }
             Subject::Definition(DefinitionName::Repo(name)) => {
                 is_live && task.workspace.repo.as_ref() == Some(name)

@@ -77,6 +77,7 @@ pub fn routes() -> Routes {
         evolve::goal_runs::routes,
         evolve::cases::routes,
         evolve::bank::routes,
+        evolve::backtests::routes,
     ];
     groups.iter().fold(Routes::with_openapi(Extras::openapi()), |all, group| all.merge(group()))
 }

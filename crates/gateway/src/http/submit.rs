@@ -80,6 +80,11 @@ impl Submission {
         Ok((Self { app: Arc::clone(app), body: Value::Null, size: bytes.len(), if_version, key }, bytes))
     }
 
+    /// For a request that makes several writes, each of which can be repeated.
+    pub fn empty(app: &App) -> Self {
+        Self { app: Arc::clone(app), body: Value::Null, size: 0, if_version: None, key: None }
+    }
+
     /// For a signed delivery, whose id serves as its idempotency key.
     pub fn of_delivery(&self, scoped_id: &str, json: &[u8]) -> Result<Self> {
         Ok(Self {

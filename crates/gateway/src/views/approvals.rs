@@ -3,9 +3,11 @@
 use domain::Timestamp as DateTime;
 use domain::base::access::Actor;
 use domain::base::ids::{ApprovalId, TaskId};
+use domain::base::money::Microcents;
 use domain::base::status::ApprovalStatus;
 use domain::model::task::approval::{Action, Approval, ApprovalKind, Choice, Risk};
 use serde::{Deserialize, Serialize};
+use store::PastRun;
 use utoipa::ToSchema;
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -18,6 +20,8 @@ pub struct ApprovalView {
     pub risk: Risk,
     pub summary: String,
     pub action: Action,
+    /// At the gate `before-dev`, while it is pending.
+    pub history: Option<History>,
     /// Who filed the task.
     pub requested_by: Actor,
     /// If there are any, only they and admins may decide.
@@ -43,6 +47,7 @@ impl ApprovalView {
             risk: approval.risk,
             summary: approval.summary.clone(),
             action: approval.action.clone(),
+            history: None,
             requested_by: approval.requested_by.clone(),
             approvers: approval.approvers.clone(),
             choices,
@@ -52,5 +57,29 @@ impl ApprovalView {
             comment: approval.comment.clone(),
             created_at: approval.created_at,
         }
+    }
+}
+
+/// Of the repository's latest runs that have ended, up to 100.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct History {
+    pub tickets: usize,
+    pub merged: usize,
+    pub median_cost_microcents: Microcents,
+    pub most_cost_microcents: Microcents,
+}
+
+impl History {
+    pub const RUNS: u32 = 100;
+
+    /// `None` if there are none.
+    pub fn of(mut runs: Vec<PastRun>) -> Option<Self> {
+        runs.sort_by_key(|run| run.spent);
+        Some(Self {
+            tickets: runs.len(),
+            merged: runs.iter().filter(|run| run.was_merged).count(),
+            median_cost_microcents: runs.get(runs.len() / 2)?.spent,
+            most_cost_microcents: runs.last()?.spent,
+        })
     }
 }

@@ -1,3 +1,9 @@
+use super::Money;
+use domain::base::failure::Failure;
+use domain::base::names::RepoName;
+use domain::base::status::Status;
+use domain::model::evolve::standings::{Field, Standings};
+use domain::model::task::{Task, WaitReason, Waiting};
 use std::sync::Arc;
 
 use chrono::Utc;
@@ -77,4 +83,44 @@ impl BankView {
                 .collect(),
         }
     }
+}
+
+/// A backtest is also a task, with the same id.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct BacktestView {
+    pub id: TaskId,
+    /// Null for SWE-bench.
+    pub repo: Option<RepoName>,
+    pub status: Status,
+    pub waiting_on: Option<Waiting>,
+    pub error: Option<Failure>,
+    #[serde(flatten)]
+    pub standings: Standings,
+    #[serde(flatten)]
+    pub money: Money,
+    pub created_at: DateTime,
+}
+
+impl BacktestView {
+    /// `None` for a task that is not a backtest.
+    pub fn new(task: &Task, children: &[Task]) -> Option<Self> {
+        Some(Self {
+            id: task.id,
+            repo: task.workspace.repo.clone(),
+            status: task.status,
+            waiting_on: task.waiting_on.clone().filter(|waiting| waiting.reason != WaitReason::Children),
+            error: task.error.clone(),
+            standings: Field::of(children).standings(&task.progress.backtest.as_ref()?.contestants),
+            money: Money::of(task),
+            created_at: task.created_at,
+        })
+    }
+}
+
+/// One line of the file that SWE-bench's harness reads.
+#[derive(Serialize)]
+pub struct Prediction<'a> {
+    pub instance_id: &'a str,
+    pub model_name_or_path: &'a str,
+    pub model_patch: &'a str,
 }

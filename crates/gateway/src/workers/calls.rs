@@ -166,7 +166,10 @@ impl Desk {
 
         let has_use = match read {
             Read::Connection => {
-                matches!(job.task.kind, Publish | Sync | Merge | Revert | TicketUpdate | RepoCheck)
+                matches!(
+                    job.task.kind,
+                    Publish | Sync | Merge | Revert | TicketUpdate | RepoCheck | TaskKind::CaseSearch
+                )
             }
             Read::SlackGrant => job.task.kind == TaskKind::SlackUpdate,
             Read::SearchGrant => {

@@ -108,7 +108,13 @@ impl Gateway {
         }
         let does_the_work =
             matches!(job.task.progress.stage, Some(Stage::Plan | Stage::Develop | Stage::Subtask));
-        if let Some(repo) = job.task.workspace.repo.clone().filter(|_| does_the_work) {
+        if let Some(repo) = job
+            .task
+            .workspace
+            .repo
+            .clone()
+            .filter(|_| does_the_work && job.task.workspace.sealed_at.is_none())
+        {
             notes.extend(
                 reads
                     .notes(&Shelf::Repo(repo), Order::Newest, Paging { after: None, limit: SHOWN_LESSONS })

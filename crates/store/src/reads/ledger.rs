@@ -113,7 +113,7 @@ impl Scope<'_> {
         let mut listing =
             self.list(select).and(&format!("{ENDED_ON} >="), from).and(&format!("{ENDED_ON} <="), to);
         listing.sql.push(
-            " AND item.type = 'loop_run'
+            " AND item.type = 'loop_run' AND item.parent_id IS NULL
               AND (item.status IN ('failed', 'cancelled') OR item.status = 'completed' AND item.run ->> 'pull' IS NOT NULL)
               GROUP BY item.status = 'completed'",
         );

@@ -116,3 +116,45 @@ pub enum BankAction {
     /// Give the agent the harness that it had before
     Rollback { agent: Name },
 }
+
+#[derive(Args)]
+#[command(group(clap::ArgGroup::new("cases").required(true).args(["repo", "swe_bench"])))]
+pub struct Backtest {
+    #[command(flatten)]
+    pub checkout: super::Checkout,
+    /// How many of its latest changes that came with tests to try; with --swe-bench, how many of the file's last instances
+    #[arg(long, value_name = "N", required_unless_present = "swe_bench")]
+    pub last: Option<usize>,
+    /// SWE-bench's instances, as JSON Lines
+    #[arg(long, value_name = "FILE")]
+    pub swe_bench: Option<std::path::PathBuf>,
+    /// A contestant that plans, develops and reviews; may be repeated [default: the agents as they are]
+    #[arg(long, value_name = "PROVIDER/MODEL")]
+    pub model: Vec<domain::model::tenant::settings::ModelRef>,
+    /// A contestant that develops; may be repeated
+    #[arg(long, value_name = "NAME")]
+    pub executor: Vec<Name>,
+    /// The most that all its runs may spend together, in US dollars
+    #[arg(long, value_name = "USD")]
+    pub budget: f64,
+    /// Start without asking
+    #[arg(long, short)]
+    pub yes: bool,
+}
+
+#[derive(Subcommand)]
+pub enum BacktestAction {
+    /// List the backtests, newest first (the default)
+    List,
+    /// Follow one until it ends, and print its report
+    Watch { id: Uuid },
+    /// Print a contestant's changes, as the JSON Lines that SWE-bench's harness reads
+    Predictions {
+        id: Uuid,
+        /// Needed if there are several
+        #[arg(long, value_name = "NAME")]
+        contestant: Option<String>,
+    },
+    /// Keep its cases for the bank
+    Keep { id: Uuid },
+}

@@ -119,6 +119,13 @@ pub enum Command {
         #[command(subcommand)]
         action: Option<EvolveAction>,
     },
+    /// Measure models and outside agents on a repository's own history, or on SWE-bench
+    Backtest(Backtest),
+    /// List the backtests, and use what came of one
+    Backtests {
+        #[command(subcommand)]
+        action: Option<BacktestAction>,
+    },
     /// Keep the evaluation cases on which edits to agents are tried
     Cases {
         #[command(subcommand)]

@@ -106,7 +106,13 @@ pub fn describe(approval: &ApprovalView) -> String {
         _ => approval.summary.clone(),
     };
     let heading = format!("Approval needed ({} risk): {subject}", plain(&approval.risk));
-    [vec![heading], details(&approval.action)].concat().join("\n")
+    let history = approval.history.iter().map(|it| {
+        format!(
+            "  Of this repository's last {} tickets, {} were merged. The median cost {}, and the dearest {}.",
+            it.tickets, it.merged, it.median_cost_microcents, it.most_cost_microcents
+        )
+    });
+    [vec![heading], details(&approval.action), history.collect()].concat().join("\n")
 }
 
 fn details(action: &Action) -> Vec<String> {

@@ -29,6 +29,8 @@ const MOST_PROPOSALS: usize = 3;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Use {
     Runs,
+    /// It needs the checks, and no leave to publish.
+    Backtest,
     Chat,
 }
 
@@ -82,7 +84,7 @@ impl FirstContact<'_> {
             }
         };
         let first = &candidates[0].0;
-        if self.purpose == Use::Runs && first.repo.verify_commands() == [NO_CHECK] {
+        if self.purpose != Use::Chat && first.repo.verify_commands() == [NO_CHECK] {
             return Err(bad_input(
                 "the repository's files do not say how it is tested; pass --verify with a command that must pass",
             ));
@@ -91,13 +93,13 @@ impl FirstContact<'_> {
         let (name, loops) =
             (first.name.clone(), self.client.get::<Settings>("/v1/settings").await?.view.loop_engineering);
         let is_allowed = loops.enabled && loops.allowed_repos.iter().any(|it| it.as_str() == name);
-        if (self.purpose == Use::Chat || is_allowed)
+        if (self.purpose != Use::Runs || is_allowed)
             && registered.as_ref().is_some_and(|it| it.repo == first.repo)
         {
             return Ok(name);
         }
         self.terminal.say(&match (self.purpose, &first.repo.url) {
-            (Use::Chat, url) => format!("This lets the server read {url}, as `{name}`."),
+            (Use::Chat | Use::Backtest, url) => format!("This lets the server read {url}, as `{name}`."),
             (Use::Runs, url) => format!("This lets the server read {url} and add branches to it, as `{name}`, and switches loop runs on."),
         });
         self.confirm(&candidates[0]).await?;
@@ -176,7 +178,7 @@ impl FirstContact<'_> {
 
     async fn confirm(&self, (entry, source): &Candidate) -> Result<()> {
         let (repo, lines) = (&entry.repo, |commands: &[String]| indented(&commands.join("\n")));
-        if self.purpose == Use::Runs {
+        if self.purpose != Use::Chat {
             let source =
                 source.as_ref().map(|source| format!(", proposed from {source}")).unwrap_or_default();
             let network = if repo.verify_network { "" } else { " without network" };

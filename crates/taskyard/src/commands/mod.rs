@@ -3,6 +3,7 @@
 mod access;
 mod apply;
 mod approvals;
+mod backtest;
 mod backup;
 mod bank;
 mod chat;
@@ -95,6 +96,8 @@ pub async fn dispatch(cli: Cli, terminal: Terminal) -> Result<Exit> {
         Command::Evolve { action } => {
             return evolve::run(&client()?, action.unwrap_or(EvolveAction::Status), terminal).await;
         }
+        Command::Backtest(options) => return backtest::start(&data()?, options, terminal).await,
+        Command::Backtests { action } => return backtest::run(&client()?, action, terminal).await,
         Command::Cases { action } => {
             bank::cases(&client()?, action.unwrap_or(CaseAction::List), terminal).await?
         }

@@ -87,16 +87,18 @@ impl Workspaces {
         tenant: TenantId,
         environment: &Arc<Environment>,
         (commit, tree): (&ObjectId, &ObjectId),
+        is_sealed: bool,
     ) -> Result<Workspace<'_>, Error> {
         let files =
             Recorded { base: Some(commit.clone()), snapshot: Some(tree.clone()), ..Recorded::default() };
         let place = Place {
             repo: Some(environment.name.clone()),
             files,
+            sealed_at: is_sealed.then(|| commit.clone()),
             ..Place::empty(WorkspaceId(uuid::Uuid::now_v7()))
         };
         let mut maker = self.open(tenant, &place);
-        maker.environment = Some(Arc::clone(environment));
+        (maker.environment, maker.is_maker) = (Some(Arc::clone(environment)), true);
         maker.create_git_folder().await?;
         Ok(maker)
     }
@@ -124,10 +126,11 @@ impl Workspace<'_> {
         }));
         let (all, environment, ours) = (self.all.clone(), Arc::clone(self.environment()?), build.clone());
         let (commit, tree, starters_stop) = (commit.clone(), tree.clone(), stop.clone());
+        let is_sealed = self.sealed_at.is_some();
         builds.insert(name.clone(), build.clone());
         tokio::spawn(async move {
             let work = async {
-                let mut maker = all.maker(name.0, &environment, (&commit, &tree)).await?;
+                let mut maker = all.maker(name.0, &environment, (&commit, &tree), is_sealed).await?;
                 let built = Box::pin(maker.set_up_layer(key, files, &ours)).await;
                 maker.remove().await.and(built)
             };

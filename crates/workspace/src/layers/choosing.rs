@@ -168,7 +168,10 @@ impl Workspace<'_> {
         if !self.is_on_default_branch(checkout, commit).await? {
             return Ok(None);
         }
-        let mut maker = self.all.maker(self.tenant, &checkout.environment, (commit, tree)).await?;
+        let mut maker = self
+            .all
+            .maker(self.tenant, &checkout.environment, (commit, tree), self.sealed_at.is_some())
+            .await?;
         let made = async {
             let has_contents = maker.check_out_whole(checkout, commit, None).await?;
             maker.become_layer(key, has_contents, None).await
@@ -202,7 +205,8 @@ impl Workspace<'_> {
     }
 
     fn files_key(&self, Environment { name, repo, .. }: &Environment) -> String {
-        digest(&json!([name, repo.url, repo.default_branch, repo.skip_fetching]))
+        // What `setup` made in sight of later commits may hold something of them.
+        digest(&json!([name, repo.url, repo.default_branch, repo.skip_fetching, self.sealed_at.is_some()]))
     }
 
     async fn setup_key(&self, environment: &Environment) -> String {

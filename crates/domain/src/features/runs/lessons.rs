@@ -20,7 +20,9 @@ const MAX_FILES: usize = 10;
 pub fn leave(draft: &mut Draft, task: &Task) -> Ruled {
     let was_judged = task.status == Status::Completed
         || task.error.as_ref().is_some_and(|error| error.code == FailureCode::VerificationFailed);
-    let Some(run) = task.run.as_deref().filter(|_| was_judged) else { return Ok(()) };
+    let Some(run) = task.run.as_deref().filter(|run| was_judged && run.trial.is_none()) else {
+        return Ok(());
+    };
     let mut lines = vec![format!("The run for “{}” {}.", task.title, task.status)];
     if let Some(proof) = run.work.verification.as_ref().filter(|proof| proof.passed) {
         let files: Vec<&str> =

@@ -54,5 +54,5 @@ fn is_held(draft: &Draft, id: TaskId) -> Ruled<bool> {
 /// Among its own, or those that the tenant has added since.
 fn has_gate(draft: &Draft, run: &Run, gate: Gate) -> Ruled<bool> {
     let tenants: BTreeSet<Gate> = Gate::parse_all(&draft.settings().loop_engineering.human_gates)?;
-    Ok(run.admission.gates.contains(&gate) || tenants.contains(&gate))
+    Ok(run.trial.is_none() && (run.admission.gates.contains(&gate) || tenants.contains(&gate)))
 }

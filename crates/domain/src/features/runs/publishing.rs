@@ -75,6 +75,10 @@ fn permission(draft: &Draft, evidence: &Evidence) -> Permission {
 /// Asks to publish the verified commit, unless nothing calls for that.
 pub fn seek_clearance(draft: &mut Draft, id: TaskId) -> Ruled {
     let run = run_of(draft, id)?;
+    if run.trial.is_some() {
+        let result = "It would now ask to publish. A backtest's run publishes nothing.".to_owned();
+        return lifecycle::end(draft, id, Ending::Completed(Outcome { result, output: None }));
+    }
     if run.only() == Some(Only::Proof) {
         return lifecycle::fail(
             draft,

@@ -40,7 +40,7 @@ pub fn planned(draft: &mut Draft, id: TaskId, plan: &Task) -> Ruled {
         (run.work.plan, run.work.shares) = (Some(plan.id), vec![Share::default(); subtasks.len()]);
         let before = run.admission.clone();
         admission::escalate(&mut run.admission, Risk::Low, areas);
-        admission::asks_more(&run.admission, &before)
+        run.trial.is_none() && admission::asks_more(&run.admission, &before)
     })?;
     let is_gated = plans::open_gate(draft, id)?;
     if must_ask {
@@ -178,6 +178,9 @@ pub fn integrated(draft: &mut Draft, id: TaskId, stage: &Task) -> Ruled {
 }
 
 fn ask_about_conflict(draft: &mut Draft, id: TaskId, subtask: &Subtask, finder: TaskId) -> Ruled {
+    if run_of(draft, id)?.trial.is_some() {
+        return resolve(draft, id, None);
+    }
     let finder = draft.task(finder)?;
     let (paths, diff) =
         (output_of::<Integration>(&finder)?.conflicts, finder.result.clone().unwrap_or_default());

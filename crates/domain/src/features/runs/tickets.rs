@@ -20,7 +20,7 @@ use crate::model::agent::executor::INTERNAL;
 use crate::model::run::plan::ShareState;
 use crate::model::run::tracking::Tracked;
 use crate::model::run::triage::Handling;
-use crate::model::run::{Admission, Gate, NewRun, Run, RunStatus, Ticket, Work};
+use crate::model::run::{Admission, Gate, NewRun, Run, RunStatus, Ticket, Trial, Work};
 use crate::model::task::{Brief, Task, TaskKind};
 use crate::protocol::event::Happening;
 use crate::state::draft::{Draft, Ruled};
@@ -55,8 +55,12 @@ pub fn submit(draft: &mut Draft, by: &Principal, new: &NewRun) -> Ruled<(TaskId,
 }
 
 pub fn check(draft: &Draft, new: &NewRun, handling: &Handling) -> Ruled {
-    let rules = &draft.settings().loop_engineering;
-    rules.permits(&new.repo)?;
+    draft.settings().loop_engineering.permits(&new.repo)?;
+    check_work(draft, new, handling)
+}
+
+/// All but whether the tenant lets runs publish to the repository.
+fn check_work(draft: &Draft, new: &NewRun, handling: &Handling) -> Ruled {
     if executor_of(draft, new)?.is_some() {
         executors::check_agent(draft, &handling.developer())?;
     }
@@ -109,19 +113,37 @@ pub fn start(
 ) -> Ruled<TaskId> {
     check(draft, new, handling)?;
     filing::check_room(draft)?;
-    let executor = executor_of(draft, new)?;
+    let mut task = blank(draft, new, handling, tracked)?;
+    task.budget = Some(filing::budget_for(draft, by, new.budget_usd)?);
+    new.pull.iter().try_for_each(|own| handover::take(draft, &mut task, own))?;
+    let id = file(draft, task, new)?;
+    admission::admit(draft, id).map(|()| id)
+}
+
+/// A backtest's run, which `place` makes a part of that.
+pub fn start_trial(draft: &mut Draft, new: &NewRun, trial: Trial, place: impl FnOnce(&mut Task)) -> Ruled {
+    let handling = new.handling()?;
+    check_work(draft, new, &handling)?;
+    let mut task = blank(draft, new, &handling, None)?;
+    task.run.iter_mut().for_each(|run| run.trial = Some(trial.clone()));
+    place(&mut task);
+    let id = file(draft, task, new)?;
+    super::stages::carry_on(draft, id)
+}
+
+fn blank(draft: &mut Draft, new: &NewRun, handling: &Handling, tracked: Option<Tracked>) -> Ruled<Task> {
     let mut task = filing::blank(draft, TaskKind::LoopRun, new.ticket.title.clone());
     task.run_id = Some(task.id);
-    task.budget = Some(filing::budget_for(draft, by, new.budget_usd)?);
     task.workspace.repo = Some(new.repo.clone());
     task.run = Some(Box::new(Run {
         repo: new.repo.clone(),
         ticket_id: new.ticket.id.clone(),
         branch: branch_name(&new.ticket.id, task.id),
         developer: handling.developer(),
-        executor: executor.clone(),
+        executor: executor_of(draft, new)?,
         is_evolving: false,
         is_unattended: new.unattended,
+        trial: None,
         handed_over: None,
         status: RunStatus::Inbox,
         asked_budget: new.budget_usd,
@@ -136,7 +158,10 @@ pub fn start(
         work: Work::default(),
         pull: None,
     }));
-    new.pull.iter().try_for_each(|own| handover::take(draft, &mut task, own))?;
+    Ok(task)
+}
+
+fn file(draft: &mut Draft, task: Task, new: &NewRun) -> Ruled<TaskId> {
     let brief = Brief {
         description: new.ticket.body.clone().unwrap_or_default(),
         images: new.images.clone(),
@@ -148,14 +173,14 @@ pub fn start(
     let id = filing::file(draft, task, brief)?;
     announce(draft, id, new);
     admission::assess_and_announce(draft, id)?;
+    let Run { executor, developer, .. } = run_of(draft, id)?;
     draft.emit(
         Some(id),
         Happening::LoopExecutor {
             executor: executor.map_or(INTERNAL.to_owned(), |name| name.to_string()),
-            agent_profile: handling.developer(),
+            agent_profile: developer,
         },
     );
-    admission::admit(draft, id)?;
     Ok(id)
 }
 

@@ -30,7 +30,7 @@ pub fn count_ending(draft: &mut Draft, task: &Task) -> Ruled {
         || task.progress.team.reviews_round.is_some()
         || task.progress.part.is_some();
     let agent = match (&task.run, task.kind) {
-        (Some(run), _) => Some(&run.developer),
+        (Some(run), _) => Some(&run.developer).filter(|_| run.trial.is_none()),
         (None, TaskKind::Agent) if !is_a_part && task.progress.attempt > 0 => task.assigned_to.as_ref(),
         _ => None,
     };

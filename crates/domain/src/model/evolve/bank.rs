@@ -1,6 +1,8 @@
 //! An agent's evaluation cases, the versions of its harness, and a round that tries new ones.
 
+use crate::model::evolve::backtest::PastTicket;
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 use utoipa::ToSchema;
 
 use crate::base::Timestamp;
@@ -25,6 +27,10 @@ pub struct Case {
     pub commit: GitRef,
     /// Shell lines that the server runs on a copy of the agent's files, after the repository's `setup`. All must pass.
     pub check: Vec<String>,
+    /// A later commit that really resolved it. Its tests then replace the agent's before `check` runs, and the agent
+    /// can reach nothing that is later than `commit`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub real_change: Option<ObjectId>,
     /// A trial that changes one of these fails, as does one that changes a script which `check` runs.
     #[schema(value_type = Option<Vec<String>>)]
     pub protected_paths: Option<Patterns>,
@@ -38,7 +44,7 @@ pub struct Case {
 impl Case {
     pub fn check(&self) -> Result<(), Refusal> {
         check_text("brief", &self.brief, MAX_COMMENT_BYTES)?;
-        if self.commit.as_str().parse::<ObjectId>().is_err() {
+        if self.base().is_none() {
             return Err(Refusal::invalid(
                 "commit",
                 "must be a commit's whole id; `git rev-parse HEAD` prints one",
@@ -51,9 +57,15 @@ impl Case {
         self.check.iter().try_for_each(|line| check_text("check", line, MAX_EXCERPT_BYTES))
     }
 
+    /// `None` only for a case that has not passed [`Self::check`].
+    pub fn base(&self) -> Option<ObjectId> {
+        self.commit.as_str().parse().ok()
+    }
+
     /// Whether changing that file would be changing the exam.
     pub fn protects(&self, path: &str) -> bool {
-        self.check.iter().any(|line| runs_script(line, path))
+        // A real change's scripts replace the agent's.
+        self.real_change.is_none() && self.check.iter().any(|line| runs_script(line, path))
             || self.protected_paths.as_ref().is_some_and(|it| it.matches(path.as_ref(), false))
     }
 }
@@ -183,7 +195,7 @@ pub struct Candidate {
     pub version: Option<u32>,
 }
 
-/// A child's part in its round.
+/// A child's part in its round or its backtest.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Part {
     Proposer,
@@ -192,6 +204,22 @@ pub enum Part {
         case: Name,
         candidate: Option<usize>,
         took_effect: bool,
+    },
+    /// Looks for that many changes to try as cases.
+    Search {
+        last: usize,
+    },
+    /// Finds out whether a change makes a case.
+    Case {
+        place: usize,
+        ticket: Arc<PastTicket>,
+    },
+    /// A contestant's run on the case at that place, and then the server's check of it.
+    Entry {
+        case: usize,
+        contestant: usize,
+        /// Whether the backtest's budget ran out under it.
+        is_cut_short: bool,
     },
 }
 

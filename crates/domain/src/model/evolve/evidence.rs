@@ -1,17 +1,17 @@
-//! Whether a candidate has beaten its parent beyond chance.
+//! Whether one has beaten another beyond chance, and how sure a share is.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 /// The chance that a round promotes any edit that has no effect.
-const ALPHA: f64 = 0.05;
+pub(crate) const ALPHA: f64 = 0.05;
 
 /// Cases on which both ran, by who passed.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Pairs {
-    /// Only the candidate.
+    /// Only the candidate, or the first contestant.
     pub wins: u32,
-    /// Only the parent.
+    /// Only the parent, or the second contestant.
     pub losses: u32,
     pub both_passed: u32,
     pub both_failed: u32,
@@ -37,12 +37,38 @@ impl Pairs {
         (1.0 + ways.sum::<f64>()) / 2f64.powi(decided.cast_signed())
     }
 
+    /// For when neither was expected to win.
+    pub(crate) fn two_sided_p_value(self) -> f64 {
+        let leaders = Self { wins: self.wins.max(self.losses), losses: self.wins.min(self.losses), ..self };
+        (2.0 * leaders.p_value()).min(1.0)
+    }
+
     fn passed(self) -> u32 {
         self.wins + self.both_passed
     }
 
     fn total(self) -> u32 {
         self.passed() + self.losses + self.both_failed
+    }
+}
+
+/// From 0 to 1.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Interval {
+    pub low: f64,
+    pub high: f64,
+}
+
+impl Interval {
+    /// Wilson's at 95%, which holds for few cases, and for a share of none or all.
+    pub(crate) fn of(passed: u32, total: u32) -> Option<Self> {
+        const Z: f64 = 1.959_964;
+
+        let (passed, total) = (f64::from(passed), f64::from(std::num::NonZeroU32::new(total)?.get()));
+        let (middle, reach) =
+            (passed + Z * Z / 2.0, Z * (passed * (total - passed) / total + Z * Z / 4.0).sqrt());
+        let [low, high] = [middle - reach, middle + reach].map(|end| (end / (total + Z * Z)).clamp(0.0, 1.0));
+        Some(Self { low, high })
     }
 }
 
@@ -104,6 +130,19 @@ mod tests {
             assert_eq!(Pairs { wins, losses, ..Pairs::default() }.p_value(), p, "{wins} to {losses}");
         }
         assert_eq!([1, 2, 3].map(Scores::least_cases), [5, 6, 6]);
+    }
+
+    #[test]
+    fn intervals_and_the_two_sided_test_agree_with_published_values() {
+        for (passed, total, ends) in
+            [(0, 10, [0, 278]), (10, 10, [722, 1000]), (81, 263, [255, 366]), (1, 29, [6, 172])]
+        {
+            let Interval { low, high } = Interval::of(passed, total).unwrap();
+            assert_eq!([low, high].map(|end| (end * 1000.0).round() as u32), ends);
+        }
+        for (wins, losses, p) in [(0, 0, 1.0), (0, 6, 1.0 / 32.0), (8, 2, 112.0 / 1024.0), (3, 3, 1.0)] {
+            assert_eq!(Pairs { wins, losses, ..Pairs::default() }.two_sided_p_value(), p);
+        }
     }
 
     /// Of 1,000 edits, each of which changes a case's chance of passing by `gain`.

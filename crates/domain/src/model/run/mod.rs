@@ -22,6 +22,7 @@ pub mod verify;
 use crate::model::run::account::Account;
 use crate::model::run::conversation::Answering;
 use crate::model::run::handover::{HandedOver, Only, OwnPull};
+use crate::model::tenant::settings::ModelRef;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
@@ -180,6 +181,9 @@ pub struct Run {
     /// Whether whoever started it has said that nobody can answer.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_unattended: bool,
+    /// Set if it is a backtest's. It then stops at no gate, publishes nothing and leaves nothing behind.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trial: Option<Trial>,
     /// Set if its pull request is a person's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub handed_over: Option<HandedOver>,
@@ -191,6 +195,15 @@ pub struct Run {
     pub admission: Admission,
     pub work: Work,
     pub pull: Option<Pull>,
+}
+
+/// What a backtest's run has in place of its tenant's settings.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Trial {
+    /// For all its agents.
+    pub model: Option<ModelRef>,
+    /// Of an instance of SWE-bench.
+    pub image: Option<String>,
 }
 
 impl Run {

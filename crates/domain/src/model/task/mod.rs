@@ -211,6 +211,10 @@ pub enum TaskKind {
     Round,
     /// The server's check of one such trial.
     CaseCheck,
+    /// Measures contestants on a repository's history.
+    Backtest,
+    /// Looks for a backtest's cases.
+    CaseSearch,
 }
 
 /// From the first served to the last.

@@ -1,5 +1,6 @@
 //! Where a task stands between its steps, and what it waits for.
 
+use crate::model::evolve::backtest::Backtest;
 use crate::model::run::landing::{MergeWatch, Revert};
 use crate::model::task::slack::{FromSlack, SlackUpdate};
 use std::collections::{BTreeMap, BTreeSet};
@@ -120,6 +121,8 @@ pub struct Progress {
     pub round: Option<Arc<Round>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub part: Option<Box<Part>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub backtest: Option<Arc<Backtest>>,
     /// Of a run's plan: the parts that it names.
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     pub subtasks: Arc<[Subtask]>,

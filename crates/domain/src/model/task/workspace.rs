@@ -20,6 +20,9 @@ pub struct Workspace {
     /// What to fetch, in place of the default branch.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub git_ref: Option<GitRef>,
+    /// Its commands see nothing of the repository but that commit's history, and cannot reach the origin.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sealed_at: Option<ObjectId>,
     /// Another workspace's files to start from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub copy_of: Option<(WorkspaceId, Files)>,
@@ -36,11 +39,25 @@ impl Workspace {
     /// One of its own that starts from this one's files.
     pub(crate) fn copy(&self, id: WorkspaceId) -> Self {
         let copy_of = self.files.snapshot.is_some().then(|| (self.id, self.files.clone()));
-        Self { repo: self.repo.clone(), git_ref: self.git_ref.clone(), copy_of, ..Self::empty(id) }
+        Self {
+            repo: self.repo.clone(),
+            git_ref: self.git_ref.clone(),
+            sealed_at: self.sealed_at.clone(),
+            copy_of,
+            ..Self::empty(id)
+        }
     }
 
     pub fn empty(id: WorkspaceId) -> Self {
-        Self { id, repo: None, start_at: None, git_ref: None, copy_of: None, files: Files::default() }
+        Self {
+            id,
+            repo: None,
+            start_at: None,
+            git_ref: None,
+            sealed_at: None,
+            copy_of: None,
+            files: Files::default(),
+        }
     }
 }
 

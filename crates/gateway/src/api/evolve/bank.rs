@@ -79,6 +79,7 @@ async fn recent_failures(app: &App, caller: &Caller, agent: &Name) -> Result<Vec
         .collect();
     let may_be_shown = |task: &Task| {
         task.progress.part.is_none()
+            && task.workspace.sealed_at.is_none()
             && ![Some(task.id), task.run_id].iter().flatten().any(|id| hidden.contains(id))
     };
     let mut failures = Vec::new();

@@ -1,5 +1,6 @@
 //! Forks, goals, cases and the harness bank.
 
+pub mod backtests;
 pub mod bank;
 pub mod cases;
 pub mod forks;

@@ -82,6 +82,8 @@ async fn list_runs(
     let run_statuses = each_of("status", query.status.as_deref())?;
     let filter = TaskFilter {
         kind: Some(TaskKind::LoopRun),
+        // A backtest lists its own.
+        is_top_level: true,
         run_statuses,
         run_repo: query.repo,
         ..TaskFilter::default()

@@ -1,11 +1,16 @@
+use crate::views::History;
 use axum::extract::State;
 use domain::Refusal;
 use domain::base::ids::{ApprovalId, TaskId};
+use domain::base::names::RepoName;
+use domain::model::run::Gate;
+use domain::model::task::approval::Action;
 use domain::model::task::approval::{Approval, Choice};
 use domain::protocol::command::UserCommand;
 use domain::state::answer::Answer;
 use serde::Deserialize;
 use serde_json::Value;
+use std::collections::{BTreeMap, BTreeSet};
 use store::ApprovalFilter;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -39,9 +44,29 @@ struct ApprovalQuery {
     run_id: Option<TaskId>,
 }
 
-fn viewer(app: &App, caller: &Caller) -> Result<impl Fn(&Approval) -> ApprovalView> {
-    let (tenant_state, by) = (caller.tenant_state(app)?, caller.principal(app)?);
-    Ok(move |approval: &Approval| ApprovalView::new(approval, domain::choices(&tenant_state, &by, approval)))
+async fn viewer(
+    app: &App,
+    caller: &Caller,
+    shown: &[Approval],
+) -> Result<impl Fn(&Approval) -> ApprovalView + use<>> {
+    let (tenant_state, by, mut histories) =
+        (caller.tenant_state(app)?, caller.principal(app)?, BTreeMap::new());
+    for repo in BTreeSet::from_iter(shown.iter().filter_map(repo_to_start_on)) {
+        histories.insert(repo.clone(), History::of(caller.reads(app).past_runs(repo, History::RUNS).await?));
+    }
+    Ok(move |approval: &Approval| ApprovalView {
+        history: repo_to_start_on(approval).and_then(|repo| histories.get(repo)?.clone()),
+        ..ApprovalView::new(approval, domain::choices(&tenant_state, &by, approval))
+    })
+}
+
+fn repo_to_start_on(approval: &Approval) -> Option<&RepoName> {
+    match &approval.action {
+        Action::Start(start) if start.gate == Gate::BeforeDev && approval.decided_at.is_none() => {
+            Some(&start.repo)
+        }
+        _ => None,
+    }
 }
 
 /// List approvals.
@@ -59,7 +84,8 @@ async fn list_approvals(
     let filter = ApprovalFilter { statuses: each_of("status", status.as_deref())?, task_id, run_id };
     let found =
         caller.reads(&app).approvals(filter, order.unwrap_or_default(), page.paging::<Uuid, _>()?).await?;
-    Ok(Rendered::ok(Page::of(found, |approval| approval.id.to_string(), viewer(&app, &caller)?)))
+    let view = viewer(&app, &caller, &found.items).await?;
+    Ok(Rendered::ok(Page::of(found, |approval| approval.id.to_string(), view)))
 }
 
 /// Show an approval, with the exact action that it is about.
@@ -73,7 +99,7 @@ async fn get_approval(
     Path(id): Path<ApprovalId>,
 ) -> Result<Rendered> {
     let approval = caller.reads(&app).approval(id).await?.ok_or(Refusal::NotFound("approval"))?;
-    Ok(Rendered::ok(viewer(&app, &caller)?(&approval)))
+    Ok(Rendered::ok(viewer(&app, &caller, std::slice::from_ref(&approval)).await?(&approval)))
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -24,7 +24,7 @@ pub fn routes() -> Routes {
 }
 
 /// Reads from the task's workspace, which may have been worked in on another machine.
-async fn read<T>(
+pub async fn read<T>(
     app: &App,
     caller: &Caller,
     id: TaskId,

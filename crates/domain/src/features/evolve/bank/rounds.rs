@@ -109,6 +109,7 @@ fn file_trials(draft: &mut Draft, id: TaskId, round: &Round, candidate: Option<u
         // The model sees the title, so it is the same for parent and candidate.
         let mut task = child(draft, id, TaskKind::Agent, format!("Case {name}"), part)?;
         (task.workspace.repo, task.workspace.git_ref) = (Some(case.repo.clone()), Some(case.commit.clone()));
+        task.workspace.sealed_at = case.real_change.as_ref().and(case.base());
         filing::file(draft, task, Brief { description: case.brief.clone(), ..Brief::default() })?;
     }
     Ok(())
