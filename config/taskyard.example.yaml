@@ -14,7 +14,7 @@
 #~     api_key_env: LOCAL_KEY              # the variable that holds the key, if it needs one
 #~     max_concurrent: 100                 # requests at once, from all machines; by default, no limit
 #~     idle_timeout_seconds: 300           # how long a reply may be silent before it is tried again
-#~     max_tokens_field: max_tokens        # openai-chat only; OpenAI's own hosts get max_completion_tokens
+#~     max_tokens_field: max_tokens        # openai-chat only; OpenAI, Azure and Bedrock get max_completion_tokens
 #~     default_model: small                # for tenants that choose none; by default, the only model listed
 #~     models:                             # not needed for models in the bundled price table
 #~       small:
@@ -24,6 +24,18 @@
 #~         cache_write_usd_per_mtok: 1.25
 #~         context_tokens: 128000          # compaction is sized from it
 #~         sees_images: false              # only for a blind model whose server drops images without an error
+#~   vertex:                               # without `api_key_env`, a cloud is called with this machine's credentials
+#~     cloud: vertex                       # or bedrock, bedrock-mantle, azure
+#~     protocol: anthropic
+#~     region: global                      # not for azure, which needs its resource's `base_url`
+#~     project: my-project                 # vertex only
+#~   azure:
+#~     cloud: azure
+#~     protocol: openai-responses
+#~     base_url: https://my-resource.openai.azure.com
+#~     models:
+#~       my-deployment:
+#~         base_model: gpt-5.4             # whose price and abilities it has
 
 workers:              # of this machine
   max_concurrent: 64  # agent loops

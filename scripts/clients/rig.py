@@ -116,6 +116,7 @@ class Server:
     def __init__(self, binary: str, folder: Path, model_url: str, log: Path | None, config: Json) -> None:
         self.binary, self.folder, self.log = binary, folder, log
         self.url = "http://127.0.0.1:0"
+        self.variables: dict[str, str] = {}
         models = {"m": {"input_usd_per_mtok": 1, "output_usd_per_mtok": 10}}
         provider = {"protocol": "openai-chat", "base_url": model_url, "models": models}
         (folder / "config.yaml").write_text(json.dumps({"providers": {"stub": provider}} | (config or {})))
@@ -129,7 +130,7 @@ class Server:
             "TASKYARD_LISTEN": self.url.removeprefix("http://"),
             "TASKYARD_LOG": "debug" if self.log else "error",
             "TASKYARD_OPERATOR_KEY": OPERATOR_KEY,
-        }
+        } | self.variables
         with open(self.log or os.dup(2), "ab") as log:
             self.process = subprocess.Popen(
                 [self.binary, "serve", "--json"], env=environment, stdout=subprocess.PIPE, stderr=log
@@ -162,13 +163,19 @@ class Server:
 
 @contextmanager
 def serving(
-    binary: str, folder: Path, model_url: str, log: Path | None = None, config: Json = None
+    binary: str,
+    folder: Path,
+    model_url: str,
+    log: Path | None = None,
+    config: Json = None,
+    variables: dict[str, str] | None = None,
 ) -> Iterator[Server]:
     """With `log`, the server writes its debug lines there. Without, its errors go to our own.
 
-    Each key of `config` replaces that of the server's config file.
+    Each key of `config` replaces that of the server's config file. `variables` join its environment.
     """
     server = Server(binary, folder, model_url, log, config)
+    server.variables = variables or {}
     server.start()
     try:
         yield server

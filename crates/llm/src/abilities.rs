@@ -48,7 +48,9 @@ impl Abilities {
         use Reasoning::*;
 
         // Gateways put the vendor in front, and some write versions with dots.
-        let name = model.rsplit('/').next().unwrap_or(model).replace('.', "-");
+        let name = model.rsplit('/').next().unwrap_or(model);
+        // Bedrock does so with a dot, and Vertex puts `@` before the date.
+        let name = name.split_once("openai.").map_or(name, |(_, name)| name).replace(['.', '@'], "-");
         let is = |families: &[&str]| families.iter().any(|family| name.starts_with(family));
         let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
         let (reasoning, max_reply_tokens) = match () {
@@ -115,6 +117,9 @@ mod tests {
             ("claude-sonnet-5", Some(200_000), None, 64_000),
             ("anthropic/claude-haiku-4.5", None, None, 64_000),
             ("claude-opus-4-1", None, None, 32_000),
+            ("us.anthropic.claude-opus-4-1-20250805-v1:0", None, None, 32_000),
+            ("claude-opus-4@20250514", None, None, 32_000),
+            ("openai.gpt-5.4", None, None, 64_000),
             ("gpt-5.4", None, None, 64_000),
             ("gpt-5.4", None, Some(2048), 2048),
             ("gpt-4o-mini", None, Some(64_000), 16_384),

@@ -5,27 +5,69 @@ use std::num::NonZeroU32;
 
 use domain::base::money::Usd;
 use domain::base::names::Name;
-use domain::model::tenant::provider::{MaxTokensField, ModelConfig, Protocol, Provider};
+use domain::model::tenant::provider::{Cloud, MaxTokensField, ModelConfig, Protocol, Provider};
 use serde::Deserialize;
 use url::Url;
 
 use crate::SetupError;
+use crate::cloud::settings::{self, CloudName, Fault};
 
 #[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(try_from = "Written")]
 pub struct ProviderConfig {
     pub protocol: Protocol,
+    pub cloud: Option<Cloud>,
     pub base_url: Url,
     pub api_key_env: Option<String>,
     pub max_concurrent: Option<NonZeroU32>,
-    #[serde(default)]
     pub models: BTreeMap<String, ModelConfig>,
     /// For tenants that have chosen none. By default the only entry of `models`.
     pub default_model: Option<String>,
     /// How long a reply may be silent. Reasoning models and cold local ones can be for minutes.
     pub idle_timeout_seconds: Option<NonZeroU32>,
-    /// For `openai-chat`. By default the newer name for OpenAI's own hosts, and the older for all others.
+    /// For `openai-chat`. By default the newer name for OpenAI, Azure and Bedrock, and the older for all others.
     pub max_tokens_field: Option<MaxTokensField>,
+}
+
+/// As the file has it, where a cloud's settings can stand for the address.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Written {
+    protocol: Protocol,
+    cloud: Option<CloudName>,
+    region: Option<String>,
+    project: Option<String>,
+    base_url: Option<Url>,
+    api_key_env: Option<String>,
+    max_concurrent: Option<NonZeroU32>,
+    #[serde(default)]
+    models: BTreeMap<String, ModelConfig>,
+    default_model: Option<String>,
+    idle_timeout_seconds: Option<NonZeroU32>,
+    max_tokens_field: Option<MaxTokensField>,
+}
+
+impl TryFrom<Written> for ProviderConfig {
+    type Error = Fault;
+
+    fn try_from(written: Written) -> Result<Self, Fault> {
+        let cloud = settings::cloud(written.cloud, written.region, written.project)?;
+        if matches!(cloud, Some(Cloud::Vertex { .. })) && written.api_key_env.is_some() {
+            return Err(Fault::NeedlessKey);
+        }
+        let base_url = written.base_url.or_else(|| settings::usual_address(cloud.as_ref()?));
+        Ok(Self {
+            protocol: written.protocol,
+            cloud,
+            base_url: base_url.ok_or(Fault::Missing("base_url"))?,
+            api_key_env: written.api_key_env,
+            max_concurrent: written.max_concurrent,
+            models: written.models,
+            default_model: written.default_model,
+            idle_timeout_seconds: written.idle_timeout_seconds,
+            max_tokens_field: written.max_tokens_field,
+        })
+    }
 }
 
 impl From<Provider> for ProviderConfig {
@@ -42,6 +84,7 @@ impl From<Provider> for ProviderConfig {
         Self {
             protocol,
             base_url,
+            cloud: None,
             api_key_env: None,
             max_concurrent,
             models,
@@ -61,6 +104,7 @@ impl From<ProviderConfig> for Provider {
             models,
             idle_timeout_seconds,
             max_tokens_field,
+            cloud: _,
             api_key_env: _,
             default_model: _,
         } = offered;
@@ -81,6 +125,7 @@ impl ProviderConfig {
         Self {
             protocol,
             base_url,
+            cloud: None,
             api_key_env: None,
             max_concurrent: None,
             models: BTreeMap::new(),
@@ -112,6 +157,15 @@ impl ProviderConfig {
             models,
             ..Self::new(Protocol::OpenaiChat, base_url, model)
         })
+    }
+
+    pub(crate) fn is_bedrock(&self) -> bool {
+        matches!(self.cloud, Some(Cloud::Bedrock { .. } | Cloud::BedrockMantle { .. }))
+    }
+
+    /// The name that says what a model costs and takes. A deployment's own says nothing.
+    pub(crate) fn base_model<'a>(&'a self, model: &'a str) -> &'a str {
+        self.models.get(model).and_then(|listed| listed.base_model.as_deref()).unwrap_or(model)
     }
 
     pub(crate) fn is_ollama(&self, name: &Name) -> bool {

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::abilities::Lesson;
 
-const OUT_OF_MONEY: [&str; 9] = [
+const OUT_OF_MONEY: [&str; 11] = [
     "api usage limits",
     "key limit exceeded",
     "budget of $",
@@ -19,6 +19,8 @@ const OUT_OF_MONEY: [&str; 9] = [
     "spend_limit",
     "usage_limit_exceeded",
     "billing_error",
+    "billing_disabled",
+    "exceeds the service quota",
     "credit balance is too low",
 ];
 const LESSONS: [(Lesson, &[&str]); 3] = [
@@ -45,14 +47,17 @@ const LESSONS: [(Lesson, &[&str]); 3] = [
             "max_tokens is too large",
             "tokens' is too large",
             "cannot be greater than max_model_len",
+            "tokens you requested exceeds the model limit",
+            "has a maxoutputtokens value of",
         ],
     ),
 ];
-const TOO_LONG: [&str; 11] = [
+const TOO_LONG: [&str; 12] = [
     "exceed context limit",
     "context_length_exceeded",
     "prompt is too long",
     "prompt too long",
+    "input is too long",
     "maximum context length",
     "input token count",
     "maximum prompt length",
@@ -127,6 +132,11 @@ impl CallError {
         }
     }
 
+    /// Whether other credentials might be taken. AWS answers 403 both for a stale token and for a lack of rights.
+    pub(crate) fn blames_credentials(&self, status: u16) -> bool {
+        status == 401 || status == 403 && self.failure.message.contains("security token")
+    }
+
     /// For an error that came inside a reply whose status was 200.
     pub(crate) fn from_event(event: &Value) -> Self {
         Self::classify(None, event)
@@ -160,9 +170,10 @@ impl CallError {
             _ if says(&["tool_use_failed"]) => (ProviderUnavailable, Remedy::Retry),
             _ if says(&["content_filter", "content_policy", "moderation"]) => (ContentFilter, Remedy::None),
             Some(403) => (ProviderAuth, Remedy::None),
-            Some(408 | 409 | 500..) => (ProviderUnavailable, retry),
+            // Bedrock answers 424 when the model behind it fails.
+            Some(408 | 409 | 424 | 500..) => (ProviderUnavailable, retry),
             Some(_) => (Validation, Remedy::None),
-            None if says(&["rate_limit"]) => (ProviderRateLimit, retry),
+            None if says(&["rate_limit", "too_many_requests"]) => (ProviderRateLimit, retry),
             None if says(&["authentication_error", "permission_error"]) => (ProviderAuth, Remedy::None),
             None if says(&["invalid_request"]) => (Validation, Remedy::None),
             None => (ProviderUnavailable, retry),
@@ -184,8 +195,8 @@ impl CallError {
             _ => Some(lesson),
         });
         let remedy = lesson.map_or(remedy, Remedy::Adapt);
-        let said =
-            error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned);
+        let said = [&error["message"], &error["Message"], error].into_iter().find_map(Value::as_str);
+        let said = said.map_or_else(|| error.to_string(), str::to_owned);
         let how =
             status.map_or_else(|| "failed in mid-reply".to_owned(), |status| format!("answered {status}"));
         Self {
@@ -193,6 +204,10 @@ impl CallError {
             remedy,
         }
     }
+}
+
+pub(crate) fn without(secret: Option<&str>, text: &str) -> String {
+    secret.filter(|it| !it.is_empty()).map_or_else(|| text.to_owned(), |it| text.replace(it, "[redacted]"))
 }
 
 fn seconds(text: &str) -> Option<Duration> {
@@ -287,6 +302,9 @@ mod tests {
                 ContextOverflow,
                 Remedy::Adapt(Lesson::Window(8192)),
             ),
+            (400, r#"{"message":"Input is too long for requested model."}"#, ContextOverflow, Remedy::None),
+            (424, r#"{"message":"The model failed."}"#, ProviderUnavailable, retry),
+            (403, r#"{"error":{"details":[{"reason":"BILLING_DISABLED"}]}}"#, ProviderQuota, Remedy::None),
             (404, r#"{"error":"no such model"}"#, Validation, Remedy::None),
         ] {
             let error = CallError::from_response(status, &HeaderMap::new(), body.as_bytes());

@@ -1,12 +1,15 @@
-//! Talks to models over OpenAI Chat, OpenAI Responses and Anthropic Messages, and knows what they cost.
+//! Talks to models over OpenAI Chat, OpenAI Responses and Anthropic Messages, directly or through a cloud,
+//! and knows what they cost.
 //!
 //! It sends one request and says what became of it. It never retries, since each request needs its
 //! own hold, and it knows nothing of tasks, budgets or what a tool does.
 
 mod abilities;
+mod cloud;
 mod config;
 mod errors;
 mod model;
+mod post;
 mod prices;
 mod protocols;
 mod provider;

@@ -13,13 +13,15 @@ use egress::Admitted;
 use futures_util::FutureExt;
 use metrics::{counter, histogram};
 use parking_lot::Mutex;
-use reqwest::header::CONTENT_TYPE;
 use secrecy::ExposeSecret;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use crate::abilities::Abilities;
+use crate::cloud::event_stream;
+use crate::cloud::identity::Pass;
+use crate::errors::without;
 use crate::prices::Price;
 use crate::provider::Provider;
 use crate::request::Request;
@@ -150,9 +152,20 @@ impl Model {
         };
         let (written_for, reply_tokens, is_ours) =
             (request.abilities, request.reply_tokens, request.passage.is_none());
+        // Nothing has been sent while we wait for credentials.
+        let pass = tokio::select! {
+            pass = self.pass() => pass,
+            () = &mut stop => return stopped(Charge::Nothing),
+        };
+        let exchange = async {
+            match pass {
+                Ok(pass) => self.exchange(request, pass.as_ref(), admitted, on_text).await,
+                Err(error) => Exchange::new(Charge::Nothing, Err(error)),
+            }
+        };
         let mut is_cut_off = false;
         let mut exchange = tokio::select! {
-            exchange = timeout(REPLY_TIMEOUT, self.exchange(request, admitted, on_text)) => exchange.unwrap_or_else(|_| stopped(Charge::Unknown)),
+            exchange = timeout(REPLY_TIMEOUT, exchange) => exchange.unwrap_or_else(|_| stopped(Charge::Unknown)),
             () = stop => {
                 is_cut_off = true;
                 stopped(Charge::Unknown)
@@ -160,7 +173,7 @@ impl Model {
         };
         let mut outage = None;
         if let Err(CallError { failure, remedy }) = &mut exchange.outcome {
-            failure.message = self.without_key(&failure.message);
+            failure.message = without(self.key(), &failure.message);
             match (*remedy, failure.code) {
                 (Remedy::Wait(asked), FailureCode::ProviderRateLimit) => {
                     rest.extend(asked);
@@ -185,9 +198,15 @@ impl Model {
         exchange
     }
 
+    async fn pass(&self) -> Result<Option<Pass>, CallError> {
+        let Some(identity) = &self.provider.identity else { return Ok(None) };
+        identity.pass().await.map(Some)
+    }
+
     async fn exchange(
         &self,
         mut request: Request,
+        pass: Option<&Pass>,
         admitted: Admitted,
         on_text: impl FnMut(&str) + Send,
     ) -> Exchange {
@@ -198,21 +217,23 @@ impl Model {
             .idle_timeout_seconds
             .map_or(IDLE_TIMEOUT, |seconds| Duration::from_secs(seconds.get().into()));
         let request_bytes = (request.body.len() as u64).saturating_sub(request.image_bytes);
-        let (passage, post) = (request.passage.take(), self.post(request.body));
-        let post = passage.iter().fold(post, |post, passage| post.headers(passage.headers.clone()));
+        let (passage, secret) = (request.passage.take(), pass.and_then(Pass::secret).or(self.key()));
+        let headers = passage.as_ref().map(|passage| passage.headers.clone()).unwrap_or_default();
+        let post = match self.post(request.body, headers, pass).await {
+            Ok(post) => post,
+            Err(error) => return failed(Charge::Nothing, error),
+        };
         let unanswered = |is_free: bool| match is_free
             || admitted == Admitted::AsProbe && began.elapsed() < PROMPT_REFUSAL
         {
             true => Charge::Nothing,
             false => Charge::Unknown,
         };
-        let response = match timeout(idle, post.send()).await {
+        let response = match timeout(idle, self.provider.client.execute(post)).await {
             Ok(Ok(response)) => response,
             Ok(Err(error)) => {
                 let is_unsent = error.is_connect() || error.is_builder();
-                let cause = egress::describe(&error.without_url());
-                let message = format!("cannot reach the provider `{}`: {cause}", self.name.provider);
-                return failed(unanswered(is_unsent), CallError::away(message, None));
+                return failed(unanswered(is_unsent), self.unreachable(error));
             }
             Err(_) => return failed(Charge::Unknown, stream::silent(idle)),
         };
@@ -221,23 +242,35 @@ impl Model {
         if !response.status().is_success() {
             let headers = response.headers().clone();
             let body = stream::body(response, idle, MAX_ERROR_BYTES).await.unwrap_or_default();
-            passage.into_iter().for_each(|passage| {
-                passage.refuse(status, &headers, self.without_key(&String::from_utf8_lossy(&body)))
-            });
+            // Before it is abridged, which could leave half of a long token.
+            let body = without(secret, &String::from_utf8_lossy(&body));
+            let error = CallError::from_response(status, &headers, body.as_bytes());
+            if let Some((identity, pass)) = self.provider.identity.as_ref().zip(pass)
+                && error.blames_credentials(status)
+            {
+                identity.discard(pass).await;
+                if pass.is_reused {
+                    return failed(Charge::Nothing, CallError::unavailable(error.failure.message));
+                }
+            }
+            passage.into_iter().for_each(|passage| passage.refuse(status, &headers, body.clone()));
             // A gateway that gave up says nothing of what the model behind it did.
             let charge = unanswered(!matches!(status, 502 | 504));
-            let error = CallError::from_response(status, &headers, &body);
             return failed(
                 charge,
                 if request.image_bytes > 0 { error.blaming_images(status) } else { error },
             );
         }
+        let response = if config.is_bedrock() { event_stream::unwrapped(response) } else { response };
         let stream::Read { usage, reported_model, has_begun, mut outcome } = match passage {
             Some(passage) => {
                 passage.pass(response, idle, |copy| stream::read(config.protocol, copy, idle, on_text)).await
             }
             None => stream::read(config.protocol, response, idle, on_text).await,
         };
+        if let Err(CallError { failure, .. }) = &mut outcome {
+            failure.message = without(secret, &failure.message);
+        }
         let charge = match (usage, &outcome) {
             (Some(usage), _) => Charge::Used { usage, cost: self.price.cost(usage), reported_model },
             // A refusal that came in a stream.
@@ -264,11 +297,8 @@ impl Model {
         Err(CallError { failure: Failure::new(FailureCode::ContextOverflow, problem), remedy: Remedy::None })
     }
 
-    fn without_key(&self, text: &str) -> String {
-        self.provider
-            .key
-            .as_ref()
-            .map_or_else(|| text.to_owned(), |key| text.replace(key.expose_secret(), "[redacted]"))
+    fn key(&self) -> Option<&str> {
+        self.provider.key.as_ref().map(ExposeSecret::expose_secret)
     }
 
     pub fn protocol(&self) -> Protocol {
@@ -280,25 +310,15 @@ impl Model {
         self.provider.model(ModelRef { provider: self.name.provider.clone(), model: model.to_owned() })
     }
 
-    fn post(&self, body: Bytes) -> reqwest::RequestBuilder {
-        let Provider { config, key, client, .. } = &*self.provider;
-        let mut url = config.base_url.clone();
-        url.set_path(&format!("{}/{}", url.path().trim_end_matches('/'), protocols::path(config.protocol)));
-        let post = client.post(url).header(CONTENT_TYPE, "application/json").body(body);
-        match (config.protocol, key.as_ref().map(ExposeSecret::expose_secret)) {
-            (Protocol::Anthropic, key) => {
-                key.into_iter().fold(post.header("anthropic-version", "2023-06-01"), |post, key| {
-                    post.header("x-api-key", key)
-                })
-            }
-            (_, Some(key)) => post.bearer_auth(key),
-            (_, None) => post,
-        }
-    }
-
     /// The window that Ollama has loaded this model with.
     pub async fn loaded_context_tokens(&self) -> Option<u32> {
-        let url = self.provider.config.base_url.join("/api/ps").ok()?;
+        let url = self
+            .provider
+            .config
+            .base_url
+            .join("/api/ps")
+            .ok()
+            .filter(|_| self.provider.config.cloud.is_none())?;
         let loaded: Value = self
             .provider
             .client

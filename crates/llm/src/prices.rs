@@ -2,6 +2,7 @@
 
 use domain::base::money::{Microcents, Usd};
 use domain::model::tenant::ledger::{Rates, Usage};
+use domain::model::tenant::provider::Cloud;
 use genai_prices::{Calculator, PriceRequest, UsageKey};
 
 use crate::{ModelConfig, ProviderConfig};
@@ -53,15 +54,25 @@ impl Price {
 pub fn bundled(provider: &ProviderConfig, model: &str) -> Option<(Price, Option<u32>)> {
     let table = Calculator::bundled();
     let nothing = genai_prices::Usage::new();
-    let by_address = table
-        .calculate(&PriceRequest::new(model, &nothing).with_provider_api_url(provider.base_url.as_str()));
-    // Behind a gateway, the name has to say whose model it is. `vendor/name` is OpenRouter's way.
-    let by_name = || table.calculate(&PriceRequest::new(model, &nothing));
-    let as_routed = || table.calculate(&PriceRequest::new(model, &nothing).with_provider_id("openrouter"));
-    let entry = by_address
-        .or_else(|_| by_name())
-        .or_else(|unknown| if model.contains('/') { as_routed() } else { Err(unknown) })
-        .ok()?;
+    // Vertex puts the publisher before the name on its OpenAI routes.
+    let model = match provider.cloud {
+        Some(Cloud::Vertex { .. }) => model.strip_prefix("google/").unwrap_or(model),
+        _ => model,
+    };
+    let asked = || PriceRequest::new(model, &nothing);
+    let sold_by = |seller| table.calculate(&asked().with_provider_id(seller));
+    let entry = match provider.cloud {
+        // A cloud has prices of its own, whatever address leads to it.
+        Some(Cloud::Bedrock { .. } | Cloud::BedrockMantle { .. }) => sold_by("aws"),
+        Some(Cloud::Vertex { .. }) => sold_by("google"),
+        Some(Cloud::Azure) => sold_by("azure"),
+        // Behind a gateway, the name has to say whose model it is. `vendor/name` is OpenRouter's way.
+        None => table
+            .calculate(&asked().with_provider_api_url(provider.base_url.as_str()))
+            .or_else(|_| table.calculate(&asked()))
+            .or_else(|unknown| if model.contains('/') { sold_by("openrouter") } else { Err(unknown) }),
+    }
+    .ok()?;
 
     let rates_at = |tokens: u32| {
         let rate = |of: Option<UsageKey>| {
@@ -98,11 +109,13 @@ pub fn bundled(provider: &ProviderConfig, model: &str) -> Option<(Price, Option<
         tiers.push((from, rates));
     }
 
-    let models = table
-        .providers()
-        .filter(|provider| provider.id() == entry.provider_id)
-        .flat_map(|provider| provider.models());
-    let window = models.filter(|known| known.id() == entry.model_id).find_map(|known| known.context_window());
+    let window_at = |seller: &str| {
+        let sellers = table.providers().filter(|provider| provider.id() == seller);
+        let listed = sellers.flat_map(|provider| provider.models()).find(|it| it.id() == entry.model_id)?;
+        listed.context_window()
+    };
+    // For many of a cloud's models, the table refers to their maker's entry.
+    let window = [&entry.provider_id, "anthropic", "openai"].into_iter().find_map(window_at);
     Some((Price { tiers }, window.and_then(|tokens| tokens.try_into().ok())))
 }
 
@@ -135,6 +148,25 @@ mod tests {
         assert_eq!(cost(200_000), Microcents(200_000 * 300));
         assert_eq!(cost(200_001), Microcents(200_001 * 600));
         assert_eq!(price.worst_case(1000, 100), Microcents(1000 * 375 + 100 * 1500));
+    }
+
+    #[test]
+    fn a_cloud_has_its_own_prices() {
+        let bedrock = Cloud::Bedrock { region: String::new() };
+        let vertex = Cloud::Vertex { region: String::new(), project: String::new() };
+        for (cloud, model, input_rate, has_window) in [
+            (&bedrock, "global.anthropic.claude-sonnet-4-5-20250929-v1:0", 300, true),
+            (&bedrock, "us.anthropic.claude-sonnet-4-5-20250929-v1:0", 330, true),
+            (&vertex, "claude-haiku-4-5@20251001", 100, true),
+            (&vertex, "claude-sonnet-5", 200, true),
+            (&vertex, "google/gemini-2.5-pro", 125, false),
+            (&Cloud::Azure, "gpt-5.4", 250, true),
+        ] {
+            let provider = ProviderConfig { cloud: Some(cloud.clone()), ..well_known().next().unwrap().1 };
+            let (price, window) = bundled(&provider, model).unwrap();
+            let cost = price.cost(Usage { input_tokens: 1, ..Usage::default() });
+            assert_eq!((cost, window.is_some()), (Microcents(input_rate), has_window), "{model}");
+        }
     }
 
     #[test]

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use secrecy::SecretString;
 use tokio::sync::Semaphore;
 
+use crate::cloud::identity::Identity;
 use crate::prices::{self, Price};
 use crate::{Model, ProviderConfig, Unusable};
 
@@ -26,6 +27,8 @@ type Known = (Price, Arc<Mutex<Abilities>>);
 pub struct Provider {
     pub config: ProviderConfig,
     pub key: Option<SecretString>,
+    /// For a cloud that is called without a key.
+    pub identity: Option<Identity>,
     pub calls: Arc<Semaphore>,
     pub client: reqwest::Client,
     pub rest: Arc<Rest>,
@@ -37,12 +40,13 @@ impl Provider {
     pub fn new(
         config: ProviderConfig,
         key: Option<SecretString>,
+        identity: Option<Identity>,
         client: reqwest::Client,
         rest: Arc<Rest>,
     ) -> Self {
         let calls =
             Semaphore::new(config.max_concurrent.map_or(Semaphore::MAX_PERMITS, |most| most.get() as usize));
-        Self { config, key, calls: calls.into(), client, rest, models: Mutex::default() }
+        Self { config, key, identity, calls: calls.into(), client, rest, models: Mutex::default() }
     }
 
     pub fn model(self: &Arc<Self>, name: ModelRef) -> Result<Model, Unusable> {
@@ -56,7 +60,7 @@ impl Provider {
 
     fn look_up(&self, name: &ModelRef) -> Result<Known, Unusable> {
         let (price, window) = price_of(&self.config, name)?;
-        let mut abilities = Abilities::of(&name.model, window);
+        let mut abilities = Abilities::of(self.config.base_model(&name.model), window);
         abilities.is_blind =
             self.config.models.get(&name.model).is_some_and(|model| model.sees_images == Some(false));
         let found = (price, Arc::new(Mutex::new(abilities)));
@@ -79,7 +83,7 @@ pub fn price_of(config: &ProviderConfig, name: &ModelRef) -> Result<(Price, Opti
     let written = listed.get(&name.model).cloned().unwrap_or_default();
     let (price, window) = match Price::configured(&written).map_err(|()| unpriced())? {
         Some(price) => (price, None),
-        None => prices::bundled(config, &name.model).ok_or_else(unpriced)?,
+        None => prices::bundled(config, config.base_model(&name.model)).ok_or_else(unpriced)?,
     };
     Ok((price, written.context_tokens.or(window)))
 }

@@ -15,7 +15,9 @@ use secrecy::{ExposeSecret, SecretString};
 use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 
+use crate::cloud::identity::{Identity, SECRET_VARIABLES};
 use crate::config::WELL_KNOWN;
+use crate::prices::Price;
 use crate::provider::{Provider, Rest};
 use crate::{Model, ProviderConfig};
 
@@ -25,6 +27,9 @@ pub const NO_PROVIDER: &str = "the server has no model provider; start it with A
 
 const HALF_A_PRICE: &str =
     "needs both `input_usd_per_mtok` and `output_usd_per_mtok`; write 0 for a local model";
+const UNKNOWN_BASE: &str = "the bundled table has no price for it; name another, or write the price";
+/// Where AWS's own SDKs look for a Bedrock API key.
+const BEDROCK_KEY: &str = "AWS_BEARER_TOKEN_BEDROCK";
 
 #[derive(Debug, thiserror::Error)]
 pub enum SetupError {
@@ -59,11 +64,13 @@ type Brought = (OwnProvider, Arc<Provider>);
 pub struct Providers {
     by_name: BTreeMap<Name, Arc<Provider>>,
     preset: Option<ModelRef>,
+    /// Those in the environment, if a provider may use them.
+    cloud_secrets: Vec<SecretString>,
     guard: Arc<Guard>,
     /// For the addresses that the operator wrote.
     client: reqwest::Client,
     brought: Mutex<HashMap<(Option<TenantId>, Name), Brought>>,
-    /// By a hash of the address and the key.
+    /// By a hash of the address, the cloud and the key.
     rests: Mutex<HashMap<[u8; 32], Weak<Rest>>>,
 }
 
@@ -82,8 +89,16 @@ impl Providers {
         configured.extend(found);
 
         let client = egress::client()?;
+        let has_cloud = configured.iter().any(|(_, config)| config.cloud.is_some());
+        let cloud_secrets = SECRET_VARIABLES
+            .into_iter()
+            .filter(|_| has_cloud)
+            .filter_map(&variable)
+            .map(Into::into)
+            .collect();
         let (by_name, brought, rests) = Default::default();
-        let mut providers = Self { by_name, preset, guard, client: client.clone(), brought, rests };
+        let mut providers =
+            Self { by_name, preset, cloud_secrets, guard, client: client.clone(), brought, rests };
         for (name, config) in configured {
             let fault = |field: &str, problem: String| SetupError::Provider {
                 provider: name.clone(),
@@ -96,8 +111,9 @@ impl Providers {
             let read = |name: &String| {
                 variable(name).ok_or_else(|| fault("api_key_env", format!("the variable {name} is not set")))
             };
-            let key = config.api_key_env.as_ref().map(read).transpose()?.map(|key| key.trim().into());
-            let provider = providers.make(config, key, client.clone());
+            let key = config.api_key_env.as_ref().map(read).transpose()?;
+            let key = key.or_else(|| variable(BEDROCK_KEY).filter(|_| config.is_bedrock()));
+            let provider = providers.make(config, key.map(|key| key.trim().into()), client.clone());
             check_prices(&name, &provider).map_err(|(field, problem)| fault(&field, problem))?;
             providers.by_name.insert(name, provider);
         }
@@ -126,13 +142,14 @@ impl Providers {
         self.by_name.contains_key(name)
     }
 
-    /// One of the operator's, for a remote worker.
+    /// One of the operator's, for a remote worker. This machine's cloud credentials stay here.
     pub fn lend(&self, name: &Name) -> Result<OwnProvider, Unusable> {
         let Provider { config, key, .. } = &*self.offered(name)?;
         let key = key.as_ref().map(|key| key.expose_secret().to_owned());
         Ok(OwnProvider {
             tenant: None,
             definition: Arc::new(config.clone().into()),
+            cloud: config.cloud.clone(),
             key,
             private_ranges: Vec::new(),
         })
@@ -150,7 +167,8 @@ impl Providers {
 
     /// The operator's keys, so that they can be kept out of all text.
     pub fn keys(&self) -> impl Iterator<Item = &str> {
-        self.by_name.values().filter_map(|provider| Some(provider.key.as_ref()?.expose_secret()))
+        let keys = self.by_name.values().filter_map(|provider| provider.key.as_ref());
+        keys.chain(&self.cloud_secrets).map(ExposeSecret::expose_secret)
     }
 
     /// `own` is the tenant's provider of that name, if it has one.
@@ -193,12 +211,13 @@ impl Providers {
     }
 
     fn make_own(&self, own: &OwnProvider) -> Result<Arc<Provider>, egress::Error> {
-        let client = match own.tenant {
-            Some(_) => self.guard.client_for(&own.definition.base_url, &own.private_ranges)?,
-            None => self.client.clone(),
+        // A tenant's provider has no cloud, and so no way to this machine's credentials.
+        let (client, cloud) = match own.tenant {
+            Some(_) => (self.guard.client_for(&own.definition.base_url, &own.private_ranges)?, None),
+            None => (self.client.clone(), own.cloud.clone()),
         };
-        let key = own.key.as_deref().map(|key| key.trim().into());
-        Ok(self.make(own.definition.as_ref().clone().into(), key, client))
+        let config = ProviderConfig { cloud, ..own.definition.as_ref().clone().into() };
+        Ok(self.make(config, own.key.as_deref().map(|key| key.trim().into()), client))
     }
 
     fn make(
@@ -207,15 +226,17 @@ impl Providers {
         key: Option<SecretString>,
         client: reqwest::Client,
     ) -> Arc<Provider> {
-        let address = config.base_url.as_str().trim_end_matches('/');
-        let caller =
-            Sha256::digest(format!("{address} {}", key.as_ref().map_or("", ExposeSecret::expose_secret)));
+        let keyless_cloud = config.cloud.as_ref().filter(|_| key.is_none());
+        let identity = keyless_cloud.map(|cloud| Identity::new(cloud, &config, client.clone()));
+        let (address, cloud) = (config.base_url.as_str().trim_end_matches('/'), &config.cloud);
+        let secret = key.as_ref().map_or("", ExposeSecret::expose_secret);
+        let caller = Sha256::digest(format!("{address} {cloud:?} {secret}"));
         let mut rests = self.rests.lock();
         rests.retain(|_, rest| rest.strong_count() > 0);
         let shared = rests.entry(caller.into()).or_default();
         let rest = shared.upgrade().unwrap_or_default();
         *shared = Arc::downgrade(&rest);
-        Arc::new(Provider::new(config, key, client, rest))
+        Arc::new(Provider::new(config, key, identity, client, rest))
     }
 }
 
@@ -223,7 +244,12 @@ fn check_prices(name: &Name, provider: &Arc<Provider>) -> Result<(), (String, St
     let ProviderConfig { models, default_model, .. } = &provider.config;
     models.keys().chain(default_model).try_for_each(|model| {
         let found = provider.model(ModelRef { provider: name.clone(), model: model.clone() });
-        found.map(drop).map_err(|_| (format!("models.{model}"), HALF_A_PRICE.to_owned()))
+        found.map(drop).map_err(|_| match models.get(model) {
+            Some(listed) if listed.base_model.is_some() && Price::configured(listed).is_ok() => {
+                (format!("models.{model}.base_model"), UNKNOWN_BASE.to_owned())
+            }
+            _ => (format!("models.{model}"), HALF_A_PRICE.to_owned()),
+        })
     })
 }
 
@@ -248,6 +274,18 @@ mod tests {
             Providers::new(configured, |name| keys.contains(&name).then(|| "key".to_owned()), Arc::default())
                 .unwrap();
         providers.preset().map(|model| model.provider.to_string())
+    }
+
+    #[test]
+    fn only_the_operators_provider_gets_this_machines_identity() {
+        let written = serde_json::json!({"protocol": "anthropic", "cloud": "bedrock", "region": "us-east-1"});
+        let name: Name = "aws".parse().unwrap();
+        let configured = vec![(name.clone(), serde_json::from_value(written).unwrap())];
+        let providers = Providers::new(configured, |_| None, Arc::default()).unwrap();
+        let lent = providers.lend(&name).unwrap();
+        assert!(lent.key.is_none() && providers.make_own(&lent).unwrap().identity.is_some());
+        let tenant = serde_json::from_str(r#""00000000-0000-0000-0000-000000000001""#).unwrap();
+        assert!(providers.make_own(&OwnProvider { tenant, ..lent }).unwrap().identity.is_none());
     }
 
     #[test]

@@ -8,7 +8,7 @@ use url::Url;
 
 use crate::base::ids::TenantId;
 use crate::model::run::repo::ForgeAddress;
-use crate::model::tenant::provider::Provider;
+use crate::model::tenant::provider::{Cloud, Provider};
 
 /// A provider that a worker does not know by itself, with all that it takes to call it.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -16,6 +16,9 @@ pub struct OwnProvider {
     /// `None` for one of the operator's, whose address is trusted.
     pub tenant: Option<TenantId>,
     pub definition: Arc<Provider>,
+    /// Without a key, the worker calls it with its own machine's credentials.
+    #[serde(default)]
+    pub cloud: Option<Cloud>,
     pub key: Option<String>,
     pub private_ranges: Vec<IpNet>,
 }

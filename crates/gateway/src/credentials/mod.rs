@@ -192,6 +192,7 @@ impl Gateway {
         Ok(OwnProvider {
             tenant: Some(tenant_state.tenant.id),
             definition: Arc::clone(definition),
+            cloud: None,
             key: definition.api_key_secret.as_ref().map(open).transpose()?,
             private_ranges: tenant_state.tenant.terms.value.private_ranges.clone(),
         })

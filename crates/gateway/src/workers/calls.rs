@@ -217,7 +217,7 @@ impl Desk {
         }
         let offered = self.app.providers.lend(name).map_err(refused)?;
         if matches!(self.owner, Owner::Tenant(_))
-            && offered.key.is_some()
+            && (offered.key.is_some() || offered.cloud.is_some())
             && !self.app.lent_providers.contains(name)
         {
             return Err(refused(format!(

@@ -1,6 +1,6 @@
 //! OpenAI Chat Completions: the request.
 
-use domain::model::tenant::provider::MaxTokensField;
+use domain::model::tenant::provider::{Cloud, MaxTokensField};
 use serde_json::{Value, json};
 
 use super::{History, Said, Shown, Turn, data_url, with_opaque};
@@ -44,13 +44,15 @@ pub fn request(provider: &ProviderConfig, model: &str, prompt: &Prompt<'_>, hist
 }
 
 fn is_openai(provider: &ProviderConfig) -> bool {
-    provider.host_is("openai.com") || provider.host_is("openai.azure.com")
+    provider.host_is("openai.com")
+        || provider.host_is("openai.azure.com")
+        || provider.cloud == Some(Cloud::Azure)
 }
 
 pub fn max_tokens_field(provider: &ProviderConfig) -> &'static str {
-    let is_newer = provider
-        .max_tokens_field
-        .map_or(is_openai(provider), |field| field == MaxTokensField::MaxCompletionTokens);
+    let is_newer = provider.max_tokens_field.map_or(is_openai(provider) || provider.is_bedrock(), |field| {
+        field == MaxTokensField::MaxCompletionTokens
+    });
     if is_newer { "max_completion_tokens" } else { "max_tokens" }
 }
 

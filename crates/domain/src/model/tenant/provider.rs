@@ -32,6 +32,15 @@ pub struct Provider {
     pub max_tokens_field: Option<MaxTokensField>,
 }
 
+/// Only the operator's providers have one, since it may be called with the machine's own credentials.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Cloud {
+    Bedrock { region: String },
+    BedrockMantle { region: String },
+    Vertex { region: String, project: String },
+    Azure,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Protocol {
@@ -50,6 +59,9 @@ pub enum MaxTokensField {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ModelConfig {
+    /// The model behind a deployment's name, whose price and abilities it has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base_model: Option<String>,
     pub input_usd_per_mtok: Option<Usd>,
     pub output_usd_per_mtok: Option<Usd>,
     /// By default the input price, like the next.

@@ -185,7 +185,9 @@ async fn tool_call(model: &Model) -> Finding {
         Ok(_) => Finding::ok(CHECK, format!("{name} made a tool call")),
         Err(error) => {
             let remedy = match error.failure.code {
-                FailureCode::ProviderAuth => "Check the provider's key.",
+                FailureCode::ProviderAuth => {
+                    "Check the provider's key. For a cloud without one, check this machine's credentials and their rights."
+                }
                 FailureCode::ProviderQuota => "Add credit, or raise the spending limit, with the provider.",
                 FailureCode::ProviderRateLimit => "Try again in a minute.",
                 FailureCode::ProviderUnavailable => {
