@@ -520,6 +520,11 @@ components:
           type:
           - string
           - "null"
+        history:
+          oneOf:
+          - $ref: "#/components/schemas/History"
+            description: At the gate `before-dev`, while it is pending.
+          - type: "null"
         id:
           $ref: "#/components/schemas/ApprovalId"
         kind:
@@ -588,6 +593,37 @@ components:
       - supervised
       - locked
       type: string
+    BacktestView:
+      allOf:
+      - $ref: "#/components/schemas/Standings"
+      - $ref: "#/components/schemas/Money"
+      - properties:
+          created_at:
+            format: date-time
+            type: string
+          error:
+            oneOf:
+            - $ref: "#/components/schemas/Failure"
+            - type: "null"
+          id:
+            $ref: "#/components/schemas/TaskId"
+          repo:
+            oneOf:
+            - $ref: "#/components/schemas/RepoName"
+              description: Null for SWE-bench.
+            - type: "null"
+          status:
+            $ref: "#/components/schemas/Status"
+          waiting_on:
+            oneOf:
+            - $ref: "#/components/schemas/Waiting"
+            - type: "null"
+        required:
+        - id
+        - status
+        - created_at
+        type: object
+      description: A backtest is also a task, with the same id.
     BankView:
       properties:
         agent:
@@ -857,6 +893,13 @@ components:
           type:
           - array
           - "null"
+        real_change:
+          oneOf:
+          - $ref: "#/components/schemas/ObjectId"
+            description: |-
+              A later commit that really resolved it. Its tests then replace the agent's before `check` runs, and the agent
+              can reach nothing that is later than `commit`.
+          - type: "null"
         repo:
           $ref: "#/components/schemas/RepoName"
       required:
@@ -865,6 +908,67 @@ components:
       - repo
       - commit
       - check
+      type: object
+    CaseResult:
+      properties:
+        cost_microcents:
+          $ref: "#/components/schemas/Microcents"
+          description: With what is unconfirmed.
+        detail:
+          description: Why it is not resolved.
+          type:
+          - string
+          - "null"
+        outcome:
+          $ref: "#/components/schemas/TrialOutcome"
+        run_id:
+          oneOf:
+          - $ref: "#/components/schemas/TaskId"
+            description: Its `/diff` is the contestant's change, and its children have the transcripts.
+          - type: "null"
+        seconds:
+          format: int64
+          minimum: 0
+          type: integer
+        verdict:
+          oneOf:
+          - $ref: "#/components/schemas/ProofVerdict"
+          - type: "null"
+      required:
+      - outcome
+      - cost_microcents
+      - seconds
+      type: object
+    CaseResults:
+      properties:
+        base:
+          $ref: "#/components/schemas/GitRef"
+        id:
+          type: string
+        real_change:
+          oneOf:
+          - $ref: "#/components/schemas/ObjectId"
+            description: Null for an instance of SWE-bench.
+          - type: "null"
+        results:
+          description: One for each contestant, in their order.
+          items:
+            $ref: "#/components/schemas/CaseResult"
+          type: array
+        task_id:
+          $ref: "#/components/schemas/TaskId"
+          description: That checked it. Its `/diff` is the real change.
+        ticket_from:
+          $ref: "#/components/schemas/TicketFrom"
+        title:
+          type: string
+      required:
+      - id
+      - title
+      - ticket_from
+      - base
+      - task_id
+      - results
       type: object
     CaseView:
       allOf:
@@ -1122,6 +1226,29 @@ components:
           - integer
           - "null"
       type: object
+    Comparison:
+      properties:
+        could_be_chance:
+          description: Whether that is above 0.05, shared among the comparisons.
+          type: boolean
+        one:
+          type: string
+        other:
+          type: string
+        p_value:
+          description: Of the exact two-sided sign test.
+          format: double
+          type: number
+        pairs:
+          $ref: "#/components/schemas/Pairs"
+          description: On the cases that both have finished. A win is one that only `one` resolved.
+      required:
+      - one
+      - other
+      - pairs
+      - p_value
+      - could_be_chance
+      type: object
     Consent:
       properties:
         comment:
@@ -1132,6 +1259,18 @@ components:
           description: >-
             Only for a workflow's gate, whose output then has it. A gate of the type
             `input` needs one.
+      type: object
+    Contestant:
+      description: What is null is as the tenant's agents have it.
+      properties:
+        executor:
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+          - type: "null"
+        model:
+          oneOf:
+          - $ref: "#/components/schemas/ModelRef"
+          - type: "null"
       type: object
     CorePolicy:
       description: It is in every agent's prompt. No tool writes one.
@@ -1338,6 +1477,29 @@ components:
       required:
       - squad
       - workflow
+      type: object
+    Dropped:
+      description: The `output` of a case's first check, unless the case is kept.
+      enum:
+      - cannot_run
+      - fails_after
+      - passes_before
+      type: string
+    DroppedCase:
+      properties:
+        detail:
+          type: string
+        id:
+          type: string
+        reason:
+          $ref: "#/components/schemas/Dropped"
+        title:
+          type: string
+      required:
+      - id
+      - title
+      - reason
+      - detail
       type: object
     Edit:
       oneOf:
@@ -3695,6 +3857,25 @@ components:
       - warning
       - failed
       type: string
+    History:
+      description: Of the repository's latest runs that have ended, up to 100.
+      properties:
+        median_cost_microcents:
+          $ref: "#/components/schemas/Microcents"
+        merged:
+          minimum: 0
+          type: integer
+        most_cost_microcents:
+          $ref: "#/components/schemas/Microcents"
+        tickets:
+          minimum: 0
+          type: integer
+      required:
+      - tickets
+      - merged
+      - median_cost_microcents
+      - most_cost_microcents
+      type: object
     HostName:
       description: A host name or an IP address, in the one spelling that a parsed URL gives it.
       type: string
@@ -3775,6 +3956,44 @@ components:
       - boolean
       - secret
       type: string
+    Instance:
+      description: >-
+        The fields that a contestant may know of. Its patch, its tests and its hints
+        have no place here.
+      properties:
+        base_commit:
+          $ref: "#/components/schemas/GitRef"
+        image:
+          description: By default the one that SWE-bench publishes for it on Docker Hub.
+          type:
+          - string
+          - "null"
+        instance_id:
+          type: string
+        problem_statement:
+          type: string
+        repo:
+          $ref: "#/components/schemas/RepoName"
+          description: It must be registered under this name.
+      required:
+      - instance_id
+      - repo
+      - base_commit
+      - problem_statement
+      type: object
+    Interval:
+      description: From 0 to 1.
+      properties:
+        high:
+          format: double
+          type: number
+        low:
+          format: double
+          type: number
+      required:
+      - low
+      - high
+      type: object
     Isolation:
       properties:
         max_concurrent_worktrees:
@@ -4335,6 +4554,11 @@ components:
       type: integer
     ModelConfig:
       properties:
+        base_model:
+          description: The model behind a deployment's name, whose price and abilities it has.
+          type:
+          - string
+          - "null"
         cache_write_usd_per_mtok:
           oneOf:
           - $ref: "#/components/schemas/Usd"
@@ -4400,6 +4624,42 @@ components:
     Name:
       description: A kebab-case id.
       type: string
+    NewBacktest:
+      properties:
+        budget_usd:
+          $ref: "#/components/schemas/Usd"
+          description: For all its runs together. Each also keeps to the tenant's `per_task_limit`.
+        executors:
+          description: Each is a contestant that develops.
+          items:
+            $ref: "#/components/schemas/Name"
+          type: array
+        instances:
+          description: Of SWE-bench, in place of `repo` and `last`.
+          items:
+            $ref: "#/components/schemas/Instance"
+          type: array
+        last:
+          description: How many of its latest changes that came with tests are tried as cases.
+          maximum: 50
+          minimum: 1
+          type:
+          - integer
+          - "null"
+        models:
+          description: >-
+            Each is a contestant that plans, develops and reviews. With no contestant at
+            all, the agents run as they are.
+          items:
+            $ref: "#/components/schemas/ModelRef"
+          type: array
+        repo:
+          oneOf:
+          - $ref: "#/components/schemas/RepoName"
+          - type: "null"
+      required:
+      - budget_usd
+      type: object
     NewCase:
       description: A whole case, or `from_task` with any of a case's fields.
       oneOf:
@@ -5052,6 +5312,11 @@ components:
                 type:
                 - string
                 - "null"
+              history:
+                oneOf:
+                - $ref: "#/components/schemas/History"
+                  description: At the gate `before-dev`, while it is pending.
+                - type: "null"
               id:
                 $ref: "#/components/schemas/ApprovalId"
               kind:
@@ -6855,12 +7120,12 @@ components:
           minimum: 0
           type: integer
         losses:
-          description: Only the parent.
+          description: Only the parent, or the second contestant.
           format: int32
           minimum: 0
           type: integer
         wins:
-          description: Only the candidate.
+          description: Only the candidate, or the first contestant.
           format: int32
           minimum: 0
           type: integer
@@ -7241,6 +7506,22 @@ components:
       description: >-
         One commit goes to one branch of one origin, and with a forge into a pull
         request.
+    Quote:
+      description: What a backtest can cost at most.
+      properties:
+        most_microcents:
+          $ref: "#/components/schemas/Microcents"
+        per_run_microcents:
+          $ref: "#/components/schemas/Microcents"
+        runs:
+          description: If no case is dropped.
+          minimum: 0
+          type: integer
+      required:
+      - runs
+      - per_run_microcents
+      - most_microcents
+      type: object
     ReasoningEffort:
       enum:
       - none
@@ -8545,6 +8826,95 @@ components:
       - key_secret
       - host_key
       type: object
+    Standing:
+      allOf:
+      - $ref: "#/components/schemas/Contestant"
+      - properties:
+          cost_microcents:
+            $ref: "#/components/schemas/Microcents"
+            description: On those cases, like the next two.
+          cost_per_resolved_microcents:
+            oneOf:
+            - $ref: "#/components/schemas/Microcents"
+            - type: "null"
+          interval:
+            oneOf:
+            - $ref: "#/components/schemas/Interval"
+              description: Of the share that it resolves, at 95%.
+            - type: "null"
+          median_seconds:
+            format: int64
+            minimum: 0
+            type:
+            - integer
+            - "null"
+          name:
+            type: string
+          proven:
+            description: Its changes whose verdict was `proven`.
+            format: int32
+            minimum: 0
+            type: integer
+          proven_and_resolved:
+            format: int32
+            minimum: 0
+            type: integer
+          resolved:
+            description: Null for SWE-bench, whose harness judges.
+            format: int32
+            minimum: 0
+            type:
+            - integer
+            - "null"
+          total:
+            description: The cases that it has finished.
+            format: int32
+            minimum: 0
+            type: integer
+        required:
+        - name
+        - total
+        - cost_microcents
+        - proven
+        - proven_and_resolved
+        type: object
+    Standings:
+      properties:
+        cases:
+          description: Oldest first.
+          items:
+            $ref: "#/components/schemas/CaseResults"
+          type: array
+        comparisons:
+          description: Of each two contestants.
+          items:
+            $ref: "#/components/schemas/Comparison"
+          type: array
+        contestants:
+          items:
+            $ref: "#/components/schemas/Standing"
+          type: array
+        dropped:
+          items:
+            $ref: "#/components/schemas/DroppedCase"
+          type: array
+        found:
+          description: The changes that were found to try. Null while they are being looked for.
+          minimum: 0
+          type:
+          - integer
+          - "null"
+        passed_over:
+          description: The changes between those that lack tests, or code.
+          minimum: 0
+          type: integer
+      required:
+      - passed_over
+      - dropped
+      - cases
+      - contestants
+      - comparisons
+      type: object
     Start:
       description: Work on a ticket may begin, or go on.
       properties:
@@ -8766,6 +9136,8 @@ components:
       - proposal
       - round
       - case_check
+      - backtest
+      - case_search
       type: string
     TaskLimits:
       properties:
@@ -9088,6 +9460,13 @@ components:
       - id
       - title
       type: object
+    TicketFrom:
+      description: A change's own message can give its answer away.
+      enum:
+      - issue
+      - message
+      - swe_bench
+      type: string
     TicketWrites:
       properties:
         comment:
@@ -9311,6 +9690,15 @@ components:
       - failures_in_a_row
       - load
       type: object
+    TrialOutcome:
+      enum:
+      - not_started
+      - running
+      - resolved
+      - unresolved
+      - predicted
+      - unfinished
+      type: string
     Trigger:
       description: What starts a run, besides a request.
       oneOf:
@@ -10766,6 +11154,170 @@ paths:
         removes them.
       tags:
       - events
+  /v1/backtests:
+    post:
+      operationId: start_backtest
+      parameters:
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewBacktest"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TaskView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: >-
+        Start a backtest. It is a task of the type `backtest`, and is listed and
+        cancelled as one.
+      tags:
+      - backtests
+  /v1/backtests/quote:
+    post:
+      operationId: quote_backtest
+      parameters:
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewBacktest"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Quote"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - member
+      summary: Say what a backtest can cost at most, and start nothing.
+      tags:
+      - backtests
+  "/v1/backtests/{id}":
+    get:
+      operationId: get_backtest
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: >-
+          Holds the answer for up to this many seconds, until the work has ended or needs
+          a person.
+        in: query
+        name: wait
+        required: false
+        schema:
+          format: int64
+          maximum: 60
+          minimum: 0
+          type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/BacktestView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: Show a backtest's report, as far as it has come.
+      tags:
+      - backtests
+  "/v1/backtests/{id}/cases":
+    post:
+      operationId: keep_cases
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                items:
+                  $ref: "#/components/schemas/CaseView"
+                type: array
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: >-
+        Keep a backtest's cases for the bank, as the developer's. Every fourth is held
+        out, and one that is there stays as it is.
+      tags:
+      - backtests
+  "/v1/backtests/{id}/predictions":
+    get:
+      operationId: get_predictions
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: Its name. It is needed if there are several.
+        in: query
+        name: contestant
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            text/plain:
+              schema:
+                type: string
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: >-
+        Download a contestant's changes, as the JSON Lines that SWE-bench's harness
+        reads. A run that gave no change has an empty patch.
+      tags:
+      - backtests
   /v1/board:
     get:
       operationId: count_columns
@@ -10802,6 +11354,8 @@ paths:
           - proposal
           - round
           - case_check
+          - backtest
+          - case_search
           type: string
       - in: query
         name: kind
@@ -14278,6 +14832,8 @@ paths:
           - proposal
           - round
           - case_check
+          - backtest
+          - case_search
           type: string
       - in: query
         name: kind

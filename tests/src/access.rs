@@ -33,7 +33,8 @@ fn least_role(method: &str, path: &str) -> &'static str {
         }
         _ if starts(&["/internal/loop-runs", "/v1/images"]) => "intake",
         _ if starts(&["/v1/tasks", "/v1/loop-runs", "/v1/workflow-runs", "/v1/sessions"]) => "member",
-        _ if starts(&["/v1/memory", "/v1/handovers"]) => "member",
+        _ if path.ends_with("{id}/cases") => "admin",
+        _ if starts(&["/v1/memory", "/v1/handovers", "/v1/backtests"]) => "member",
         _ if ["/check", "/runs", "/dispatch", "/run", "/pause"].iter().any(|end| path.ends_with(end)) => {
             "member"
         }
@@ -108,6 +109,10 @@ impl Owner {
         team.put("/v1/goals/private", json!({"repo": "acme/api", "title": "private"})).await.ok();
         let case = json!({"agent": "private", "brief": "private", "repo": "acme/api", "commit": "a".repeat(40), "check": ["private"]});
         team.put("/v1/cases/private", case).await.ok();
+        let backtest =
+            team.post("/v1/backtests", json!({"repo": "acme/api", "last": 1, "budget_usd": 1})).await.ok();
+        team.finished(&backtest).await;
+        let image = team.upload(&Picture::new(2, 2)).await;
         let (calls, hook) = (team.all("/v1/ledger").await, format!("{}/private", team.id));
         let ids = [
             ("/v1/tasks/{id}", task.id()),
@@ -132,6 +137,8 @@ impl Owner {
             ("/v1/policies/{id}", "private"),
             ("/v1/goals/{id}", "private"),
             ("/v1/cases/{id}", "private"),
+            ("/v1/backtests/{id}", backtest.id()),
+            ("/v1/images/{id}", &image),
             ("/v1/ledger/{id}", calls[0].id()),
             ("/v1/repos/{owner}/{name}", "acme/api"),
         ];
@@ -216,13 +223,16 @@ async fn to_another_tenant_everything_is_as_absent_as_a_made_up_id() {
     let made_up = |real: &str| {
         if real.len() == 36 {
             "01900000-0000-7000-8000-000000000000".to_owned()
+        } else if real.len() == 32 {
+            "0".repeat(32)
         } else {
             format!("{real}-not")
         }
     };
 
     for (method, template, _) in spec::operations().filter(|(_, template, _)| {
-        !["/v1/events/stream", "/openapi.json", WEBHOOKS[0], WEBHOOKS[1]].contains(template)
+        !["/v1/events/stream", "/openapi.json", "/v1/sources/{id}/manifest", WEBHOOKS[0], WEBHOOKS[1]]
+            .contains(template)
     }) {
         let path = owner.path(template, str::to_owned);
         let answer = attempt(&stranger, method, &path).await;

@@ -5,7 +5,9 @@ use crate::harness::*;
 const PAGE: &str = r#"<!doctype html><title>Greeter</title><input id="name" aria-label="Name"><button>Greet</button><p id="said"></p>
 <script>document.querySelector("button").onclick = () => {
   said.textContent = "Hello, " + document.getElementById("name").value; console.error("a-complaint");
-}</script>"#;
+};
+said.ondblclick = () => said.textContent += " twice";
+</script>"#;
 
 #[tokio::test]
 async fn the_planner_and_the_reviewer_run_commands_in_a_copy_that_is_thrown_away() {
@@ -69,7 +71,8 @@ async fn the_developer_and_the_reviewer_use_the_app_and_a_chosen_screenshot_goes
             open.clone(),
             browse(json!({"action": "type", "target": "#name", "text": "Ada"})),
             browse(json!({"action": "click", "target": "button"})),
-            browse(json!({"action": "screenshot"})),
+            browse(json!({"action": "double_click", "target": "#said"})),
+            browse(json!({"action": "screenshot", "height": 500})),
             account,
         ],
     );
@@ -79,6 +82,9 @@ async fn the_developer_and_the_reviewer_use_the_app_and_a_chosen_screenshot_goes
 
     let developer = yard.model.requests_of(Model::DEVELOPER).pop().unwrap();
     ["Hello, Ada", "a-complaint"].iter().for_each(|part| assert_has(&developer.results[7], part));
+    ["Ada twice", "Window: 400 by 500", "zoomed out"]
+        .iter()
+        .for_each(|part| assert_has(&developer.results[9], part));
     assert!(outside.visits().is_empty() && developer.images.len() == 1);
     assert_has(&yard.model.requests_of(Model::REVIEWER).pop().unwrap().results[2], "Greet");
     assert_eq!(

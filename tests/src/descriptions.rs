@@ -14,7 +14,7 @@ async fn the_template_is_filled_in_and_edits_by_hand_survive_a_repair() {
         let (yard, team, forge) = on_forge(kind).await;
         forge.commit_to("main", &[(".github/PULL_REQUEST_TEMPLATE.md", TEMPLATE)]);
         yard.model.script_for(Model::DEVELOPER, [write_file("answer", "42\n"), say(ACCOUNT)]);
-        yard.model.script_for("was sent back", [write_file("NOTE", "a"), say("## Summary\nWith a note.")]);
+        yard.model.script_for("owed a reply", [write_file("NOTE", "a"), say("## Summary\nWith a note.")]);
         let run = team.run_reaches(&team.start_by(&forge.file_ticket()).await, "pr_open").await;
 
         assert_has(&yard.model.rounds()[0], "I signed the CLA");

@@ -64,7 +64,8 @@ async fn only_the_operators_executors_run_and_only_as_an_agent_that_may_run_anyt
     assert_has(cli(&yard, &["executors"]).await.exits(0), "each call");
     let task = |more: Value| team.post("/v1/tasks", json!({"title": "t"}).and(more));
     task(json!({"executor": "plane"})).await.refused(422, "plain");
-    task(json!({"executor": "plain", "assigned_to": "reviewer"})).await.refused(422, "the glob `*`");
+    team.put("/v1/agents/reader", json!({"system_prompt": "Read.", "tools": ["read_file"]})).await.ok();
+    task(json!({"executor": "plain", "assigned_to": "reader"})).await.refused(422, "the glob `*`");
     assert_eq!(
         team.post_ticket(json!({"executor": "claude-agent-sdk"})).await.is(422)["code"],
         "unsupported_executor"

@@ -14,7 +14,11 @@ use crate::harness::*;
 /// A few of this machine's programs, with their libraries.
 const PACK: &str = r#"
     mkdir -p root/bin root/etc root/usr/local && cd root
-    for name in sh cat ls sleep; do cp "/bin/$name" bin; done
+    if [ "$1" = swe-bench ]; then
+        more="git tar rm ln"
+        git init -q testbed && echo canary-answer > testbed/answer && git -C testbed add . && echo compiled > testbed/built.so
+    fi
+    for name in sh cat ls sleep $more; do cp "/bin/$name" bin; done
     ldd bin/* | grep -o '/[^ :]*' | grep -v '^/[a-z]*$' | sort -u | while read -r library; do
         [ ! -e "$library" ] || cp --parents "$library" .
     done
@@ -168,4 +172,31 @@ async fn a_service_runs_its_own_images_command() {
     shop.branch().await;
 
     assert_has(&shop.results_of(Model::DEVELOPER)[0], "serving\nas told");
+}
+
+#[tokio::test]
+async fn an_instance_of_swe_bench_runs_in_its_image_and_gives_a_prediction() {
+    let (shop, registry) = (Shop::open().await, Registry::start(false).await);
+    registry.publish("swe-bench");
+    let instance = json!({
+        "instance_id": "acme__api-1", "repo": "acme/api", "base_commit": shop.origin.git(&["rev-parse", "HEAD"]), "image": registry.name,
+        "problem_statement": "Wrong answer\r\nIt is 41.", "patch": "canary-answer", "hints_text": "canary-answer", "FAIL_TO_PASS": "[]",
+    });
+    shop.origin.commit(&[("answer", "canary-answer\n")]);
+    shop.developer([run_command("cat /testbed/answer /testbed/built.so; git log --all -p; echo 42 > answer")]);
+    let file = shop.yard.folder().join("instances.jsonl");
+    std::fs::write(&file, format!("\u{feff}{instance}\r\n\r\n")).unwrap();
+    let as_admin = async |arguments: &[&str]| {
+        let mut command = shop.yard.command(arguments);
+        command.env("TASKYARD_KEY", &shop.team.key);
+        run(command).await
+    };
+
+    let report = as_admin(&["backtest", "--swe-bench", file.to_str().unwrap(), "--budget", "5", "--yes", "--json"]).await.json(0);
+    assert_eq!(json!([report["cases"][0]["results"][0]["outcome"], report["contestants"][0]["resolved"]]), json!(["predicted", null]), "{report:#}");
+    assert_has(&shop.results_of(Model::DEVELOPER)[0], "41\ncompiled");
+    shop.yard.model.requests().iter().for_each(|seen| assert_lacks(seen.body.to_string(), "canary-answer"));
+    let prediction = as_admin(&["backtests", "predictions", report.id()]).await.json(0);
+    assert_eq!((prediction["instance_id"].text(), prediction["model_name_or_path"].text()), ("acme__api-1", "taskyard-default"));
+    assert!(prediction["model_patch"].text().ends_with("-41\n+42\n") && !prediction.to_string().contains("built.so"), "{prediction}");
 }

@@ -207,6 +207,7 @@ async fn an_unmet_criterion_or_a_refused_review_sends_the_work_back() {
     assert_eq!((run["status"].text(), yard.model.rounds().len()), ("blocked", 4));
     assert_has(&yard.model.rounds()[1], "Not met: It is documented");
     assert_has(&yard.model.rounds()[2], "Use a constant.");
+    assert_has(&yard.model.requests_of(Model::REVIEWER)[2].user[0], "Use a constant.");
     assert!(origin.branches().is_empty());
 }
 

@@ -30,6 +30,7 @@ mod workers;
 mod access;
 mod applying;
 mod approvals;
+mod backtests;
 mod backup;
 mod bad_input;
 mod board;

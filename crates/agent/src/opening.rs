@@ -23,6 +23,7 @@ const IN_A_CHAT: &str =
     "This is a chat: a person reads each of your replies and answers it, so ask when you are unsure.";
 
 const TICKET: &str = "## The ticket\n\n";
+const COMMENTS: &str = "## Comments since the ticket\n\nOldest first. Where a person's differs from the ticket or the plan, it counts.";
 const RESULT: &str = "## The result of an earlier task\n\n";
 
 /// How a task begins.
@@ -116,11 +117,12 @@ fn brief(title: &str, texts: &TaskTexts) -> Vec<String> {
             sections.push(format!("## Acceptance criteria\n\n{}", untrusted("ticket", &list)));
         }
     }
-    sections.extend(texts.run_comments.iter().map(comment));
     for prior in &texts.results {
         let text = format!("{}\n\n{}", prior.title, prior.result);
         sections.push(format!("{RESULT}{}", untrusted("agent", &text)));
     }
+    sections.extend((!texts.run_comments.is_empty()).then(|| COMMENTS.to_owned()));
+    sections.extend(texts.run_comments.iter().map(comment));
     sections
 }
 

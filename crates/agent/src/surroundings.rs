@@ -12,8 +12,10 @@ use crate::{Halt, Link, baseline};
 const GIT: &str = "The checkout has a git folder of its own, which you may use freely. The server takes only the files, \
     and makes the commit and the push itself. What `setup` and the checks make is left out.";
 
-const COPY: &str = "Your commands run in a prepared copy of the checkout, which is thrown away. Nothing that you change there is kept.";
-const SCREENSHOTS: &str = "To show reviewers a screenshot that `browser` took, give it a line `Screenshot: ID caption` in your final message.";
+const COPY: &str = "Your commands run in a prepared copy of the checkout, which is thrown away. Nothing that you change there is kept, \
+    and they have no network.";
+const SCREENSHOTS: &str = "To show a screenshot that `browser` took to the people who read your final message, give it a line \
+    `Screenshot: ID caption` there, with its whole id. The agent that reviews sees neither.";
 
 const TEMPLATE: &str = "Its pull requests follow this template. Write your final message under its headings, and tick \
     only the boxes that are true.";
@@ -27,7 +29,7 @@ pub async fn section(link: &Link<'_>, workspace: &Workspace<'_>) -> Result<Optio
     };
     let mut parts = vec!["## The repository's commands".to_owned()];
     if !repo.setup.is_empty() {
-        parts.push(format!("A checkout is prepared with these `setup` lines:\n{}", block(&repo.setup)));
+        parts.push(format!("These `setup` lines have prepared the checkout. What they activated or exported is not active in your commands:\n{}", block(&repo.setup)));
     }
     parts.push(format!(
         "A change must pass these `verify` lines, from the root of a clean checkout:\n{}",

@@ -8,7 +8,7 @@ use crate::refs::{self, Refs};
 use crate::text::{line, plain};
 use crate::{Error, keys};
 
-pub async fn click(page: &Page, refs: &Refs, target: &str) -> Result<(), Error> {
+pub async fn click(page: &Page, refs: &Refs, target: &str, times: u8) -> Result<(), Error> {
     let element = find(page, refs, target).await?;
     let spot = prepare(page, &element, target, include_str!("click.js"), "").await?;
     let number = |value: &Value| value.as_f64().unwrap_or_default();
@@ -18,9 +18,9 @@ pub async fn click(page: &Page, refs: &Refs, target: &str) -> Result<(), Error> 
     } else {
         (number(&spot["x"]), number(&spot["y"]))
     };
-    for (kind, button, clicks) in
-        [("mouseMoved", "none", 0), ("mousePressed", "left", 1), ("mouseReleased", "left", 1)]
-    {
+    let presses =
+        (1..=times).flat_map(|count| [("mousePressed", "left", count), ("mouseReleased", "left", count)]);
+    for (kind, button, clicks) in [("mouseMoved", "none", 0)].into_iter().chain(presses) {
         let event = json!({ "type": kind, "x": x, "y": y, "button": button, "clickCount": clicks });
         page.call("Input.dispatchMouseEvent", event).await?;
     }

@@ -30,12 +30,19 @@ use refs::Refs;
 /// A `target` is a ref from the latest outline, or else a CSS selector.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Action {
-    Open { url: String, width: Option<u32>, height: Option<u32> },
-    Click { target: String },
+    Open { url: String },
+    Click { target: String, times: u8 },
     Type { target: String, text: String },
     Press { key: String },
     Read,
     Screenshot,
+}
+
+/// In pixels. A side that is not given stays as it was.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Size {
+    pub width: Option<u32>,
+    pub height: Option<u32>,
 }
 
 #[derive(Debug)]
@@ -81,20 +88,21 @@ impl Browser {
         timeout(ACTION_TIMEOUT, starting).await.map_err(late)?
     }
 
-    pub async fn act(&mut self, action: Action) -> Result<Seen, Error> {
-        match timeout(ACTION_TIMEOUT, self.perform(action)).await {
+    pub async fn act(&mut self, action: Action, size: Size) -> Result<Seen, Error> {
+        match timeout(ACTION_TIMEOUT, self.perform(action, size)).await {
             Ok(Err(error @ Error::Gone(_))) => Err(self.chromium.why_gone(error).await),
             Ok(outcome) => outcome,
             Err(_) => Err(self.recover().await),
         }
     }
 
-    async fn perform(&mut self, action: Action) -> Result<Seen, Error> {
+    async fn perform(&mut self, action: Action, size: Size) -> Result<Seen, Error> {
         let page = &mut self.page;
         page.begin_action();
+        page.resize(size).await?;
         match &action {
-            Action::Open { url, width, height } => page.open(url, *width, *height).await?,
-            Action::Click { target } => input::click(page, &self.refs, target).await?,
+            Action::Open { url } => page.open(url).await?,
+            Action::Click { target, times } => input::click(page, &self.refs, target, *times).await?,
             Action::Type { target, text } => input::fill(page, &self.refs, target, text).await?,
             Action::Press { key } => keys::press(page, key).await?,
             Action::Read | Action::Screenshot => {}

@@ -40,3 +40,5 @@ pub const INDENTS: usize = 8;
 pub const SCREENSHOT_BYTES: usize = 900_000;
 pub const VIEWPORT: (u32, u32) = (1280, 800);
 pub const VIEWPORT_SIDE: RangeInclusive<u32> = 320..=1920;
+/// A narrower window is a phone's, in which the page's viewport tag counts.
+pub const PHONE_WIDTH: u32 = 600;

@@ -10,17 +10,19 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::Error;
 use crate::chromium::Chromium;
 use crate::journal::Journal;
 use crate::limits::{
-    ID_BYTES, LOADING_WAIT, NAME_BYTES, QUIET, REQUESTS_WAIT, SCREENSHOT_BYTES, VIEWPORT, VIEWPORT_SIDE,
+    ID_BYTES, LOADING_WAIT, NAME_BYTES, PHONE_WIDTH, QUIET, REQUESTS_WAIT, SCREENSHOT_BYTES, VIEWPORT,
+    VIEWPORT_SIDE,
 };
 use crate::text::{line, plain};
+use crate::{Error, Size};
 
 pub struct Page {
     session: Session,
     pub journal: Arc<Mutex<Journal>>,
+    pub window: (u32, u32),
     began: Instant,
 }
 
@@ -38,7 +40,8 @@ impl Page {
         call("Browser.setDownloadBehavior", downloads).await.map_err(fault)?;
 
         let session = chromium.driver.session(plain(&attached["sessionId"], ID_BYTES));
-        let page = Self { session, journal: Arc::clone(&chromium.journal), began: Instant::now() };
+        let mut page =
+            Self { session, journal: Arc::clone(&chromium.journal), window: (0, 0), began: Instant::now() };
         for method in ["Page.enable", "Runtime.enable", "Log.enable"] {
             page.call(method, json!({})).await?;
         }
@@ -47,7 +50,7 @@ impl Page {
         page.call("Network.setCacheDisabled", json!({ "cacheDisabled": true })).await?;
         page.call("Page.setInterceptFileChooserDialog", json!({ "enabled": true })).await?;
         page.call("Emulation.setFocusEmulationEnabled", json!({ "enabled": true })).await?;
-        page.resize(None, None).await?;
+        page.resize(Size { width: Some(VIEWPORT.0), height: Some(VIEWPORT.1) }).await?;
         Ok(page)
     }
 
@@ -66,14 +69,14 @@ impl Page {
         self.journal.lock().begin_action();
     }
 
-    pub async fn open(&self, url: &str, width: Option<u32>, height: Option<u32>) -> Result<(), Error> {
+    pub async fn open(&self, url: &str) -> Result<(), Error> {
         let is_web = |url: &Url| matches!(url.scheme(), "http" | "https");
-        let Some(url) = Url::parse(url).ok().filter(is_web) else {
+        let scheme = if url.starts_with("localhost") { "http://" } else { "" };
+        let Some(url) = Url::parse(&format!("{scheme}{url}")).ok().filter(is_web) else {
             return Err(Error::Failed(
                 "only an http or https URL can be opened, such as http://localhost:3000/. To see a file, serve its folder".into(),
             ));
         };
-        self.resize(width, height).await?;
         self.journal.lock().status = None;
         let answer = self.call("Page.navigate", json!({ "url": url })).await?;
         let cause = plain(&answer["errorText"], NAME_BYTES);
@@ -90,11 +93,15 @@ impl Page {
         Err(Error::Failed(format!("cannot open {}: {cause}. {remedy}", line(url.as_str(), NAME_BYTES))))
     }
 
-    async fn resize(&self, width: Option<u32>, height: Option<u32>) -> Result<(), Error> {
-        let [width, height] = [width.unwrap_or(VIEWPORT.0), height.unwrap_or(VIEWPORT.1)]
+    pub async fn resize(&mut self, size: Size) -> Result<(), Error> {
+        let [width, height] = [size.width.unwrap_or(self.window.0), size.height.unwrap_or(self.window.1)]
             .map(|side| side.clamp(*VIEWPORT_SIDE.start(), *VIEWPORT_SIDE.end()));
-        let metrics = json!({ "width": width, "height": height, "deviceScaleFactor": 1, "mobile": false });
-        self.call("Emulation.setDeviceMetricsOverride", metrics).await.map(drop)
+        if (width, height) != self.window {
+            let metrics = json!({ "width": width, "height": height, "deviceScaleFactor": 1, "mobile": width < PHONE_WIDTH });
+            self.call("Emulation.setDeviceMetricsOverride", metrics).await?;
+            self.window = (width, height);
+        }
+        Ok(())
     }
 
     /// Waits for what the action has set off.

@@ -12,6 +12,8 @@ use crate::text::{items, line, plain};
 const FACTS: &str = "({
     url: location.protocol === 'chrome-error:' ? performance.getEntriesByType('navigation')[0]?.name : location.href,
     title: document.title,
+    laid_out: document.documentElement?.clientWidth,
+    content: document.documentElement?.scrollWidth,
     elements: document.getElementsByTagName('*').length,
     scrolled: scrollY / Math.max(1, document.scrollingElement?.scrollHeight - innerHeight),
 })";
@@ -31,6 +33,15 @@ pub async fn describe(page: &Page, refs: &mut Refs, with_status: bool) -> Result
     let mut journal = page.journal.lock();
     let mut head =
         format!("URL: {}\nTitle: {}\n", plain(&facts["url"], NAME_BYTES), plain(&facts["title"], NAME_BYTES));
+    let ([laid_out, content], (width, height)) =
+        (["laid_out", "content"].map(|it| facts[it].as_u64().unwrap_or_default()), page.window);
+    head += &format!("Window: {width} by {height}\n");
+    if laid_out > width.into() {
+        head += &format!("A phone shows it zoomed out: it is laid out {laid_out} wide.\n");
+    }
+    if content > laid_out {
+        head += &format!("It overflows sideways: its content is {content} wide.\n");
+    }
     if let Some(status) = journal.status.filter(|_| with_status) {
         head += &format!("Status: {status}\n");
     }

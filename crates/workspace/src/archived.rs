@@ -6,9 +6,10 @@ use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
+use domain::base::content::Content;
 use domain::base::ids::PackId;
 use domain::base::names::ObjectId;
-use domain::protocol::archive::{Archive, Content, Holding, PART_BYTES, Pack, Request, Response};
+use domain::protocol::archive::{Archive, Holding, PART_BYTES, Pack, Request, Response};
 use domain::protocol::host::HostError;
 use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;

@@ -1,6 +1,6 @@
 //! The tool that works a web page in the sandbox.
 
-use browser::{Action, Seen};
+use browser::{Action, Seen, Size};
 use domain::model::agent::image::Image;
 use domain::model::agent::transcript::ToolOutcome;
 use domain::model::run::Stage;
@@ -12,11 +12,11 @@ use super::{Context, Product, ToolError};
 
 /// Use a web app in Chromium, if the environment has that. Start the app first, with `run_command` and `background`; only
 /// localhost can be reached. Each action answers with an outline of the page, whose refs such as `e3` name its elements,
-/// and with what is new in the console.
+/// and with what is new in the console. It has one tab, and cannot hover, drag, upload or download.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Browser {
-    /// `open` takes `url`, `click` takes `target`, `type` takes `target` and `text`, and `press` takes `key`. `read` only looks again.
+    /// `open` takes `url`, `click` and `double_click` take `target`, `type` takes `target` and `text`, and `press` takes `key`. `read` only looks again.
     action: Verb,
     url: Option<String>,
     /// A ref from the latest outline, or a CSS selector.
@@ -25,7 +25,7 @@ pub struct Browser {
     text: Option<String>,
     /// Such as Enter, Tab, Escape or ArrowDown.
     key: Option<String>,
-    /// For `open`: the window's size in pixels, such as 390 by 844 for a phone.
+    /// The window's size in pixels, from this action on. Under 600 wide it is a phone's, such as 390 by 844.
     width: Option<u32>,
     height: Option<u32>,
 }
@@ -35,6 +35,7 @@ pub struct Browser {
 enum Verb {
     Open,
     Click,
+    DoubleClick,
     Type,
     Press,
     Read,
@@ -43,6 +44,7 @@ enum Verb {
 
 impl Browser {
     pub async fn run(self, context: &Context<'_>) -> Result<Product, ToolError> {
+        let size = Size { width: self.width, height: self.height };
         let (action, mut open) = (self.into_action()?, context.connections.browser.lock().await);
         let acting = async {
             let mut browser = match (open.take(), &action) {
@@ -57,7 +59,7 @@ impl Browser {
                     );
                 }
             };
-            let seen = browser.act(action).await;
+            let seen = browser.act(action, size).await;
             *open = (!matches!(seen, Err(browser::Error::Gone(_)))).then_some(browser);
             seen.map_err(ToolError::from)
         };
@@ -74,18 +76,22 @@ impl Browser {
     }
 
     fn into_action(self) -> Result<Action, String> {
-        let Self { action, url, target, text, key, width, height } = self;
+        let Self { action, url, target, text, key, .. } = self;
         let need = |name: &str, given: Option<String>| {
             given.ok_or_else(|| format!("Not done: this action needs `{name}`."))
         };
         Ok(match action {
-            Verb::Open => Action::Open { url: need("url", url)?, width, height },
-            Verb::Click => Action::Click { target: need("target", target)? },
+            Verb::Open => Action::Open { url: need("url", url)? },
+            Verb::Click => Action::Click { target: need("target", target)?, times: 1 },
+            Verb::DoubleClick => Action::Click { target: need("target", target)?, times: 2 },
             Verb::Type => Action::Type { target: need("target", target)?, text: need("text", text)? },
             Verb::Press => Action::Press { key: need("key", key)? },
             // Or it would be taken for a picture of that address.
             Verb::Read | Verb::Screenshot if url.as_ref().is_some_and(|url| !url.is_empty()) => {
                 return Err("Not done: only `open` takes `url`.".to_owned());
+            }
+            Verb::Read | Verb::Screenshot if target.as_ref().is_some_and(|target| !target.is_empty()) => {
+                return Err("Not done: this action shows the whole window, and takes no `target`.".to_owned());
             }
             Verb::Read => Action::Read,
             Verb::Screenshot => Action::Screenshot,

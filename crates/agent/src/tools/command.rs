@@ -13,11 +13,12 @@ use crate::shortening::MAX_CAPTURED_BYTES;
 
 const DEFAULT_SECONDS: u64 = 120;
 const STARTED: &str = "It runs in the background as process";
-const GONE: &str = "The processes that you started in the background are gone, since your work was interrupted \
-    or waited for long. Start again those that you need.";
+const GONE: &str = "The processes that you started in the background are gone, since they end with a round of your \
+    work, an interruption or a long wait. Start again those that you need.";
 
 /// Run a shell line at the workspace's root, in a sandbox. It has no network unless you have been told
-/// of hosts that it can reach. Nothing that it starts outlives it, unless `background` is set.
+/// of hosts that it can reach. Nothing that it starts outlives it, unless `background` is set. /tmp starts empty each
+/// time, so keep scratch files in ~.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RunCommand {
@@ -26,7 +27,7 @@ pub struct RunCommand {
     timeout_seconds: Option<u64>,
     /// For a server: it runs until your task ends, and later commands reach it on localhost.
     background: Option<bool>,
-    /// The number of a background process to end first. `kill` cannot reach one.
+    /// The number of a background process to end first, with `true` as the command if that is all. `kill` cannot reach one.
     stop: Option<u32>,
 }
 

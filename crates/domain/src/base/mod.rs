@@ -1,6 +1,7 @@
 //! The words that everything else is written in: ids, names, money, limits and refusals.
 
 pub mod access;
+pub mod content;
 pub mod failure;
 pub mod ids;
 pub mod input;

@@ -8,10 +8,9 @@ use std::collections::BTreeSet;
 use std::num::NonZeroU32;
 
 use async_trait::async_trait;
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 
+use crate::base::content::Content;
 use crate::base::ids::{PackId, WorkspaceId};
 use crate::base::names::{ObjectId, RepoName};
 use crate::protocol::host::HostError;
@@ -81,24 +80,6 @@ pub enum Response {
     Added {
         position: u32,
     },
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
-pub struct Content(pub Vec<u8>);
-
-impl From<Content> for String {
-    fn from(content: Content) -> Self {
-        BASE64_STANDARD.encode(content.0)
-    }
-}
-
-impl TryFrom<String> for Content {
-    type Error = base64::DecodeError;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        BASE64_STANDARD.decode(text).map(Self)
-    }
 }
 
 /// One tenant's holdings, as far as the caller may reach them.

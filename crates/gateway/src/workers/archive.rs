@@ -1,8 +1,9 @@
 //! One tenant's part of the archive of git objects, within the operator's limits.
 
 use async_trait::async_trait;
+use domain::base::content::Content;
 use domain::base::ids::TenantId;
-use domain::protocol::archive::{Archive, Content, Holding, PART_BYTES, Request, Response, Storage};
+use domain::protocol::archive::{Archive, Holding, PART_BYTES, Request, Response, Storage};
 use domain::protocol::host::HostError;
 use store::{Addition, Store};
 

@@ -13,6 +13,8 @@ use crate::model::task::Task;
 use crate::protocol::event::Happening;
 use crate::state::draft::{Draft, Ruled};
 
+const REFUSED_BEFORE: &str =
+    "The last review refused it with these findings. See that they are mended, and then judge the whole.";
 const WEAKENED: &str = "The server ran the base's own tests on your code, and compared which tests ran. Put back what was \
     weakened, and make the code pass it. Only if the ticket asks for that very change in behaviour, leave it and say \
     why in your final message: a person will then decide.";
@@ -72,10 +74,16 @@ pub fn verified(draft: &mut Draft, id: TaskId, stage: &Task) -> Ruled {
         }
         None => {
             let checks: Vec<&str> = verification.checks.iter().map(|check| check.command.as_str()).collect();
+            let earlier = run
+                .work
+                .refused_for
+                .iter()
+                .map(|findings| format!("\n\n{REFUSED_BEFORE}\n{}", untrusted("agent", findings)));
+            let earlier = String::from_iter(earlier);
             let brief = format!(
                 "Review the change in the workspace against the ticket, and end with `submit_review`. \
                  The server has run these checks on it, and they passed: {checks:?}{left_out}\n\n\
-                 It has also run the tests on the old code and on the new. {}{}",
+                 It has also compared them on the old code and on the new. A change to docs or looks may rightly be unproven. {}{earlier}{}",
                 proof(&verification),
                 handover::scope_of_review(&run)
             );

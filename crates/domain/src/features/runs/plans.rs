@@ -13,14 +13,16 @@ use crate::state::draft::{Draft, Ruled};
 
 /// Files the planner, who gets the run's plan if it has one already.
 pub fn plan(draft: &mut Draft, id: TaskId) -> Ruled {
+    let has_ticket_changed = run_of(draft, id)?.work.ticket_changed;
     let earlier = update_run(draft, id, |run| {
         (run.admission.is_admitted, run.work.ticket_changed, run.work.is_plan_open) = (true, false, false);
         run.work.shares.clear();
         run.work.plan.take()
     })?;
     let mut brief = vec!["Plan the work on the ticket. Your final message is the plan."];
-    brief.extend(earlier.map(|_| {
-        "An earlier plan is below. It was not approved, or the ticket has changed. Heed the comments, and give the whole plan again."
+    brief.extend(earlier.map(|_| match has_ticket_changed {
+        true => "An earlier plan is below, and the ticket has changed since. Heed the comments, and give the whole plan again.",
+        false => "An earlier plan is below. It was not approved. Heed the comments, and give the whole plan again.",
     }));
     brief.push(HOW_TO_SPLIT);
     brief.extend((!questions::can_be_answered(draft, &run_of(draft, id)?)).then_some(questions::NOBODY));

@@ -276,7 +276,8 @@ fn reviewed(draft: &mut Draft, id: TaskId, review: Review) -> Ruled {
     let objection = review.objection(&draft.brief(id)?.acceptance_criteria);
     draft.emit(Some(id), Happening::LoopReviewed { review: review.clone(), accepted: objection.is_none() });
     update_run(draft, id, |run| {
-        (run.work.review, run.work.is_accepted) = (Some(review), objection.is_none())
+        (run.work.review, run.work.is_accepted) = (Some(review), objection.is_none());
+        run.work.refused_for.clone_from(&objection);
     })?;
     match objection {
         _ if run_of(draft, id)?.work.ticket_changed => develop(draft, id, TICKET_CHANGED, None),

@@ -7,10 +7,10 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::base::content::Content;
 use crate::base::input::pattern;
 use crate::base::limits::{MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS};
 use crate::base::names::ImageId;
-use crate::protocol::archive::Content;
 
 /// Its kind and its size are read from its bytes, whatever its name or its sender says.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -285,6 +285,9 @@ pub struct Work {
     pub parents: Vec<ObjectId>,
     pub verification: Option<Verification>,
     pub review: Option<Review>,
+    /// The findings of the latest review, if it refused. They outlast its commit, for the next reviewer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refused_for: Option<String>,
     /// Whether that review lets the verified commit go on.
     pub is_accepted: bool,
     /// The permission for the push or the merge that is filed.

@@ -23,7 +23,7 @@ pub fn default_agents() -> Arc<[(Name, Arc<Agent>)]> {
     developer["max_tool_rounds"] = DEVELOPER_ROUNDS.into();
     let planner = agent(
         include_str!("../../../../../config/agents/planner.md"),
-        &["run_command", "ask_question", "end_without_change"],
+        &["run_command", "browser", "ask_question", "end_without_change"],
     );
     let reviewer = agent(
         include_str!("../../../../../config/agents/reviewer.md"),
