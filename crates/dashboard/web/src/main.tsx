@@ -11,6 +11,7 @@ import "./styles/spend.css";
 import "./styles/chat.css";
 import "./styles/graph.css";
 import "./styles/teams.css";
+import "./styles/backtests.css";
 
 render(
   <QueryClientProvider client={cache}>

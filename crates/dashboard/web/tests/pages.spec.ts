@@ -74,6 +74,8 @@ async function makeBusy(team: Team) {
 
   await team.send("PUT", "/v1/goals/warnings", { repo: "acme/shop", title: "Leave no compiler warnings" });
   await team.send("PUT", "/v1/cases/tax", { from_task: run.id });
+  // The shop has no past change, so this ends at once.
+  const backtest = await team.send("POST", "/v1/backtests", { repo: "acme/shop", last: 1, budget_usd: 1 });
 
   return {
     board: "",
@@ -97,6 +99,8 @@ async function makeBusy(team: Team) {
     memory: "memory",
     runs: "runs",
     deliveries: "runs/deliveries",
+    backtests: "backtests",
+    backtest: `backtests/${backtest.id}`,
     goals: "goals",
     bank: "bank",
     cases: "cases",

@@ -3,6 +3,7 @@ import type { components } from "./schema";
 export type Schemas = components["schemas"];
 
 export type Approval = Schemas["ApprovalView"];
+export type Backtest = Schemas["BacktestView"];
 export type FeedEvent = Schemas["Event"];
 export type BoardColumn = Schemas["BoardColumn"];
 export type GraphNode = Schemas["GraphNode"];
@@ -14,6 +15,7 @@ export type Run = Schemas["RunView"];
 export type Schedule = Schemas["ScheduleView"];
 export type Session = Schemas["SessionView"];
 export type Squad = Schemas["SquadView"];
+export type Standing = Schemas["Standing"];
 export type Task = Schemas["TaskView"];
 export type TokenFrame = Schemas["TokenFrame"];
 export type Workflow = Schemas["WorkflowView"];

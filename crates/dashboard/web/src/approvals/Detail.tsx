@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
-import type { Approval } from "../api/types";
+import type { Approval, Schemas } from "../api/types";
 import { useTask } from "../task/Standing";
 import { Badge, RiskBadge } from "../ui/Badge";
 import { Facts } from "../ui/Facts";
-import { words } from "../ui/format";
+import { dollars, words } from "../ui/format";
 import { Notice } from "../ui/Notice";
 import { Ago, Left } from "../ui/Time";
 import { Decision } from "./Decision";
@@ -43,9 +43,28 @@ export function Detail({ approval, next }: { approval: Approval; next?: string }
       <div class="panel">
         <Facts of={facts} />
       </div>
+      {approval.history && <History of={approval.history} />}
       <Proposal action={approval.action} />
       {isPending && <Decision approval={approval} />}
     </article>
+  );
+}
+
+function History({ of }: { of: Schemas["History"] }): JSX.Element {
+  const { tickets, merged } = of;
+  const [median, most] = [dollars(of.median_cost_microcents), dollars(of.most_cost_microcents)];
+  const [costs, merges] =
+    tickets === 1
+      ? [`ticket cost ${most}`, merged ? "it was merged" : "it was not merged"]
+      : [
+          `${tickets} tickets cost a median of ${median} and at most ${most}`,
+          `${merged} of them ${merged === 1 ? "was" : "were"} merged`,
+        ];
+  return (
+    <Notice tone="plain">
+      This repository's last {costs}
+      {merged != null && `, and ${merges}`}.
+    </Notice>
   );
 }
 

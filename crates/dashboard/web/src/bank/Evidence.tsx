@@ -4,15 +4,13 @@ import type { JSX } from "preact";
 import type { Schemas } from "../api/types";
 import { Arguments } from "../task/ToolArguments";
 import { Facts } from "../ui/Facts";
-import { words } from "../ui/format";
+import { chance, words } from "../ui/format";
 
 interface Props {
   cause: Schemas["FailureCode"];
   edit?: Schemas["Edit"] | null;
   scores?: Schemas["Scores"] | null;
 }
-
-const chance = (value: number): string => value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
 
 function tally({ wins, losses, both_passed, both_failed }: Schemas["Pairs"]): string {
   return `${wins} won, ${losses} lost, ${both_passed} passed by both, ${both_failed} failed by both`;

@@ -9,6 +9,7 @@ import type { Filter } from "./columns";
 import { PRIORITIES } from "./NewTask";
 
 const NAMES = ["q", "assigned_to", "type", "priority"];
+const TYPES = "agent session workflow_run loop_run repo_check digest proposal round backtest".split(" ");
 const TYPING_PAUSE_MS = 200;
 
 /** The server judges the values. */
@@ -47,11 +48,7 @@ export function Filters({ filter }: { filter: Filter }): JSX.Element {
       </select>
       <select aria-label="Type" onChange={choose("type")}>
         <option value="">Any type</option>
-        <Options
-          of={["agent", "session", "workflow_run", "loop_run", "repo_check", "digest", "proposal", "round"]}
-          chosen={filter.type}
-          name={words}
-        />
+        <Options of={TYPES} chosen={filter.type} name={words} />
       </select>
       <select aria-label="Priority" onChange={choose("priority")}>
         <option value="">Any priority</option>

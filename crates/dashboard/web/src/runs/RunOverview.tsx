@@ -10,6 +10,7 @@ import { shortSha } from "../ui/format";
 import { Images } from "../ui/Images";
 import { Loaded } from "../ui/Loaded";
 import { Markdown } from "../ui/Markdown";
+import { Notice } from "../ui/Notice";
 import { Outside } from "../ui/Outside";
 import { HandedOver } from "./HandOver";
 import { Proof } from "./Proof";
@@ -23,12 +24,19 @@ export function ticketName({ repo, ticket, handed_over, pull_request }: Run): st
   return `${repo} #${handed_over && pull_request ? pull_request.number : ticket.id}`;
 }
 
-export function RunOverview({ id }: { id: string }): JSX.Element {
+export function RunOverview({ id, backtest }: { id: string; backtest?: string }): JSX.Element {
   return (
     <Loaded read={useRun(id)}>
       {(run) => (
         <>
-          <Course run={run} />
+          {backtest ? (
+            <Notice tone="plain">
+              This run is part of <a href={`#/backtests/${backtest}`}>a backtest</a>, so it publishes nothing
+              and cannot be steered.
+            </Notice>
+          ) : (
+            <Course run={run} />
+          )}
           {run.verification && (
             <Proof
               verification={run.verification}

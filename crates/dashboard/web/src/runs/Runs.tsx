@@ -18,7 +18,7 @@ import { HandOver } from "./HandOver";
 import { PHASES } from "./phases";
 import { ticketName } from "./RunOverview";
 
-const TABS = { Runs: "#/runs", Deliveries: "#/runs/deliveries" };
+export const RUNS_TABS = { Runs: "#/runs", Deliveries: "#/runs/deliveries", Backtests: "#/backtests" };
 const STATUSES: Record<string, Run["status"][]> = { ...PHASES, Stopped: ["blocked", "wont_do"] };
 
 export function Runs({ part }: { part?: string }): JSX.Element {
@@ -31,7 +31,7 @@ export function Runs({ part }: { part?: string }): JSX.Element {
         <h1 class="grow">Loop runs</h1>
         {mayHandOver && <HandOver />}
       </div>
-      <Tabs label="Loop runs" tabs={TABS} current={showsDeliveries ? "Deliveries" : "Runs"} />
+      <Tabs label="Loop runs" tabs={RUNS_TABS} current={showsDeliveries ? "Deliveries" : "Runs"} />
       {showsDeliveries ? <Deliveries /> : <RunList />}
     </div>
   );

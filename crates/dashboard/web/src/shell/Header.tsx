@@ -26,6 +26,7 @@ const UNDER: Record<string, string> = {
   "workflow-runs": "workflows",
   catalogue: "squads",
   schedules: "squads",
+  backtests: "runs",
   bank: "goals",
   cases: "goals",
 };

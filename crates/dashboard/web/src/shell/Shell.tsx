@@ -4,6 +4,8 @@ import { cache, noteEvent } from "../api/cache";
 import { useStop } from "../api/configuration";
 import { follow } from "../api/feed";
 import { Approvals } from "../approvals/Approvals";
+import { BacktestPage } from "../backtests/BacktestPage";
+import { Backtests } from "../backtests/Backtests";
 import { Bank } from "../bank/Bank";
 import { Cases } from "../bank/Cases";
 import { Versions } from "../bank/Versions";
@@ -27,7 +29,7 @@ import { WorkflowPage } from "../workflows/WorkflowPage";
 import { Workflows } from "../workflows/Workflows";
 import { Header } from "./Header";
 
-const PAGE_PER_ID = ["tasks", "workflows", "workflow-runs", "squads", "bank"];
+const PAGE_PER_ID = ["tasks", "workflows", "workflow-runs", "squads", "backtests", "bank"];
 
 export function Shell(): JSX.Element {
   const isConnected = useFeed();
@@ -80,6 +82,8 @@ function View({ path: [page, id, part] }: { path: string[] }): JSX.Element {
       return <Approvals id={id} />;
     case "runs":
       return <Runs part={id} />;
+    case "backtests":
+      return id ? <BacktestPage key={id} id={id} /> : <Backtests />;
     case "goals":
       return <Goals />;
     case "bank":

@@ -5,12 +5,12 @@ import type { Task } from "../api/types";
 import { useMay } from "../me";
 import { Action, Prompt } from "../ui/Action";
 import { Field, Options } from "../ui/Form";
-import { hasEnded, useTask } from "./Standing";
+import { backtestOf, hasEnded, useTask } from "./Standing";
 
-/** A run's stages and nodes are steered through the run. */
+/** A run's stages and nodes are steered through the run, and a backtest's runs not at all. */
 export function Controls({ task }: { task: Task }): JSX.Element | null {
   const isStage = task.parent_id != null && task.parent_id === task.run_id;
-  if (!useMay("member") || isStage) return null;
+  if (!useMay("member") || isStage || backtestOf(task)) return null;
   const revival = task.parent_id ? <ChildRevival task={task} id={task.parent_id} /> : <Revival task={task} />;
   return <div class="row">{hasEnded(task) ? revival : <Steering task={task} />}</div>;
 }

@@ -45,9 +45,15 @@ export function needsNoChange({ error }: Pick<Task, "error">): boolean {
   return error?.code === "no_change";
 }
 
+/** Only a backtest has loop runs as its children. */
+export function backtestOf({ type, parent_id }: Task): string | undefined {
+  return (type === "loop_run" && parent_id) || undefined;
+}
+
 /** The page that shows it best. */
 export function homeOf({ id, type }: Task): string {
   if (type === "session") return `#/chat/${id}`;
+  if (type === "backtest") return `#/backtests/${id}`;
   return type === "workflow_run" ? `#/workflow-runs/${id}` : `#/tasks/${id}`;
 }
 

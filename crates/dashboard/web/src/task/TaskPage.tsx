@@ -20,16 +20,27 @@ import { Controls } from "./Controls";
 import { Forks } from "./Forks";
 import { Plan } from "./Plan";
 import { Question } from "./Question";
-import { Failed, hasEnded, homeOf, Remedy, RunStatus, TaskStatus, useTask, Wait } from "./Standing";
+import {
+  backtestOf,
+  Failed,
+  hasEnded,
+  homeOf,
+  Remedy,
+  RunStatus,
+  TaskStatus,
+  useTask,
+  Wait,
+} from "./Standing";
 import { Thread } from "./Thread";
 import { Transcript } from "./Transcript";
 
 const HOMES: Partial<Record<Task["type"], string>> = {
   session: "Open the chat",
   workflow_run: "Open the run",
+  backtest: "Open the report",
 };
 
-const WITHOUT_FILES: Task["type"][] = ["digest", "proposal", "round"];
+const WITHOUT_FILES: Task["type"][] = ["digest", "proposal", "round", "backtest", "case_search"];
 
 export function TaskPage({ id, part }: { id: string; part?: string }): JSX.Element {
   const task = useTask(id);
@@ -128,7 +139,7 @@ function StatusOfRun({ id }: { id: string }): JSX.Element | null {
 }
 
 function Work({ task }: { task: Task }): JSX.Element {
-  if (task.type === "loop_run") return <RunOverview id={task.id} />;
+  if (task.type === "loop_run") return <RunOverview id={task.id} backtest={backtestOf(task)} />;
   if (task.type === "digest")
     return (
       <div class="panel">
@@ -173,11 +184,11 @@ function Proposed({ task }: { task: Task }): JSX.Element {
   );
 }
 
-function Parent({ task: { parent_id, run_id, node_id, session_id } }: { task: Task }): JSX.Element {
+function Parent({ task: { type, parent_id, run_id, node_id, session_id } }: { task: Task }): JSX.Element {
   if (session_id) return <a href={`#/chat/${session_id}`}>Its chat</a>;
   if (node_id)
     return <a href={`#/workflow-runs/${run_id}?${new URLSearchParams({ node: node_id })}`}>Its run</a>;
-  return <a href={`#/tasks/${parent_id}`}>{run_id ? "Its run" : "Its parent"}</a>;
+  return <a href={`#/tasks/${parent_id}`}>{run_id && type !== "loop_run" ? "Its run" : "Its parent"}</a>;
 }
 
 function About({ task }: { task: Task }): JSX.Element {

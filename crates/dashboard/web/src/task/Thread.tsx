@@ -10,9 +10,11 @@ import { Ago } from "../ui/Time";
 import { CommentForm } from "./CommentForm";
 import { hasEnded } from "./Standing";
 
+const WITHOUT_AGENT: Task["type"][] = ["digest", "proposal", "backtest", "case_search"];
+
 function whoReads(task: Task): string {
   if (task.waiting_on?.asked_by) return "It counts as the answer to the question.";
-  if (task.type === "digest" || task.type === "proposal") return "This task has no agent to read it.";
+  if (WITHOUT_AGENT.includes(task.type)) return "This task has no agent to read it.";
   if (task.type === "node") return "This node has no agent to read it.";
   if (task.type === "session") return "The agent reads it only during a turn.";
   if (hasEnded(task)) return "No agent reads it while the task has ended.";

@@ -40,6 +40,19 @@ export function duration(milliseconds: number): string {
   return `${Math.max(0, Math.floor(milliseconds / size))} ${unit}`;
 }
 
+/** Finer than `duration`, for times that are compared. */
+export function seconds(count: number): string {
+  return count < 60 ? `${count} s` : `${Math.floor(count / 60)} min ${count % 60} s`;
+}
+
+export function percent(share: number): string {
+  return `${Math.round(100 * share)}%`;
+}
+
+export function chance(value: number): string {
+  return value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
+}
+
 /** `ready_for_dev` as `Ready for dev`. */
 export function words(name: string): string {
   const spaced = name.replaceAll("_", " ").replace(/\w+/g, (word) => SPELLINGS.get(word) ?? word);

@@ -2,6 +2,7 @@
 
 import { parseDocument } from "yaml";
 import { api } from "../api/client";
+import { download as save } from "../ui/download";
 
 /** With `version`, it is refused if somebody has stored another since. */
 export async function store(id: string, source: string, version?: number): Promise<void> {
@@ -20,9 +21,5 @@ export function idIn(source: string): string | undefined {
 }
 
 export function download(id: string, source: string): void {
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([source], { type: "application/yaml" }));
-  link.download = `${id}.yaml`;
-  link.click();
-  URL.revokeObjectURL(link.href);
+  save(`${id}.yaml`, source, "application/yaml");
 }

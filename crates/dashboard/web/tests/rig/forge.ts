@@ -19,10 +19,14 @@ export class Forge {
 
   constructor(private root: string) {
     mkdirSync(`${root}/acme/shop`, { recursive: true });
-    for (const [name, text] of Object.entries(FILES)) writeFileSync(`${root}/acme/shop/${name}`, text);
     this.git("init", "--quiet", "--initial-branch=main");
+    this.commit("Start", FILES);
+  }
+
+  commit(message: string, files: Record<string, string>) {
+    for (const [name, text] of Object.entries(files)) writeFileSync(`${this.root}/acme/shop/${name}`, text);
     this.git("add", ".");
-    this.git(...AUTHOR, "commit", "-m", "Start");
+    this.git(...AUTHOR, "commit", "-m", message);
   }
 
   git(...words: string[]) {
