@@ -3863,8 +3863,11 @@ components:
         median_cost_microcents:
           $ref: "#/components/schemas/Microcents"
         merged:
+          description: Null without a `forge`, which alone could tell.
           minimum: 0
-          type: integer
+          type:
+          - integer
+          - "null"
         most_cost_microcents:
           $ref: "#/components/schemas/Microcents"
         tickets:
@@ -3872,7 +3875,6 @@ components:
           type: integer
       required:
       - tickets
-      - merged
       - median_cost_microcents
       - most_cost_microcents
       type: object

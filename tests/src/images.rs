@@ -183,7 +183,9 @@ async fn an_instance_of_swe_bench_runs_in_its_image_and_gives_a_prediction() {
         "problem_statement": "Wrong answer\r\nIt is 41.", "patch": "canary-answer", "hints_text": "canary-answer", "FAIL_TO_PASS": "[]",
     });
     shop.origin.commit(&[("answer", "canary-answer\n")]);
-    shop.developer([run_command("cat /testbed/answer /testbed/built.so; git log --all -p; echo 42 > answer")]);
+    shop.developer([run_command(
+        "cat /testbed/answer /testbed/built.so; git log --all -p; echo 42 > answer",
+    )]);
     let file = shop.yard.folder().join("instances.jsonl");
     std::fs::write(&file, format!("\u{feff}{instance}\r\n\r\n")).unwrap();
     let as_admin = async |arguments: &[&str]| {
@@ -192,11 +194,25 @@ async fn an_instance_of_swe_bench_runs_in_its_image_and_gives_a_prediction() {
         run(command).await
     };
 
-    let report = as_admin(&["backtest", "--swe-bench", file.to_str().unwrap(), "--budget", "5", "--yes", "--json"]).await.json(0);
-    assert_eq!(json!([report["cases"][0]["results"][0]["outcome"], report["contestants"][0]["resolved"]]), json!(["predicted", null]), "{report:#}");
+    let report =
+        as_admin(&["backtest", "--swe-bench", file.to_str().unwrap(), "--budget", "5", "--yes", "--json"])
+            .await
+            .json(0);
+    assert_eq!(
+        json!([report["cases"][0]["results"][0]["outcome"], report["contestants"][0]["resolved"]]),
+        json!(["predicted", null]),
+        "{report:#}"
+    );
     assert_has(&shop.results_of(Model::DEVELOPER)[0], "41\ncompiled");
     shop.yard.model.requests().iter().for_each(|seen| assert_lacks(seen.body.to_string(), "canary-answer"));
     let prediction = as_admin(&["backtests", "predictions", report.id()]).await.json(0);
-    assert_eq!((prediction["instance_id"].text(), prediction["model_name_or_path"].text()), ("acme__api-1", "taskyard-default"));
-    assert!(prediction["model_patch"].text().ends_with("-41\n+42\n") && !prediction.to_string().contains("built.so"), "{prediction}");
+    assert_eq!(
+        (prediction["instance_id"].text(), prediction["model_name_or_path"].text()),
+        ("acme__api-1", "taskyard-default")
+    );
+    assert!(
+        prediction["model_patch"].text().ends_with("-41\n+42\n")
+            && !prediction.to_string().contains("built.so"),
+        "{prediction}"
+    );
 }

@@ -8,8 +8,8 @@ use workspace::{Environment, Error, Mirror};
 
 use crate::checks::Results;
 
-/// With the `verify` commands that were chosen.
-pub type Terms<'a> = (&'a Environment, &'a [String]);
+/// With the `verify` commands that were chosen, and whether the checkout is sealed.
+pub type Terms<'a> = (&'a Environment, &'a [String], bool);
 
 pub async fn recall(mirror: &Mirror, terms: Terms<'_>, commit: &ObjectId) -> Result<Option<Results>, Error> {
     Ok(mirror.recall(&name(terms, commit)).await?.and_then(|stored| serde_json::from_slice(&stored).ok()))
@@ -29,7 +29,7 @@ pub async fn remember(
     mirror.remember(&name(terms, commit), json!(results).to_string().as_bytes(), time).await
 }
 
-fn name((environment, verify): Terms<'_>, commit: &ObjectId) -> String {
+fn name((environment, verify, is_sealed): Terms<'_>, commit: &ObjectId) -> String {
     let repo = &environment.repo;
     let reach = repo.verify_network.then_some(&repo.allowed_domains);
     let terms = json!([
@@ -38,7 +38,8 @@ fn name((environment, verify): Terms<'_>, commit: &ObjectId) -> String {
         reach,
         repo.services,
         environment.pinned.images,
-        repo.worker_labels
+        repo.worker_labels,
+        is_sealed
     ]);
     format!("tests-{commit}-{}", hex::encode(Sha256::digest(terms.to_string())))
 }

@@ -1,6 +1,7 @@
 //! Runs a repository's own `setup` and `verify` commands, each as a step like any other.
 
 use crate::checkouts::{self, Restored};
+use domain::model::task::TaskKind;
 use proof::Outcomes;
 use runners::{Reader, Tests};
 use std::collections::{BTreeMap, BTreeSet};
@@ -82,13 +83,24 @@ pub async fn set_up(
     if !setup.is_empty() {
         workspace.load_downloads(link.stop).await?;
     }
+    let network = may_download(link, workspace).await?.then_some(Network { is_setup: true, finds_hosts });
     for command in setup {
         if all_passed(&checks) {
-            let network = Some(Network { is_setup: true, finds_hosts });
             checks.push(run(link, workspace, command, network, None).await?.0);
         }
     }
     Ok(checks)
+}
+
+/// Not once a sealed run's agent has changed what is downloaded: it could name a later release of the project.
+async fn may_download(link: &Link<'_>, workspace: &Workspace<'_>) -> Result<bool, Halt> {
+    let task = &link.job.task;
+    let sealed_at = task.workspace.sealed_at.as_ref().filter(|_| task.kind != TaskKind::CaseCheck);
+    let Some((sealed_at, base)) = sealed_at.zip(workspace.files().base.as_ref()) else { return Ok(true) };
+    let mut changed = workspace.mirror()?.changed_paths(sealed_at, base).await?;
+    changed.extend(workspace.changed_files().await?.into_iter().map(|file| file.path));
+    let setup = &workspace.environment()?.repo.setup;
+    Ok(!changed.iter().any(|path| proof::steers_setup(path, setup)))
 }
 
 /// What came of `setup`, as it was run for a layer.
@@ -131,11 +143,11 @@ pub async fn run_all(
         checks.extend(start_services(link, workspace).await?);
     }
     let (is_set_up, network) = (all_passed(&checks), Network { is_setup: false, finds_hosts });
+    let network = (repo.verify_network && may_download(link, workspace).await?).then_some(network);
     let mut tests = BTreeMap::new();
     for command in verify {
         if all_passed(&checks) || is_set_up && author != Author::Agent {
-            let (check, ran) =
-                run(link, workspace, command, repo.verify_network.then_some(network), Some(author)).await?;
+            let (check, ran) = run(link, workspace, command, network, Some(author)).await?;
             tests.insert(command.clone(), ran);
             checks.push(check);
         }

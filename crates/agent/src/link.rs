@@ -257,7 +257,7 @@ impl<'a> Link<'a> {
 
     /// The commit that the job's run is based on. A subtask's own base, and a clean checkout's, hold what agents wrote.
     pub(crate) fn runs_base(&self) -> Option<&ObjectId> {
-        self.new_base.as_ref().or(self.job.run.as_ref()?.workspace.files.base.as_ref())
+        self.new_base.as_ref().or_else(|| self.job.run.as_ref()?.workspace.files.base.as_ref())
     }
 
     /// From here on, checkouts get their environment and their layer from that commit of the default branch.

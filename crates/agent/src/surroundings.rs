@@ -82,9 +82,13 @@ pub async fn section(link: &Link<'_>, workspace: &Workspace<'_>) -> Result<Optio
         }
     }
     if let Some(base) = link.runs_base().or(workspace.files().base.as_ref()).filter(|_| stage.is_some()) {
-        let known = baseline::recall(workspace.mirror()?, (environment, &repo.verify_commands()), base)
-            .await?
-            .unwrap_or_default();
+        let known = baseline::recall(
+            workspace.mirror()?,
+            (environment, &repo.verify_commands(), link.job.task.workspace.sealed_at.is_some()),
+            base,
+        )
+        .await?
+        .unwrap_or_default();
         parts.extend(known.checks.iter().find(|check| !check.passed).map(|red| {
             format!(
                 "`{}` fails on the base commit, before any change:\n{}",

@@ -15,7 +15,7 @@ mod successors;
 pub use hunks::Hunk;
 pub use judging::{Runs, judge};
 pub use outcomes::{Outcomes, Ran};
-pub use paths::is_test;
+pub use paths::{is_test, lists_packages, steers_setup};
 pub use splitting::{Split, split};
 
 /// A file that the change adds, alters or removes.

@@ -81,6 +81,21 @@ fn only_looks_like_a_test(path: &str) -> bool {
         || path.starts_with("specs/") && PROSE.is_match(path)
 }
 
+/// It pins or names dependencies, and says nothing else.
+pub fn lists_packages(path: &str) -> bool {
+    static LIST: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?:^|/)(?:[^/]*(?:requirements|constraints)(?:[^/]*|/[^/]+)\.(?:txt|in)|go\.mod|Gemfile|Pipfile|composer\.json)$",
+        )
+    });
+    domain::base::lock_files::is_lock_file(path) || LIST.is_match(path)
+}
+
+/// Whether the file can tell those `setup` lines what to download.
+pub fn steers_setup(path: &str, setup: &[String]) -> bool {
+    matches!(kind_of(path), Kind::Manifest | Kind::Build) || lists_packages(path) || is_run_by(path, setup)
+}
+
 pub fn name_of(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }

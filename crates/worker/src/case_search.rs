@@ -22,6 +22,7 @@ pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt>
     else {
         return Err(internal("there is nothing to look for"));
     };
+    workspaces.check_can_seal()?;
     let (mirror, check) = (workspaces.mirror(task.tenant_id, name), repo.verify_commands());
     let tip =
         mirror.fetch(&link.origin(workspaces)?, repo.default_branch.as_deref(), &task.id.to_string()).await?;
@@ -77,13 +78,19 @@ async fn has_code_and_tests(mirror: &Mirror, change: &PastChange, check: &[Strin
         files[*file].new != Content::Absent
             && (proof::is_test(&files[*file].path) || files[*file].path.ends_with(".rs"))
     };
-    Ok(!split.hunks.is_empty() && split.to_old_tests.iter().any(is_of_tests))
+    // Nobody could guess the name of a new file that holds its own tests.
+    Ok(!split.hunks.is_empty()
+        && split.stranded_tests.is_empty()
+        && split.to_old_tests.iter().any(is_of_tests))
 }
 
 async fn ticket_of(messages: &[String], forge: Option<&Forge<'_>>) -> Result<(TicketFrom, String), Halt> {
-    if let Some(forge) = forge
-        && let Some(issue) = forge.linked_issue(&messages.join("\n")).await?
-    {
+    let linked = match forge {
+        Some(forge) => forge.linked_issue(&messages.join("\n")).await,
+        None => Ok(None),
+    };
+    // A token need not be allowed to read issues.
+    if let Some(issue) = if matches!(linked, Err(forge::Error::Refused { .. })) { None } else { linked? } {
         return Ok((TicketFrom::Issue, format!("{}\n\n{}", issue.title, issue.body.unwrap_or_default())));
     }
     // The first line of a merge names only branches.

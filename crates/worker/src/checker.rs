@@ -71,22 +71,20 @@ impl<'a, 'job> Checker<'a, 'job> {
 
     /// For a commit that other jobs will ask about too. With `doubts`, a failure is not taken from memory.
     pub async fn check_or_recall(&mut self, commit: &ObjectId, doubts: bool) -> Result<Results, Halt> {
-        let known = baseline::recall(&self.mirror, (&self.environment, &self.due), commit).await?;
+        let known = baseline::recall(&self.mirror, self.terms(), commit).await?;
         let first = match known.filter(|known| !doubts || all_passed(&known.checks)) {
             Some(known) if known.is_settled || all_passed(&known.checks) => return Ok(known),
             Some(results) => Trial { commit: commit.clone(), results, written: Vec::new() },
             None => self.check_once(commit.clone(), Author::Origin, &[]).await?,
         };
         let results = self.settle(first, Author::Origin, &[]).await?.results;
-        baseline::remember(
-            &self.mirror,
-            (&self.environment, &self.due),
-            commit,
-            &results,
-            self.link.job.task.updated_at,
-        )
-        .await?;
+        baseline::remember(&self.mirror, self.terms(), commit, &results, self.link.job.task.updated_at)
+            .await?;
         Ok(results)
+    }
+
+    fn terms(&self) -> baseline::Terms<'_> {
+        (&self.environment, &self.due, self.link.job.task.workspace.sealed_at.is_some())
     }
 
     /// Each try is a checkout of its own, or a check that mends its own files would pass for flaky.

@@ -6,6 +6,7 @@ use domain::base::names::ObjectId;
 use domain::model::evolve::backtest::Dropped;
 use domain::model::evolve::bank::Case;
 use domain::model::run::verification::Check;
+use proof::Edit;
 use workspace::Workspaces;
 
 use crate::checker::Checker;
@@ -62,12 +63,28 @@ impl<'a, 'job> Exam<'a, 'job> {
     pub async fn judge(&mut self, result: &ObjectId) -> Result<Vec<Check>, Halt> {
         let (on_real, mirror) =
             (self.checker.check_or_recall(self.real, false).await?, self.checker.mirror.clone());
-        let variants = mirror.variants(self.real, result).await?;
-        let with_real_tests =
-            variants.commit(&proof::split(&variants.files, &self.case.check).to_old_tests).await?;
-        let results = match with_real_tests == *self.real {
+        let (variants, own) =
+            (mirror.variants(self.real, result).await?, mirror.changed_paths(&self.base, result).await?);
+        let mut edits = proof::split(&variants.files, &self.case.check).to_old_tests;
+        // The real tests need the real change's packages.
+        let is_edited =
+            |place: usize| edits.iter().any(|(Edit::Undo(file) | Edit::Write(file, _))| *file == place);
+        let lists = variants.files.iter().enumerate().filter(|(place, it)| {
+            proof::lists_packages(&it.path) && !own.contains(&it.path) && !is_edited(*place)
+        });
+        edits.extend(Vec::from_iter(lists.map(|(place, _)| Edit::Undo(place))));
+        let tree = mirror.tree_of(&variants.commit(&edits).await?).await?;
+        let results = match tree == mirror.tree_of(self.real).await? {
             true => on_real.clone(),
-            false => self.run(with_real_tests, "the real tests, on the result", &on_real).await?,
+            // On the base, so that the result's code finds no real change in the history.
+            false => {
+                self.run(
+                    mirror.draft_commit(&tree, &[&self.base]).await?,
+                    "the real tests, on the result",
+                    &on_real,
+                )
+                .await?
+            }
         };
         // An exit code says nothing of tests that were skipped, or never reached.
         let mut lost = on_real.outcomes().lost_in(&results.outcomes());

@@ -68,7 +68,7 @@ async fn check(
         checks::run_all(link, workspace, &repo.verify_commands(), Author::Untried { finds_hosts }).await?;
     baseline::remember(
         workspace.mirror()?,
-        (workspace.environment()?, &repo.verify_commands()),
+        (workspace.environment()?, &repo.verify_commands(), false),
         &base,
         &results,
         link.job.task.updated_at,

@@ -28,6 +28,11 @@ impl Workspace<'_> {
         whole(self.compare(PATCH, &[], MAX_DOWNLOAD_BYTES).await?)
     }
 
+    /// As [`Self::diff`], with the content of binary files.
+    pub async fn diff_to_apply(&self) -> Result<Vec<u8>, Error> {
+        whole(self.compare(&format!("{PATCH} --binary"), &[], MAX_DOWNLOAD_BYTES).await?)
+    }
+
     /// What has changed in or beneath `path`, but for the files `without`.
     pub async fn patches(
         &self,

@@ -8,12 +8,22 @@ use domain::model::run::repo::Repo;
 
 use crate::fetching::{ORIGIN, Refs};
 use crate::git::line;
-use crate::{Error, Mirror, Workspace, remove_folder};
+use crate::{Error, Mirror, Workspace, Workspaces, remove_folder};
 
 /// Each is about as large as the mirror. A workspace has links to its own, so none goes from under it.
 const KEPT_HISTORIES: usize = 3;
 /// Nothing else can put other objects where git looks for the mirror's.
 const NEEDS_BUBBLEWRAP: &str = "to hide later commits takes the bubblewrap sandbox, which this machine lacks; `taskyard doctor` has the remedy";
+
+impl Workspaces {
+    pub fn check_can_seal(&self) -> Result<(), Error> {
+        if self.sandbox.can_move_folders() {
+            Ok(())
+        } else {
+            Err(Error::Repository(NEEDS_BUBBLEWRAP.to_owned()))
+        }
+    }
+}
 
 impl Workspace<'_> {
     /// What stands in for the mirror's folder.
@@ -26,9 +36,7 @@ impl Workspace<'_> {
         let Some((commit, folder)) = self.sealed_at.as_ref().zip(self.sealed_folder()) else {
             return Ok(refs);
         };
-        if !self.sandbox().can_move_folders() {
-            return Err(Error::Repository(NEEDS_BUBBLEWRAP.to_owned()));
-        }
+        self.all.check_can_seal()?;
         let (mirror, packs, lfs) = (self.mirror()?, folder.join("objects/pack"), folder.join("lfs"));
         remove_folder(&folder).await?;
         [&packs, &lfs].into_iter().try_for_each(std::fs::create_dir_all)?;

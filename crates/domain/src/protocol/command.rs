@@ -135,8 +135,8 @@ pub enum UserCommand {
     /// One that is not kept.
     RunGoalOnce(Box<Goal>),
     StopEvolve(Flip),
-    /// `failures` are the agent's recent ones, each with its cause.
     StartBacktest(Box<NewBacktest>),
+    /// `failures` are the agent's recent ones, each with its cause.
     StartRound {
         agent: Name,
         new: NewRound,

@@ -84,11 +84,11 @@ impl TenantState {
     }
 }
 
-/// It has no other model to fall back on, or its score would be another's.
 pub(crate) fn cast_in_trial(agent: &Agent, trial: &Trial) -> Agent {
-    let mut cast = Agent { tools: trial_tools_of(agent), fallback_chain: Vec::new(), ..agent.clone() };
+    let mut cast = Agent { tools: trial_tools_of(agent), ..agent.clone() };
     if let Some(ModelRef { provider, model }) = trial.model.clone() {
-        (cast.provider, cast.model) = (Some(provider), Some(model));
+        // With another to fall back on, its score could be another's.
+        (cast.provider, cast.model, cast.fallback_chain) = (Some(provider), Some(model), Vec::new());
     }
     cast
 }

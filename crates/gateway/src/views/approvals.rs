@@ -64,7 +64,8 @@ impl ApprovalView {
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct History {
     pub tickets: usize,
-    pub merged: usize,
+    /// Null without a `forge`, which alone could tell.
+    pub merged: Option<usize>,
     pub median_cost_microcents: Microcents,
     pub most_cost_microcents: Microcents,
 }
@@ -73,11 +74,11 @@ impl History {
     pub const RUNS: u32 = 100;
 
     /// `None` if there are none.
-    pub fn of(mut runs: Vec<PastRun>) -> Option<Self> {
+    pub fn of(mut runs: Vec<PastRun>, has_forge: bool) -> Option<Self> {
         runs.sort_by_key(|run| run.spent);
         Some(Self {
             tickets: runs.len(),
-            merged: runs.iter().filter(|run| run.was_merged).count(),
+            merged: has_forge.then(|| runs.iter().filter(|run| run.was_merged).count()),
             median_cost_microcents: runs.get(runs.len() / 2)?.spent,
             most_cost_microcents: runs.last()?.spent,
         })

@@ -14,7 +14,7 @@ pub struct PastRun {
 }
 
 impl Scope<'_> {
-    /// The latest that have ended and have asked a model, without backtests' runs and people's own pull requests.
+    /// The latest that have been done or have cost money, without backtests' runs and people's own pull requests.
     pub async fn past_runs(self, repo: &RepoName, most: u32) -> Result<Vec<PastRun>, Error> {
         let select = "
             SELECT json_build_object(
@@ -22,7 +22,7 @@ impl Scope<'_> {
             )::text FROM tasks item";
         let mut listing = self.list(select).and("item.run ->> 'repo' =", Some(repo.to_string()));
         listing.sql.push(
-            " AND item.type = 'loop_run' AND item.parent_id IS NULL AND item.turns > 0
+            " AND item.type = 'loop_run' AND item.parent_id IS NULL AND (item.spent > 0 OR item.status = 'completed')
               AND item.status IN ('completed', 'failed', 'cancelled') AND NOT jsonb_exists(item.run::jsonb, 'handed_over')",
         );
         Ok(listing.page("item.id DESC", most).await?.items)

@@ -108,8 +108,11 @@ pub fn describe(approval: &ApprovalView) -> String {
     let heading = format!("Approval needed ({} risk): {subject}", plain(&approval.risk));
     let history = approval.history.iter().map(|it| {
         format!(
-            "  Of this repository's last {} tickets, {} were merged. The median cost {}, and the dearest {}.",
-            it.tickets, it.merged, it.median_cost_microcents, it.most_cost_microcents
+            "  Of this repository's last {} tickets, the median cost {} and the dearest {}.{}",
+            it.tickets,
+            it.median_cost_microcents,
+            it.most_cost_microcents,
+            it.merged.map(|merged| format!(" Merged: {merged}.")).unwrap_or_default()
         )
     });
     [vec![heading], details(&approval.action), history.collect()].concat().join("\n")

@@ -211,17 +211,19 @@ impl<'a> Field<'a> {
 
 fn is_the_contestants_failure(task: &Task) -> bool {
     let is_cut_short = matches!(task.progress.part.as_deref(), Some(Part::Entry { is_cut_short: true, .. }));
+    // A reviewer that gives no verdict and an outside agent that crashes are the contestant's too.
     let is_own = |code: FailureCode| {
-        code != FailureCode::Validation && code.is_avoidable()
-            || matches!(code, FailureCode::NoChange | FailureCode::BudgetExceeded)
+        code.is_avoidable()
+            || matches!(code, FailureCode::NoChange | FailureCode::BudgetExceeded | FailureCode::ToolFailed)
     };
     !is_cut_short && task.error.as_ref().is_some_and(|error| is_own(error.code))
 }
 
 fn dropped(ticket: &PastTicket, task: &Task) -> Option<DroppedCase> {
     let (reason, detail) = match &task.error {
-        Some(error) => (Dropped::CannotRun, &error.message),
-        None => (Dropped::deserialize(task.output.as_ref()?).ok()?, task.result.as_ref()?),
+        Some(error) => (Dropped::CannotRun, error.message.as_str()),
+        None if task.status == Status::Cancelled => (Dropped::CannotRun, "Its check was cancelled."),
+        None => (Dropped::deserialize(task.output.as_ref()?).ok()?, task.result.as_deref()?),
     };
     Some(DroppedCase { id: ticket.id.clone(), title: ticket.title.clone(), reason, detail: excerpt(detail) })
 }

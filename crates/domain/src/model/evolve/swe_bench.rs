@@ -15,9 +15,10 @@ use crate::model::run::triage::Handling;
 use crate::model::run::verify::VerifyEntry;
 
 /// The image has the project installed from /testbed, whose git folder may hold later commits. What was built there
-/// is taken over, and the checkout takes its place.
-const TAKE_OVER: &str = "[ -L /testbed ] || { (cd /testbed && git -c safe.directory=/testbed ls-files -z --others | \
-    tar --null -T - -cf -) | tar -xf - && rm -rf /testbed && ln -s \"$PWD\" /testbed; }";
+/// is taken over, and links to the checkout take the place of all that it holds.
+const TAKE_OVER: &str = "[ ! -e /testbed/.git ] || { \
+    (cd /testbed && git -c safe.directory=/testbed ls-files -z --others | tar --null -T - -cf -) | tar -xf - && \
+    rm -rf /testbed/* /testbed/.[!.]* && ln -s \"$PWD\"/* /testbed/; }";
 /// To name the instance's own tests would tell where its answer lies.
 const NO_CHECK: &str = "true";
 

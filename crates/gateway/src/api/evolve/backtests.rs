@@ -144,7 +144,9 @@ async fn get_predictions(
             .iter()
             .find(|child| Some(child.id) == case.results[place].run_id && child.result.is_some());
         let patch = match run {
-            Some(run) => files::read(&app, &caller, run.id, async |workspace| workspace.diff().await).await?,
+            Some(run) => {
+                files::read(&app, &caller, run.id, async |workspace| workspace.diff_to_apply().await).await?
+            }
             None => Vec::new(),
         };
         lines += &format!(

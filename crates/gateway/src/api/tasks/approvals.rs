@@ -52,7 +52,13 @@ async fn viewer(
     let (tenant_state, by, mut histories) =
         (caller.tenant_state(app)?, caller.principal(app)?, BTreeMap::new());
     for repo in BTreeSet::from_iter(shown.iter().filter_map(repo_to_start_on)) {
-        histories.insert(repo.clone(), History::of(caller.reads(app).past_runs(repo, History::RUNS).await?));
+        histories.insert(
+            repo.clone(),
+            History::of(
+                caller.reads(app).past_runs(repo, History::RUNS).await?,
+                tenant_state.repo(repo).is_ok_and(|it| it.forge.is_some()),
+            ),
+        );
     }
     Ok(move |approval: &Approval| ApprovalView {
         history: repo_to_start_on(approval).and_then(|repo| histories.get(repo)?.clone()),
