@@ -29,7 +29,7 @@ ALTER TABLE comments ADD COLUMN images json;
 -- A built-in agent whose prompt, tools and commands nobody has edited learns to ask, to try and to look.
 UPDATE definitions
 SET version = version + 1,
-    body = jsonb_set(body::jsonb, '{agent}', (body::jsonb -> 'agent') || jsonb_build_object(
+    body = jsonb_set(body::jsonb, '{agent}', (body -> 'agent')::jsonb || jsonb_build_object(
         'system_prompt', prompt, 'tools', old_tools::jsonb || new_tools::jsonb, 'allowed_command_globs', '["*"]'::jsonb
     ))::json
 FROM (VALUES

@@ -135,9 +135,7 @@ async fn agents_are_stored_replaced_and_kept_while_in_use() {
     let agents = team.all("/v1/agents?limit=3").await;
     assert_eq!(agents.each("id"), ["assistant", "developer", "planner", "reviewer"]);
     assert!(agents.items()[2..].iter().all(|reader| {
-        ["write_file", "edit_file", "run_command"]
-            .iter()
-            .all(|tool| !reader["tools"].to_string().contains(tool))
+        ["write_file", "edit_file"].iter().all(|tool| !reader["tools"].to_string().contains(tool))
     }));
     assert_eq!(team.put("/v1/agents/developer", agents[1].clone()).await.is(200), agents[1]);
 

@@ -30,6 +30,7 @@ fn type_of(table: &str, column: &str) -> (RoundTrip, bool) {
         ("tenants", _) => (through::<tenant::Tenant>, true),
         (_, "author" | "saved_by") => (through::<Actor>, false),
         (_, "warned") => (through::<ledger::Warned>, false),
+        ("comments", "images") => (through::<Vec<domain::base::names::ImageId>>, false),
         ("definitions", "body") => (through::<domain::protocol::definition::Definition>, false),
         ("deliveries", "last_attempt") => (through::<webhook::DeliveryAttempt>, false),
         ("messages", "body") => (through::<transcript::Message>, false),
