@@ -273,19 +273,30 @@ async fn the_gate_before_dev_shows_what_the_repositorys_tickets_have_cost_and_ho
 }
 
 #[tokio::test]
-async fn a_contestant_cannot_make_setup_download_a_later_release() {
+async fn a_contestant_cannot_make_setup_download_and_a_change_that_had_to_is_dropped() {
     let (shop, registry) = (shop_with_a_case().await, Site::start(|_| "").await);
     let setup = format!("curl -fsS {}/$(cat requirements.txt || echo first) -o built", registry.url);
     shop.register(
         json!({"setup": [setup], "verify": ["python3 -m unittest"], "allowed_domains": ["127.0.0.1"]}),
     )
     .await;
+    change(
+        &shop.origin,
+        "Add halve",
+        &[
+            ("sums.py", &[CODE, DOUBLE, HALVE].concat()),
+            ("test_halve.py", &test_of("halve(4) == 2")),
+            ("requirements.txt", "later"),
+        ],
+    );
     shop.developer([write_file("requirements.txt", "later")]);
     shop.developer_when_sent_back([call("end_without_change", json!({"reason": "No."}))]);
 
     let backtest =
-        shop.team.post(BACKTESTS, json!({"repo": "acme/api", "last": 1, "budget_usd": 5})).await.is(201);
+        shop.team.post(BACKTESTS, json!({"repo": "acme/api", "last": 2, "budget_usd": 5})).await.is(201);
 
-    assert_eq!(report(&shop.team, &backtest).await["cases"][0]["results"].each("outcome"), ["unresolved"]);
+    let report = report(&shop.team, &backtest).await;
+    assert_has(report["dropped"][0]["detail"].text(), "requirements.txt");
+    assert_eq!(report["cases"][0]["results"].each("outcome"), ["unresolved"]);
     assert!(!registry.visits().is_empty() && registry.visits().iter().all(|visit| visit.path == "/first"));
 }

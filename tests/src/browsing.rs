@@ -73,6 +73,7 @@ async fn the_developer_and_the_reviewer_use_the_app_and_a_chosen_screenshot_goes
             browse(json!({"action": "click", "target": "button"})),
             browse(json!({"action": "double_click", "target": "#said"})),
             browse(json!({"action": "screenshot", "height": 500})),
+            say("It greets.\nScreenshot: 0123 Mistyped"),
             account,
         ],
     );

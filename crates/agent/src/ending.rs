@@ -5,11 +5,14 @@ use domain::base::ids::TaskId;
 use domain::base::input::check_storable;
 use domain::base::schema::Schema;
 use domain::model::agent::transcript::Stop;
+use domain::model::run::account::{SCREENSHOT, after_mark};
 use domain::protocol::report::Outcome;
 use serde_json::Value;
 
 use crate::tools::{self, LastWord};
-use crate::transcript::Turn;
+use crate::transcript::{Transcript, Turn};
+
+pub const MISNAMED_SCREENSHOT: &str = "A `Screenshot:` line names no image that you have seen. Give your final message again, with each id whole.";
 
 pub enum Ending {
     NotYet,
@@ -77,6 +80,15 @@ pub fn judge(turn: &Turn<'_>, task: TaskId, wanted: Wanted<'_>) -> Ending {
             }
         },
     }
+}
+
+/// It is pointed out once, since the work is worth more than its picture.
+pub fn misnames_a_screenshot(outcome: &Outcome, transcript: &Transcript) -> bool {
+    let seen = Vec::from_iter(transcript.0.iter().flat_map(|message| message.images()));
+    let mut named = outcome.result.lines().filter_map(|line| after_mark(line, SCREENSHOT));
+    !seen.is_empty()
+        && transcript.corrections() == 0
+        && named.any(|line| !seen.iter().any(|id| line.contains(id.as_str())))
 }
 
 fn checked_json(text: &str, schema: &Schema) -> Result<Value, String> {

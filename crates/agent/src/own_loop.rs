@@ -153,6 +153,9 @@ impl<'a, 'job> OwnLoop<'a, 'job> {
             self.session.link.job.task.id,
             self.session.wanted(),
         ) {
+            Ending::Done(outcome) if ending::misnames_a_screenshot(&outcome, &self.session.transcript) => {
+                self.session.add(Message::told(Source::Correction, ending::MISNAMED_SCREENSHOT));
+            }
             Ending::Done(outcome) => return Some(Intent::Finish(Ok(outcome))),
             Ending::Mendable { .. } if std::mem::take(&mut self.may_have_children) => {
                 return Some(Intent::Await);

@@ -17,6 +17,9 @@ const COPY: &str = "Your commands run in a prepared copy of the checkout, which 
 const SCREENSHOTS: &str = "To show a screenshot that `browser` took to the people who read your final message, give it a line \
     `Screenshot: ID caption` there, with its whole id. The agent that reviews sees neither.";
 
+const SEALED: &str = "The developer's commands have no network. Leave manifests, lock files and build files as they \
+    are, or `setup` will have none either.";
+
 const TEMPLATE: &str = "Its pull requests follow this template. Write your final message under its headings, and tick \
     only the boxes that are true.";
 const SHOWN_SUBJECTS: usize = 10;
@@ -52,7 +55,8 @@ pub async fn section(link: &Link<'_>, workspace: &Workspace<'_>) -> Result<Optio
         let registries = repo.registries.iter().map(|registry| registry.url.to_string());
         let hosts =
             Vec::from_iter(repo.allowed_domains.iter().map(ToString::to_string).chain(registries)).join(", ");
-        parts.push(match hosts.is_empty() || link.job.task.workspace.sealed_at.is_some() {
+        parts.push(match hosts.is_empty() {
+            false if link.job.task.workspace.sealed_at.is_some() => SEALED.to_owned(),
             true => "The developer's commands have no network.".to_owned(),
             false => format!(
                 "The developer's commands can reach {hosts} and no other host. A new dependency is added with the \

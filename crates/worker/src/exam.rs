@@ -42,6 +42,13 @@ impl<'a, 'job> Exam<'a, 'job> {
 
     /// Why it is no case, if it is none.
     pub async fn objection(&mut self) -> Result<Option<(Dropped, String)>, Halt> {
+        let (repo, changed) =
+            (self.checker.link.repo()?, self.checker.mirror.changed_paths(&self.base, self.real).await?);
+        let downloads = repo.has_network() && (!repo.setup.is_empty() || repo.verify_network);
+        if let Some(path) = changed.iter().find(|path| downloads && proof::steers_setup(path, &repo.setup)) {
+            let why = format!("It changes {path:?}, and a contestant that does so can download nothing.");
+            return Ok(Some((Dropped::CannotRun, self.checker.link.redact(&why).await?)));
+        }
         let on_base = self.checker.check_or_recall(&self.base, false).await?;
         if on_base.tests.is_empty() {
             return Ok(Some((Dropped::CannotRun, first_failure(&on_base.checks))));

@@ -36,7 +36,7 @@ pub async fn start(data: &DataFolder, options: Backtest, terminal: Terminal) -> 
     let Quote { runs, per_run_microcents, most_microcents } =
         client.post("/v1/backtests/quote", new.clone()).await?.view;
     terminal.say(&format!(
-        "It makes up to {runs} runs, of at most {per_run_microcents} each, and costs at most {most_microcents} in all. Nothing is pushed or posted."
+        "Runs: up to {runs}, of at most {per_run_microcents} each. It costs at most {most_microcents} in all. Nothing is pushed or posted."
     ));
     let unknown =
         instances::unknown_repos(&client, instances.as_deref().unwrap_or_default(), terminal).await?;
@@ -87,7 +87,7 @@ pub async fn run(client: &Client, action: Option<BacktestAction>, terminal: Term
         BacktestAction::Keep { id } => {
             let kept = client.post::<Vec<CaseView>>(&format!("/v1/backtests/{id}/cases"), json!({})).await?;
             terminal.result(&kept, || {
-                format!("The bank has its {} cases. `taskyard cases` lists them.", kept.len())
+                format!("Cases kept for the bank: {}. `taskyard cases` lists them.", kept.len())
             });
         }
     }

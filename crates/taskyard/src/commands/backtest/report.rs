@@ -39,7 +39,7 @@ impl Told {
 
 fn why(reason: Dropped) -> &'static str {
     match reason {
-        Dropped::CannotRun => "it cannot be set up in the repository's present environment",
+        Dropped::CannotRun => "its checks could not be run",
         Dropped::FailsAfter => "the checks fail on the real change",
         Dropped::PassesBefore => "its tests pass without its code",
     }
@@ -48,7 +48,7 @@ fn why(reason: Dropped) -> &'static str {
 pub fn whole(BacktestView { id, standings, error, money, .. }: &BacktestView) -> String {
     let Standings { cases, dropped, contestants, comparisons, passed_over, .. } = standings;
     let mut parts = vec![format!(
-        "\n{} cases were kept and {} dropped. {passed_over} changes between them lack tests or code.",
+        "\nCases kept: {}. Dropped: {}. Changes between them that lack tests or code: {passed_over}.",
         cases.len(),
         dropped.len()
     )];
@@ -57,12 +57,10 @@ pub fn whole(BacktestView { id, standings, error, money, .. }: &BacktestView) ->
     );
     let from_messages = cases.iter().filter(|case| case.ticket_from == TicketFrom::Message).count();
     parts.extend((from_messages > 0).then(|| {
-        format!(
-            "{from_messages} of the tickets are the change's own message, which can give the answer away."
-        )
+        format!("Tickets that are the change's own message, which can give the answer away: {from_messages}.")
     }));
     if !cases.is_empty() {
-        parts.push(format!("\n{}", by_case(cases, contestants)));
+        parts.push(format!("\n{}\n", by_case(cases, contestants)));
         parts.push(table(
             [
                 "CONTESTANT",
