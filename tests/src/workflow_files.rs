@@ -32,7 +32,7 @@ workflow:
     - {key: far, value: "{{ ctx.near | default('') }}"}
   nodes:
     - {id: a, type: agent, agent_ref: asistant, prompt_template: "{{ ctx.far }}"}
-    - {id: b, type: agent, agent_ref: planner, prompt_template: x, tools: [run_command], model: made-up}
+    - {id: b, type: agent, agent_ref: planner, prompt_template: x, tools: [write_file], model: made-up}
     - {id: c, type: transfrom}
     - {id: d, type: transform, transform: "1 +", timeout: 1}
     - {id: e, type: condition, expression: "1", branches: [{when: 1, target_node: gone}]}
@@ -54,7 +54,7 @@ async fn a_bad_file_gets_every_fault_at_once_with_its_place() {
         ("big", "not of type \"number\"", false),
         ("asistant", "did you mean `assistant`", true),
         ("\"{{ ctx.far", "`ctx.far`, which reads `ctx.near`, which reads the secret input `token`", false),
-        ("run_command", "can only narrow", true),
+        ("write_file", "can only narrow", true),
         ("made-up", "made-up", true),
         ("transfrom", "did you mean `transform`", false),
         ("\"1 +", "SyntaxError", false),
