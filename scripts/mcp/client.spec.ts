@@ -34,7 +34,7 @@ for (const [transport, endpoint] of Object.entries({ HTTP: OVER_HTTP, stdio: OVE
     const said = await results(team, task);
     expect(said.slice(0, -1)).toEqual([
       "ok: The sum of 19 and 23 is 42.",
-      expect.stringMatching(/^ok: .*\n\[An image or a sound, left out\]\n/),
+      expect.stringMatching(/^ok: .*\n\[An image\]\n/),
       expect.stringMatching(/^ok: \{"temperature":/),
       expect.stringMatching(/^ok: .*\n\[A link to demo:/),
       expect.stringMatching(/^failed: Invalid resourceId/),
