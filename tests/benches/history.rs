@@ -8,28 +8,9 @@ use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 
 use crate::Figures;
 use crate::load::{median, ms, repeat};
+use crate::past;
 use crate::rig::Rig;
 use crate::speed::restart_with_64_runs;
-
-/// Copies the rows of one real run. The copies' ids are older than any real one.
-const FILL: &str = "
-    SET synchronous_commit = off;
-    CREATE FUNCTION pg_temp.id(n bigint) RETURNS uuid IMMUTABLE
-        RETURN ('01900000-0000-7000-8000-' || lpad(to_hex(n), 12, '0'))::uuid;
-    CREATE TEMP TABLE sample AS SELECT * FROM tasks LIMIT 1;
-    DO $$ BEGIN EXECUTE (
-        SELECT format('INSERT INTO tasks SELECT pg_temp.id(n), %s FROM sample, generate_series(1, 1000000) n',
-                      string_agg(quote_ident(attname), ', ' ORDER BY attnum))
-        FROM pg_attribute WHERE attrelid = 'tasks'::regclass AND attnum > 1
-    ); END $$;
-    INSERT INTO briefs (tenant_id, task_id, description, metadata, acceptance_criteria)
-        SELECT tenant_id, pg_temp.id(n), '', json_build_object('ticket', n), '[]' FROM sample, generate_series(1, 1000000) n;
-    INSERT INTO events (tenant_id, seq, type, at, task_id, body)
-        SELECT tenant_id, seq + n, type, at, pg_temp.id((n + 9) / 10), '{\"seq\":' || seq + n || rest
-        FROM (
-            SELECT tenant_id, seq, type, at, substr(body, strpos(body, ',')) AS rest FROM events
-            WHERE tenant_id = (SELECT tenant_id FROM sample) ORDER BY seq DESC LIMIT 1
-        ) latest, generate_series(1, 10000000) n";
 
 const LISTS: [&str; 5] = [
     "/v1/tasks",
@@ -43,16 +24,10 @@ const MOST_ROWS: u64 = 10_000;
 
 pub async fn compare() -> Figures {
     let mut rigs = [Rig::start(64).await, Rig::start(64).await];
-    rigs[1].run().await;
-    rigs[1].kill();
-    eprintln!("Storing a million tasks and ten million events.");
-    rigs[1].sql(FILL).await;
-    rigs[1].boot().await;
+    past::add(&mut rigs[1], 1..=1_000_000, 10).await;
     for rig in &rigs {
         repeat(64, 2, async || rig.run().await).await;
-        // As autovacuum would have, over the months that such a history takes.
-        rig.sql("VACUUM ANALYZE").await;
-        rig.sql("CHECKPOINT").await;
+        past::settle(rig).await;
     }
 
     let mut figures = Figures::new();

@@ -7,6 +7,8 @@
 mod footprint;
 mod history;
 mod load;
+mod neighbours;
+mod past;
 mod rig;
 mod speed;
 mod stub;
@@ -18,7 +20,7 @@ use std::collections::BTreeMap;
 type Figures = Vec<(&'static str, f64)>;
 
 const QUICK: [&str; 8] = ["ticket", "runs", "intake", "start", "memory", "sockets", "turns", "kill"];
-const LONG: [&str; 3] = ["tickets", "history", "soak"];
+const LONG: [&str; 4] = ["tickets", "history", "neighbours", "soak"];
 
 async fn trial(name: &str) -> Figures {
     match name {
@@ -32,6 +34,7 @@ async fn trial(name: &str) -> Figures {
         "memory" => footprint::memory().await,
         "turns" => footprint::turns().await,
         "soak" => footprint::soak().await,
+        "neighbours" => neighbours::compare().await,
         "history" => history::compare().await,
         _ => panic!("the benchmarks are {QUICK:?}, and the long ones {LONG:?}"),
     }

@@ -38,17 +38,24 @@ impl Rig {
         let cluster = Some(Cluster::start(&folder.path().join("postgres"), "password").await.unwrap());
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
         let mut rig =
-            Self { stub, url: String::new(), key: OPERATOR_KEY.into(), server: None, http, cluster, folder };
+            Self { stub, url: String::new(), key: String::new(), server: None, http, cluster, folder };
         rig.boot().await;
 
-        let terms = json!({"id": "bench", "max_queued_tasks": 1_000_000, "max_requests_per_second": 1_000_000, "local_paths": [rig.folder.path()]});
-        rig.key =
-            rig.send(Method::POST, "/v1/tenants", terms).await["admin_key"].as_str().unwrap().to_owned();
-        rig.send(Method::PATCH, "/v1/settings", json!({"budget": {"total_monthly": 1_000_000}})).await;
+        rig.key = rig.add_tenant("bench").await;
+        rig
+    }
+
+    /// Returns its key.
+    pub async fn add_tenant(&self, id: &str) -> String {
+        let terms = json!({"id": id, "max_queued_tasks": 1_000_000, "max_requests_per_second": 1_000_000, "local_paths": [self.folder.path()]});
+        let key = self.send_as(OPERATOR_KEY, Method::POST, "/v1/tenants", terms).await["admin_key"].take();
+        let key = key.as_str().unwrap();
+        self.send_as(key, Method::PATCH, "/v1/settings", json!({"budget": {"total_monthly": 1_000_000}}))
+            .await;
         let prompt = "You are a careful assistant. Use the tools to answer.";
         let agent = json!({"system_prompt": prompt, "tools": ["list_directory"], "max_tool_rounds": 1000});
-        rig.send(Method::PUT, "/v1/agents/assistant", agent).await;
-        rig
+        self.send_as(key, Method::PUT, "/v1/agents/assistant", agent).await;
+        key.to_owned()
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -102,8 +109,15 @@ impl Rig {
     }
 
     pub async fn send(&self, method: Method, path: &str, body: Value) -> Value {
-        let request = self.http.request(method, format!("{}{path}", self.url)).bearer_auth(&self.key);
-        let response = request.json(&body).send().await.unwrap();
+        self.send_as(&self.key, method, path, body).await
+    }
+
+    pub fn request(&self, key: &str, method: Method, path: &str) -> reqwest::RequestBuilder {
+        self.http.request(method, format!("{}{path}", self.url)).bearer_auth(key)
+    }
+
+    pub async fn send_as(&self, key: &str, method: Method, path: &str, body: Value) -> Value {
+        let response = self.request(key, method, path).json(&body).send().await.unwrap();
         assert!(response.status().is_success(), "{path}: {}", response.text().await.unwrap());
         response.json().await.unwrap()
     }

@@ -19,6 +19,9 @@ pub const NOTED: &str = "Be noted.";
 /// As many tool calls as `turns_left` says.
 pub const LONG: &str = "Go on and on.";
 
+/// The rest of the title's line is a command, which it runs once.
+pub const COMMAND: &str = "Run this: ";
+
 #[derive(Default)]
 pub struct Stub {
     /// When each request came that stalled or was to be noted.
@@ -66,9 +69,11 @@ async fn answer(State(stub): State<Arc<Stub>>, request: String) -> impl IntoResp
     } else {
         (round < 4).then_some(round)
     };
-    let call = match request.contains(crate::ticket::TITLE) {
-        true => crate::ticket::next_call(&stub, &request, round),
-        false => next_round
+    let command = request.split_once(COMMAND).and_then(|(_, rest)| rest.split(['\\', '"']).next());
+    let call = match (request.contains(crate::ticket::TITLE), command) {
+        (true, _) => crate::ticket::next_call(&stub, &request, round),
+        (_, Some(command)) => (round == 0).then(|| ("run_command", json!({"command": command}))),
+        _ => next_round
             .map(|round| ("list_directory", json!({"path": format!(".{}", "/.".repeat(round % 4))}))),
     };
     let (delta, stop) = call.map_or((json!({"content": "done"}), "stop"), |(name, arguments)| {

@@ -45,18 +45,36 @@ async fn a_search_takes_each_word_as_text_in_either_case() {
         .await
         .ok();
 
-    for (words, found) in [
+    let (id, upper) = (first.id(), first.id().to_uppercase());
+    let cases = [
         ("ändern+größe", 1),
+        ("GRÖ", 1),
+        ("ä", 1),
+        ("rn", 1),
         ("ändern+ticket", 0),
-        ("100%25", 1),
+        ("100%25+of", 1),
         ("%5Ba-z%5D%5Cd_%27", 1),
         (".*", 0),
         ("(", 0),
         ("%23web-7", 1),
-        (first.id(), 1),
+        (id, 1),
+        (&upper[24..], 1),
+        (&format!("{}+ändern", &id[..8]), 1),
+        (&id[14..23], 0),
         ("+", 3),
-    ] {
-        assert_eq!(team.all(&format!("/v1/tasks?q={words}")).await.items().len(), found, "{words}");
+    ];
+    // Ended tasks are found by an index, and live ones without.
+    for are_live in [true, false] {
+        for (words, found) in cases {
+            assert_eq!(
+                team.all(&format!("/v1/tasks?q={words}")).await.items().len(),
+                found,
+                "{words}, {are_live}"
+            );
+        }
+        for task in team.all("/v1/tasks").await.items().iter().filter(|_| are_live) {
+            team.steer(task, "cancel").await.ok();
+        }
     }
     team.get("/v1/tasks?q=%00").await.is(422);
     team.get(&format!("/v1/tasks?q={}", "a".repeat(2000))).await.refused(422, "`q`");

@@ -137,8 +137,13 @@ async fn check_task(team: &Team, task: &Value) {
 const HANG_AFTER_SOME_COMMITS: &str = "
     CREATE SEQUENCE commits_left MINVALUE -1000000 MAXVALUE 1000000 INCREMENT -1;
     CREATE FUNCTION hang() RETURNS trigger LANGUAGE plpgsql AS $$
-        BEGIN IF nextval('commits_left') = -1 THEN PERFORM pg_sleep(600); END IF; RETURN NULL; END $$;
-    CREATE TRIGGER hang AFTER INSERT ON tasks EXECUTE FUNCTION hang()";
+        BEGIN
+            IF current_setting('commit.is_counted', true) = 'yes' THEN RETURN NULL; END IF;
+            PERFORM set_config('commit.is_counted', 'yes', true);
+            IF nextval('commits_left') = -1 THEN PERFORM pg_sleep(600); END IF;
+            RETURN NULL;
+        END $$;
+    CREATE TRIGGER hang AFTER INSERT OR UPDATE OF progress ON tasks EXECUTE FUNCTION hang()";
 
 #[tokio::test]
 async fn a_loop_run_that_is_killed_after_each_of_its_steps_always_ends_the_same() {

@@ -183,7 +183,7 @@ pub(crate) async fn watch(link: &mut Link<'_>, build: &Build) -> Result<Option<A
     };
     tokio::select! {
         biased;
-        built = build.wait(link.stop) => Ok(built),
+        built = build.wait(link.stop, link.workspaces.waits()) => Ok(built),
         Err(error) = stream(link, &unsent) => Err(error.into()),
         never = copying => never,
     }

@@ -19,7 +19,7 @@ use domain::protocol::report::Outage;
 use domain::protocol::report::{Intent, Outcome, Record, Report};
 use llm::{CallError, Model, Request};
 use serde::Serialize;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use slots::{Slot, Slots};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 use workspace::{Environment, Network, Origin, Workspaces};
@@ -132,25 +132,26 @@ impl<'a> Link<'a> {
     }
 
     /// Comes before the permission for what needs the slot, so that nothing starts on one that has gone stale.
-    pub async fn slot(&mut self, slots: &Arc<Semaphore>) -> Result<OwnedSemaphorePermit, Halt> {
-        if let Ok(slot) = Arc::clone(slots).try_acquire_owned() {
+    pub async fn slot(&mut self, slots: &Slots) -> Result<Slot, Halt> {
+        let tenant = self.job.attempt.tenant;
+        if let Some(slot) = slots.try_take(tenant) {
             return Ok(slot);
         }
         // The last step is recorded before what may be a long wait.
         self.proceed().await?;
-        let slot = self.stop.run_until_cancelled(Arc::clone(slots).acquire_owned()).await;
-        slot.and_then(Result::ok).ok_or(Halt::Dismissed)
+        let slot = slots.take_for(tenant, self.workspaces.waits());
+        self.stop.run_until_cancelled(slot).await.ok_or(Halt::Dismissed)
     }
 
     /// Likewise for a call to a model. The server's slot goes back when [`Self::ask`] is done, or the job ends.
-    pub(crate) async fn slot_for(&mut self, model: &Model) -> Result<OwnedSemaphorePermit, Halt> {
+    pub(crate) async fn slot_for(&mut self, model: &Model) -> Result<Slot, Halt> {
         let slot = self.slot(model.slots()).await?;
         if model.is_rationed() {
             self.proceed().await?;
             let Self { host, job, stop, .. } = *self;
-            stop.run_until_cancelled(patiently(|| host.take_slot(job, &model.name.provider)))
-                .await
-                .ok_or(Halt::Dismissed)??;
+            let taken =
+                self.workspaces.waits().during(patiently(|| host.take_slot(job, &model.name.provider)));
+            stop.run_until_cancelled(taken).await.ok_or(Halt::Dismissed)??;
         }
         Ok(slot)
     }

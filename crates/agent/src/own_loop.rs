@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use domain::base::failure::{Failure, FailureCode};
 use domain::base::limits::MAX_CORRECTIONS;
-use domain::model::agent::tool::Tool;
+use domain::model::agent::checklist::LoopType;
+use domain::model::agent::policy::{self, Policy};
+use domain::model::agent::tool::{Effect, Tool};
 use domain::model::agent::transcript::{CallName, Message, Source, ToolCall};
 use domain::model::run::Stage;
 use domain::model::task::verdict::{Ruling, Verdict};
-use domain::protocol::report::{CallRequest, Intent, Outage};
+use domain::protocol::report::{CallRequest, Intent, Outage, Reads};
 use llm::{CallError, Prompt, Remedy, Request};
-use tokio::sync::OwnedSemaphorePermit;
+use slots::Slot;
 
 use crate::calling::Caller;
 use crate::compaction::{self, Compactor, Fold, Squeeze};
@@ -30,6 +32,11 @@ pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt>
             Next::Ask => {
                 let question = own.question().await?;
                 (own.ask(question).await?, None)
+            }
+            Next::Report(Intent::Call { first, calls }) if own.may_read_ahead(&calls) => {
+                let (record, rulings) = (&mut own.session.link.record, vec![Ruling::Run; calls.len()]);
+                record.reads = Some(Reads { after: record.messages.len(), first, calls });
+                (Verdict::Call(rulings), None)
             }
             Next::Report(mut intent) => {
                 own.preview(&mut intent).await?;
@@ -107,6 +114,22 @@ impl<'a, 'job> OwnLoop<'a, 'job> {
         Next::Ask
     }
 
+    /// For quick reads that a reply has just asked for. The engine rules on them with the next report,
+    /// and nobody sees their results unless it allows them.
+    fn may_read_ahead(&self, calls: &[CallRequest]) -> bool {
+        let Session { link, grants, .. } = &self.session;
+        let is_allowed = |call: &CallRequest| {
+            matches!(call.tool.parse(), Ok(Tool::ReadFile | Tool::ListDirectory))
+                && call.arguments.as_ref().is_ok_and(|arguments| {
+                    policy::rule_on(&call.tool, arguments, grants) == Policy::Allow(Effect::Read)
+                })
+        };
+        link.record.charge.is_some()
+            && link.record.reads.is_none()
+            && grants.agent.loop_type == LoopType::React
+            && calls.iter().all(is_allowed)
+    }
+
     /// In a session, a write comes with its diff. Only the next call's can be known, so a later write waits its turn.
     async fn preview(&mut self, intent: &mut Intent) -> Result<(), Halt> {
         let (Intent::Call { calls, .. }, Some(_)) = (intent, self.session.link.job.task.session_id) else {
@@ -128,7 +151,7 @@ impl<'a, 'job> OwnLoop<'a, 'job> {
     }
 
     /// A change runs alone, so only the first call can be a command that is about to run.
-    async fn command_slot(&mut self, intent: &Intent) -> Result<Option<OwnedSemaphorePermit>, Halt> {
+    async fn command_slot(&mut self, intent: &Intent) -> Result<Option<Slot>, Halt> {
         match intent {
             Intent::Call { calls, .. } if calls[0].tool.parse().is_ok_and(Tool::runs_programs) => {
                 self.session.link.slot(self.session.workspace.command_slots()).await.map(Some)

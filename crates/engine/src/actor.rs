@@ -9,7 +9,6 @@ use std::time::Duration;
 use domain::base::ids::WorkerId;
 use domain::model::tenant::stop::Flip;
 use domain::protocol::command::SystemCommand;
-use domain::protocol::definition::DefinitionName;
 use domain::protocol::host::{Attempt, Order};
 use domain::protocol::report::Exit;
 use domain::state::answer::Answer;
@@ -40,18 +39,9 @@ pub struct Actor<J> {
     roster: Roster,
     /// Attempts that have left the roster since the last commit. Recovery must not take them for crashes.
     departed: BTreeSet<Attempt>,
-    queues: Queues,
     /// Whether a server that follows has the file that stops evolve.
     is_stop_file_elsewhere: bool,
     shared: Arc<Shared>,
-}
-
-/// Whether queued tasks show truly if a worker may take them. Going through a queue waits for the next renewal.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Queues {
-    Current,
-    Outdated,
-    DueForReview,
 }
 
 enum Step<'a> {
@@ -64,8 +54,8 @@ enum Step<'a> {
 impl<J: Journal> Actor<J> {
     pub fn new(journal: J, options: Options, orders: mpsc::Sender<Order>, shared: Arc<Shared>) -> Self {
         let (roster, now) = (Roster::new(Pool::own(options.offer.clone(), orders)), options.clock.now());
-        let (state, departed, queues) = (State::default(), BTreeSet::new(), Queues::Outdated);
-        Self { journal, state, options, now, roster, departed, queues, is_stop_file_elsewhere: false, shared }
+        let (state, departed) = Default::default();
+        Self { journal, state, options, now, roster, departed, is_stop_file_elsewhere: false, shared }
     }
 
     pub async fn run(mut self, mut mailbox: Mailbox) {
@@ -179,18 +169,14 @@ impl<J: Journal> Actor<J> {
         }
     }
 
-    /// Returns a batch to decide, if the workers have changed or the stop file has come or gone.
+    /// Returns a batch to decide, if a worker is lost or the stop file has come or gone.
     async fn renew(&mut self) -> Result<Option<Vec<Mail>>, JournalError> {
         self.journal.renew().await?;
         let abandoned = self.roster.abandoned(self.options.worker_grace);
         self.shared.pools.send_replace(self.roster.statuses());
         self.is_stop_file_elsewhere = self.journal.is_stop_file_announced().await?;
-        if self.queues == Queues::Outdated || !self.knows_offers(&self.state) {
-            self.queues = Queues::DueForReview;
-        }
-        let has_news = !abandoned.is_empty()
-            || self.queues == Queues::DueForReview
-            || self.has_stop_file() != self.state.has_stop_file;
+        self.state.set_offers(self.roster.offers());
+        let has_news = !abandoned.is_empty() || self.has_stop_file() != self.state.has_stop_file;
         let leave = |(attempt, exit)| Mail::unanswered(Request::Leave(attempt, exit));
         Ok(has_news.then(|| abandoned.into_iter().map(leave).collect()))
     }
@@ -299,9 +285,6 @@ impl<J: Journal> Actor<J> {
             batch.fire_timers();
             self.heed_drain();
             batch.dispatch(&mut self.roster);
-            if self.queues == Queues::DueForReview {
-                self.queues = if batch.review_queues() { Queues::Outdated } else { Queues::Current };
-            }
         }
         // A drain must wait for the jobs that this batch starts, though they are not yet committed.
         if batch::started(&batch.notices).next().is_some() {
@@ -327,21 +310,11 @@ impl<J: Journal> Actor<J> {
         if !batch.commit.changes.definitions.is_empty() || !batch.commit.changes.tenants.is_empty() {
             self.shared.definitions.send_replace(());
         }
-        // These name the labels that a worker needs.
-        if batch
-            .commit
-            .changes
-            .definitions
-            .keys()
-            .any(|(_, name)| matches!(name, DefinitionName::Agent(_) | DefinitionName::Repo(_)))
-        {
-            self.queues = Queues::Outdated;
-        }
         self.shared.feed.publish(batch.commit.events);
         for notice in batch.notices {
             match notice {
                 Notice::Order(order) => self.send(order).await,
-                Notice::AtRest(task) => self.shared.feed.came_to_rest(task),
+                Notice::AtRest(id) => self.shared.feed.came_to_rest(id, batch.commit.changes.tasks.get(&id)),
             }
         }
         Ok(())
@@ -372,15 +345,8 @@ impl<J: Journal> Actor<J> {
         self.is_stop_file_elsewhere || (self.options.has_stop_file)()
     }
 
-    fn knows_offers(&self, state: &State) -> bool {
-        state.offers.as_ref().is_some_and(|known| known.iter().eq(self.roster.offers()))
-    }
-
     fn begin(&mut self, mut state: State, receipts: Vec<Receipt>) -> Batch {
-        if !self.knows_offers(&state) {
-            state.offers = Some(self.roster.offers().cloned().collect());
-            self.queues = self.queues.max(Queues::Outdated);
-        }
+        state.set_offers(self.roster.offers());
         self.now = self.now.max(self.options.clock.now());
         let mut batch = Batch::new(state, receipts, Arc::clone(&self.options.clock), self.now);
         batch.follow_stop_file(self.has_stop_file());

@@ -37,8 +37,8 @@ pub struct Batch {
 impl Batch {
     pub fn new(state: State, receipts: Vec<Receipt>, clock: Arc<dyn Clock>, now: Timestamp) -> Self {
         Self {
+            commit: Commit { before: state.clone(), ..Commit::default() },
             state,
-            commit: Commit::default(),
             notices: Vec::new(),
             endings: Vec::new(),
             receipts: receipts.into_iter().map(|receipt| (receipt.key.clone(), receipt)).collect(),
@@ -145,15 +145,6 @@ impl Batch {
                 }
             }
         }
-    }
-
-    /// Returns whether that changed anything, in which case there may be more to change.
-    pub fn review_queues(&mut self) -> bool {
-        let known = self.commit.events.len();
-        for tenant in self.tenants_with_backlog() {
-            self.upkeep(tenant, SystemCommand::ReviewQueue);
-        }
-        self.commit.events.len() > known
     }
 
     fn tenants_with_backlog(&self) -> Vec<TenantId> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use domain::Timestamp;
 use domain::base::ids::{TaskId, TenantId};
+use domain::model::task::Task;
 use domain::protocol::event::{Event, Subject};
 use parking_lot::Mutex;
 use tokio::sync::{broadcast, watch};
@@ -57,7 +58,7 @@ pub struct Subscription {
 #[derive(Default)]
 pub struct Feed {
     channels: Mutex<HashMap<TenantId, Channels>>,
-    waiters: Mutex<HashMap<TaskId, watch::Sender<()>>>,
+    waiters: Mutex<HashMap<TaskId, watch::Sender<Option<Arc<Task>>>>>,
 }
 
 struct Channels {
@@ -87,8 +88,9 @@ impl Feed {
         }
     }
 
-    /// Listens from now on. The future ends when the task may have ended or come to need a person.
-    pub fn at_rest(&self, task: TaskId) -> impl Future<Output = ()> {
+    /// Listens from now on. The future ends when the task may have ended or come to need a person,
+    /// with the task as it was then committed unless the engine has recovered.
+    pub fn at_rest(&self, task: TaskId) -> impl Future<Output = Option<Arc<Task>>> {
         let receiver = self.waiters.lock().entry(task).or_default().subscribe();
         let mut waiter = Waiter { feed: self, task, receiver };
         async move { waiter.wait().await }
@@ -104,8 +106,8 @@ impl Feed {
         }
     }
 
-    pub(crate) fn came_to_rest(&self, task: TaskId) {
-        self.waiters.lock().remove(&task);
+    pub(crate) fn came_to_rest(&self, id: TaskId, task: Option<&Arc<Task>>) {
+        self.waiters.lock().remove(&id).into_iter().for_each(|waiters| drop(waiters.send(task.cloned())));
     }
 
     /// Sends every reader back to the table.
@@ -118,21 +120,23 @@ impl Feed {
 struct Waiter<'a> {
     feed: &'a Feed,
     task: TaskId,
-    receiver: watch::Receiver<()>,
+    receiver: watch::Receiver<Option<Arc<Task>>>,
 }
 
 impl Waiter<'_> {
-    /// Nothing is ever sent: dropping the sender is the signal.
-    async fn wait(&mut self) {
-        _ = self.receiver.changed().await;
+    async fn wait(&mut self) -> Option<Arc<Task>> {
+        self.receiver.changed().await.ok()?;
+        self.receiver.borrow().clone()
     }
 }
 
 impl Drop for Waiter<'_> {
     fn drop(&mut self) {
         let mut waiters = self.feed.waiters.lock();
-        let is_still_ours = self.receiver.has_changed().is_ok();
-        if is_still_ours && waiters.get(&self.task).is_some_and(|sender| sender.receiver_count() == 1) {
+        let is_the_last = |sender: &watch::Sender<_>| {
+            sender.receiver_count() == 1 && sender.subscribe().same_channel(&self.receiver)
+        };
+        if waiters.get(&self.task).is_some_and(is_the_last) {
             waiters.remove(&self.task);
         }
     }

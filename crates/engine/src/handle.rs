@@ -8,6 +8,7 @@ use domain::base::ids::WorkerId;
 use domain::model::agent::executor::Executors;
 use domain::model::task::verdict::Verdict;
 use domain::model::tenant::stop::Flip;
+use domain::protocol::command::SystemCommand;
 use domain::protocol::host::{Attempt, Order};
 use domain::protocol::remote::{Capacity, Offer};
 use domain::protocol::report::{Exit, Report};
@@ -137,6 +138,12 @@ impl Engine {
             Reply::Fresh(Answer::Verdict(verdict)) => Ok(verdict),
             _ => Err(Error::Internal),
         }
+    }
+
+    pub async fn set_waiting(&self, attempt: Attempt, is_waiting: bool) -> Result<(), Error> {
+        let command =
+            Command::System { tenant: attempt.tenant, command: SystemCommand::Waiting(attempt, is_waiting) };
+        self.for_worker(Request::Command { command, idempotency: None }, 0).await.map(drop)
     }
 
     /// Frees an attempt's place, as soon as the engine can hear of it.

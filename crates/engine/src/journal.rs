@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use domain::base::ids::TenantId;
 use domain::state::changes::Changes;
-use domain::{Rows, RowsToLoad, Timestamp};
+use domain::{Rows, RowsToLoad, State, Timestamp};
 
 use crate::Published;
 
@@ -45,8 +45,10 @@ pub enum JournalError {
     Unavailable(String),
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Commit {
+    /// The changed tasks and calls that it lacks are new, and it has the others as they are stored.
+    pub before: State,
     /// Its events have been moved to `events`.
     pub changes: Changes,
     pub events: Vec<Arc<Published>>,

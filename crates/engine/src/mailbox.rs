@@ -1,9 +1,11 @@
-//! Two bounded queues, so that a flood of clients leaves room for workers' reports.
+//! Two bounded queues, so that a flood of clients leaves room for workers' reports. Among clients, tenants take turns.
 
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::Arc;
 
 use domain::Command;
-use domain::base::ids::WorkerId;
+use domain::base::ids::{TenantId, WorkerId};
 use domain::model::tenant::stop::Flip;
 use domain::protocol::host::Attempt;
 use domain::protocol::report::{Exit, Report};
@@ -11,7 +13,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::{Error, Idempotency, Joining, Reply};
 
-/// About a fifth of a second of work. Past that, a quick 503 serves a client better than a wait.
+/// For one tenant, about a fifth of a second of work. Past that, a quick 503 serves a client better than a wait.
 const CLIENT_MAIL: usize = 4096;
 /// Each worker has one report out at most, and waits for room.
 const WORKER_MAIL: usize = 1024;
@@ -55,21 +57,60 @@ pub struct Senders {
     pub workers: mpsc::Sender<Mail>,
 }
 
+/// Clients' mail by tenant. `None` is the operator.
+#[derive(Default)]
+struct Lines {
+    waiting: BTreeMap<Option<TenantId>, VecDeque<Mail>>,
+    last_served: Option<TenantId>,
+}
+
+impl Lines {
+    fn add(&mut self, mail: Mail) {
+        let tenant = match &mail.request {
+            Request::Command {
+                command: Command::User { tenant, .. } | Command::System { tenant, .. },
+                ..
+            } => Some(*tenant),
+            _ => None,
+        };
+        match self.waiting.entry(tenant).or_default() {
+            line if line.len() < CLIENT_MAIL => line.push_back(mail),
+            _ => drop(mail.reply.send(Err(Error::Busy))),
+        }
+    }
+
+    fn next(&mut self) -> Option<Mail> {
+        let later = self.waiting.range((Excluded(self.last_served), Unbounded));
+        self.last_served = *later.chain(&self.waiting).next()?.0;
+        let mut line = self.waiting.remove(&self.last_served)?;
+        let mail = line.pop_front();
+        self.waiting.extend((!line.is_empty()).then_some((self.last_served, line)));
+        mail
+    }
+
+    fn len(&self) -> usize {
+        self.waiting.values().map(VecDeque::len).sum()
+    }
+}
+
 pub struct Mailbox {
     /// Taken for a batch that then had no room for it. It goes first.
     left_over: Vec<Mail>,
     /// The size of the latest batch, whose senders will soon be back.
     just_answered: usize,
     clients: mpsc::Receiver<Mail>,
+    /// What has been taken from `clients`.
+    lines: Lines,
     workers: mpsc::Receiver<Mail>,
 }
 
 pub fn open() -> (Senders, Mailbox) {
     let (clients, from_clients) = mpsc::channel(CLIENT_MAIL);
     let (workers, from_workers) = mpsc::channel(WORKER_MAIL);
+    let (left_over, just_answered, lines) = Default::default();
     (
         Senders { clients, workers },
-        Mailbox { left_over: Vec::new(), just_answered: 0, clients: from_clients, workers: from_workers },
+        Mailbox { left_over, just_answered, clients: from_clients, lines, workers: from_workers },
     )
 }
 
@@ -83,12 +124,15 @@ impl Mailbox {
         let first = self.next().await;
         let mut weight = first.weight;
         let mut batch = vec![first];
+        for _ in 0..self.clients.len() {
+            self.clients.try_recv().into_iter().for_each(|mail| self.lines.add(mail));
+        }
         // With half of the senders in a batch, the server works for the others while Postgres commits it.
-        let senders = self.just_answered + 1 + self.workers.len() + self.clients.len();
+        let senders = self.just_answered + 1 + self.workers.len() + self.lines.len();
         let share = senders.div_ceil(2).clamp(WHOLE_BATCH, BATCH_COMMANDS);
         while batch.len() < share && weight < BATCH_BYTES {
             let before = batch.len();
-            batch.extend(self.workers.try_recv().into_iter().chain(self.clients.try_recv()));
+            batch.extend(self.workers.try_recv().into_iter().chain(self.lines.next()));
             if batch.len() == before {
                 break;
             }
@@ -111,12 +155,48 @@ impl Mailbox {
     }
 
     async fn next(&mut self) -> Mail {
+        if let Some(mail) = self.lines.next() {
+            return mail;
+        }
         // A batch takes from both queues, so the order starves neither.
         tokio::select! {
             biased;
             Some(mail) = self.workers.recv() => mail,
             Some(mail) = self.clients.recv() => mail,
             else => std::future::pending().await,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use domain::protocol::command::SystemCommand;
+
+    use super::*;
+
+    fn mail(tenant: TenantId, weight: usize) -> (Mail, oneshot::Receiver<Result<Reply, Error>>) {
+        let (command, (reply, answer)) =
+            (Command::System { tenant, command: SystemCommand::Tick }, oneshot::channel());
+        (Mail { request: Request::Command { command, idempotency: None }, weight, reply }, answer)
+    }
+
+    #[tokio::test]
+    async fn a_flood_neither_delays_another_tenants_command_nor_gets_it_refused() {
+        let (senders, mut mailbox) = open();
+        let mut answers = Vec::new();
+        for round in 0..2 {
+            for _ in 1..CLIENT_MAIL {
+                let (mail, answer) = mail(TenantId::MIN, 0);
+                senders.clients.try_send(mail).unwrap();
+                answers.push(answer);
+            }
+            senders.clients.try_send(mail(TenantId::MAX, 1).0).unwrap();
+
+            let batch = mailbox.next_batch().await;
+
+            assert!(batch[..3].iter().any(|mail| mail.weight == 1));
+            let last = answers.last_mut().unwrap().try_recv();
+            assert_eq!(matches!(last, Ok(Err(Error::Busy))), round == 1);
         }
     }
 }

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use domain::base::ids::WorkerId;
+use domain::base::ids::{TenantId, WorkerId};
 use domain::model::task::Lane;
 use domain::protocol::host::{Attempt, Order};
 use domain::protocol::remote::{Capacity, Offer};
+use slots::Reserve;
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
@@ -33,6 +34,7 @@ pub struct PoolStatus {
 pub struct Pool {
     pub offer: Offer,
     busy: Capacity,
+    reserve: Reserve,
     orders: Option<mpsc::Sender<Order>>,
     absent_since: Option<Instant>,
     pub is_draining: bool,
@@ -52,6 +54,7 @@ impl Pool {
     pub fn connect(&mut self, Joining { offer, is_draining, orders, .. }: &Joining, has_strays: bool) {
         *self = Self {
             busy: self.busy,
+            reserve: self.reserve,
             is_draining: *is_draining,
             has_strays,
             ..Self::own(offer.clone(), orders.clone())
@@ -79,12 +82,18 @@ impl Pool {
         self.busy == Capacity::default()
     }
 
-    pub fn is_full(&self, lane: Lane) -> bool {
-        self.busy.of(lane) >= self.offer.capacity.of(lane)
+    pub fn seat(&mut self, tenant: TenantId, lane: Lane) {
+        self.reserve.meet(tenant);
+        *self.busy_in(lane) += 1;
     }
 
-    pub fn has_room(&self, lane: Lane) -> bool {
-        !self.is_full(lane) && self.line().is_some() && !self.is_draining && !self.has_strays
+    /// For a tenant that has so many workers in that lane.
+    pub fn has_room(&self, lane: Lane, held: usize) -> bool {
+        self.reserve.admits(self.offer.capacity.of(lane), self.busy.of(lane), held)
+    }
+
+    pub fn takes_work(&self) -> bool {
+        self.line().is_some() && !self.is_draining && !self.has_strays
     }
 
     /// In thousandths.

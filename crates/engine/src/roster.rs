@@ -55,7 +55,7 @@ impl Roster {
     }
 
     /// Of the pools that are connected.
-    pub fn offers(&self) -> impl Iterator<Item = &Offer> {
+    pub fn offers(&self) -> impl Iterator<Item = &Offer> + Clone {
         self.pools.values().filter(|pool| pool.line().is_some()).map(|pool| &pool.offer)
     }
 
@@ -76,7 +76,7 @@ impl Roster {
         let lane = Lane::of(task);
         self.turns += 1;
         self.running.insert(attempt, Seat { pool, lane, session: task.session_id, is_unclaimed: false });
-        *self.pools.entry(pool).or_insert_with(Pool::awaited).busy_in(lane) += 1;
+        self.pools.entry(pool).or_insert_with(Pool::awaited).seat(attempt.tenant, lane);
         let share = self.by_tenant.entry((attempt.tenant, lane)).or_default();
         *share = Share { running: share.running + 1, last_turn: self.turns };
         if self.workspaces.len() >= MAX_REMEMBERED_WORKSPACES {
@@ -147,52 +147,26 @@ impl Roster {
             .collect()
     }
 
-    /// The next task for which a pool has room, and that pool.
+    /// The next task for which a pool has room, and that pool. It is of the tenant that runs least in this lane,
+    /// or has waited longest among equals.
     pub fn next(
         &self,
         state: &State,
         lane: Lane,
         passed_over: &[TaskId],
     ) -> Option<(TenantId, TaskId, PoolId)> {
-        self.next_among(
-            &Vec::from_iter(self.pools.iter().filter(|(_, pool)| pool.has_room(lane))),
-            state,
-            lane,
-            passed_over,
-        )
-    }
-
-    /// It is the first that fits of the tenant that runs least in this lane, or has waited longest among equals.
-    fn next_among(
-        &self,
-        pools: &[(&PoolId, &Pool)],
-        state: &State,
-        lane: Lane,
-        passed_over: &[TaskId],
-    ) -> Option<(TenantId, TaskId, PoolId)> {
-        let is_served = |tenant_state: &TenantState| {
-            pools.iter().any(|(_, pool)| pool.offer.serves(&tenant_state.tenant))
-                && state.may_work(tenant_state)
-                && self.is_below_ceiling(tenant_state)
-        };
-        let candidates = state
-            .tenants_with_backlog()
-            .filter(|tenant_state| is_served(tenant_state))
-            .filter_map(|tenant_state| {
-                let free = tenant_state
-                    .queued(lane)
-                    .filter_map(|id| tenant_state.task(id).ok())
-                    .filter(|task| !self.is_occupied(task) && !passed_over.contains(&task.id));
-                free.into_iter().find_map(|task| {
-                    let (labels, last) =
-                        (tenant_state.worker_labels(&task), self.workspaces.get(&task.workspace.id));
-                    let fitting =
-                        pools.iter().filter(|(_, pool)| pool.offer.fits(&tenant_state.tenant, &labels));
-                    fitting
-                        .min_by_key(|(id, pool)| (Some(*id) != last, pool.load(lane)))
-                        .map(|(id, _)| (tenant_state.tenant.id, task.id, **id))
-                })
-            });
+        let is_free = |task: &Task| !self.is_occupied(task) && !passed_over.contains(&task.id);
+        let candidates = self.served(state).filter_map(|tenant_state| {
+            let (tenant, held) = (&tenant_state.tenant, self.share(tenant_state.tenant.id, lane).running);
+            let open =
+                || self.pools.iter().filter(|(_, pool)| pool.takes_work() && pool.has_room(lane, held));
+            let firsts = open().filter_map(|(_, pool)| tenant_state.first_queued(lane, &pool.offer, is_free));
+            let task = firsts.min_by_key(|task| (task.priority, task.id))?;
+            let (labels, last) = (tenant_state.worker_labels(task), self.workspaces.get(&task.workspace.id));
+            let fitting = open().filter(|(_, pool)| pool.offer.fits(tenant, &labels));
+            let (pool, _) = fitting.min_by_key(|(id, pool)| (Some(*id) != last, pool.load(lane)))?;
+            Some((tenant.id, task.id, *pool))
+        });
         candidates.min_by_key(|(tenant, ..)| self.share(*tenant, lane))
     }
 
@@ -203,10 +177,19 @@ impl Roster {
             return Some(if id.is_some() { Pressure::WorkerDraining } else { Pressure::Draining });
         }
         let running = |tenant| self.share(tenant, Lane::Agents).running;
-        let waiting = || self.next_among(&[(id, pool)], state, Lane::Agents, &[]);
-        (pool.is_full(Lane::Agents)
-            && waiting().is_some_and(|(other, ..)| running(other) < running(attempt.tenant)))
-        .then_some(Pressure::AnotherTenantWaits)
+        let has_a_better_claim = |other: &TenantState| {
+            let held = running(other.tenant.id);
+            held < running(attempt.tenant)
+                && !pool.has_room(Lane::Agents, held)
+                && other.first_queued(Lane::Agents, &pool.offer, |task| !self.is_occupied(task)).is_some()
+        };
+        self.served(state).any(has_a_better_claim).then_some(Pressure::AnotherTenantWaits)
+    }
+
+    /// The tenants that may have something queued, and may be given a worker.
+    fn served<'a>(&'a self, state: &'a State) -> impl Iterator<Item = &'a TenantState> {
+        let all = state.tenants_with_backlog().map(|tenant_state| &**tenant_state);
+        all.filter(|tenant_state| state.may_work(tenant_state) && self.is_below_ceiling(tenant_state))
     }
 
     /// A task's last worker, or that of the turn before it, may still be winding down in its workspace.

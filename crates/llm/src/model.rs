@@ -15,7 +15,7 @@ use metrics::{counter, histogram};
 use parking_lot::Mutex;
 use secrecy::ExposeSecret;
 use serde_json::Value;
-use tokio::sync::Semaphore;
+use slots::Slots;
 use tokio::time::timeout;
 
 use crate::abilities::Abilities;
@@ -120,7 +120,7 @@ impl Model {
     }
 
     /// The provider's `max_concurrent`. A caller holds one of them while it sends.
-    pub fn slots(&self) -> &Arc<Semaphore> {
+    pub fn slots(&self) -> &Slots {
         &self.provider.calls
     }
 

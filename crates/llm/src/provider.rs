@@ -9,7 +9,7 @@ use domain::base::input::suggestion;
 use domain::model::tenant::settings::ModelRef;
 use parking_lot::Mutex;
 use secrecy::SecretString;
-use tokio::sync::Semaphore;
+use slots::Slots;
 
 use crate::cloud::identity::Identity;
 use crate::prices::{self, Price};
@@ -29,7 +29,7 @@ pub struct Provider {
     pub key: Option<SecretString>,
     /// For a cloud that is called without a key.
     pub identity: Option<Identity>,
-    pub calls: Arc<Semaphore>,
+    pub calls: Slots,
     pub client: reqwest::Client,
     pub rest: Arc<Rest>,
     /// Reading a price off the bundled table is slow.
@@ -44,9 +44,8 @@ impl Provider {
         client: reqwest::Client,
         rest: Arc<Rest>,
     ) -> Self {
-        let calls =
-            Semaphore::new(config.max_concurrent.map_or(Semaphore::MAX_PERMITS, |most| most.get() as usize));
-        Self { config, key, identity, calls: calls.into(), client, rest, models: Mutex::default() }
+        let calls = Slots::new(config.max_concurrent.map_or(usize::MAX, |most| most.get() as usize));
+        Self { config, key, identity, calls, client, rest, models: Mutex::default() }
     }
 
     pub fn model(self: &Arc<Self>, name: ModelRef) -> Result<Model, Unusable> {

@@ -13,7 +13,7 @@ use egress::Guard;
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 use sha2::{Digest, Sha256};
-use tokio::sync::Semaphore;
+use slots::Slots;
 
 use crate::cloud::identity::{Identity, SECRET_VARIABLES};
 use crate::config::WELL_KNOWN;
@@ -181,8 +181,8 @@ impl Providers {
     }
 
     /// The provider's `max_concurrent`.
-    pub fn slots(&self, name: &Name, own: Option<OwnProvider>) -> Result<Arc<Semaphore>, Unusable> {
-        Ok(Arc::clone(&self.find(name, own)?.calls))
+    pub fn slots(&self, name: &Name, own: Option<OwnProvider>) -> Result<Slots, Unusable> {
+        Ok(self.find(name, own)?.calls.clone())
     }
 
     fn find(&self, name: &Name, own: Option<OwnProvider>) -> Result<Arc<Provider>, Unusable> {

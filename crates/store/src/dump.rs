@@ -32,7 +32,7 @@ impl Store {
     /// All of it or none.
     pub async fn restore(&self, address: &Address, from: File) -> Result<(), Error> {
         let has_tables = sqlx::query_scalar("SELECT to_regclass('_sqlx_migrations') IS NOT NULL");
-        if has_tables.fetch_one(&self.pool).await.map_err(crate::Error::from)? {
+        if has_tables.fetch_one(&self.chores).await.map_err(crate::Error::from)? {
             return Err(Error::NotEmpty);
         }
         let arguments = ["--single-transaction", "--no-owner", "--no-privileges"];

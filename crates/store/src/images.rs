@@ -4,6 +4,7 @@ use domain::base::ids::{TaskId, TenantId};
 use domain::base::names::ImageId;
 use domain::model::agent::image::Image;
 
+use crate::connections::Lent;
 use crate::{Error, Store};
 
 /// One tenant's.
@@ -24,18 +25,22 @@ impl Store {
 
     pub(crate) async fn forget_images(&self, are_named: bool, unused_for_days: u16) -> Result<(), Error> {
         let sql = "DELETE FROM images WHERE is_named = $1 AND used_at < now() - make_interval(days => $2)";
-        sqlx::query(sql).bind(are_named).bind(i32::from(unused_for_days)).execute(&self.pool).await?;
+        sqlx::query(sql).bind(are_named).bind(i32::from(unused_for_days)).execute(&self.chores).await?;
         Ok(())
     }
 }
 
 impl Images<'_> {
+    async fn connection(self) -> Result<Lent, Error> {
+        self.store.work.lend(self.tenant).await
+    }
+
     pub async fn read(self, id: &ImageId) -> Result<Option<Image>, Error> {
         let sql = "SELECT content FROM images WHERE (tenant_id, id) = ($1, $2)";
         let bytes = sqlx::query_scalar(sql)
             .bind(self.tenant.0)
             .bind(id.as_str())
-            .fetch_optional(&self.store.pool)
+            .fetch_optional(&mut *self.connection().await?)
             .await?;
         Ok(bytes.and_then(|bytes| Image::read(bytes).ok()))
     }
@@ -47,14 +52,14 @@ impl Images<'_> {
             .bind(self.tenant.0)
             .bind(image.id.as_str())
             .bind(&image.bytes)
-            .execute(&self.store.pool)
+            .execute(&mut *self.connection().await?)
             .await?;
         Ok(())
     }
 
     pub async fn count_loose(self) -> Result<i64, Error> {
         let sql = "SELECT count(*) FROM images WHERE tenant_id = $1 AND NOT is_named";
-        Ok(sqlx::query_scalar(sql).bind(self.tenant.0).fetch_one(&self.store.pool).await?)
+        Ok(sqlx::query_scalar(sql).bind(self.tenant.0).fetch_one(&mut *self.connection().await?).await?)
     }
 
     /// What the link has led to for that task or run.
@@ -63,7 +68,7 @@ impl Images<'_> {
             "SELECT image_id FROM image_links WHERE (tenant_id, task_id, link_digest) = ($1, $2, sha256($3))";
         let query =
             sqlx::query_scalar::<_, String>(sql).bind(self.tenant.0).bind(task.0).bind(link.as_bytes());
-        Ok(query.fetch_optional(&self.store.pool).await?.and_then(|id| id.parse().ok()))
+        Ok(query.fetch_optional(&mut *self.connection().await?).await?.and_then(|id| id.parse().ok()))
     }
 
     pub async fn pin(self, task: TaskId, link: &str, id: &ImageId) -> Result<(), Error> {
@@ -73,7 +78,7 @@ impl Images<'_> {
             .bind(task.0)
             .bind(link.as_bytes())
             .bind(id.as_str())
-            .execute(&self.store.pool)
+            .execute(&mut *self.connection().await?)
             .await?;
         Ok(())
     }
@@ -84,7 +89,7 @@ impl Images<'_> {
         Ok(sqlx::query(sql)
             .bind(self.tenant.0)
             .bind(id.as_str())
-            .execute(&self.store.pool)
+            .execute(&mut *self.connection().await?)
             .await?
             .rows_affected()
             > 0)

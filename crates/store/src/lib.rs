@@ -4,6 +4,7 @@
 //! [`PgJournal`], retention, images and the archive of git objects write.
 
 pub mod cluster;
+mod connections;
 pub mod dump;
 mod images;
 mod journal;
@@ -21,9 +22,10 @@ use std::time::Duration;
 
 use domain::base::ids::TenantId;
 use sqlx::migrate::MigrateError;
-use sqlx::postgres::PgPoolOptions;
 use sqlx::{ConnectOptions, PgConnection, Row};
 use sqlx::{Connection, Executor, PgPool};
+
+use crate::connections::Connections;
 
 pub use journal::PgJournal;
 pub use packs::Addition;
@@ -34,18 +36,24 @@ pub use reads::{
 pub use retention::ExpiredWorkspace;
 pub use sqlx::postgres::PgConnectOptions as Address;
 
-/// Reads are short, and a small machine's Postgres gains nothing from more at once.
-const READ_CONNECTIONS: u32 = 16;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-/// A connection that has just answered needs no round trip to show that it is alive.
-const TRUSTED_FOR: Duration = Duration::from_millis(50);
+/// For a client's read.
+const READ_TIMEOUT: Duration = Duration::from_secs(10);
+/// For a worker's, which may be a whole transcript or a pack.
+const WORK_TIMEOUT: Duration = Duration::from_secs(60);
+/// What Postgres says of a statement that ran out of time.
+const CANCELLED: &str = "57014";
 /// A plan that was cached while a table was small must not scan it once a burst has filled it.
 const BY_INDEX: &str = "SET enable_seqscan = off; SET jit = off";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{0}")]
-    Database(#[from] sqlx::Error),
+    Database(sqlx::Error),
+    #[error("the read took too long; narrow it with a filter")]
+    TooSlow(#[source] sqlx::Error),
+    #[error("too many reads are waiting for the database; send fewer at once")]
+    Crowded,
     #[error("cannot migrate the database: {0}")]
     Migration(MigrateError),
     #[error(
@@ -66,6 +74,14 @@ pub enum Error {
     WrongMasterKey,
 }
 
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        let is_cancelled =
+            error.as_database_error().is_some_and(|it| it.code().as_deref() == Some(CANCELLED));
+        if is_cancelled { Self::TooSlow(error) } else { Self::Database(error) }
+    }
+}
+
 impl From<MigrateError> for Error {
     fn from(error: MigrateError) -> Self {
         match error {
@@ -84,7 +100,7 @@ impl Error {
                 !matches!(error.code().unwrap_or_default().get(..2), Some("22" | "23" | "42" | "54" | "XX"))
             }
             Self::Database(sqlx::Error::ColumnDecode { .. }) => false,
-            Self::Database(_) => true,
+            Self::Database(_) | Self::TooSlow(_) | Self::Crowded => true,
             _ => false,
         }
     }
@@ -92,7 +108,14 @@ impl Error {
 
 #[derive(Clone)]
 pub struct Store {
-    pool: PgPool,
+    /// Clients' lists, searches and sums.
+    lists: Connections,
+    /// Clients' reads of one row, which must not wait behind those.
+    lookups: Connections,
+    /// Workers' and pollers' reads, packs and images.
+    work: Connections,
+    /// Migrations and retention, which take the time that they need.
+    chores: PgPool,
 }
 
 /// What `doctor` wants to know of a database.
@@ -108,25 +131,17 @@ impl Store {
         // A pool retries until its time is up and then says only that; one connection says why.
         let first = tokio::time::timeout(CONNECT_TIMEOUT, check_sessions(address)).await;
         first.unwrap_or(Err(sqlx::Error::PoolTimedOut.into()))?;
-        let options = PgPoolOptions::new()
-            .max_connections(READ_CONNECTIONS)
-            .acquire_timeout(CONNECT_TIMEOUT)
-            .after_connect(|connection, _| Box::pin(async { connection.execute(BY_INDEX).await.map(drop) }))
-            .test_before_acquire(false)
-            .before_acquire(|connection, facts| {
-                Box::pin(async move {
-                    if facts.idle_for > TRUSTED_FOR {
-                        connection.ping().await.map(|()| true)
-                    } else {
-                        Ok(true)
-                    }
-                })
-            });
-        Ok(Self { pool: options.connect_lazy_with(address.clone()) })
+        // Sixteen in all. A small machine's Postgres gains nothing from more at once.
+        Ok(Self {
+            lists: Connections::new(address, 8, 3, READ_TIMEOUT),
+            lookups: Connections::new(address, 3, 2, READ_TIMEOUT),
+            work: Connections::new(address, 4, 3, WORK_TIMEOUT),
+            chores: connections::pool(address, 1, Duration::ZERO),
+        })
     }
 
     pub async fn migrate(&self) -> Result<(), Error> {
-        Ok(migrations::migrator()?.run(&self.pool).await?)
+        Ok(migrations::migrator()?.run(&self.chores).await?)
     }
 
     /// Brings the schema up to date, and ties the database to the master key that first opened it.
@@ -134,7 +149,7 @@ impl Store {
         self.migrate().await?;
         sqlx::query("UPDATE lease SET master_key_fingerprint = $1 WHERE master_key_fingerprint IS NULL")
             .bind(master_key_fingerprint)
-            .execute(&self.pool)
+            .execute(&self.chores)
             .await?;
         if self.master_key_fingerprint().await? == master_key_fingerprint {
             Ok(())
@@ -144,24 +159,34 @@ impl Store {
     }
 
     pub async fn master_key_fingerprint(&self) -> Result<String, Error> {
-        Ok(sqlx::query_scalar("SELECT master_key_fingerprint FROM lease").fetch_one(&self.pool).await?)
+        Ok(sqlx::query_scalar("SELECT master_key_fingerprint FROM lease").fetch_one(&self.chores).await?)
     }
 
     pub async fn health(&self) -> Result<Health, Error> {
         let sql = "SELECT current_setting('server_version') AS version,
                           current_setting('server_version_num')::integer / 10000 AS major,
                           current_setting('fsync')::boolean AS syncs_to_disk";
-        let (version, major, syncs_to_disk) = sqlx::query_as(sql).fetch_one(&self.pool).await?;
+        let (version, major, syncs_to_disk) = sqlx::query_as(sql).fetch_one(&self.lookups.pool).await?;
         Ok(Health { version, major, syncs_to_disk })
     }
 
     /// Reads that can see one tenant's rows and no other's.
     pub fn scope(&self, tenant: TenantId) -> Scope<'_> {
-        Scope::new(&self.pool, tenant)
+        Scope::new(&self.lists, &self.lookups, tenant)
+    }
+
+    /// The same for the server's own work, which no client's reads hold up.
+    pub fn scope_for_work(&self, tenant: TenantId) -> Scope<'_> {
+        Scope::new(&self.work, &self.work, tenant)
     }
 
     pub async fn close(&self) {
-        self.pool.close().await;
+        tokio::join!(
+            self.lists.pool.close(),
+            self.lookups.pool.close(),
+            self.work.pool.close(),
+            self.chores.close()
+        );
     }
 }
 

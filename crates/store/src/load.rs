@@ -1,10 +1,11 @@
 //! What the engine reads: everything live at recovery, and the rows that a batch names.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use domain::base::ids::{TaskId, TenantId};
 use domain::model::run::source::{LabelMark, TicketKey};
-use domain::model::task::Brief;
+use domain::model::task::{Brief, TaskKind};
 use domain::model::workflow::Revision;
 use domain::protocol::definition::{Definition, StoredDefinition};
 use domain::state::unreadable::Unreadable;
@@ -19,27 +20,34 @@ use crate::Error;
 use crate::later_keys::LaterKeys;
 use crate::rows::{self, Keys};
 
+/// And the live turns.
 const LIVE_ROOTS: &str = "
     SELECT task.id FROM tenants tenant
     JOIN tasks task ON task.tenant_id = tenant.id
-    WHERE tenant.deleted_at IS NULL AND task.parent_id IS NULL AND task.status IN (
+    WHERE tenant.deleted_at IS NULL AND (task.parent_id IS NULL OR task.session_id IS NOT NULL) AND task.status IN (
         'created', 'assigned', 'in_progress', 'blocked', 'awaiting_approval', 'needs_input', 'in_review',
         'suspended', 'interrupted'
     )";
 
-/// The given tasks and their dependencies, and the whole tree of each.
+/// The given tasks and their dependencies, and the whole tree of each. A session's turns stay out unless they are named.
 const FAMILIES: &str = "
     WITH RECURSIVE named AS (
         SELECT unnest($1::uuid[]) AS id
         UNION SELECT json_array_elements_text(dependencies)::uuid FROM tasks WHERE id = ANY($1)
     ), upwards AS (
-        SELECT id, parent_id FROM tasks WHERE id = ANY(ARRAY(SELECT id FROM named))
-        UNION SELECT parent.id, parent.parent_id FROM upwards JOIN tasks parent ON parent.id = upwards.parent_id
+        SELECT id, parent_id, session_id FROM tasks WHERE id = ANY(ARRAY(SELECT id FROM named))
+        UNION SELECT parent.id, parent.parent_id, parent.session_id
+        FROM upwards JOIN tasks parent ON parent.id = upwards.parent_id
     ), downwards AS (
-        SELECT id FROM upwards WHERE parent_id IS NULL
-        UNION SELECT child.id FROM downwards JOIN tasks child ON child.parent_id = downwards.id
+        SELECT id, session_id FROM upwards
+        UNION SELECT child.id, child.session_id FROM downwards parent JOIN tasks child ON child.parent_id = parent.id
+        WHERE parent.session_id IS DISTINCT FROM parent.id
     )
     SELECT row_to_json(tasks)::text FROM tasks WHERE id = ANY(ARRAY(SELECT id FROM downwards))";
+
+const TURNS: &str = "
+    SELECT json_build_array(session, (SELECT count(*) FROM tasks WHERE parent_id = session))::text
+    FROM unnest($1::uuid[]) session";
 
 const BRIEFS: &str = "
     SELECT row_to_json(brief)::text
@@ -146,6 +154,12 @@ impl<'a> Loader<'a> {
     async fn with_families(mut self, mut rows: Rows, tasks: Vec<Uuid>) -> Result<Rows, Error> {
         let tasks = among(self.connection, FAMILIES, tasks).await?;
         rows.tasks = self.readable("tasks", &tasks, |later_keys, row| rewritable(later_keys, "tasks", row));
+        let sessions = rows.tasks.iter().filter(|task| task.kind == TaskKind::Session).map(|task| task.id.0);
+        let turns = among(self.connection, TURNS, Vec::from_iter(sessions)).await?;
+        let turns = BTreeMap::<TaskId, usize>::from_iter(rows::read_all(&turns)?);
+        for task in &mut rows.tasks {
+            task.progress.turns_filed = turns.get(&task.id).copied().unwrap_or(0);
+        }
         let ids = Vec::from_iter(
             rows.tasks.iter().filter_map(|task| Some(task.progress.flow.as_ref()?.revision.0)),
         );

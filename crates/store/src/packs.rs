@@ -6,6 +6,7 @@ use sqlx::postgres::{PgArguments, PgRow};
 use sqlx::query::Query;
 use sqlx::{Decode, Postgres, Row, Type};
 
+use crate::connections::Lent;
 use crate::{Error, Store, rows};
 
 /// Machines that add to one holding at the same moment.
@@ -89,32 +90,42 @@ impl Store {
     }
 
     pub async fn forget_removed_mirrors(&self) -> Result<(), Error> {
-        sqlx::query(FORGET_REMOVED_MIRRORS).execute(&self.pool).await?;
+        sqlx::query(FORGET_REMOVED_MIRRORS).execute(&self.chores).await?;
         Ok(())
     }
 
     pub async fn forget_loose_parts(&self) -> Result<(), Error> {
         sqlx::query("DELETE FROM pack_parts WHERE loose_since < now() - interval '1 day'")
-            .execute(&self.pool)
+            .execute(&self.chores)
             .await?;
         Ok(())
     }
 }
 
 impl Packs<'_> {
+    async fn connection(&self) -> Result<Lent, Error> {
+        self.store.work.lend(self.tenant).await
+    }
+
     fn query(&self, sql: &'static str) -> Query<'_, Postgres, PgArguments> {
         sqlx::query(sql).bind(self.tenant.0).bind(&self.holding)
     }
 
     pub async fn list(&self, skip: u32) -> Result<Vec<Pack>, Error> {
         rows::read_all(
-            &self.query(LIST).bind(skip.cast_signed()).try_map(first).fetch_all(&self.store.pool).await?,
+            &self
+                .query(LIST)
+                .bind(skip.cast_signed())
+                .try_map(first)
+                .fetch_all(&mut *self.connection().await?)
+                .await?,
         )
     }
 
     /// The bytes of the listed packs, and the number of parts that belong to none.
     pub async fn usage(&self) -> Result<(u64, u64), Error> {
-        let (bytes, parts): (i64, i64) = self.query(USAGE).try_map(pair).fetch_one(&self.store.pool).await?;
+        let (bytes, parts): (i64, i64) =
+            self.query(USAGE).try_map(pair).fetch_one(&mut *self.connection().await?).await?;
         Ok((bytes.cast_unsigned(), parts.cast_unsigned()))
     }
 
@@ -126,19 +137,24 @@ impl Packs<'_> {
             .bind(pack.0)
             .bind(part.cast_signed())
             .try_map(first)
-            .fetch_optional(&self.store.pool)
+            .fetch_optional(&mut *self.connection().await?)
             .await?)
     }
 
     pub async fn write(&self, pack: PackId, part: u32, content: &[u8]) -> Result<(), Error> {
         let sql = "INSERT INTO pack_parts VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING";
-        self.query(sql).bind(pack.0).bind(part.cast_signed()).bind(content).execute(&self.store.pool).await?;
+        self.query(sql)
+            .bind(pack.0)
+            .bind(part.cast_signed())
+            .bind(content)
+            .execute(&mut *self.connection().await?)
+            .await?;
         Ok(())
     }
 
     pub async fn add(&self, pack: &Pack, max_bytes: u64) -> Result<Addition, Error> {
-        let (pool, find) =
-            (&self.store.pool, "SELECT position FROM packs WHERE (tenant_id, holding, tip) = ($1, $2, $3)");
+        let find = "SELECT position FROM packs WHERE (tenant_id, holding, tip) = ($1, $2, $3)";
+        let mut connection = self.connection().await?;
         // A try is lost only to another machine's, which has then won.
         for _ in 0..MAX_RIVALS {
             let add = self
@@ -149,8 +165,14 @@ impl Packs<'_> {
                 .bind(Vec::from_iter(pack.shallow.iter().map(|end| end.as_str())))
                 .bind(pack.stored_bytes().min(max_bytes + 1).cast_signed())
                 .bind(max_bytes.cast_signed());
-            let (is_whole, fits): (bool, bool) = add.try_map(pair).fetch_one(pool).await?;
-            match self.query(find).bind(pack.tip.as_str()).try_map(first).fetch_optional(pool).await? {
+            let (is_whole, fits): (bool, bool) = add.try_map(pair).fetch_one(&mut *connection).await?;
+            match self
+                .query(find)
+                .bind(pack.tip.as_str())
+                .try_map(first)
+                .fetch_optional(&mut *connection)
+                .await?
+            {
                 Some(position) => return Ok(Addition::At(i32::cast_unsigned(position))),
                 None if !is_whole => break,
                 None if !fits => return Ok(Addition::NoRoom),
@@ -162,13 +184,17 @@ impl Packs<'_> {
 
     pub async fn compact(&self, first: u32, pack: &Pack) -> Result<(), Error> {
         let compact = self.query(COMPACT).bind(pack.id.0).bind(pack.tip.as_str());
-        compact.bind(pack.bytes.cast_signed()).bind(first.cast_signed()).execute(&self.store.pool).await?;
+        compact
+            .bind(pack.bytes.cast_signed())
+            .bind(first.cast_signed())
+            .execute(&mut *self.connection().await?)
+            .await?;
         Ok(())
     }
 
     pub async fn forget(&self) -> Result<(), Error> {
         let sql = "WITH parts AS (DELETE FROM pack_parts WHERE (tenant_id, holding) = ($1, $2)) DELETE FROM packs WHERE (tenant_id, holding) = ($1, $2)";
-        self.query(sql).execute(&self.store.pool).await?;
+        self.query(sql).execute(&mut *self.connection().await?).await?;
         Ok(())
     }
 }

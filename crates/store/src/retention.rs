@@ -12,7 +12,7 @@ use crate::{Error, Store, rows};
 const ROWS_AT_ONCE: i64 = 10_000;
 const FAMILIES_AT_ONCE: i64 = 200;
 
-const TENANT_TABLES: [&str; 21] = [
+const TENANT_TABLES: [&str; 22] = [
     "images",
     "packs",
     "pack_parts",
@@ -26,6 +26,7 @@ const TENANT_TABLES: [&str; 21] = [
     "comments",
     "approvals",
     "model_calls",
+    "spend_sums",
     "monthly_spend",
     "daily_spend",
     "deliveries",
@@ -86,7 +87,7 @@ pub struct ExpiredWorkspace {
 impl Store {
     pub async fn expire_events(&self, tenant: TenantId, days: u16) -> Result<(), Error> {
         let forget = || sqlx::query(FORGET_EVENTS).bind(tenant.0).bind(i32::from(days)).bind(ROWS_AT_ONCE);
-        while forget().execute(&self.pool).await?.rows_affected() > 0 {}
+        while forget().execute(&self.chores).await?.rows_affected() > 0 {}
         Ok(())
     }
 
@@ -103,7 +104,7 @@ impl Store {
     async fn expire_families(&self, mark: &str, then: &str, days: u16) -> Result<(), Error> {
         let step =
             || sqlx::query_scalar::<_, i64>(expire(mark, then)).bind(i32::from(days)).bind(FAMILIES_AT_ONCE);
-        while step().fetch_one(&self.pool).await? > 0 {}
+        while step().fetch_one(&self.chores).await? > 0 {}
         Ok(())
     }
 
@@ -113,27 +114,27 @@ impl Store {
             SELECT json_build_object('id', id, 'tenant_id', tenant_id, 'workspace', workspace)::text
             FROM tasks WHERE id > $1 AND workspace_expired AND NOT workspace_removed ORDER BY id LIMIT $2";
         rows::read_all(
-            &sqlx::query_scalar(sql).bind(after.0).bind(FAMILIES_AT_ONCE).fetch_all(&self.pool).await?,
+            &sqlx::query_scalar(sql).bind(after.0).bind(FAMILIES_AT_ONCE).fetch_all(&self.chores).await?,
         )
     }
 
     pub async fn note_workspaces_removed(&self, tasks: &[TaskId]) -> Result<(), Error> {
         let ids: Vec<Uuid> = tasks.iter().map(|id| id.0).collect();
         let sql = "UPDATE tasks SET workspace_removed = true WHERE id = ANY($1)";
-        sqlx::query(sql).bind(ids).execute(&self.pool).await?;
+        sqlx::query(sql).bind(ids).execute(&self.chores).await?;
         Ok(())
     }
 
     pub async fn forget_old_receipts(&self) -> Result<(), Error> {
         sqlx::query("DELETE FROM receipts WHERE created_at < now() - interval '7 days'")
-            .execute(&self.pool)
+            .execute(&self.chores)
             .await?;
         Ok(())
     }
 
     pub async fn deleted_tenants(&self) -> Result<Vec<TenantId>, Error> {
         let ids: Vec<Uuid> = sqlx::query_scalar("SELECT id FROM tenants WHERE deleted_at IS NOT NULL")
-            .fetch_all(&self.pool)
+            .fetch_all(&self.chores)
             .await?;
         Ok(ids.into_iter().map(TenantId).collect())
     }
@@ -143,10 +144,10 @@ impl Store {
     pub async fn purge(&self, tenant: TenantId) -> Result<(), Error> {
         for table in TENANT_TABLES {
             let sql = format!("DELETE FROM {table} WHERE tenant_id = $1");
-            sqlx::query(AssertSqlSafe(sql)).bind(tenant.0).execute(&self.pool).await?;
+            sqlx::query(AssertSqlSafe(sql)).bind(tenant.0).execute(&self.chores).await?;
         }
         let sql = "DELETE FROM tenants WHERE id = $1 AND deleted_at < now() - interval '1 hour'";
-        sqlx::query(sql).bind(tenant.0).execute(&self.pool).await?;
+        sqlx::query(sql).bind(tenant.0).execute(&self.chores).await?;
         Ok(())
     }
 }

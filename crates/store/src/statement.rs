@@ -26,14 +26,19 @@ pub struct Table<'a, 'k, R> {
     name: &'static str,
     rows: Vec<R>,
     names: Vec<&'static str>,
-    /// What to select for each name.
-    values: Vec<String>,
+    /// For each name, the parameter with its array and the cast of an element.
+    arrays: Vec<(String, &'static str)>,
 }
 
 impl<'k> Statement<'k> {
     pub fn new(later_keys: &'k LaterKeys) -> Self {
         let (written, clauses, arguments, fault) = Default::default();
         Self { later_keys, written, clauses, arguments, fault }
+    }
+
+    /// Whether a row's JSON columns may be written without the others. Later keys are remembered row by row.
+    pub fn may_write_in_part(&self) -> bool {
+        self.later_keys.is_empty()
     }
 
     pub fn table<R>(&mut self, name: &'static str, rows: impl IntoIterator<Item = R>) -> Table<'_, 'k, R> {
@@ -43,7 +48,7 @@ impl<'k> Statement<'k> {
             name,
             rows: rows.into_iter().collect(),
             names: Vec::new(),
-            values: Vec::new(),
+            arrays: Vec::new(),
         }
     }
 
@@ -102,12 +107,12 @@ impl<R: Copy> Table<'_, '_, R> {
     }
 
     pub fn insert(self) {
-        self.finish("into", Self::insert_sql);
+        self.finish(Self::insert_sql);
     }
 
     /// Replaces the rows that agree in the first `key_columns` columns.
     pub fn upsert(self, key_columns: usize) {
-        self.finish("into", |table| {
+        self.finish(|table| {
             let (key, others) = table.names.split_at(key_columns);
             let updates: Vec<String> =
                 others.iter().map(|name| [name, " = excluded.", name].concat()).collect();
@@ -116,10 +121,28 @@ impl<R: Copy> Table<'_, '_, R> {
         });
     }
 
+    /// Sets the other columns of the rows whose key is in the first. A join could be planned as a scan of the table.
+    pub fn update(self) {
+        self.finish(|Self { name, names, arrays, .. }| {
+            let (key, keys, others) = (names[0], &arrays[0].0, names[1..].join(", "));
+            let values = Vec::from_iter(arrays[1..].iter().map(|(array, cast)| format!("{array}[place]{cast}")));
+            format!(
+                "UPDATE {name} SET ({others}) = (SELECT {} FROM (SELECT array_position({keys}, {key}) AS place OFFSET 0) it)
+                 WHERE {key} = ANY({keys})",
+                values.join(", ")
+            )
+        });
+    }
+
     pub fn delete(self) {
         self.keys.iter().for_each(|key| self.statement.written.leave_out((self.name, key.clone())));
-        self.finish("out_of", |Self { name, names, values, .. }| {
-            format!("DELETE FROM {name} WHERE ({}) IN (SELECT {})", names.join(", "), values.join(", "))
+        self.finish(|table| {
+            format!(
+                "DELETE FROM {} WHERE ({}) IN ({})",
+                table.name,
+                table.names.join(", "),
+                table.select_sql()
+            )
         });
     }
 
@@ -129,19 +152,24 @@ impl<R: Copy> Table<'_, '_, R> {
     {
         if !values.is_empty() {
             self.names.push(name);
-            // In `FROM`, Postgres would first copy each array into a store of its own.
-            self.values.push(format!("unnest({}){cast}", self.statement.bind(values)));
+            self.arrays.push((self.statement.bind(values), cast));
         }
         self
     }
 
-    fn insert_sql(&self) -> String {
-        format!("INSERT INTO {} ({}) SELECT {}", self.name, self.names.join(", "), self.values.join(", "))
+    /// In `FROM`, Postgres would first copy each array into a store of its own.
+    fn select_sql(&self) -> String {
+        let values = self.arrays.iter().map(|(array, cast)| ["unnest(", array, ")", cast].concat());
+        format!("SELECT {}", Vec::from_iter(values).join(", "))
     }
 
-    fn finish(self, label: &str, sql: impl FnOnce(&Self) -> String) {
+    fn insert_sql(&self) -> String {
+        format!("INSERT INTO {} ({}) {}", self.name, self.names.join(", "), self.select_sql())
+    }
+
+    fn finish(self, sql: impl FnOnce(&Self) -> String) {
         if !self.rows.is_empty() {
-            let clause = format!("{label}_{} AS ({})", self.name, sql(&self));
+            let clause = format!("write_{} AS ({})", self.statement.clauses.len(), sql(&self));
             self.statement.clauses.push(clause);
         }
     }

@@ -6,6 +6,7 @@ mod archive;
 mod case_check;
 mod case_search;
 mod checker;
+mod clock;
 mod exam;
 mod integrate;
 mod janitor;
@@ -101,9 +102,20 @@ async fn work(
         .with(Arc::new(JobArchive { host: Arc::clone(&host), job: Arc::clone(&job) }))
         .into();
     let mut link = Link::new(&*host, &job, &stop, &equipment.workspaces);
-    let intent = match run_unless_away(&mut link, &equipment).await {
+    let outcome = tokio::select! {
+        biased;
+        outcome = run_unless_away(&mut link, &equipment) => outcome,
+        never = clock::stop_for_waits(&*host, &job, equipment.workspaces.waits()) => match never {},
+    };
+    let intent = match outcome {
         Ok(()) | Err(Halt::Dismissed) => return Exit::Left,
-        Err(Halt::Host(error)) => return Exit::Crashed(error.to_string()),
+        Err(Halt::Host(error)) => {
+            // A reply that has been paid for is kept.
+            if link.record.charge.is_some() {
+                _ = link.report(Intent::Leave).await;
+            }
+            return Exit::Crashed(error.to_string());
+        }
         Err(Halt::Away(outage)) => Intent::Wait(outage),
         Err(Halt::Failed(failure)) if is_the_disks(&failure, &equipment) => Intent::Wait(Outage::of_disk()),
         Err(Halt::Failed(failure)) => Intent::Finish(Err(failure)),

@@ -195,6 +195,7 @@ impl Mirror {
         refs: &[&str],
     ) -> Result<Vec<u8>, Error> {
         let run = async |location: Location| {
+            let _slot = origin.all.fetch_slot(self.tenant).await;
             let route = origin.route(&location).await?;
             let mut git = self.git(&route.settings());
             git.envs(route.env.iter().cloned()).args(command).arg("--").arg(location.to_string()).args(refs);

@@ -61,9 +61,10 @@ use egress::Outages;
 use egress::{Authorities, Guard};
 use regex::Regex;
 use sandbox::Sandbox;
+use slots::{Slot, Slots, Waits};
 use std::sync::LazyLock;
 use std::time::Duration;
-use tokio::sync::{OnceCell, Semaphore, SemaphorePermit};
+use tokio::sync::OnceCell;
 
 pub use checkout::{Checkout, Need};
 pub use commands::{CHECK_TIME, Ran, shell_in};
@@ -139,9 +140,13 @@ pub struct Workspaces {
     root: Arc<Path>,
     sandbox: Arc<Sandbox>,
     /// Builds use up a machine long before agent loops do, so they have a limit of their own.
-    commands: Arc<Semaphore>,
+    commands: Slots,
     /// As many again. An outside agent keeps its slot for its whole run, and must not hold up commands.
-    executors: Arc<Semaphore>,
+    executors: Slots,
+    /// As many again, for talking to origins and pulling images.
+    fetches: Slots,
+    /// Of the job that this copy is for.
+    waits: Waits,
     layers: Arc<layers::Store>,
     /// Whether overlay mounts work beneath the root. Found out on first use.
     has_overlays: Arc<OnceCell<bool>>,
@@ -157,14 +162,16 @@ pub struct Workspaces {
 impl Workspaces {
     /// Until it is given an archive, it can only remove folders.
     pub fn new(root: PathBuf, sandbox: Sandbox, guard: Arc<Guard>, max_commands: usize) -> Self {
-        let (has_overlays, lingering, archive, outages, authorities) = Default::default();
-        let [commands, executors] = [max_commands; 2].map(|slots| Arc::new(Semaphore::new(slots)));
+        let (waits, has_overlays, lingering, archive, outages, authorities) = Default::default();
+        let [commands, executors, fetches] = [max_commands; 3].map(Slots::new);
         let (layers, root, sandbox) = (Arc::new(layers::Store::read(&root)), root.into(), sandbox.into());
         let workspaces = Self {
             root,
             sandbox,
             commands,
             executors,
+            fetches,
+            waits,
             layers,
             has_overlays,
             lingering,
@@ -179,7 +186,11 @@ impl Workspaces {
     }
 
     pub fn with(&self, archive: Arc<dyn Archive>) -> Self {
-        Self { archive: self.archive.to(archive), ..self.clone() }
+        Self { archive: self.archive.to(archive), waits: Waits::default(), ..self.clone() }
+    }
+
+    pub fn waits(&self) -> &Waits {
+        &self.waits
     }
 
     pub fn sandbox(&self) -> &Sandbox {
@@ -187,8 +198,12 @@ impl Workspaces {
     }
 
     /// For a command that belongs to no workspace.
-    pub async fn command_slot(&self) -> Option<SemaphorePermit<'_>> {
-        self.commands.acquire().await.ok()
+    pub async fn command_slot(&self, tenant: TenantId) -> Slot {
+        self.commands.take_for(tenant, &self.waits).await
+    }
+
+    async fn fetch_slot(&self, tenant: TenantId) -> Slot {
+        self.fetches.take_for(tenant, &self.waits).await
     }
 
     /// Touches no disk: a workspace is made on first use.

@@ -25,6 +25,7 @@ pub(crate) const AUTHOR: (&str, &str) = ("Taskyard", "taskyard@localhost");
 
 #[derive(Clone)]
 pub struct Mirror {
+    pub(crate) tenant: TenantId,
     folder: PathBuf,
     /// Beneath its tenant's folder.
     place: String,
@@ -52,6 +53,7 @@ impl Mirror {
         let place = format!("mirrors/{repo}.git");
         let folder = all.folder_of(tenant).join(&place);
         Self {
+            tenant,
             seen_at: all.sandbox.seen_at(&folder, "mirror"),
             folder,
             place,

@@ -9,7 +9,8 @@ use domain::model::run::environment::Pinned;
 use domain::model::task::workspace::Files;
 use domain::protocol::host::Attempt;
 use sandbox::{DiskLimit, Namespaces, Sandbox};
-use tokio::sync::{OnceCell, Semaphore};
+use slots::Slots;
+use tokio::sync::OnceCell;
 
 use crate::background::Processes;
 use crate::fetching::ORIGIN;
@@ -200,11 +201,11 @@ impl<'a> Workspace<'a> {
     }
 
     /// Shared by all workspaces.
-    pub fn command_slots(&self) -> &Arc<Semaphore> {
+    pub fn command_slots(&self) -> &Slots {
         &self.all.commands
     }
 
-    pub fn executor_slots(&self) -> &Arc<Semaphore> {
+    pub fn executor_slots(&self) -> &Slots {
         &self.all.executors
     }
 

@@ -1,10 +1,12 @@
 //! One Postgres for all tests, in which each has a database that is copied from a template.
 
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use sqlx::{AssertSqlSafe, ConnectOptions, Executor};
 use store::cluster::Cluster;
 use store::{Address, Store};
@@ -45,6 +47,18 @@ impl Database {
         }
     }
 
+    /// It takes every test's database with it, so it is for one that runs alone. Returns when Postgres is back.
+    pub async fn kill_postgres(&self) {
+        let pid = || {
+            let notes = fs::read_to_string(folder().join("data/postmaster.pid")).ok()?;
+            notes.lines().next()?.parse::<i32>().ok()
+        };
+        let killed = pid();
+        kill(Pid::from_raw(killed.unwrap()), Signal::SIGKILL).unwrap();
+        super::eventually("Postgres to be back", async || pid() != killed && SHARED.connect().await.is_ok())
+            .await;
+    }
+
     pub async fn disconnect_all(&self) {
         let name = &self.name;
         on_the_cluster(&format!(
@@ -82,18 +96,21 @@ static SHARED: LazyLock<Address> = LazyLock::new(|| {
     address.recv().unwrap()
 });
 
+fn folder() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("postgres").join(std::process::id().to_string())
+}
+
 async fn start() -> Cluster {
-    let clusters = Path::new(env!("CARGO_TARGET_TMPDIR")).join("postgres");
-    for earlier in clusters.read_dir().into_iter().flatten().flatten() {
+    let folder = folder();
+    for earlier in folder.parent().unwrap().read_dir().into_iter().flatten().flatten() {
         if File::open(earlier.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
             _ = fs::remove_dir_all(earlier.path());
         }
     }
-    let folder = clusters.join(std::process::id().to_string());
     Cluster::start(&folder, PASSWORD).await.unwrap().stop().await;
     // Postgres then hashes the password, which takes a debug build far longer.
     fs::write(folder.join("data/pg_hba.conf"), "local all all password\n").unwrap();
-    // No test kills this cluster, so nothing has to reach the disk.
+    // No test stops the machine, so nothing has to reach the disk.
     let settings = "fsync = off\nfull_page_writes = off\nautovacuum = off\nmax_connections = 1000\n";
     fs::write(folder.join("data/postgresql.auto.conf"), settings).unwrap();
 

@@ -15,7 +15,7 @@ pub struct Dialler(WebSocketStream<MaybeTlsStream<TcpStream>>);
 impl Dialler {
     /// Every one claims the same id.
     pub async fn join(yard: &Yard, key: &str, agents: u32) -> Self {
-        let url = format!("{}/internal/workers/6", yard.operator().url().replace("http", "ws"));
+        let url = format!("{}/internal/workers/7", yard.operator().url().replace("http", "ws"));
         let mut request = url.into_client_request().unwrap();
         request.headers_mut().insert("authorization", format!("Bearer {}", key.trim()).parse().unwrap());
         let mut dialler = Self(connect_async(request).await.unwrap().0);

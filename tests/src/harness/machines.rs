@@ -49,12 +49,16 @@ impl Yard {
         self.start_worker(name, self.worker_command(name, arguments)).await
     }
 
-    pub async fn start_worker(&self, name: &str, mut command: Command) -> Worker {
+    pub fn spawn_worker(&self, name: &str, mut command: Command) -> Worker {
         let log = File::options().append(true).open(self.folder().join("server.log")).unwrap();
-        let worker = Worker {
+        Worker {
             process: command.stdout(Stdio::null()).stderr(log).spawn().unwrap(),
             data: self.folder().join(name),
-        };
+        }
+    }
+
+    pub async fn start_worker(&self, name: &str, command: Command) -> Worker {
+        let worker = self.spawn_worker(name, command);
         eventually("the worker to dial in", async || {
             self.operator().all("/v1/workers").await.each("name").contains(&name)
         })

@@ -31,6 +31,7 @@ pub use dialler::Dialler;
 pub use forge::{BOT, Comment, FORGE_TOKEN, Forge, on_forge};
 pub use git_http::serve_git;
 pub use hook::Hook;
+pub use machines::Worker;
 pub use model::{
     Gate, Model, Step, call, calls, come_back, fail_with, keep_looking, look, review, run_command, say,
     write_file,

@@ -17,7 +17,8 @@ use super::{Api, Database, Json, Model, Origin, Team, eventually};
 pub const OPERATOR_KEY: &str = "an-operator-key-that-is-long-enough";
 
 pub fn binary() -> PathBuf {
-    let path = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("taskyard");
+    let built = || std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("taskyard");
+    let path = std::env::var_os("TASKYARD_BINARY").map_or_else(built, PathBuf::from);
     assert!(path.exists(), "the binary is not built; run these tests with scripts/test");
     path
 }
@@ -32,6 +33,7 @@ pub struct Yard {
     pub config: Value,
     pub env: Vec<(&'static str, String)>,
     pub arguments: Vec<String>,
+    pub listen: String,
     pub program: PathBuf,
     pub user: Option<u32>,
     pub data: PathBuf,
@@ -87,6 +89,7 @@ impl Yard {
                 ("MODEL_KEY", "canary-model-key".into()),
             ],
             arguments: Vec::new(),
+            listen: "127.0.0.1:0".to_owned(),
             program: binary(),
             user: None,
             data: folder.path().join("data"),
@@ -121,7 +124,7 @@ impl Yard {
     }
 
     pub fn serve_command(&self) -> Command {
-        let mut serve = self.command(&["serve", "--listen", "127.0.0.1:0", "--json"]);
+        let mut serve = self.command(&["serve", "--listen", &self.listen, "--json"]);
         if !self.config.is_null() {
             fs::write(self.folder().join("config.yaml"), self.config.to_string()).unwrap();
             serve.args(["--config", "config.yaml"]);

@@ -105,6 +105,11 @@ async fn carry_on(mut yard: Yard, release: &Path) {
     assert_has(&yard.model.requests_of("A long command")[0].results[0], "Outcome unknown");
     assert_has(&yard.model.requests_of("Cut off").last().unwrap().results[1], "Draft");
     assert_lacks(yard.log(), "cannot be read");
+    let of_calls = "SELECT count(*), sum(cost), sum(ask) FILTER (WHERE state = 'unconfirmed') FROM model_calls WHERE state IN ('settled', 'unconfirmed')";
+    assert_eq!(
+        yard.sql("SELECT sum(calls), sum(spent), sum(unconfirmed) FROM spend_sums"),
+        yard.sql(of_calls)
+    );
     let newcomer = yard.operator().post("/v1/tenants", json!({"id": "newcomer"})).await.is(201);
     for agent in ["/v1/agents/planner", "/v1/agents/developer", "/v1/agents/reviewer"] {
         let built_in = yard.api(newcomer["admin_key"].text()).get(agent).await.ok();

@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use domain::base::failure::{Failure, FailureCode};
 use domain::base::limits::MAX_CORRECTIONS;
+use domain::base::limits::MAX_TIMEOUT_SECONDS;
 use domain::model::agent::executor::{Executor, Request};
 use domain::model::agent::transcript::{Message, Source};
 use domain::model::task::verdict::{Ruling, Verdict};
@@ -130,7 +131,8 @@ impl Escort<'_, '_> {
             _ => return Ok(Parting::Dismissed),
         }
         let (brief, stop) = (briefing::brief(&transcript.0, &link.job.task), link.stop.child_token());
-        let time = Duration::from_millis(link.job.task.timeout_ms()) + GRACE;
+        // The engine keeps the task's time, which leaves out its waits.
+        let time = Duration::from_secs(MAX_TIMEOUT_SECONDS.into());
         let acp = self.executor.can_ask().then_some(requests);
         let mut work = process::start(workspace.sandbox(), &spec, brief, acp, time, stop.clone())?;
 

@@ -11,6 +11,8 @@ pub const MAX_TITLE_BYTES: usize = 1024;
 pub const MAX_COMMENT_BYTES: usize = 64 << 10;
 /// Agents, repositories and secrets stay in the engine's memory.
 pub const MAX_DEFINITION_BYTES: usize = 256 << 10;
+/// Of one tenant's together. Its workflows, squads and secrets have their own limits.
+pub const MAX_DEFINED_BYTES: usize = 32 << 20;
 /// Of each kind, and of keys, for one tenant.
 pub const MAX_DEFINITIONS: usize = 1000;
 /// Of a tenant's secrets together. Every tool result is searched for each.

@@ -12,6 +12,11 @@ pub struct BadName {
     expected: &'static str,
 }
 
+pub(crate) trait Least {
+    /// It sorts before every name and is none itself, so it only serves to start a range.
+    fn least() -> Self;
+}
+
 macro_rules! name {
     ($(#[$doc:meta])* $name:ident, $is_valid:expr, $expected:literal) => {
         $(#[$doc])*
@@ -22,6 +27,12 @@ macro_rules! name {
         impl $name {
             pub fn as_str(&self) -> &str {
                 &self.0
+            }
+        }
+
+        impl Least for $name {
+            fn least() -> Self {
+                Self(String::new())
             }
         }
 

@@ -13,8 +13,7 @@ use crate::kernel::{budget, ledger, lifecycle, standing};
 use crate::model::evolve::bank::{Case, Part};
 use crate::model::evolve::swe_bench;
 use crate::model::task::progress::WaitsFor;
-use crate::model::task::{Lane, Waiting};
-use crate::model::task::{Task, TaskKind, WaitReason};
+use crate::model::task::{Task, TaskKind, WaitReason, Waiting};
 use crate::model::tenant::ledger::Charge;
 use crate::protocol::host::{Attempt, Job, Order};
 use crate::protocol::report::Exit;
@@ -88,6 +87,20 @@ fn case_of(draft: &Draft, task: &Task) -> Option<Arc<Case>> {
     }
 }
 
+/// A task's clock stands while its worker waits for a slot.
+pub fn set_waiting(draft: &mut Draft, attempt: Attempt, is_waiting: bool) -> Ruled {
+    let is_news = draft.task(attempt.task).is_ok_and(|task| {
+        (task.status, task.progress.attempt) == (Status::InProgress, attempt.number)
+            && task.progress.working_since.is_some() == is_waiting
+    });
+    let now = draft.now;
+    if is_news {
+        draft.update(attempt.task, |task| task.progress.set_clock(!is_waiting, now))
+    } else {
+        Ok(())
+    }
+}
+
 /// Whatever a departed worker left open is closed on the safe side. Recovery says this of every
 /// attempt whose worker is gone, so a crash takes the same path as an ordinary exit.
 pub fn worker_left(draft: &mut Draft, attempt: Attempt, exit: &Exit, draining: bool) -> Ruled {
@@ -152,15 +165,13 @@ pub fn restart(draft: &mut Draft, by_hand: bool) -> Ruled {
     goals::refresh_work(draft)
 }
 
-/// A long queue is brought up to date in several goes, so that no commit grows with it.
+/// Brings the next few queued tasks up to date with the labels that they need, and with the workers that there are.
 pub fn review_queue(draft: &mut Draft) -> Ruled {
-    const AT_ONCE: usize = 1000;
-
     let detail = |on: Option<&Waiting>| on.map(|on| on.detail.clone());
-    let is_outdated = |task: &Arc<Task>| {
-        detail(task.waiting_on.as_ref()) != detail(standing::lack_of_worker(draft, task).as_ref())
-    };
-    let queued = [Lane::Agents, Lane::Jobs].into_iter().flat_map(|lane| draft.tenant_state.queued(lane));
-    let outdated: Vec<_> = queued.flat_map(|id| draft.task(id)).filter(is_outdated).take(AT_ONCE).collect();
-    outdated.iter().try_for_each(|task| lifecycle::place(draft, task.id))
+    for task in draft.tenant_state.next_to_review(draft.now) {
+        if detail(task.waiting_on.as_ref()) != detail(standing::lack_of_worker(draft, &task).as_ref()) {
+            lifecycle::place(draft, task.id)?;
+        }
+    }
+    Ok(())
 }

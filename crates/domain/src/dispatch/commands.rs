@@ -129,7 +129,7 @@ pub fn for_system(draft: &mut Draft, command: &SystemCommand) -> Ruled<Answer> {
         SystemCommand::PullRead { run, since, facts } => runs::pulls::read(draft, *run, *since, facts)?,
         SystemCommand::MergeRead { watch, facts } => runs::aftermath::read(draft, *watch, facts)?,
         SystemCommand::BranchMoved(repo) => runs::setup::renew(draft, repo)?,
-        SystemCommand::ReviewQueue => attempts::review_queue(draft)?,
+        SystemCommand::Waiting(attempt, is_waiting) => attempts::set_waiting(draft, *attempt, *is_waiting)?,
         SystemCommand::Tick => timers::tick(draft)?,
     }
     Ok(Answer::Done)

@@ -1,7 +1,10 @@
 //! A worker's report: its facts are recorded, and then its intent is ruled on.
 
-use super::{endings, tool_actions};
+use std::sync::Arc;
+
+use super::{attempts, endings, tool_actions};
 use crate::base::access::Actor;
+use crate::base::ids::TaskId;
 use crate::base::refusal::Refusal;
 use crate::base::status::Status;
 use crate::features::evolve::bank;
@@ -12,10 +15,10 @@ use crate::features::{executors, sessions, slack};
 use crate::kernel::{budget, calls, ledger, lifecycle, retries, standing, transcripts, warnings};
 use crate::model::agent::transcript::{CallName, Message, Source, ToolOutcome, ToolResult};
 use crate::model::task::progress::WaitsFor;
-use crate::model::task::verdict::Verdict;
+use crate::model::task::verdict::{Ruling, Verdict};
 use crate::model::task::{Task, TaskKind};
 use crate::protocol::command::Pressure;
-use crate::protocol::report::{Intent, Record, Report};
+use crate::protocol::report::{Intent, Reads, Record, Report};
 use crate::protocol::tool_action::ToolAction;
 use crate::state::draft::{Draft, Ruled};
 
@@ -40,7 +43,12 @@ pub fn answer(draft: &mut Draft, report: &Report, pressure: Option<Pressure>) ->
         return Ok(if is_working && report.step == *step { verdict.clone() } else { Verdict::Stop });
     }
 
-    record(draft, &*draft.task(id)?, &report.record)?;
+    // Whoever reports is not waiting for a slot.
+    attempts::set_waiting(draft, report.attempt, false)?;
+    let is_working = match &report.record.reads {
+        None => record(draft, &*draft.task(id)?, &report.record).map(|()| is_working)?,
+        Some(reads) => record_with_reads(draft, id, &report.record, reads, pressure)?,
+    };
     if let (Some(run), Some(publication)) = (task.stage_of(), &report.record.published) {
         publishing::record(draft, run, publication)?;
     }
@@ -49,6 +57,36 @@ pub fn answer(draft: &mut Draft, report: &Report, pressure: Option<Pressure>) ->
     sessions::share_progress(draft, id)?;
     draft.update(id, |task| task.progress.answered = Some((report.step, verdict.clone())))?;
     Ok(verdict)
+}
+
+/// Takes the two steps that the worker would have reported one by one. Returns whether it may go on.
+fn record_with_reads(
+    draft: &mut Draft,
+    id: TaskId,
+    whole: &Record,
+    Reads { after, first, calls }: &Reads,
+    pressure: Option<Pressure>,
+) -> Ruled<bool> {
+    let mut before = whole.clone();
+    let since = Record {
+        messages: before.messages.split_off(before.messages.len().min(*after)),
+        switches: std::mem::take(&mut before.switches),
+        ..Record::default()
+    };
+    record(draft, &*draft.task(id)?, &before)?;
+    let is_working = |draft: &Draft| draft.task(id).is_ok_and(|task| task.status == Status::InProgress);
+    if is_working(draft) {
+        let intent = Intent::Call { first: *first, calls: Arc::clone(calls) };
+        if rule(draft, &*draft.task(id)?, &intent, pressure)? == Verdict::Call(vec![Ruling::Run; calls.len()])
+        {
+            return record(draft, &*draft.task(id)?, &since).map(|()| true);
+        }
+    }
+    // The worker's transcript is ahead of the stored one, so it starts again from that.
+    if is_working(draft) {
+        lifecycle::place(draft, id)?;
+    }
+    Ok(false)
 }
 
 fn record(draft: &mut Draft, task: &Task, record: &Record) -> Ruled {

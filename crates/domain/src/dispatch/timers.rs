@@ -1,6 +1,6 @@
 //! What happens when a time comes: a wait ends, a task times out, an approval lapses or a schedule fires.
 
-use super::decisions;
+use super::{attempts, decisions};
 use crate::base::Timestamp;
 use crate::base::access::Actor;
 use crate::base::failure::FailureCode;
@@ -30,6 +30,7 @@ pub fn tick(draft: &mut Draft) -> Ruled {
         Due::Timeout(id) => time_out(draft, &*draft.task(id)?),
         Due::Approval(id) => decisions::lapse(draft, id),
         Due::Schedules => fire_due(draft),
+        Due::Review => attempts::review_queue(draft),
     }
 }
 

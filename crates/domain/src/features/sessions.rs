@@ -52,7 +52,7 @@ pub fn add_turn(draft: &mut Draft, id: TaskId, text: &str, images: &[ImageId]) -
             live.id
         )));
     }
-    let number = draft.tenant_state.children(id).count() + 1;
+    let number = session.progress.turns_filed + 1;
     if number > MAX_TURNS {
         return Err(Refusal::WrongState(format!("a session may have {MAX_TURNS} turns; start another")));
     }
@@ -66,7 +66,7 @@ pub fn add_turn(draft: &mut Draft, id: TaskId, text: &str, images: &[ImageId]) -
         (session.priority, session.limits, session.workspace.clone());
     turn.progress.autonomy = session.progress.autonomy;
     draft.update(id, |session| {
-        (session.result, session.error) = (None, None);
+        (session.result, session.error, session.progress.turns_filed) = (None, None, number);
         if number == 1 && session.title == UNTITLED {
             session.title = headline;
         }
@@ -116,7 +116,7 @@ pub fn advance(draft: &mut Draft, session: TaskId, turn: &Task) -> Ruled {
 }
 
 pub fn announce_end(draft: &mut Draft, session: TaskId, turn: &Task) {
-    let number = draft.tenant_state.children(session).count();
+    let number = draft.task(session).map_or(0, |session| session.progress.turns_filed);
     if turn.status == Status::Cancelled {
         draft.emit(Some(turn.id), Happening::SessionCancelled { turn: number });
     }

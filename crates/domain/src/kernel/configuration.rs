@@ -1,6 +1,6 @@
 //! Storing and removing the things that a tenant defines by name.
 
-use crate::base::limits::{MAX_DEFINITIONS, MAX_POLICIES, MAX_WEBHOOKS};
+use crate::base::limits::{MAX_DEFINED_BYTES, MAX_DEFINITIONS, MAX_POLICIES, MAX_WEBHOOKS};
 use crate::base::refusal::Refusal;
 use crate::model::tenant::check_version;
 use crate::protocol::definition::{Definition, DefinitionName, StoredDefinition};
@@ -27,6 +27,14 @@ pub fn check(draft: &Draft, name: &DefinitionName, body: &Definition, if_version
             name.kind(),
             draft.tenant_state.definitions.keys().filter(|other| other.kind() == name.kind()).count(),
         )?;
+    }
+    let before = draft.tenant_state.definitions.get(name).map_or(0, |defined| defined.body.bytes());
+    let growth = body.bytes().saturating_sub(before);
+    if growth > 0 && draft.tenant_state.definition_bytes + growth > MAX_DEFINED_BYTES {
+        return Err(Refusal::WrongState(format!(
+            "a tenant's agents, repositories and other definitions may take {} MiB together; delete or shorten one first",
+            MAX_DEFINED_BYTES >> 20
+        )));
     }
     body.secrets()
         .into_iter()

@@ -78,7 +78,7 @@ pub fn edit(draft: &mut Draft, by: &Principal, task: &Task, edit: &TaskEdit) -> 
         steering::note_requester(draft, id)?;
     }
     if description.is_some() || metadata.is_some() {
-        draft.put_brief(id, brief);
+        draft.edit_brief(id, brief)?;
     }
     draft.emit(Some(id), Happening::TaskUpdated { fields: fields.into_iter().map(str::to_owned).collect() });
     draft.money_moved = true;

@@ -31,8 +31,7 @@ pub fn transition(draft: &mut Draft, id: TaskId, to: Status, mut waiting: Option
     }
     let now = draft.now;
     let is_at_rest = draft.update(id, |task| {
-        task.progress.stop_clock(now);
-        task.progress.working_since = (to == Status::InProgress).then_some(now);
+        task.progress.set_clock(to == Status::InProgress, now);
         (task.status, task.waiting_on) = (to, waiting.clone());
         task.version += 1;
         task.is_at_rest()

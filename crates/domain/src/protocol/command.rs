@@ -200,6 +200,8 @@ pub enum SystemCommand {
         report: Arc<Report>,
         pressure: Option<Pressure>,
     },
+    /// Its job has begun or ceased to wait for a slot.
+    Waiting(Attempt, bool),
     WorkerLeft {
         attempt: Attempt,
         exit: Exit,
@@ -234,8 +236,6 @@ pub enum SystemCommand {
     BranchMoved(RepoName),
     /// Fires the earliest timer, if it is due.
     Tick,
-    /// Has queued tasks show whether a worker may take them.
-    ReviewQueue,
 }
 
 /// Why the engine would like a worker back at the next step.

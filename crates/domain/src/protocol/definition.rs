@@ -71,6 +71,22 @@ impl Definition {
         }
     }
 
+    pub(crate) fn worker_labels(&self) -> &[Name] {
+        match self {
+            Self::Agent(agent) => &agent.worker_labels,
+            Self::Repo(repo) => &repo.worker_labels,
+            _ => &[],
+        }
+    }
+
+    /// As JSON. Nothing for the kinds that have a limit of their own, or that the server writes.
+    pub(crate) fn bytes(&self) -> usize {
+        match self {
+            Self::Workflow(_) | Self::Squad(_) | Self::Secret(_) | Self::Bank(_) | Self::Record(_) => 0,
+            counted => serde_json::to_vec(counted).map_or(0, |json| json.len()),
+        }
+    }
+
     /// The secrets that it names, each with the field that does.
     pub(crate) fn secrets(&self) -> Vec<(&'static str, &SecretName)> {
         match self {

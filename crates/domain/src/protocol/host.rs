@@ -235,6 +235,9 @@ pub trait Host: Send + Sync {
 
     async fn free_slot(&self, job: &Job);
 
+    /// The task's clock stands while its job waits for a slot of any kind.
+    async fn set_waiting(&self, job: &Job, is_waiting: bool) -> Result<(), HostError>;
+
     /// Of the job's own repository and workspaces.
     async fn archive(
         &self,

@@ -21,7 +21,7 @@ use crate::protocol::lookup::Lookup;
 use crate::protocol::report::{Exit, Report};
 
 /// Its number rises with a change that the other side could not read.
-pub const PATH: &str = "/internal/workers/6";
+pub const PATH: &str = "/internal/workers/7";
 pub const BEAT_EVERY: Duration = Duration::from_secs(1);
 /// After this, either side hangs up.
 pub const SILENCE: Duration = Duration::from_secs(5);
@@ -160,6 +160,7 @@ pub enum Read {
     Provider(Name),
     TakeSlot(Name),
     FreeSlot,
+    Waiting(bool),
     HttpGrant(Url),
     McpGrant(Name),
     SearchGrant,

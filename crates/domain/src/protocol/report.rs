@@ -48,6 +48,17 @@ pub struct Record {
     pub published: Option<Publication>,
     /// The call that was started has left no trace, and may run again.
     pub is_call_undone: bool,
+    pub reads: Option<Reads>,
+}
+
+/// Calls that only read, which the worker has run ahead of their ruling. So a reply, its results and the next hold
+/// share a commit.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Reads {
+    /// So many of the record's messages came before them. The others count only if every call may run.
+    pub after: usize,
+    pub first: CallName,
+    pub calls: Arc<[CallRequest]>,
 }
 
 /// What has reached the origin or its forge.

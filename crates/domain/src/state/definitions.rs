@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::base::Timestamp;
-use crate::base::names::{Name, RepoName, SecretName};
+use crate::base::names::{Least, Name, RepoName, SecretName};
 use crate::base::refusal::Refusal;
 use crate::model::agent::Agent;
 use crate::model::agent::memory::CorePolicy;
@@ -30,7 +30,7 @@ impl TenantState {
     }
 
     pub fn secrets(&self) -> impl Iterator<Item = (&SecretName, &Arc<Secret>)> {
-        self.definitions.iter().filter_map(|(name, defined)| match (name, &defined.body) {
+        self.all_from(DefinitionName::Secret).map_while(|defined| match (&defined.name, &defined.body) {
             (DefinitionName::Secret(name), Definition::Secret(secret)) => Some((name, secret)),
             _ => None,
         })
@@ -45,14 +45,14 @@ impl TenantState {
     }
 
     pub fn repos(&self) -> impl Iterator<Item = (&RepoName, &Arc<Repo>)> {
-        self.definitions.values().filter_map(|defined| match (&defined.name, &defined.body) {
+        self.all_from(DefinitionName::Repo).map_while(|defined| match (&defined.name, &defined.body) {
             (DefinitionName::Repo(name), Definition::Repo(repo)) => Some((name, repo)),
             _ => None,
         })
     }
 
     pub fn sources(&self) -> impl Iterator<Item = (&Name, &Arc<Source>)> {
-        self.definitions.values().filter_map(|defined| match (&defined.name, &defined.body) {
+        self.all_from(DefinitionName::Source).map_while(|defined| match (&defined.name, &defined.body) {
             (DefinitionName::Source(name), Definition::Source(source)) => Some((name, source)),
             _ => None,
         })
@@ -168,8 +168,8 @@ impl TenantState {
     }
 
     /// From the first of a kind on.
-    fn all_from(&self, kind: fn(Name) -> DefinitionName) -> impl Iterator<Item = &StoredDefinition> {
-        self.definitions.range(kind(Name::known("0"))..).map(|(_, defined)| defined)
+    fn all_from<N: Least>(&self, kind: fn(N) -> DefinitionName) -> impl Iterator<Item = &StoredDefinition> {
+        self.definitions.range(kind(N::least())..).map(|(_, defined)| defined)
     }
 
     pub fn repo(&self, name: &RepoName) -> Result<Arc<Repo>, Refusal> {
@@ -195,7 +195,7 @@ impl TenantState {
 
     /// The latest version of each.
     pub fn workflows(&self) -> impl Iterator<Item = &Arc<Revision>> {
-        self.definitions.values().filter_map(|defined| match &defined.body {
+        self.all_from(DefinitionName::Workflow).map_while(|defined| match &defined.body {
             Definition::Workflow(revision) => Some(revision),
             _ => None,
         })
@@ -209,7 +209,10 @@ impl TenantState {
     }
 
     pub fn schedules(&self) -> impl Iterator<Item = (&DefinitionName, &Arc<Schedule>)> {
-        self.definitions.keys().filter_map(|name| Some((name, self.schedule(name)?)))
+        self.all_from(DefinitionName::Schedule).map_while(|defined| match &defined.body {
+            Definition::Schedule(schedule) => Some((&defined.name, schedule)),
+            _ => None,
+        })
     }
 
     pub fn schedule(&self, name: &DefinitionName) -> Option<&Arc<Schedule>> {

@@ -174,6 +174,11 @@ impl Draft {
         self.tenant_state.briefs.insert(id, brief);
     }
 
+    pub fn edit_brief(&mut self, id: TaskId, brief: Brief) -> Ruled {
+        self.put_brief(id, brief);
+        self.update(id, |task| task.progress.is_brief_edited = true)
+    }
+
     pub fn put_approval(&mut self, approval: Approval) -> Arc<Approval> {
         let approval = Arc::new(approval);
         self.changes.approvals.insert(approval.id, Arc::clone(&approval));

@@ -9,6 +9,7 @@ mod definitions;
 pub(crate) mod draft;
 mod grants;
 pub(crate) mod hooks;
+mod queue;
 pub(crate) mod tenant;
 pub mod unreadable;
 
@@ -50,7 +51,7 @@ pub struct State {
     pub tariff: Tariff,
     pub executors: Executors,
     /// Of the pools that are connected. `None` where nobody keeps a roster.
-    pub offers: Option<Arc<[Offer]>>,
+    offers: Option<Arc<[Offer]>>,
     /// Whether some server's data folder has the file that stops every tenant's evolve.
     pub has_stop_file: bool,
     /// The operator's switch. It is the one thing that all tenants share.
@@ -69,7 +70,7 @@ pub struct State {
 /// Rows that commands name and that memory may not hold.
 #[derive(Debug, Default, PartialEq)]
 pub struct RowsToLoad {
-    /// Each with its dependencies, and the whole families of all these.
+    /// Each with its dependencies, and the whole families of all these but for sessions' earlier turns.
     pub tasks: Vec<TaskId>,
     pub briefs: Vec<TaskId>,
     pub approvals: Vec<ApprovalId>,
@@ -112,6 +113,16 @@ impl State {
     pub fn flip_server_stop(&mut self, flip: &Flip, now: Timestamp) -> bool {
         let switch = flip.by(&Actor::operator(), now);
         std::mem::replace(&mut self.server_stop, switch).is_some() || self.server_stop.is_some()
+    }
+
+    /// If they are news, every queue is due for review.
+    pub fn set_offers<'a>(&mut self, offers: impl Iterator<Item = &'a Offer> + Clone) {
+        if self.offers.as_ref().is_none_or(|known| !known.iter().eq(offers.clone())) {
+            self.offers = Some(offers.cloned().collect());
+            for tenant in self.with_backlog.clone() {
+                self.with_tenant(tenant, TenantState::call_for_review);
+            }
+        }
     }
 
     /// Whether its task is being worked on, and by no later attempt.

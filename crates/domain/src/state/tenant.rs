@@ -1,10 +1,10 @@
 //! One tenant's share of the engine's memory: its configuration and the headers of its live work.
 
-use crate::model::task::slack::SlackThread;
 use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
 
+use super::queue::Queue;
 use crate::base::Timestamp;
 use crate::base::access::Key;
 use crate::base::ids::{ApprovalId, CallId, KeyId, TaskId};
@@ -17,11 +17,12 @@ use crate::model::run::Run;
 use crate::model::run::source::{LabelMark, TicketKey};
 use crate::model::task::approval::Approval;
 use crate::model::task::progress::WaitsFor;
-use crate::model::task::{Brief, Lane, Priority, Task, TaskKind};
+use crate::model::task::slack::SlackThread;
+use crate::model::task::{Brief, Priority, Task, TaskKind};
 use crate::model::tenant::Tenant;
 use crate::model::tenant::ledger::{CallState, DailySpend, ModelCall, Month, Spend, Tally};
 use crate::model::workflow::{NodeKind, Revision, Workflow};
-use crate::protocol::definition::{DefinitionName, StoredDefinition};
+use crate::protocol::definition::{Definition, DefinitionName, StoredDefinition};
 use crate::protocol::host::Attempt;
 
 /// The maps are persistent, so a copy costs a few pointers. That is how a refused command or a
@@ -54,6 +55,11 @@ pub struct TenantState {
     loads: OrdMap<Name, u32>,
     /// How many of `tasks` have not ended.
     live: usize,
+    /// Of the definitions that [`Definition::bytes`] counts.
+    pub(crate) definition_bytes: usize,
+    pub(super) queue: Queue,
+    /// When the queue's review goes on, and from which task.
+    pub(super) review: Option<(Timestamp, TaskId)>,
     index: OrdSet<Entry>,
     /// Timers that could not be fired, each with the time of the next try.
     put_off: OrdMap<Timer, Timestamp>,
@@ -61,10 +67,9 @@ pub struct TenantState {
     guests: Vec<Guest>,
 }
 
-/// Every lookup other than by id is a range of this one ordered set.
+/// Every lookup other than by id or in the queue is a range of this one ordered set.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Entry {
-    Queued(Lane, Priority, TaskId),
     Timer(Timestamp, Due),
     BehindHolds(Priority, TaskId, Microcents),
     OutOfPeriod(TaskId),
@@ -89,6 +94,8 @@ pub(crate) enum Due {
     Approval(ApprovalId),
     /// All the schedules whose next slot this is.
     Schedules,
+    /// Of the queue.
+    Review,
 }
 
 #[derive(Debug, Clone)]
@@ -103,9 +110,6 @@ fn entries(task: &Task) -> Vec<Entry> {
     let mut entries: Vec<Entry> = task.parent_id.map(|parent| Entry::Child(parent, id)).into_iter().collect();
     if task.status.has_ended() {
         return entries;
-    }
-    if task.status == Status::Assigned {
-        entries.push(Entry::Queued(Lane::of(task), task.priority, id));
     }
     if let Some(
         WaitsFor::Period { until, .. }
@@ -177,6 +181,9 @@ impl TenantState {
             lacking: OrdSet::new(),
             loads: OrdMap::new(),
             live: 0,
+            definition_bytes: 0,
+            queue: Queue::default(),
+            review: None,
             index: OrdSet::new(),
             put_off: OrdMap::new(),
             guests: Vec::new(),
@@ -190,6 +197,10 @@ impl TenantState {
             )),
             None => Refusal::NotFound("task"),
         })
+    }
+
+    pub fn has_call(&self, call: &ModelCall) -> bool {
+        self.calls.contains_key(&(call.task_id, call.id))
     }
 
     pub(crate) fn is_set_aside(&self, id: TaskId) -> bool {
@@ -228,9 +239,14 @@ impl TenantState {
         self.live_children(id).next().map(|turn| turn.id)
     }
 
-    /// By priority, then age.
-    pub fn queued(&self, lane: Lane) -> impl Iterator<Item = TaskId> {
-        scan!(self, Entry::Queued(lane, Priority::Critical, TaskId::MIN), Entry::Queued(of, _, id) if *of == lane => *id)
+    /// `None` ends the review.
+    pub(super) fn set_review(&mut self, review: Option<(Timestamp, TaskId)>) {
+        let timer = |(at, _)| Entry::Timer(at, Due::Review);
+        std::mem::replace(&mut self.review, review)
+            .map(timer)
+            .iter()
+            .for_each(|old| drop(self.index.remove(old)));
+        self.index.extend(review.map(timer));
     }
 
     /// The earliest, and when it is to be fired.
@@ -342,6 +358,13 @@ impl TenantState {
             before.iter().for_each(|entry| drop(self.index.remove(entry)));
             self.index.extend(after);
         }
+        if let Some(old) = self.tasks.get(&task.id).filter(|old| old.status == Status::Assigned) {
+            self.queue.remove(old);
+        }
+        if task.status == Status::Assigned {
+            let labels = self.worker_labels(&task);
+            self.queue.insert(&task, labels);
+        }
         let held_before = self.tasks.get(&task.id).and_then(|old| holder(old));
         if held_before != holder(&task) {
             held_before.into_iter().for_each(|agent| *self.loads.entry(agent.clone()).or_default() -= 1);
@@ -359,10 +382,17 @@ impl TenantState {
         let next_slot = |tenant_state: &Self| tenant_state.schedule(&name)?.next_at;
         let before = next_slot(self);
         self.lacking.remove(&name);
-        match defined {
+        let new = defined.as_ref().map(|defined| defined.body.clone());
+        let old = match defined {
             Some(defined) => self.definitions.insert(name.clone(), defined),
             None => self.definitions.remove(&name),
         };
+        let [old, new] = [old.as_ref().map(|old| &old.body), new.as_ref()];
+        self.definition_bytes += new.map_or(0, Definition::bytes);
+        self.definition_bytes -= old.map_or(0, Definition::bytes);
+        if old.map_or(&[][..], Definition::worker_labels) != new.map_or(&[][..], Definition::worker_labels) {
+            self.call_for_review();
+        }
         if let Some(slot) = before.filter(|slot| self.schedules().all(|(_, it)| it.next_at != Some(*slot))) {
             self.index.remove(&Entry::Timer(slot, Due::Schedules));
         }
@@ -388,7 +418,7 @@ impl TenantState {
     }
 
     pub(crate) fn has_backlog(&self) -> bool {
-        matches!(self.index.get_min(), Some(Entry::Queued(..) | Entry::Timer(..)))
+        !self.queue.is_empty() || matches!(self.index.get_min(), Some(Entry::Timer(..)))
     }
 
     pub(crate) fn has_guests(&self) -> bool {

@@ -18,7 +18,7 @@ use taskyard_engine::{Error, Idempotency, Reply};
 use tokio::sync::broadcast::error::RecvError;
 
 use crate::server::Cluster;
-use crate::worker::DELEGATE;
+use crate::worker::{DELEGATE, READ};
 use crate::world::World;
 
 const CLIENTS: usize = 3;
@@ -68,8 +68,7 @@ fn usd(microcents: u64) -> f64 {
 }
 
 pub async fn set_up(world: &World, cluster: &Cluster) -> Vec<TenantId> {
-    let agent =
-        json!({"system_prompt": "p", "tools": ["run_command", DELEGATE], "allowed_command_globs": ["*"]});
+    let agent = json!({"system_prompt": "p", "tools": ["run_command", DELEGATE, READ], "allowed_command_globs": ["*"]});
     for name in ["one", "two"] {
         let names = ["assistant", "helper", "planner", "developer", "reviewer"];
         let agents =

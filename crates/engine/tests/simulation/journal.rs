@@ -119,8 +119,7 @@ impl Journal for FaultyJournal {
     }
 
     async fn commit(&mut self, commit: &Commit) -> Result<(), JournalError> {
-        let Commit { changes, events, receipts } = commit;
-        let commit = Commit { changes: changes.clone(), events: events.clone(), receipts: receipts.clone() };
+        let commit = commit.clone();
         if self.misfortune("rejected commits") {
             return Err(JournalError::Rejected("simulated".to_owned()));
         }

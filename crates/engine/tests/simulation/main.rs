@@ -86,6 +86,7 @@ fn the_promises_hold_on_a_faulty_journal() {
             "pushes",
             "run.completed",
             "delegations",
+            "reads ahead",
         ] {
             assert!(total.contains_key(wanted), "no seed led to {wanted}");
         }

@@ -13,7 +13,7 @@ use domain::protocol::host::{Attempt, Job};
 use domain::protocol::report::CallRequest;
 use taskyard_engine::Commit;
 
-use crate::worker::{DELEGATE, child_title};
+use crate::worker::{DELEGATE, READ, child_title};
 use crate::world::Facts;
 
 fn sum(facts: &Facts, counts: impl Fn(&ModelCall) -> bool) -> Spend {
@@ -36,6 +36,14 @@ fn is_beneath(facts: &Facts, call: &ModelCall, task: TaskId) -> bool {
 /// An ending is final, a decision is final, and nothing starts after a cancel or under a stop.
 pub fn before_a_commit(facts: &Facts, commit: &Commit) {
     let (before, after) = (&facts.disk.rows, &commit.changes);
+    for task in after.tasks.values() {
+        let known = commit.before.tenant_state(task.tenant_id).and_then(|it| it.task(task.id).ok());
+        assert_eq!(known.as_ref(), before.tasks.get(&task.id), "the engine is wrong about a stored task");
+    }
+    for call in after.calls.values() {
+        let is_known = commit.before.tenant_state(call.tenant_id).is_some_and(|it| it.has_call(call));
+        assert_eq!(is_known, before.calls.contains_key(&call.id), "the engine is wrong about a stored call");
+    }
     for (old, new) in after.tasks.values().filter_map(|new| Some((before.tasks.get(&new.id)?, new))) {
         assert!(!old.status.has_ended() || old.status == new.status, "{} came back to life", old.id);
         let is_stopped = |rows: &domain::state::changes::Changes| {
@@ -169,7 +177,7 @@ pub fn at_the_end(facts: &Facts) {
                     .values()
                     .filter(|task| task.title == child_title(*transcript, result.call))
                     .count(),
-                _ if result.outcome == ToolOutcome::Unknown => continue,
+                tool if tool == READ || result.outcome == ToolOutcome::Unknown => continue,
                 _ => facts.has_run(*transcript, result.call).into(),
             };
             assert_eq!(effects, usize::from(result.outcome == ToolOutcome::Ok), "a result is untrue");

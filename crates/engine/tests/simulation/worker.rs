@@ -14,7 +14,7 @@ use domain::model::task::TaskKind;
 use domain::model::task::verdict::{Ruling, Verdict};
 use domain::model::tenant::ledger::{Charge, Usage};
 use domain::protocol::host::Job;
-use domain::protocol::report::{CallRequest, Exit, Intent, Outcome, Publication, Record, Report};
+use domain::protocol::report::{CallRequest, Exit, Intent, Outcome, Publication, Reads, Record, Report};
 use domain::protocol::tool_action::{Delegation, ToolAction};
 use serde_json::{Value, json};
 use taskyard_engine::{Engine, Error};
@@ -24,6 +24,7 @@ use crate::promises;
 use crate::world::World;
 
 pub const DELEGATE: &str = "create_task";
+pub const READ: &str = "list_directory";
 
 pub fn child_title(transcript: TranscriptId, call: CallName) -> String {
     format!("{transcript} {} {}", call.step, call.position)
@@ -48,6 +49,21 @@ impl Worker {
         promises::of_a_start(&self.world.lock(), &self.job);
         let mut intent = self.next_step();
         for step in 1.. {
+            if let Intent::Call { first, calls } = intent.clone()
+                && self.record.charge.is_some()
+                && calls.iter().all(|call| call.tool == READ)
+            {
+                self.world.lock().count("reads ahead");
+                self.record.reads =
+                    Some(Reads { after: self.record.messages.len(), first, calls: Arc::clone(&calls) });
+                self.call(first, &calls, vec![Ruling::Run; calls.len()]).await;
+                intent = self.next_step();
+            }
+            if self.world.below(20) == 0 {
+                // Its end is left for the report to tell.
+                _ = self.engine.set_waiting(self.job.attempt, true).await;
+                self.world.dawdle(800).await;
+            }
             let record = std::mem::take(&mut self.record);
             let report = Arc::new(Report { attempt: self.job.attempt, step, record, intent: intent.clone() });
             let verdict = loop {
@@ -169,7 +185,10 @@ impl Worker {
             let arguments = format!("do {}", self.world.below(1_000_000));
             Part::Call(ToolCall {
                 id: String::new(),
-                name: if self.world.below(5) == 0 { DELEGATE } else { "run_command" }.to_owned(),
+                name: self
+                    .world
+                    .pick(&[DELEGATE, READ, READ, "run_command", "run_command", "run_command"])
+                    .to_owned(),
                 arguments,
                 opaque: None,
             })
@@ -187,8 +206,7 @@ impl Worker {
 
     /// Returns the intent, if a call is the engine's to carry out.
     async fn call(&mut self, first: CallName, calls: &[CallRequest], rulings: Vec<Ruling>) -> Option<Intent> {
-        let transcript =
-            self.world.lock().disk.rows.tasks[&self.job.attempt.task].progress.transcript.unwrap();
+        let transcript = self.world.lock().disk.rows.tasks[&self.job.attempt.task].progress.transcript;
         for ((position, request), ruling) in (first.position..).zip(calls).zip(rulings) {
             let call = CallName { position, ..first };
             let outcome = match ruling {
@@ -197,9 +215,10 @@ impl Worker {
                     self.world.lock().count("unknown outcomes");
                     ToolOutcome::Unknown
                 }
+                Ruling::Run if request.tool == READ => ToolOutcome::Ok,
                 Ruling::Run if request.tool == DELEGATE => {
                     let delegation = Delegation {
-                        title: child_title(transcript, call),
+                        title: child_title(transcript.unwrap(), call),
                         context: String::new(),
                         assigned_to: "helper".parse().ok(),
                         requires: Default::default(),
@@ -216,7 +235,7 @@ impl Worker {
                 }
                 Ruling::Run => {
                     promises::of_a_command(&self.world.lock(), self.job.attempt.task, call, request);
-                    self.world.lock().commands_run.insert((transcript, call.step, position));
+                    self.world.lock().commands_run.insert((transcript.unwrap(), call.step, position));
                     self.world.dawdle(800).await;
                     ToolOutcome::Ok
                 }

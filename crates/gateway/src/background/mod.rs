@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use domain::base::ids::TenantId;
 use domain::protocol::definition::{Definition, DefinitionName, StoredDefinition};
+use imbl::ordmap::{DiffItem, OrdMap};
 use tokio::task::JoinHandle;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -16,24 +17,44 @@ use crate::sources::{Poller, Watcher};
 /// Delivers webhooks, polls sources and watches pull requests, while this server leads. It never ends.
 pub async fn keep_in_touch(app: Arc<Gateway>) {
     let mut changes = app.engine.definitions();
-    let mut running: BTreeMap<(TenantId, DefinitionName), (Definition, AbortOnDropHandle<()>)> =
-        BTreeMap::new();
+    let mut tenants: BTreeMap<TenantId, Chores> = BTreeMap::new();
     loop {
         app.engine.leading().await;
-        let mut before = std::mem::take(&mut running);
-        for tenant_state in app.engine.state().iter().flat_map(|state| state.tenant_states()) {
-            for defined in tenant_state.definitions.values() {
-                let place = (defined.tenant_id, defined.name.clone());
-                let started = || Some((defined.body.clone(), AbortOnDropHandle::new(start(&app, defined)?)));
-                let task = before.remove(&place).filter(|(of, _)| *of == defined.body).or_else(started);
-                running.extend(task.map(|task| (place, task)));
+        if let Ok(state) = app.engine.state() {
+            tenants.retain(|tenant, _| state.tenant_state(*tenant).is_some());
+            for tenant_state in state.tenant_states() {
+                tenants.entry(tenant_state.tenant.id).or_default().follow(&app, &tenant_state.definitions);
             }
         }
-        drop(before);
         tokio::select! {
             _ = changes.changed() => {}
-            () = app.engine.following() => running.clear(),
+            () = app.engine.following() => tenants.clear(),
         }
+    }
+}
+
+/// One tenant's.
+#[derive(Default)]
+struct Chores {
+    known: OrdMap<DefinitionName, StoredDefinition>,
+    running: BTreeMap<DefinitionName, AbortOnDropHandle<()>>,
+}
+
+impl Chores {
+    /// The maps share what has not changed, which is so never looked at.
+    fn follow(&mut self, app: &App, definitions: &OrdMap<DefinitionName, StoredDefinition>) {
+        for change in self.known.diff(definitions) {
+            match change {
+                DiffItem::Update { old, new } if old.1.body == new.1.body => {}
+                DiffItem::Add(name, defined) | DiffItem::Update { new: (name, defined), .. } => {
+                    self.running.remove(name);
+                    self.running
+                        .extend(start(app, defined).map(|task| (name.clone(), AbortOnDropHandle::new(task))));
+                }
+                DiffItem::Remove(name, _) => drop(self.running.remove(name)),
+            }
+        }
+        self.known = definitions.clone();
     }
 }
 

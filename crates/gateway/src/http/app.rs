@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use axum::http::HeaderValue;
@@ -59,7 +60,9 @@ pub struct Gateway {
     pub(crate) redactors: Redactors,
     /// Ends the feed's readers and the answers that are being held.
     pub(crate) closing: CancellationToken,
+    /// And the requests that are being answered.
     pub(crate) sockets: TaskTracker,
+    pub(crate) has_followers: AtomicBool,
     pub(crate) tenant_deleted: tokio::sync::Notify,
 }
 
@@ -75,9 +78,20 @@ impl std::ops::Deref for Gateway {
 
 impl Gateway {
     pub fn new(parts: Parts) -> Arc<Self> {
-        let (tickets, links, quotas, intake, redactors, closing, sockets, tenant_deleted) =
+        let (tickets, links, quotas, intake, redactors, closing, sockets, has_followers, tenant_deleted) =
             Default::default();
-        Arc::new(Self { parts, tickets, links, quotas, intake, redactors, closing, sockets, tenant_deleted })
+        Arc::new(Self {
+            parts,
+            tickets,
+            links,
+            quotas,
+            intake,
+            redactors,
+            closing,
+            sockets,
+            has_followers,
+            tenant_deleted,
+        })
     }
 
     /// Drops what is kept in memory for tenants and providers that are gone.
@@ -90,7 +104,12 @@ impl Gateway {
         });
     }
 
-    /// Sends the feed's readers their last events, and then away.
+    /// Whether another server has ever passed a request on to this one.
+    pub fn has_followers(&self) -> bool {
+        self.has_followers.load(Ordering::Relaxed)
+    }
+
+    /// Lets no more requests in, and waits for the others. The feed's readers get their last events.
     pub async fn close_feeds(&self) {
         self.closing.cancel();
         self.sockets.close();

@@ -120,6 +120,9 @@ impl From<store::Error> for Problem {
             tracing::error!(%error, "a read failed");
             return Self::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", error);
         }
+        if matches!(error, store::Error::TooSlow(_) | store::Error::Crowded) {
+            return Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", error);
+        }
         if !error.is_outage() {
             return Self::internal(error);
         }

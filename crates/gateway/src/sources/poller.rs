@@ -80,7 +80,10 @@ impl Poller {
     }
 
     async fn age(&self) -> Option<TimeDelta> {
-        Some(Utc::now() - self.app.store.scope(self.tenant).source_created_at(&self.name).await.ok()??)
+        Some(
+            Utc::now()
+                - self.app.store.scope_for_work(self.tenant).source_created_at(&self.name).await.ok()??,
+        )
     }
 
     /// Returns whether every repository answered.

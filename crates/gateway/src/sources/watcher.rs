@@ -122,7 +122,7 @@ impl Watcher {
     async fn look_for_merges(&self) -> Option<()> {
         let tenant_state = self.app.served_tenant(self.tenant)?;
         let repo = tenant_state.repo(&self.repo).ok()?;
-        for task in self.app.store.scope(self.tenant).lately_blocked_runs(&self.repo).await.ok()? {
+        for task in self.app.store.scope_for_work(self.tenant).lately_blocked_runs(&self.repo).await.ok()? {
             let Some(pull) = task.run.as_ref().and_then(|run| run.pull.as_ref()) else { continue };
             let forge =
                 self.app.forges.forge(self.app.forge_connection(&tenant_state, &repo).await.ok()?).ok()?;

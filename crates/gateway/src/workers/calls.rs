@@ -16,7 +16,7 @@ use domain::protocol::report::{Intent, Record, Report};
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::{Value, json};
-use tokio::sync::OwnedSemaphorePermit;
+use slots::Slot;
 
 use super::Owner;
 use super::host::refused;
@@ -32,7 +32,7 @@ pub struct Desk {
     /// Those that were given up for lost while the worker was away.
     strays: Mutex<BTreeSet<Attempt>>,
     /// Of providers' `max_concurrent`.
-    slots: Mutex<HashMap<Attempt, OwnedSemaphorePermit>>,
+    slots: Mutex<HashMap<Attempt, Slot>>,
 }
 
 fn sent<T: Serialize>(answer: Result<T, HostError>) -> Result<Value, HostError> {
@@ -151,6 +151,7 @@ impl Desk {
             Read::Provider(name) => sent(self.provider(job, &name).await),
             Read::TakeSlot(name) => sent(self.take_slot(job, &name).await),
             Read::FreeSlot => sent(Ok(self.slots.lock().remove(&job.attempt).map(drop))),
+            Read::Waiting(is_waiting) => sent(host.set_waiting(job, is_waiting).await),
             Read::HttpGrant(url) => sent(host.http_grant(job, &url).await),
             Read::McpGrant(server) => sent(host.mcp_grant(job, &server).await),
             Read::SearchGrant => sent(host.search_grant(job).await),
@@ -179,6 +180,7 @@ impl Desk {
             Read::TaskTexts
             | Read::TakeSlot(_)
             | Read::FreeSlot
+            | Read::Waiting(_)
             | Read::Transcript
             | Read::Comments { .. }
             | Read::Image(_)
@@ -200,8 +202,7 @@ impl Desk {
     async fn take_slot(&self, job: &Job, name: &Name) -> Result<(), HostError> {
         self.slots.lock().remove(&job.attempt);
         let own = Some(self.provider(job, name).await?).filter(|provider| provider.tenant.is_some());
-        let slot =
-            self.app.providers.slots(name, own).map_err(refused)?.acquire_owned().await.map_err(refused)?;
+        let slot = self.app.providers.slots(name, own).map_err(refused)?.take(job.attempt.tenant).await;
         // It may have left while it waited.
         let jobs = self.jobs.lock();
         self.slots.lock().extend(jobs.contains_key(&job.attempt).then_some((job.attempt, slot)));

@@ -99,7 +99,7 @@ impl Host for Gateway {
     }
 
     async fn texts(&self, job: &Job) -> Result<TaskTexts, HostError> {
-        let reads = self.store.scope(job.attempt.tenant);
+        let reads = self.store.scope_for_work(job.attempt.tenant);
         let brief_of_task = match &job.brief {
             Some(at_hand) => Arc::clone(at_hand),
             None => Arc::new(brief(reads, job.task.id).await?),
@@ -119,14 +119,15 @@ impl Host for Gateway {
 
     async fn transcript(&self, job: &Job) -> Result<Vec<Arc<Message>>, HostError> {
         let page =
-            stored(self.store.scope(job.attempt.tenant).messages(&job.task, Paging::everything())).await?;
+            stored(self.store.scope_for_work(job.attempt.tenant).messages(&job.task, Paging::everything()))
+                .await?;
         Ok(page.items.into_iter().map(|message| Arc::new(message.body)).collect())
     }
 
     async fn comments(&self, job: &Job, after: u32) -> Result<Vec<Comment>, HostError> {
         Ok(stored(
             self.store
-                .scope(job.attempt.tenant)
+                .scope_for_work(job.attempt.tenant)
                 .comments(job.task.id, Paging { after: Some(after), ..Paging::everything() }),
         )
         .await?
@@ -207,12 +208,19 @@ impl Host for Gateway {
         }))
     }
 
-    /// The server's own workers count on the server's semaphore already.
+    /// The server's own workers count on the server's slots already.
     async fn take_slot(&self, _: &Job, _: &Name) -> Result<(), HostError> {
         Ok(())
     }
 
     async fn free_slot(&self, _: &Job) {}
+
+    async fn set_waiting(&self, job: &Job, is_waiting: bool) -> Result<(), HostError> {
+        match self.engine.set_waiting(job.attempt, is_waiting).await {
+            Err(engine::Error::Unavailable) if !self.engine.is_following() => Err(HostError::Unavailable),
+            outcome => outcome.map_err(refused),
+        }
+    }
 
     async fn archive(
         &self,

@@ -33,7 +33,7 @@ impl Gateway {
         job: &Job,
         lookup: &Lookup,
     ) -> Result<Value, HostError> {
-        let (reads, task) = (self.store.scope(tenant_state.tenant.id), &job.task);
+        let (reads, task) = (self.store.scope_for_work(tenant_state.tenant.id), &job.task);
         let grants = tenant_state.grants(task).map_err(refused)?;
         let check_shelf = |name: &NoteName| {
             grants
@@ -98,7 +98,7 @@ impl Gateway {
 
     /// What the task's agent is shown without asking.
     pub(crate) async fn first_notes(&self, job: &Job) -> Result<Vec<Note>, store::Error> {
-        let (reads, mut notes) = (self.store.scope(job.attempt.tenant), Vec::new());
+        let (reads, mut notes) = (self.store.scope_for_work(job.attempt.tenant), Vec::new());
         if let Some(home) = job.grants.as_ref().and_then(|grants| grants.home.as_ref()) {
             notes.extend(
                 reads

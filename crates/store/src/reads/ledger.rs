@@ -1,4 +1,4 @@
-//! The ledger's rows, and their sums.
+//! The ledger's rows, and what runs have cost.
 
 use chrono::NaiveDate;
 use domain::base::ids::{CallId, TaskId};
@@ -11,7 +11,7 @@ use super::{Listing, Page, Paging, Scope};
 use crate::Error;
 
 const CALLS: &str = "SELECT row_to_json(item)::text FROM model_calls item";
-const DAY: &str = "(item.created_at AT TIME ZONE 'UTC')::date";
+pub(super) const DAY: &str = "(item.created_at AT TIME ZONE 'UTC')::date";
 
 #[derive(Debug, Default)]
 pub struct CallFilter {
@@ -23,43 +23,6 @@ pub struct CallFilter {
     pub agent: Option<Name>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Dimension {
-    Day,
-    Agent,
-    Model,
-    Task,
-}
-
-impl Dimension {
-    /// The fields of [`SpendRow`] that it sets, each with its expression.
-    pub fn fields(self) -> &'static [(&'static str, &'static str)] {
-        match self {
-            Self::Day => &[("day", DAY)],
-            Self::Agent => &[("agent", "item.agent")],
-            Self::Model => &[("provider", "item.provider"), ("model", "item.model")],
-            Self::Task => &[("task_id", "item.task_id"), ("title", "task.title")],
-        }
-    }
-}
-
-#[derive(Debug, Deserialize)]
-pub struct SpendRow {
-    pub day: Option<NaiveDate>,
-    pub agent: Option<Name>,
-    pub provider: Option<Name>,
-    pub model: Option<String>,
-    pub task_id: Option<TaskId>,
-    pub title: Option<String>,
-    pub calls: u64,
-    pub input_tokens: u64,
-    pub cached_input_tokens: u64,
-    pub output_tokens: u64,
-    pub spent: Microcents,
-    pub unconfirmed: Microcents,
-}
-
 /// Of the loop runs that ended in one way.
 #[derive(Debug, Deserialize)]
 pub struct RunCosts {
@@ -69,17 +32,8 @@ pub struct RunCosts {
     pub spent: Microcents,
 }
 
-/// Money saturates, as it does in the engine: a tenant's own provider reports the counts.
-const SUMS: &str = "
-    'calls', count(*),
-    'input_tokens', coalesce(sum((item.usage ->> 'input_tokens')::bigint), 0),
-    'cached_input_tokens', coalesce(sum((item.usage ->> 'cached_input_tokens')::bigint), 0),
-    'output_tokens', coalesce(sum((item.usage ->> 'output_tokens')::bigint), 0),
-    'spent', least(sum(item.cost), 9e18::bigint),
-    'unconfirmed', least(coalesce(sum(item.ask) FILTER (WHERE item.state = 'unconfirmed'), 0), 9e18::bigint)";
-
 impl Listing<'_> {
-    fn of_calls(self, filter: CallFilter) -> Self {
+    pub(super) fn of_calls(self, filter: CallFilter) -> Self {
         self.and(&format!("{DAY} >="), filter.from)
             .and(&format!("{DAY} <="), filter.to)
             .and_any("item.state =", filter.states.into_iter().map(<&str>::from).collect())
@@ -118,25 +72,5 @@ impl Scope<'_> {
               GROUP BY item.status = 'completed'",
         );
         Ok(listing.page("1", u32::MAX).await?.items)
-    }
-
-    /// In the order of the dimensions, of which there is at least one. The cursor counts rows.
-    pub async fn spend(
-        self,
-        by: &[Dimension],
-        filter: CallFilter,
-        paging: Paging<u32>,
-    ) -> Result<Page<SpendRow>, Error> {
-        let fields = || by.iter().flat_map(|dimension| dimension.fields());
-        let named: String = fields().map(|(name, expression)| format!("'{name}', {expression}, ")).collect();
-        let groups = fields().map(|(_, expression)| *expression).collect::<Vec<_>>().join(", ");
-        // Postgres drops the join unless a title is wanted.
-        let select = format!(
-            "SELECT json_build_object({named}{SUMS})::text
-             FROM model_calls item LEFT JOIN tasks task ON task.id = item.task_id"
-        );
-        let mut listing = self.list(&select).of_calls(filter);
-        listing.sql.push(" AND item.state IN ('settled', 'unconfirmed') GROUP BY ").push(&groups);
-        listing.page(&format!("{groups} OFFSET {}", paging.after.unwrap_or(0)), paging.limit).await
     }
 }

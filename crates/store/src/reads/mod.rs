@@ -7,6 +7,8 @@ mod events;
 mod history;
 mod ledger;
 mod notes;
+mod search;
+mod spend;
 mod tasks;
 mod threads;
 mod workflows;
@@ -16,22 +18,25 @@ use domain::base::ids::TenantId;
 use domain::base::names::Name;
 use serde::de::DeserializeOwned;
 use sqlx::postgres::PgHasArrayType;
-use sqlx::{Encode, PgPool, Postgres, QueryBuilder, Type};
+use sqlx::{Encode, Postgres, QueryBuilder, Type};
 
+use crate::connections::{Connections, Lent};
 use crate::{Error, rows};
 
 pub use approvals::ApprovalFilter;
 pub use board::BoardColumn;
 pub use events::{EventFilter, StoredEvent};
 pub use history::PastRun;
-pub use ledger::{CallFilter, Dimension, RunCosts, SpendRow};
+pub use ledger::{CallFilter, RunCosts};
+pub use spend::{Dimension, SpendRow};
 pub use tasks::TaskFilter;
 pub use threads::StoredMessage;
 pub use workflows::StoredVersion;
 
 #[derive(Clone, Copy)]
 pub struct Scope<'a> {
-    pool: &'a PgPool,
+    lists: &'a Connections,
+    lookups: &'a Connections,
     tenant: TenantId,
 }
 
@@ -76,19 +81,31 @@ pub struct Page<T> {
 /// A query for one page, which already has its tenant's condition. Its text is made of this crate's
 /// own constants, and every value from outside is a parameter.
 struct Listing<'a> {
-    pool: &'a PgPool,
+    scope: Scope<'a>,
     sql: QueryBuilder<Postgres>,
     is_lookup: bool,
 }
 
 impl<'a> Scope<'a> {
-    pub(crate) fn new(pool: &'a PgPool, tenant: TenantId) -> Self {
-        Self { pool, tenant }
+    pub(crate) fn new(lists: &'a Connections, lookups: &'a Connections, tenant: TenantId) -> Self {
+        Self { lists, lookups, tenant }
+    }
+
+    async fn for_lookup(self) -> Result<Lent, Error> {
+        self.lookups.lend(self.tenant).await
+    }
+
+    async fn for_list(self) -> Result<Lent, Error> {
+        self.lists.lend(self.tenant).await
     }
 
     pub async fn source_created_at(self, name: &Name) -> Result<Option<Timestamp>, Error> {
         let sql = "SELECT created_at FROM definitions WHERE (tenant_id, kind, name) = ($1, 'source', $2)";
-        Ok(sqlx::query_scalar(sql).bind(self.tenant.0).bind(name.as_str()).fetch_optional(self.pool).await?)
+        Ok(sqlx::query_scalar(sql)
+            .bind(self.tenant.0)
+            .bind(name.as_str())
+            .fetch_optional(&mut *self.for_lookup().await?)
+            .await?)
     }
 
     /// `select` yields one JSON text per item, from a table that it calls `item`.
@@ -96,7 +113,7 @@ impl<'a> Scope<'a> {
         let mut sql =
             QueryBuilder::new("SELECT (SELECT coalesce(max(seq), 0) FROM events WHERE tenant_id = ");
         sql.push_bind(self.tenant.0).push("), ARRAY(").push(select).push(" WHERE item.tenant_id = $1");
-        Listing { pool: self.pool, sql, is_lookup: false }
+        Listing { scope: self, sql, is_lookup: false }
     }
 }
 
@@ -129,7 +146,9 @@ impl Listing<'_> {
         self.sql.push(" ORDER BY ").push(order).push(" LIMIT ").push_bind(i64::from(limit) + 1).push(")");
         // The best index for a filter depends on how rare its values are, so only a lookup keeps its plan.
         let query = self.sql.build_query_as().persistent(self.is_lookup);
-        let (as_of_seq, mut items): (i64, Vec<String>) = query.fetch_one(self.pool).await?;
+        let mut connection =
+            if self.is_lookup { self.scope.for_lookup().await? } else { self.scope.for_list().await? };
+        let (as_of_seq, mut items): (i64, Vec<String>) = query.fetch_one(&mut *connection).await?;
         let has_more = items.len() > limit as usize;
         items.truncate(limit as usize);
         Ok(Page { items, has_more, as_of_seq: as_of_seq.cast_unsigned() })

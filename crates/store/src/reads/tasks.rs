@@ -16,11 +16,11 @@ const TASKS: &str = "
     SELECT json_build_array(item, brief)::text
     FROM tasks item JOIN briefs brief ON (brief.tenant_id, brief.task_id) = (item.tenant_id, item.id)";
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct TaskFilter {
     pub statuses: Vec<Status>,
     pub column: Option<BoardColumn>,
-    /// Each must be in the title, the id or the ticket's id.
+    /// Each must be in the title or the ticket's id, or be one end of the id.
     pub words: Vec<String>,
     pub kind: Option<TaskKind>,
     pub priority: Option<Priority>,
@@ -38,15 +38,13 @@ pub struct TaskFilter {
     pub workflow: Option<Name>,
 }
 
-const SEARCHED: &str = "concat(item.title, ' ', item.id, ' #', item.run ->> 'ticket_id') ~";
-
-/// A regular expression for the character alone.
-fn either_case(character: char) -> String {
-    let cases = [character]
-        .into_iter()
-        .chain(character.to_lowercase().take(1))
-        .chain(character.to_uppercase().take(1));
-    format!("[{}]", cases.map(|case| format!("\\U{:08x}", u32::from(case))).collect::<String>())
+impl TaskFilter {
+    /// Whether it keeps to live tasks, or to one task's children.
+    fn has_few_candidates(&self) -> bool {
+        self.parent_id.is_some()
+            || self.column.is_some_and(|column| column != BoardColumn::Ended)
+            || !self.statuses.is_empty() && !self.statuses.iter().any(|status| status.has_ended())
+    }
 }
 
 impl Listing<'_> {
@@ -82,11 +80,7 @@ impl Listing<'_> {
         if filter.is_top_level {
             listing.sql.push(" AND item.parent_id IS NULL");
         }
-        for word in filter.words {
-            // Under the C locale, Postgres would fold only ASCII.
-            let pattern = word.chars().map(either_case).collect::<String>();
-            listing = listing.and(SEARCHED, Some(pattern));
-        }
+        listing = filter.words.iter().fold(listing, |listing, word| listing.with_word(word));
         for (key, text) in filter.metadata {
             // The index holds values as JSON, where the text may have been a string or not.
             let parsed = serde_json::from_str(&text).ok().filter(|it| check_storable(it).is_ok());
@@ -114,8 +108,12 @@ impl Scope<'_> {
         filter: TaskFilter,
         paging: Paging<TaskId>,
     ) -> Result<Page<(Task, Brief)>, Error> {
-        let listing = self.list(TASKS).and("item.id <", paging.after.map(|id| id.0)).of_tasks(filter);
-        listing.page_of_readable("item.id DESC", paging.limit).await
+        let listing =
+            || self.list(TASKS).and("item.id <", paging.after.map(|id| id.0)).of_tasks(filter.clone());
+        match filter.words.is_empty() || filter.has_few_candidates() {
+            true => listing().page_of_readable("item.id DESC", paging.limit).await,
+            false => Box::pin(self.search(listing, &filter.words, paging)).await,
+        }
     }
 
     /// The latest few, of the last month.
@@ -139,6 +137,12 @@ impl Scope<'_> {
             SELECT json_build_object('title', title, 'result', coalesce(result, error ->> 'message', status))::text
             FROM tasks WHERE tenant_id = $1 AND id = ANY($2) ORDER BY id";
         let ids: Vec<_> = tasks.iter().map(|id| id.0).collect();
-        rows::read_all(&sqlx::query_scalar(sql).bind(self.tenant.0).bind(ids).fetch_all(self.pool).await?)
+        rows::read_all(
+            &sqlx::query_scalar(sql)
+                .bind(self.tenant.0)
+                .bind(ids)
+                .fetch_all(&mut *self.for_lookup().await?)
+                .await?,
+        )
     }
 }

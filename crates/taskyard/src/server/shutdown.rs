@@ -4,9 +4,12 @@ use std::time::Duration;
 
 use agent::Shutdown;
 use serde::Deserialize;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use super::{FAREWELL_TIMEOUT, Server};
+
+/// For the other servers to find the next leader. A write that met a closing connection could not be sent again.
+const HANDOVER: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -92,9 +95,12 @@ impl Server {
         engine.drain();
         self.graceful_shutdown.wind_down(&self.cut_off, async || engine.idle().await, impatience).await;
         _ = timeout(FAREWELL_TIMEOUT, self.gateway.close_feeds()).await;
+        self.parts.shutdown().await;
+        if self.gateway.has_followers() {
+            sleep(HANDOVER).await;
+        }
         self.stop_listening.cancel();
         _ = timeout(FAREWELL_TIMEOUT, self.http).await;
-        self.parts.shutdown().await;
         self.database.close().await;
     }
 }

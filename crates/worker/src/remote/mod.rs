@@ -160,6 +160,10 @@ impl Host for RemoteHost {
         _ = self.read::<()>(job, Read::FreeSlot).await;
     }
 
+    async fn set_waiting(&self, job: &Job, is_waiting: bool) -> Result<(), HostError> {
+        self.read(job, Read::Waiting(is_waiting)).await
+    }
+
     async fn archive(
         &self,
         job: &Job,

@@ -9,6 +9,7 @@ use domain::base::names::ObjectId;
 use domain::model::task::workspace::{Files as Recorded, Workspace as Place};
 use parking_lot::Mutex;
 use sandbox::{Access, Bounds, Spec, Touched};
+use slots::Waits;
 use tokio::sync::SetOnce;
 use tokio_util::sync::CancellationToken;
 
@@ -39,6 +40,8 @@ struct Progress {
     /// `None` if it could not be run to its end.
     outcome: SetOnce<Option<Arc<Built>>>,
     waiting: AtomicUsize,
+    /// Its own, for slots.
+    waits: Waits,
     stop: CancellationToken,
 }
 
@@ -57,9 +60,12 @@ impl Build {
     }
 
     /// A job that is stopped takes the build with it, unless another waits for it.
-    pub async fn wait(&self, stop: &CancellationToken) -> Option<Arc<Built>> {
+    pub async fn wait(&self, stop: &CancellationToken, waits: &Waits) -> Option<Arc<Built>> {
         self.0.waiting.fetch_add(1, Ordering::Relaxed);
-        let outcome = stop.run_until_cancelled(self.0.outcome.wait()).await;
+        let outcome = tokio::select! {
+            outcome = stop.run_until_cancelled(self.0.outcome.wait()) => outcome,
+            never = waits.follow(&self.0.waits) => match never {},
+        };
         self.0.waiting.fetch_sub(1, Ordering::Relaxed);
         if outcome.is_none() {
             self.stop_unless_awaited();
@@ -117,14 +123,16 @@ impl Workspace<'_> {
         if let Some(build) = builds.get(&name) {
             return Ok(build.clone());
         }
-        let (log, waiting) = Default::default();
+        let (log, waiting, waits) = Default::default();
         let build = Build(Arc::new(Progress {
             log,
             outcome: SetOnce::new(),
             waiting,
+            waits,
             stop: CancellationToken::new(),
         }));
-        let (all, environment, ours) = (self.all.clone(), Arc::clone(self.environment()?), build.clone());
+        let all = Workspaces { waits: build.0.waits.clone(), ..self.all.clone() };
+        let (environment, ours) = (Arc::clone(self.environment()?), build.clone());
         let (commit, tree, starters_stop) = (commit.clone(), tree.clone(), stop.clone());
         let is_sealed = self.sealed_at.is_some();
         builds.insert(name.clone(), build.clone());
@@ -160,7 +168,7 @@ impl Workspace<'_> {
 
         let (mut touched, mut ran) = (Some(Touched::default()), Vec::new());
         for line in &environment.repo.setup {
-            let _slot = self.all.command_slot().await;
+            let _slot = self.all.command_slot(self.tenant).await;
             build.note(format!("$ {line}\n").as_bytes());
             ran.push(self.run_traced(line, build, &mut touched).await?);
             if ran.last().is_some_and(|last| !last.finished.succeeded()) {

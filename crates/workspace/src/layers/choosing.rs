@@ -197,6 +197,7 @@ impl Workspace<'_> {
             layer.note_use();
             return Ok(layer);
         }
+        let _slot = self.all.fetch_slot(self.tenant).await;
         let (draft, registry) = (self.all.draft_layer(self.tenant)?, environment.registry(name).await?);
         std::fs::create_dir(draft.folder.join(ROOT))?;
         let image =

@@ -167,7 +167,7 @@ fn assess(draft: &mut Draft, id: TaskId) -> Ruled<Option<String>> {
     let acceptance_criteria: Vec<String> =
         spec.criteria.iter().map(|it| head(it, MAX_EXCERPT_BYTES).to_owned()).collect();
     if acceptance_criteria != brief.acceptance_criteria {
-        draft.put_brief(id, Brief { acceptance_criteria, ..Brief::clone(&brief) });
+        draft.edit_brief(id, Brief { acceptance_criteria, ..Brief::clone(&brief) })?;
     }
     Ok(spec.missing)
 }

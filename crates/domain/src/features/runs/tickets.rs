@@ -222,7 +222,7 @@ pub fn update(draft: &mut Draft, id: TaskId, new: &NewRun, handling: &Handling) 
         || !old.ticket.as_ref().is_some_and(|old| old.reads_like(&new.ticket));
     let is_relabelled = brief.ticket != old.ticket;
     if brief != *old {
-        draft.put_brief(id, brief);
+        draft.edit_brief(id, brief)?;
     }
     if let Some(budget) = new.budget_usd.filter(|_| new.budget_usd != before.asked_budget) {
         editing::set_budget(draft, id, budget.microcents())?;

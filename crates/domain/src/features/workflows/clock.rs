@@ -1,4 +1,4 @@
-//! A run's `timeout_ms`. Its clock stands while all its nodes wait for people, and while the server is down.
+//! A run's `timeout_ms`. Its clock stands while all its nodes wait for people, workers or slots, and while the server is down.
 
 use std::collections::BTreeSet;
 
@@ -11,6 +11,13 @@ fn timed_run(draft: &Draft, id: TaskId) -> Option<&Task> {
     draft.tenant_state.tasks.get(&id).map(|run| &**run).filter(is_timed)
 }
 
+fn is_at_work(node: &Task) -> bool {
+    match &node.waiting_on {
+        Some(on) => !on.needs_person && !matches!(on.reason, WaitReason::Restart | WaitReason::Worker),
+        None => node.progress.working_since.is_some(),
+    }
+}
+
 /// At the end of a decision, for the runs that it has touched.
 pub fn follow_changes(draft: &mut Draft) -> Ruled {
     let touched: BTreeSet<TaskId> = draft.changes.tasks.values().filter_map(|task| task.run_id).collect();
@@ -18,15 +25,10 @@ pub fn follow_changes(draft: &mut Draft) -> Ruled {
         let Some(is_running) = timed_run(draft, id).map(|run| run.progress.working_since.is_some()) else {
             continue;
         };
-        let should_run = draft.tenant_state.live_children(id).any(|node| {
-            node.waiting_on.as_ref().is_none_or(|on| !on.needs_person && on.reason != WaitReason::Restart)
-        });
+        let should_run = draft.tenant_state.live_children(id).any(|node| is_at_work(node));
         if is_running != should_run {
             let now = draft.now;
-            draft.update(id, |run| {
-                run.progress.stop_clock(now);
-                run.progress.working_since = should_run.then_some(now);
-            })?;
+            draft.update(id, |run| run.progress.set_clock(should_run, now))?;
         }
     }
     Ok(())

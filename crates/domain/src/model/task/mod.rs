@@ -136,7 +136,7 @@ impl Task {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TaskLimits {
-    /// Of work. Time in the queue, and waits for people, money and providers' limits, do not count.
+    /// Of work. Time in the queue, and waits for people, money, slots and providers' limits, do not count.
     #[schema(minimum = 1, maximum = 604_800)]
     pub timeout_seconds: u32,
     /// Times that it is queued again after a retryable failure.

@@ -56,6 +56,12 @@ pub struct Progress {
     /// Of a session or a loop run: the latest turn or round of development to have had a worker.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub speaker: Option<TaskId>,
+    /// Of a session. It is counted when the row is loaded, since ended turns are not.
+    #[serde(skip)]
+    pub turns_filed: usize,
+    /// Since it was filed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_brief_edited: bool,
     /// In place of `limits.timeout_seconds`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout_ms: Option<u64>,
@@ -131,6 +137,11 @@ pub struct Progress {
 }
 
 impl Progress {
+    pub(crate) fn set_clock(&mut self, is_running: bool, now: Timestamp) {
+        self.stop_clock(now);
+        self.working_since = is_running.then_some(now);
+    }
+
     pub(crate) fn stop_clock(&mut self, at: Timestamp) {
         self.worked_ms += self.working_since.take().map_or(0, |since| (at - since).num_milliseconds().max(0));
     }

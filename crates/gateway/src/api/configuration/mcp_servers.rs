@@ -43,8 +43,10 @@ async fn ask_for_tools(
             ("url", async { Connection::over_http(url, grant, &app.guard).await?.tools(id).await }.await)
         }
         None => {
-            let (_slot, folder) =
-                (app.workspaces.command_slot().await, tempfile::tempdir().map_err(Problem::internal)?);
+            let (_slot, folder) = (
+                app.workspaces.command_slot(tenant_state.tenant.id).await,
+                tempfile::tempdir().map_err(Problem::internal)?,
+            );
             let spec = workspace::shell_in(folder.path(), endpoint.command.as_deref().unwrap_or_default());
             (
                 "command",

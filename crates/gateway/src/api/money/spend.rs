@@ -131,8 +131,7 @@ async fn get_pull_request_spend(
 }
 
 fn csv(by: &[Dimension], rows: &[SpendRow]) -> csv::Result<Vec<u8>> {
-    let columns: Vec<&str> =
-        by.iter().flat_map(|by| by.fields()).map(|(name, _)| *name).chain(SUMS).collect();
+    let columns: Vec<&str> = by.iter().flat_map(|by| by.fields()).copied().chain(SUMS).collect();
     let mut file = csv::Writer::from_writer(Vec::new());
     file.write_record(columns.iter().chain(&["spent_usd", "unconfirmed_usd"]))?;
     for row in rows {

@@ -168,7 +168,7 @@ async fn tool_call(model: &Model) -> Finding {
         without_images: false,
         continues: None,
     });
-    let (name, _slot) = (&model.name, model.slots().acquire().await);
+    let (name, _slot) = (&model.name, model.slots().take(None).await);
     match model.send(request, tokio::time::sleep(PROBE_TIMEOUT), |_| {}).await.outcome {
         Ok(reply) if reply.calls().all(|call| call.name != tool.name) => Finding::failed(
             CHECK,

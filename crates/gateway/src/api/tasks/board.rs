@@ -28,7 +28,7 @@ pub fn routes() -> Routes {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct TaskQuery {
-    /// Words that must each be in the title, the id or the ticket's id, in either case.
+    /// Words that must each be in the title or the ticket's id, in either case, or be 8 or more of the id's first or last characters.
     q: Option<String>,
     #[param(inline)]
     r#type: Option<TaskKind>,

@@ -5,6 +5,7 @@ pub mod board;
 pub mod files;
 pub mod steering;
 
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use axum::extract::State;
@@ -49,19 +50,27 @@ pub async fn find(app: &App, caller: &Caller, id: TaskId) -> Result<(Task, Brief
 }
 
 /// Waits until the task has ended or needs a person, the time is up, or the server is closing.
-pub async fn wait_for(app: &App, caller: &Caller, id: TaskId, patience: Duration) -> Result<()> {
+/// Returns the task if it was seen coming to rest.
+pub async fn wait_for(
+    app: &App,
+    caller: &Caller,
+    id: TaskId,
+    patience: Duration,
+) -> Result<Option<Arc<Task>>> {
     let deadline = Instant::now() + patience;
     loop {
         let news = app.engine.feed().at_rest(id);
         // Memory holds every live task, so waiting costs no query.
         let is_busy = caller.tenant_state(app)?.task(id).is_ok_and(|task| !task.is_at_rest());
         if !is_busy {
-            return Ok(());
+            return Ok(None);
         }
         tokio::select! {
-            () = news => {}
-            _ = app.closing.run_until_cancelled(app.engine.following()) => return Ok(()),
-            () = sleep_until(deadline) => return Ok(()),
+            seen = news => if let Some(task) = seen.filter(|task| task.is_at_rest()) {
+                return Ok(Some(task));
+            },
+            _ = app.closing.run_until_cancelled(app.engine.following()) => return Ok(None),
+            () = sleep_until(deadline) => return Ok(None),
         }
     }
 }
@@ -76,14 +85,23 @@ pub async fn file(
     collection: &str,
 ) -> Result<Rendered> {
     let base = format!("{}{collection}", request.app.public_url);
+    let as_filed = Arc::new(OnceLock::new());
+    let note = Arc::clone(&as_filed);
     let render = move |answer: &Answer| {
         let Answer::Task { task, brief, is_new } = answer else { return None };
+        note.get_or_init(|| Arc::clone(brief));
         Some(show(task, brief)?.created_if(*is_new).at(format!("{base}/{}", task.id)))
     };
     let filed = request.as_user(caller, command, render).await?;
-    let read_again = |id| async move {
-        let (task, brief) = find(&request.app, caller, id).await?;
-        Ok(show(&task, &brief).ok_or(Refusal::NotFound("task"))?)
+    let read_again = |id, seen: Option<Arc<Task>>| async move {
+        let shown = match seen.filter(|task| !task.progress.is_brief_edited).zip(as_filed.get()) {
+            Some((task, brief)) => show(&task, brief),
+            // Boxed, or every request that waits would carry room for a query.
+            None => {
+                Box::pin(find(&request.app, caller, id)).await.map(|(task, brief)| show(&task, &brief))?
+            }
+        };
+        Ok(shown.ok_or(Refusal::NotFound("task"))?)
     };
     hold(&request.app, caller, filed, wait, read_again).await
 }
@@ -94,7 +112,7 @@ pub async fn hold<F: Future<Output = Result<Rendered>>>(
     caller: &Caller,
     filed: Rendered,
     wait: Duration,
-    read_again: impl FnOnce(TaskId) -> F,
+    read_again: impl FnOnce(TaskId, Option<Arc<Task>>) -> F,
 ) -> Result<Rendered> {
     #[derive(Deserialize)]
     struct Filed {
@@ -106,8 +124,8 @@ pub async fn hold<F: Future<Output = Result<Rendered>>>(
     }
     let Filed { id } = serde_json::from_str(&filed.body).map_err(Problem::internal)?;
     // The write is acknowledged even if what came of it cannot be read.
-    _ = wait_for(app, caller, id, wait).await;
-    Ok(read_again(id).await.into_iter().fold(filed, Rendered::updated_to))
+    let seen = wait_for(app, caller, id, wait).await.unwrap_or_default();
+    Ok(read_again(id, seen).await.into_iter().fold(filed, Rendered::updated_to))
 }
 
 /// File a task.

@@ -107,7 +107,7 @@ async fn run_workflow(
         request.as_user(&caller, command(&*caller.tenant_state(app)?, &id, &request)?, show_new(app)).await
     };
     let started = request.until_current(start).await?;
-    tasks::hold(app, &caller, started, wait, |run| read(app, &caller, run)).await
+    tasks::hold(app, &caller, started, wait, |run, _| read(app, &caller, run)).await
 }
 
 /// Run a workflow whose trigger is `webhook`. The request is signed by the Standard Webhooks specification.

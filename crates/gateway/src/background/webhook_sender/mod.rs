@@ -39,7 +39,7 @@ impl WebhookSender {
         while !engine.is_draining() {
             engine.leading().await;
             let events = engine.feed().subscribe(self.tenant, false).events;
-            let patience = match self.app.store.scope(self.tenant).next_delivery(&self.name).await {
+            let patience = match self.app.store.scope_for_work(self.tenant).next_delivery(&self.name).await {
                 Err(_) => RETRY_DATABASE_AFTER,
                 Ok(None) => Duration::MAX,
                 Ok(Some((delivery, event))) => {

@@ -3,6 +3,7 @@
 mod tunnel;
 
 use futures_util::FutureExt;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 use tokio::time::timeout;
 
@@ -48,8 +49,16 @@ pub async fn to_the_leader(State(app): State<App>, request: Request, next: Next)
     if app.engine.is_draining() && !is_forwarded && (!request.method().is_safe() || path == READINESS) {
         return Err(engine::Error::Draining.into());
     }
-    if is_forwarded && !app.engine.is_leading() {
-        return Ok(([(FORWARDED, "unseen")], no_leader()).into_response());
+    // The engine outlasts every request that is let in. One that is not can be sent again.
+    let _inside = app.sockets.token();
+    if is_forwarded {
+        app.has_followers.store(true, Ordering::Relaxed);
+        if !app.engine.is_leading() || app.closing.is_cancelled() {
+            return Ok(([(FORWARDED, "unseen")], no_leader()).into_response());
+        }
+    }
+    if app.closing.is_cancelled() && !OWN_ROUTES.contains(&path) {
+        return Err(engine::Error::Draining.into());
     }
     let standing = app.engine.standing().borrow().clone();
     match standing {

@@ -1,5 +1,7 @@
 //! Which field of a changed row goes into which column.
 
+mod steps;
+
 use std::sync::Arc;
 
 use domain::protocol::definition::DefinitionName;
@@ -13,9 +15,11 @@ use crate::statement::Statement;
 pub fn statement<'a>(commit: &Commit, later_keys: &'a LaterKeys) -> Statement<'a> {
     let mut statement = Statement::new(later_keys);
     configuration(&mut statement, &commit.changes);
-    tasks(&mut statement, &commit.changes);
+    steps::tasks(&mut statement, commit);
+    briefs_and_approvals(&mut statement, &commit.changes);
     threads(&mut statement, &commit.changes);
-    ledger(&mut statement, &commit.changes);
+    steps::calls(&mut statement, commit);
+    periods(&mut statement, &commit.changes);
     events(&mut statement, "events", commit.events.iter());
     events(&mut statement, "audit", commit.events.iter().filter(|event| event.is_audited));
     deliveries(&mut statement, &commit.changes);
@@ -188,41 +192,7 @@ fn configuration(statement: &mut Statement, changes: &Changes) {
         .insert();
 }
 
-fn tasks(statement: &mut Statement, changes: &Changes) {
-    statement
-        .table("tasks", changes.tasks.values())
-        .keyed(|task| task.id.to_string())
-        .column("id", |task| task.id.0)
-        .column("tenant_id", |task| task.tenant_id.0)
-        .column("type", |task| <&str>::from(task.kind))
-        .column("title", |task| task.title.as_str())
-        .column("status", |task| <&str>::from(task.status))
-        .json("waiting_on", |task| &task.waiting_on)
-        .column("assigned_to", |task| task.assigned_to.as_ref().map(|agent| agent.as_str()))
-        .json("created_by", |task| &task.created_by)
-        .column("priority", |task| <&str>::from(task.priority))
-        .column("parent_id", |task| task.parent_id.map(|id| id.0))
-        .column("run_id", |task| task.run_id.map(|id| id.0))
-        .column("session_id", |task| task.session_id.map(|id| id.0))
-        .json("dependencies", |task| &task.dependencies)
-        .column("budget", |task| task.budget.map(|limit| limit.0))
-        .json("limits", |task| task.limits)
-        .column("spent", |task| task.spend.spent.0)
-        .column("unconfirmed", |task| task.spend.unconfirmed.0)
-        .column("held", |task| task.spend.held.0)
-        .column("turns", |task| i64::from(task.turns))
-        .column("input_tokens", |task| task.input_tokens.cast_signed())
-        .column("output_tokens", |task| task.output_tokens.cast_signed())
-        .json("workspace", |task| &task.workspace)
-        .json("progress", |task| &task.progress)
-        .json("run", |task| &task.run)
-        .column("result", |task| task.result.as_deref())
-        .json("output", |task| &task.output)
-        .json("error", |task| &task.error)
-        .column("version", |task| i64::from(task.version))
-        .column("created_at", |task| task.created_at)
-        .column("updated_at", |task| task.updated_at)
-        .upsert(1);
+fn briefs_and_approvals(statement: &mut Statement, changes: &Changes) {
     statement
         .table("briefs", &changes.briefs)
         .keyed(|((_, task), _)| task.to_string())
@@ -284,23 +254,7 @@ fn threads(statement: &mut Statement, changes: &Changes) {
         .insert();
 }
 
-fn ledger(statement: &mut Statement, changes: &Changes) {
-    statement
-        .table("model_calls", changes.calls.values())
-        .column("id", |call| call.id.0)
-        .column("tenant_id", |call| call.tenant_id.0)
-        .column("task_id", |call| call.task_id.0)
-        .column("attempt", |call| i64::from(call.attempt))
-        .column("agent", |call| call.agent.as_ref().map(|agent| agent.as_str()))
-        .column("provider", |call| call.provider.as_str())
-        .column("model", |call| call.model.as_str())
-        .column("reported_model", |call| call.reported_model.as_deref())
-        .column("state", |call| <&str>::from(call.state))
-        .column("ask", |call| call.ask.0)
-        .column("cost", |call| call.cost.0)
-        .json("usage", |call| call.usage)
-        .column("created_at", |call| call.created_at)
-        .upsert(1);
+fn periods(statement: &mut Statement, changes: &Changes) {
     statement
         .table("monthly_spend", &changes.months)
         .column("tenant_id", |((tenant, _), _)| tenant.0)

@@ -1,0 +1,156 @@
+//! A tenant's queued tasks, in one line for each set of labels. A pool never looks at a line that it cannot take.
+
+use std::collections::BTreeSet;
+use std::ops::Bound::{Excluded, Unbounded};
+use std::sync::Arc;
+
+use chrono::TimeDelta;
+use imbl::{OrdMap, OrdSet};
+
+use super::tenant::TenantState;
+use crate::base::Timestamp;
+use crate::base::ids::TaskId;
+use crate::base::names::Name;
+use crate::base::status::Status;
+use crate::model::task::{Lane, Priority, Task};
+use crate::protocol::remote::Offer;
+
+/// A long queue is reviewed in short goes, so that no commit grows with it and others' commands come between.
+const REVIEWED_AT_ONCE: usize = 20;
+const REVIEW_EVERY: TimeDelta = TimeDelta::milliseconds(20);
+
+/// In order, and each once.
+type Labels = Arc<[Name]>;
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Queue {
+    places: OrdSet<(Lane, Labels, Priority, TaskId)>,
+    /// Of the tasks that have any, as they were when each took its place.
+    labels: OrdMap<TaskId, Labels>,
+}
+
+impl Queue {
+    pub fn is_empty(&self) -> bool {
+        self.places.is_empty()
+    }
+
+    pub fn insert(&mut self, task: &Task, labels: Vec<Name>) {
+        let labels = match labels.is_empty() {
+            true => Labels::default(),
+            false => BTreeSet::from_iter(labels).into_iter().collect(),
+        };
+        self.labels.extend((!labels.is_empty()).then(|| (task.id, Arc::clone(&labels))));
+        self.places.insert((Lane::of(task), labels, task.priority, task.id));
+    }
+
+    pub fn remove(&mut self, task: &Task) {
+        let labels = self.labels.remove(&task.id).unwrap_or_default();
+        self.places.remove(&(Lane::of(task), labels, task.priority, task.id));
+    }
+
+    pub fn all(&self, lane: Lane) -> impl Iterator<Item = TaskId> {
+        self.starting_at(lane, Labels::default()).map(|(_, place)| place.1)
+    }
+
+    /// By priority and then age, of those that need no label but the `offered`.
+    pub fn first(
+        &self,
+        lane: Lane,
+        offered: &BTreeSet<Name>,
+        is_free: impl Fn(TaskId) -> bool,
+    ) -> Option<TaskId> {
+        // A set of labels is extended only while some line's begin with it.
+        let (mut beginnings, mut heads) = (vec![Labels::default()], Vec::new());
+        while let Some(labels) = beginnings.pop() {
+            let mut rest = self.starting_at(lane, Arc::clone(&labels)).peekable();
+            if rest.peek().is_some_and(|(next, _)| next.starts_with(&labels)) {
+                let mut line = rest.take_while(|(of, _)| **of == labels).map(|(_, place)| place);
+                heads.extend(line.find(|(_, id)| is_free(*id)));
+                let later = offered.range::<Name, _>((labels.last().map_or(Unbounded, Excluded), Unbounded));
+                beginnings.extend(later.map(|label| labels.iter().chain([label]).cloned().collect()));
+            }
+        }
+        heads.into_iter().min().map(|(_, id)| id)
+    }
+
+    fn starting_at(&self, lane: Lane, labels: Labels) -> impl Iterator<Item = (&Labels, (Priority, TaskId))> {
+        let rest = self.places.range((lane, labels, Priority::Critical, TaskId::MIN)..);
+        rest.map_while(move |(of, labels, priority, id)| (*of == lane).then_some((labels, (*priority, *id))))
+    }
+}
+
+impl TenantState {
+    pub fn queued(&self, lane: Lane) -> impl Iterator<Item = TaskId> {
+        self.queue.all(lane)
+    }
+
+    /// The next that such a pool may take.
+    pub fn first_queued(
+        &self,
+        lane: Lane,
+        offer: &Offer,
+        is_free: impl Fn(&Task) -> bool,
+    ) -> Option<&Arc<Task>> {
+        // Until a review has reached it, a task may stand in the wrong line.
+        let fits = |task: &Task| self.review.is_none() || offer.fits(&self.tenant, &self.worker_labels(task));
+        let is_free = |id| self.tasks.get(&id).is_some_and(|task| is_free(task) && fits(task));
+        self.tasks.get(&offer.serves(&self.tenant).then(|| self.queue.first(lane, &offer.labels, is_free))??)
+    }
+
+    /// For when the labels that are needed or offered have changed. One that is under way starts again, at its own pace.
+    pub(super) fn call_for_review(&mut self) {
+        if !self.queue.is_empty() {
+            self.set_review(Some((self.review.map_or(Timestamp::UNIX_EPOCH, |(at, _)| at), TaskId::MIN)));
+        }
+    }
+
+    /// Moves the review on, and puts those that it passes into the right lines.
+    pub(crate) fn next_to_review(&mut self, now: Timestamp) -> Vec<Arc<Task>> {
+        let rest =
+            self.tasks.range(self.review.map_or(TaskId::MIN, |(_, from)| from)..).map(|(_, task)| task);
+        let mut queued = rest.filter(|task| task.status == Status::Assigned);
+        let (few, next) = (Vec::from_iter(queued.by_ref().take(REVIEWED_AT_ONCE).cloned()), queued.next());
+        let next = next.map(|next| (now + REVIEW_EVERY, next.id));
+        drop(queued);
+        self.set_review(next);
+        few.iter().for_each(|task| self.put_task(Arc::clone(task)));
+        few
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use uuid::Uuid;
+
+    use super::*;
+
+    fn names(bits: u128) -> impl Iterator<Item = Name> {
+        ["a", "b", "c", "d"]
+            .into_iter()
+            .enumerate()
+            .filter(move |(n, _)| bits >> n & 1 == 1)
+            .map(|(_, it)| Name::known(it))
+    }
+
+    #[test]
+    fn a_pool_finds_its_oldest_task_and_looks_at_none_that_it_cannot_take() {
+        // A task's id is its set of labels, so that the oldest has most.
+        let id = |bits: u128| TaskId(Uuid::from_u128(16 - bits));
+        for queued in [0xFFFF_u16, 0x8000, 0x1248, 0x0421, 0xAAAA] {
+            let sets = || (0..16).filter(|bits| queued >> bits & 1 == 1);
+            let places =
+                sets().map(|bits| (Lane::Jobs, names(bits).collect::<Labels>(), Priority::Low, id(bits)));
+            let queue = Queue { places: places.collect(), ..Queue::default() };
+            for offered in 0..16 {
+                let (labels, looks) = (names(offered).collect(), Cell::new(0));
+                let first = queue.first(Lane::Jobs, &labels, |_| looks.replace(looks.get() + 1) < 16);
+
+                let fitting = || sets().filter(|bits| bits & !offered == 0);
+                assert_eq!((first, looks.get()), (fitting().max().map(id), fitting().count()));
+                assert_eq!(queue.first(Lane::Agents, &labels, |_| true), None);
+            }
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! A quiet tenant alone, and beside one with a million ended tasks that takes all that it may.
+
+use std::convert::Infallible;
+use std::time::{Duration, Instant};
+
+use futures_util::{StreamExt, stream};
+use reqwest::Method;
+use serde_json::{Value, json};
+use tokio::time::{MissedTickBehavior, interval, sleep};
+use tokio_tungstenite::tungstenite::client::IntoClientRequest;
+
+use crate::load::{median, ms, percentile, repeat};
+use crate::rig::Rig;
+use crate::stub::{COMMAND, NOTED, ORDINARY, STALLS};
+use crate::{Figures, past};
+
+const READS: [(&str, &str); 9] = [
+    ("search, no match", "/v1/tasks?q=nowhere"),
+    ("search, one match", "/v1/tasks?q=c4ca423"),
+    ("search, one in a hundred", "/v1/tasks?q=area142"),
+    ("search, all match", "/v1/tasks?q=mend"),
+    ("spend by day, a month", "/v1/spend?from=2024-01-01&to=2024-01-31"),
+    ("spend by agent and model, all time", "/v1/spend?group_by=agent,model"),
+    ("spend by task, a day", "/v1/spend?group_by=task&from=2024-01-20&to=2024-01-20"),
+    ("spend by day and task, all time", "/v1/spend?group_by=day,task"),
+    ("events of a rare type", "/v1/events?types=approval.*"),
+];
+const PROBES: [&str; 5] = ["read", "write", "feed", "task", "task with a command"];
+/// Of each probe. A third is taken at a time, alone and beside in turns, so that the machine's drift hits both.
+const SAMPLES: usize = 1200;
+const QUEUED: usize = 10_000;
+const TURNS: usize = 200;
+
+fn named(name: String, value: f64) -> (&'static str, f64) {
+    (name.leak(), value)
+}
+
+pub async fn compare() -> Figures {
+    let (mut rig, mut figures) = (Rig::start(64).await, Figures::new());
+    for (tasks, size) in [(1..=100_000, "100,000"), (100_001..=1_000_000, "1,000,000")] {
+        past::add(&mut rig, tasks, 2).await;
+        past::settle(&rig).await;
+        for (name, path) in READS {
+            let times = repeat(1, 1, async || drop(rig.get(path).await)).await.ms;
+            figures.push(named(format!("{name}, {size}, ms"), median(times)));
+        }
+    }
+
+    let quiet = rig.add_tenant("quiet").await;
+    let shell = json!({"system_prompt": "p", "tools": ["run_command"], "allowed_command_globs": ["*"]});
+    for key in [&quiet, &rig.key] {
+        rig.send_as(key, Method::PUT, "/v1/agents/shell", shell.clone()).await;
+    }
+    probe(&rig, &quiet, 20).await;
+    let session = fill_to_the_limits(&rig).await;
+    let (mut alone, mut beside, mut busy_ms, mut wall_ms) = (Vec::new(), Vec::new(), 0.0, 0.0);
+    for _ in 0..3 {
+        past::settle(&rig).await;
+        alone.extend(probe(&rig, &quiet, SAMPLES / 3).await);
+        let holders = take_the_slots(&rig).await;
+        let (began, before) = (Instant::now(), rig.cpu_ms());
+        tokio::select! {
+            samples = probe(&rig, &quiet, SAMPLES / 3) => beside.extend(samples),
+            never = make_noise(&rig, &session) => match never {},
+        }
+        busy_ms += rig.cpu_ms().iter().sum::<f64>() - before.iter().sum::<f64>();
+        wall_ms += ms(began.elapsed());
+        for task in holders.iter().rev() {
+            _ = rig.request(&rig.key, Method::POST, &format!("/v1/tasks/{}/cancel", id(task))).send().await;
+        }
+    }
+    rig.finish().await;
+    for (n, probe) in PROBES.into_iter().enumerate() {
+        for percent in [50, 99] {
+            for (samples, case) in [(&alone, "alone"), (&beside, "beside")] {
+                let times = samples.iter().map(|sample| sample[n]).collect();
+                figures.push(named(format!("{probe}, p{percent} {case}, ms"), percentile(times, percent)));
+            }
+        }
+    }
+    figures.push(("cores in use beside, without commands", busy_ms / wall_ms));
+    figures
+}
+
+fn id(item: &Value) -> &str {
+    item["id"].as_str().unwrap()
+}
+
+/// Times each of the [`PROBES`] so many times.
+async fn probe(rig: &Rig, key: &str, times: usize) -> Vec<[f64; 5]> {
+    let post = async |path: &str, body: Value| rig.send_as(key, Method::POST, path, body).await;
+    let thread = post("/v1/tasks", json!({"title": "Thread", "assigned_to": null})).await;
+    let mut request = format!("{}/v1/events/ws?task_id={}", rig.url.replace("http", "ws"), id(&thread))
+        .into_client_request()
+        .unwrap();
+    request.headers_mut().insert("authorization", format!("Bearer {key}").parse().unwrap());
+    let socket = tokio_tungstenite::connect_async_with_config(request, None, true).await.unwrap().0;
+    let mut frames = socket.filter(|frame| std::future::ready(frame.as_ref().unwrap().is_text()));
+    let complete =
+        async |task: Value| assert_eq!(post("/v1/tasks?wait=60", task).await["status"], "completed");
+    let mut samples = Vec::new();
+    for _ in 0..times {
+        let read = timed(rig.send_as(key, Method::GET, "/v1/tasks?limit=10", json!({}))).await;
+        let comments = format!("/v1/tasks/{}/comments", id(&thread));
+        let (write, feed) =
+            tokio::join!(timed(post(&comments, json!({"body": "Hello"}))), timed(frames.next()));
+        let task = timed(complete(json!({"title": ORDINARY}))).await;
+        let command =
+            timed(complete(json!({"title": format!("{COMMAND}echo hello"), "assigned_to": "shell"}))).await;
+        samples.push([read, write, feed, task, command]);
+        sleep(Duration::from_millis(10)).await;
+    }
+    samples
+}
+
+async fn timed(work: impl Future) -> f64 {
+    let began = Instant::now();
+    work.await;
+    ms(began.elapsed())
+}
+
+fn wordy_agent(letter: &str) -> Value {
+    json!({"system_prompt": letter.repeat(250_000)})
+}
+
+/// Queues tasks that fit no worker, defines all that fits, and holds a long chat. Returns the chat's path.
+async fn fill_to_the_limits(rig: &Rig) -> String {
+    rig.send(Method::PUT, "/v1/agents/picky", json!({"system_prompt": "p", "worker_labels": ["gpu"]})).await;
+    let queue = async |_| drop(rig.file(json!({"title": "Queued", "assigned_to": "picky"})).await);
+    stream::iter(0..QUEUED).for_each_concurrent(64, queue).await;
+    for (name, agent) in [("wordy", wordy_agent("x")), ("terse", json!({"system_prompt": "p"}))] {
+        for n in 0.. {
+            let put = rig.request(&rig.key, Method::PUT, &format!("/v1/agents/{name}-{n}")).json(&agent);
+            if put.send().await.unwrap().status() == 409 {
+                break;
+            }
+        }
+    }
+    let session = rig.send(Method::POST, "/v1/sessions", json!({"agent": "assistant"})).await;
+    let path = format!("/v1/sessions/{}/turns?wait=60", id(&session));
+    for _ in 0..TURNS {
+        rig.send(Method::POST, &path, json!({"text": NOTED})).await;
+    }
+    path
+}
+
+/// More commands than there are slots, and more agents than there are workers. One worker is left for the chat's sake.
+async fn take_the_slots(rig: &Rig) -> Vec<Value> {
+    let mut tasks = Vec::new();
+    for n in 0..55 {
+        let sleeper = json!({"title": format!("{COMMAND}sleep 8"), "assigned_to": "shell"});
+        tasks.push(rig.file(if n < 48 { sleeper } else { json!({"title": STALLS}) }).await);
+    }
+    tasks
+}
+
+async fn make_noise(rig: &Rig, session: &str) -> Infallible {
+    let read = async |n: usize| drop(rig.get(READS[n % READS.len()].1).await);
+    let define = async |n: usize| {
+        let put =
+            rig.request(&rig.key, Method::PUT, "/v1/agents/wordy-0").json(&wordy_agent(["y", "z"][n % 2]));
+        put.send().await.unwrap().error_for_status().unwrap();
+    };
+    let relabel = async |n: usize| {
+        let agent = json!({"system_prompt": "p", "worker_labels": [(["arm", "gpu"][n % 2])]});
+        rig.send(Method::PUT, "/v1/agents/picky", agent).await;
+    };
+    let queue = async |_| drop(rig.file(json!({"title": "Queued", "assigned_to": "picky"})).await);
+    let chat = async |_| {
+        drop(rig.request(&rig.key, Method::POST, session).json(&json!({"text": NOTED})).send().await)
+    };
+    tokio::join!(
+        every(50, read),
+        every(500, define),
+        every(10_000, relabel),
+        every(20, queue),
+        every(500, chat)
+    )
+    .0
+}
+
+async fn every(ms: u64, act: impl AsyncFn(usize)) -> Infallible {
+    let (mut beat, mut count) = (interval(Duration::from_millis(ms)), 0);
+    beat.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    loop {
+        beat.tick().await;
+        act(count).await;
+        count += 1;
+    }
+}
