@@ -9153,8 +9153,8 @@ components:
         timeout_seconds:
           default: 3600
           description: >-
-            Of work. Time in the queue, and waits for people, money and providers' limits,
-            do not count.
+            Of work. Time in the queue, and waits for people, money, slots and providers'
+            limits, do not count.
           format: int32
           maximum: 604800
           minimum: 1
@@ -11324,7 +11324,9 @@ paths:
     get:
       operationId: count_columns
       parameters:
-      - description: Words that must each be in the title, the id or the ticket's id, in either case.
+      - description: >-
+          Words that must each be in the title or the ticket's id, in either case, or be
+          8 or more of the id's first or last characters.
         in: query
         name: q
         required: false
@@ -14802,7 +14804,9 @@ paths:
         required: false
         schema:
           $ref: "#/components/schemas/BoardColumn"
-      - description: Words that must each be in the title, the id or the ticket's id, in either case.
+      - description: >-
+          Words that must each be in the title or the ticket's id, in either case, or be
+          8 or more of the id's first or last characters.
         in: query
         name: q
         required: false

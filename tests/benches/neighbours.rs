@@ -144,11 +144,13 @@ async fn fill_to_the_limits(rig: &Rig) -> String {
     path
 }
 
-/// More commands than there are slots, and more agents than there are workers. One worker is left for the chat's sake.
+/// Far more commands than there are slots, and agents for all the tenant's workers but the one that its chat needs.
 async fn take_the_slots(rig: &Rig) -> Vec<Value> {
     let mut tasks = Vec::new();
     for n in 0..55 {
         let sleeper = json!({"title": format!("{COMMAND}sleep 8"), "assigned_to": "shell"});
+        // So that the commands do not all end and start at one moment, which would take both cores.
+        sleep(Duration::from_millis(if n < 8 { 1100 } else { 0 })).await;
         tasks.push(rig.file(if n < 48 { sleeper } else { json!({"title": STALLS}) }).await);
     }
     tasks

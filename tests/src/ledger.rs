@@ -71,6 +71,11 @@ async fn spend_is_summed_by_day_agent_model_and_task_and_its_cells_stay_text() {
     assert_eq!(spent("group_by=agent").await, [own, other]);
     assert_eq!(spent("group_by=model").await, [other, own]);
     assert_eq!(spent("group_by=task").await, costs);
+    assert_eq!(spent("group_by=day,task").await, [other, costs[0], costs[1]]);
+    assert_eq!(spent("group_by=agent,model,task,day").await, costs);
+    assert_eq!(spent("group_by=task,day&from=2026-02-01").await, costs[..2]);
+    assert_eq!(spent("group_by=task&agent=other").await, [other]);
+    assert_eq!(spent("group_by=task&agent=nobody").await, [0; 0]);
     assert_eq!(spent("group_by=agent,day&to=2026-01-31").await, [other]);
     assert_eq!(spent("from=2026-02-01").await, [own]);
 

@@ -187,7 +187,7 @@ impl Caller<'_, '_, '_> {
         tool_action: ToolAction,
     ) -> Result<Arc<Message>, Halt> {
         match self.link.report(Intent::Act { call, tool, tool_action }).await? {
-            Verdict::Acted(result) => Ok(Arc::new(Message::Tool(result))),
+            Verdict::Acted(result) => Ok(Arc::new(Message::Tool(*result))),
             _ => Err(Halt::Dismissed),
         }
     }

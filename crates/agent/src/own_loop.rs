@@ -25,7 +25,8 @@ use crate::{Equipment, Halt, Link};
 
 /// Works on an `agent` task until it ends or the engine takes it back.
 pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt> {
-    let mut own = OwnLoop::new(Session::resume(link, equipment).await?);
+    // The larger steps are boxed, or every agent that waits for its model would carry room for them.
+    let mut own = OwnLoop::new(Box::pin(Session::resume(link, equipment)).await?);
     loop {
         // One commit records the last step and rules on the next.
         let (verdict, _slot) = match own.next_step() {
@@ -45,7 +46,7 @@ pub async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt>
             }
         };
         match verdict {
-            Verdict::Call(rulings) => own.call(rulings).await?,
+            Verdict::Call(rulings) => Box::pin(own.call(rulings)).await?,
             Verdict::Comments => own.session.read_comments().await?,
             Verdict::Warned(content) => {
                 own.session.transcript.0.push(Arc::new(Message::told(Source::Notice, content)));

@@ -28,7 +28,9 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// For URLs that the operator wrote.
 pub fn client() -> reqwest::Result<reqwest::Client> {
-    builder().proxy(reqwest::Proxy::custom(|url| outbound::proxy_for(url).cloned())).build()
+    // To be asked about a request, its URL is parsed again.
+    let proxy = outbound::is_set().then(|| reqwest::Proxy::custom(|url| outbound::proxy_for(url).cloned()));
+    proxy.into_iter().fold(builder(), reqwest::ClientBuilder::proxy).build()
 }
 
 /// For the CLI's way to its server, which never leads through the outbound proxy.

@@ -59,6 +59,10 @@ pub fn check_proxy() -> Result<(), String> {
     SETTINGS.as_ref().map(drop).map_err(Clone::clone)
 }
 
+pub(crate) fn is_set() -> bool {
+    SETTINGS.as_ref().is_ok_and(|settings| settings.http.is_some() || settings.https.is_some())
+}
+
 /// With its user name and password, if it has them.
 pub(crate) fn proxy_for(url: &Url) -> Option<&'static Url> {
     SETTINGS.as_ref().ok()?.proxy_for(url)

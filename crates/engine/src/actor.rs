@@ -17,12 +17,13 @@ use metrics::{counter, histogram};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep};
 
+use crate::ahead::{Round, command_for};
 use crate::batch::{self, Batch};
 use crate::handle::Shared;
 use crate::mailbox::{Mail, Mailbox, Request};
 use crate::pool::Pool;
 use crate::roster::Roster;
-use crate::{Error, Idempotency, Journal, JournalError, Options, Receipt, Reply, Standing};
+use crate::{Error, Idempotency, Journal, JournalError, Options, Reply, Standing};
 
 /// Several renewals fit into the 5 s after which the lease lapses.
 const RENEW_EVERY: Duration = Duration::from_secs(1);
@@ -34,7 +35,9 @@ pub struct Actor<J> {
     /// As of the last commit.
     state: State,
     options: Options,
-    /// Of the latest batch. Time never runs backwards for the rules, whatever is done to the clock.
+    /// Decided on top of `state`, while that was being committed.
+    ahead: Option<Round>,
+    /// Of the latest batch.
     now: Timestamp,
     roster: Roster,
     /// Attempts that have left the roster since the last commit. Recovery must not take them for crashes.
@@ -54,8 +57,8 @@ enum Step<'a> {
 impl<J: Journal> Actor<J> {
     pub fn new(journal: J, options: Options, orders: mpsc::Sender<Order>, shared: Arc<Shared>) -> Self {
         let (roster, now) = (Roster::new(Pool::own(options.offer.clone(), orders)), options.clock.now());
-        let (state, departed) = Default::default();
-        Self { journal, state, options, now, roster, departed, is_stop_file_elsewhere: false, shared }
+        let (state, ahead, departed) = Default::default();
+        Self { journal, state, ahead, options, now, roster, departed, is_stop_file_elsewhere: false, shared }
     }
 
     pub async fn run(mut self, mut mailbox: Mailbox) {
@@ -70,6 +73,7 @@ impl<J: Journal> Actor<J> {
             tracing::info!("the engine holds the lease");
             let Err(fault) = self.serve(&mut mailbox).await;
             self.shared.standing.send_replace(Standing::Recovering);
+            self.ahead = None;
             tracing::warn!(%fault, "the engine stepped down");
         }
     }
@@ -113,7 +117,8 @@ impl<J: Journal> Actor<J> {
         stored.admit(self.journal.take_over().await?);
         self.is_stop_file_elsewhere = self.journal.is_stop_file_announced().await?;
         stored.has_stop_file = self.has_stop_file();
-        let mut batch = self.begin(stored.clone(), Vec::new());
+        let mut batch = self.begin(&stored);
+        batch.catch_up(&self.roster, stored.has_stop_file);
         let draining = self.is_draining();
         for tenant_state in stored.tenant_states() {
             let tenant = tenant_state.tenant.id;
@@ -137,7 +142,8 @@ impl<J: Journal> Actor<J> {
         // A cancel may have been committed without its order being sent.
         let outlived = self.roster.attempts().filter(|attempt| !stored.is_current(*attempt));
         batch.notices.extend(outlived.map(|attempt| Notice::Order(Order::Interrupt(attempt))));
-        self.commit(batch, true).await?;
+        self.look_after(&mut batch);
+        self.commit(batch, None).await?;
         self.shared.feed.reset();
         self.shared.definitions.send_replace(());
         Ok(())
@@ -160,11 +166,14 @@ impl<J: Journal> Actor<J> {
                     Some(mail) => mail,
                     None => continue,
                 },
-                mail = mailbox.next_batch() => mail,
+                () = std::future::ready(()), if self.ahead.is_some() => {
+                    mailbox.ready(self.ahead.as_ref().map_or(&[], |ahead| &ahead.mail))
+                }
+                mail = mailbox.more(&[]) => mail,
                 () = sleep(until_timer.unwrap_or_default()), if until_timer.is_some() => Vec::new(),
             };
             let began = Instant::now();
-            mailbox.put_back(self.process(mail).await?);
+            self.process(mail, mailbox).await?;
             histogram!("taskyard_engine_batch_seconds").record(began.elapsed());
         }
     }
@@ -181,23 +190,38 @@ impl<J: Journal> Actor<J> {
         Ok(has_news.then(|| abandoned.into_iter().map(leave).collect()))
     }
 
-    /// Returns the mail that the batch had no room for. Mail that is dropped unanswered reads as [`Error::Unavailable`].
-    async fn process(&mut self, mut mail: Vec<Mail>) -> Result<Vec<Mail>, JournalError> {
-        histogram!("taskyard_engine_batch_commands").record(mail.len() as f64);
-        match self.decide_and_commit(&mail, true).await {
-            Ok(replies) => {
-                mail.drain(..replies.len())
-                    .zip(replies)
-                    .for_each(|(mail, reply)| drop(mail.reply.send(reply)));
-                return Ok(mail);
-            }
-            Err(JournalError::Rejected(_)) => {}
+    /// Mail that is dropped unanswered reads as [`Error::Unavailable`].
+    async fn process(&mut self, mail: Vec<Mail>, mailbox: &mut Mailbox) -> Result<(), JournalError> {
+        let mut round = self.ahead.take().unwrap_or_else(|| Round::new(self.begin(&self.state)));
+        round.mail.extend(mail);
+        mailbox.in_last_batch = round.mail.len();
+        histogram!("taskyard_engine_batch_commands").record(round.mail.len() as f64);
+        let mut outcome = self.decide(&mut round).await;
+        let Round { mut batch, mut mail, replies } = round;
+        if outcome.is_ok() {
+            mailbox.put_back(mail.split_off(replies.len()));
+            self.look_after(&mut batch);
+            outcome = self.commit(batch, Some(mailbox)).await;
+        }
+        match outcome {
+            Ok(()) => mail.into_iter().zip(replies).for_each(|(mail, reply)| drop(mail.reply.send(reply))),
+            Err(JournalError::Rejected(_)) => Box::pin(self.process_singly(mail)).await?,
             Err(fault) => return Err(fault),
         }
-        // One bad command must not take the others with it.
+        Ok(())
+    }
+
+    /// One bad command must not take the others with it.
+    async fn process_singly(&mut self, mail: Vec<Mail>) -> Result<(), JournalError> {
         for mail in mail {
-            let reply = match self.decide_and_commit(std::slice::from_ref(&mail), false).await {
-                Ok(mut replies) => replies.pop().unwrap_or(Err(Error::Internal)),
+            let mut round = Round { mail: vec![mail], ..Round::new(self.begin(&self.state)) };
+            let outcome = match self.decide(&mut round).await {
+                Ok(()) => self.commit(round.batch, None).await,
+                Err(fault) => Err(fault),
+            };
+            let Some(mail) = round.mail.pop() else { continue };
+            let reply = match outcome {
+                Ok(()) => round.replies.pop().unwrap_or(Err(Error::Internal)),
                 // The worker is gone whatever the database says, and only recovery will look at its task again.
                 Err(JournalError::Rejected(cause)) if !matches!(mail.request, Request::Leave(..)) => {
                     tracing::error!(cause, "the database rejected a command");
@@ -207,32 +231,34 @@ impl<J: Journal> Actor<J> {
             };
             _ = mail.reply.send(reply);
         }
-        self.decide_and_commit(&[], true).await.map(|_| Vec::new())
+        let mut batch = self.begin(&self.state);
+        batch.catch_up(&self.roster, self.has_stop_file());
+        self.look_after(&mut batch);
+        self.commit(batch, None).await
     }
 
-    async fn decide_and_commit(
-        &mut self,
-        mail: &[Mail],
-        with_upkeep: bool,
-    ) -> Result<Vec<Result<Reply, Error>>, JournalError> {
+    /// Loads what the undecided mail needs, and decides as much of it as the batch has room for.
+    async fn decide(&mut self, Round { batch, mail, replies }: &mut Round) -> Result<(), JournalError> {
         self.heed_drain();
-        let steps: Vec<_> = mail.iter().map(|mail| self.step_for(&mail.request)).collect();
+        let undecided = &mail[replies.len()..];
+        let steps: Vec<_> = undecided.iter().map(|mail| self.step_for(&mail.request)).collect();
+        for mail in mail.iter() {
+            if let Request::Leave(attempt, _) = mail.request {
+                self.dismiss(attempt);
+            }
+        }
         let (mut rows_to_load, mut keys) = (RowsToLoad::default(), Vec::new());
         for step in &steps {
             if let Step::Decide(command, idempotency) = step {
-                self.state.rows_to_load(command, &mut rows_to_load);
+                batch.state.rows_to_load(command, &mut rows_to_load);
                 keys.extend(idempotency.map(|idempotency| idempotency.key.as_str()));
             }
         }
+        let rows = if rows_to_load.is_empty() { None } else { Some(self.journal.load(&rows_to_load).await?) };
+        batch.admit(rows, if keys.is_empty() { Vec::new() } else { self.journal.receipts(&keys).await? });
 
-        let mut state = self.state.clone();
-        if !rows_to_load.is_empty() {
-            state.admit(self.journal.load(&rows_to_load).await?);
-        }
-        let receipts = if keys.is_empty() { Vec::new() } else { self.journal.receipts(&keys).await? };
-
-        let mut batch = self.begin(state, receipts);
-        let answers = steps.iter().map_while(|step| {
+        batch.catch_up(&self.roster, self.has_stop_file());
+        replies.extend(steps.iter().map_while(|step| {
             batch.has_room().then(|| match step {
                 Step::Decide(command, idempotency) => batch.answer(command, *idempotency),
                 Step::StopServer(flip) => Ok(batch.stop_server(flip)),
@@ -240,30 +266,18 @@ impl<J: Journal> Actor<J> {
                     Ok(strays.clone().map_or(Reply::Fresh(Answer::Done), Reply::Strays))
                 }
             })
-        });
-        let replies = answers.collect();
-        self.commit(batch, with_upkeep).await?;
-        Ok(replies)
+        }));
+        Ok(())
     }
 
     fn step_for<'a>(&mut self, request: &'a Request) -> Step<'a> {
-        let (tenant, command) = match request {
+        match request {
             Request::Command { command, idempotency } => {
-                return Step::Decide(Cow::Borrowed(command), idempotency.as_ref());
+                Step::Decide(Cow::Borrowed(command), idempotency.as_ref())
             }
-            Request::StopServer(flip) => return Step::StopServer(flip),
-            Request::Report(report) => {
-                let pressure = self.roster.pressure_on(report.attempt, &self.state);
-                (report.attempt.tenant, SystemCommand::Report { report: Arc::clone(report), pressure })
-            }
-            Request::Leave(attempt, exit) => {
-                let draining = self.is_draining() && self.roster.is_own(*attempt);
-                self.dismiss(*attempt);
-                (
-                    attempt.tenant,
-                    SystemCommand::WorkerLeft { attempt: *attempt, exit: exit.clone(), draining },
-                )
-            }
+            Request::Report(_) | Request::Leave(..) => command_for(request, &self.roster, &self.state)
+                .map_or(Step::Answered(None), |it| Step::Decide(it, None)),
+            Request::StopServer(flip) => Step::StopServer(flip),
             Request::Join(joining) => {
                 // An interruption may have been ordered while it was away.
                 let outlived = joining.attempts.iter().filter(|attempt| !self.state.is_current(**attempt));
@@ -271,28 +285,35 @@ impl<J: Journal> Actor<J> {
                 outlived
                     .chain(&strays)
                     .for_each(|attempt| drop(joining.orders.try_send(Order::Interrupt(*attempt))));
-                return Step::Answered(Some(strays));
+                Step::Answered(Some(strays))
             }
-            Request::Cleared(id) => return self.change_pool(*id, |pool| pool.has_strays = false),
-            Request::Drain(id) => return self.change_pool(*id, |pool| pool.is_draining = true),
-        };
-        Step::Decide(Cow::Owned(Command::System { tenant, command }), None)
+            Request::Cleared(id) => self.change_pool(*id, |pool| pool.has_strays = false),
+            Request::Drain(id) => self.change_pool(*id, |pool| pool.is_draining = true),
+        }
     }
 
-    /// Nothing that a batch decided is seen outside before this has committed it.
-    async fn commit(&mut self, mut batch: Batch, with_upkeep: bool) -> Result<(), JournalError> {
-        if with_upkeep {
-            batch.fire_timers();
-            self.heed_drain();
-            batch.dispatch(&mut self.roster);
-        }
+    /// Fires the timers that are due, and hands out the work that there is room for.
+    fn look_after(&mut self, batch: &mut Batch) {
+        batch.fire_timers();
+        self.heed_drain();
+        batch.dispatch(&mut self.roster);
+    }
+
+    /// Nothing that a batch decided is seen outside before this has committed it. Given the mailbox, it decides ahead meanwhile.
+    async fn commit(&mut self, mut batch: Batch, mailbox: Option<&mut Mailbox>) -> Result<(), JournalError> {
+        self.now = batch.now;
+        batch.state.evict();
         // A drain must wait for the jobs that this batch starts, though they are not yet committed.
         if batch::started(&batch.notices).next().is_some() {
             self.shared.pools.send_replace(self.roster.statuses());
         }
         if !batch.is_empty() {
             let began = Instant::now();
-            if let Err(fault) = self.journal.commit(&batch.commit).await {
+            let outcome = match mailbox {
+                Some(mailbox) => self.write_and_decide_ahead(&batch, mailbox).await,
+                None => self.journal.commit(&batch.commit).await,
+            };
+            if let Err(fault) = outcome {
                 batch::started(&batch.notices).for_each(|job| self.dismiss(job.attempt));
                 return Err(fault);
             }
@@ -304,7 +325,6 @@ impl<J: Journal> Actor<J> {
         }
         self.departed.clear();
         self.state = batch.state;
-        self.state.evict();
         self.shared.state.send_replace(Some(self.state.clone()));
         self.shared.pools.send_replace(self.roster.statuses());
         if !batch.commit.changes.definitions.is_empty() || !batch.commit.changes.tenants.is_empty() {
@@ -318,6 +338,25 @@ impl<J: Journal> Actor<J> {
             }
         }
         Ok(())
+    }
+
+    async fn write_and_decide_ahead(
+        &mut self,
+        batch: &Batch,
+        mailbox: &mut Mailbox,
+    ) -> Result<(), JournalError> {
+        let mut next = Round::new(self.begin(&batch.state));
+        let (is_elsewhere, is_here) = (self.is_stop_file_elsewhere, &self.options.has_stop_file);
+        let outcome = tokio::select! {
+            biased;
+            outcome = self.journal.commit(&batch.commit) => outcome,
+            never = next.decide_ahead(mailbox, &self.roster, || is_elsewhere || is_here()) => match never {},
+        };
+        match outcome {
+            Ok(()) => self.ahead = Some(next).filter(|next| !next.mail.is_empty()),
+            Err(_) => mailbox.put_back(next.mail),
+        }
+        outcome
     }
 
     async fn send(&mut self, order: Order) {
@@ -345,12 +384,8 @@ impl<J: Journal> Actor<J> {
         self.is_stop_file_elsewhere || (self.options.has_stop_file)()
     }
 
-    fn begin(&mut self, mut state: State, receipts: Vec<Receipt>) -> Batch {
-        state.set_offers(self.roster.offers());
-        self.now = self.now.max(self.options.clock.now());
-        let mut batch = Batch::new(state, receipts, Arc::clone(&self.options.clock), self.now);
-        batch.follow_stop_file(self.has_stop_file());
-        batch
+    fn begin(&self, state: &State) -> Batch {
+        Batch::new(state.clone(), Arc::clone(&self.options.clock), self.now)
     }
 
     fn dismiss(&mut self, attempt: Attempt) {

@@ -12,7 +12,7 @@ use domain::protocol::command::SystemCommand;
 use domain::protocol::event::Happening;
 use domain::protocol::host::{Job, Order};
 use domain::state::answer::Answer;
-use domain::{Command, Moment, Notice, State, Timestamp};
+use domain::{Command, Moment, Notice, Rows, State, Timestamp};
 
 use crate::mailbox::BATCH_BYTES;
 use crate::roster::Roster;
@@ -29,22 +29,42 @@ pub struct Batch {
     /// The stored receipts of this batch's keys, and those that it has added.
     receipts: HashMap<String, Receipt>,
     clock: Arc<dyn Clock>,
-    now: Timestamp,
+    pub now: Timestamp,
     /// Bytes that commands have caused beyond their own: a short one can rewrite or repeat a long brief.
     weight: usize,
 }
 
 impl Batch {
-    pub fn new(state: State, receipts: Vec<Receipt>, clock: Arc<dyn Clock>, now: Timestamp) -> Self {
+    pub fn new(state: State, clock: Arc<dyn Clock>, now: Timestamp) -> Self {
         Self {
             commit: Commit { before: state.clone(), ..Commit::default() },
             state,
             notices: Vec::new(),
             endings: Vec::new(),
-            receipts: receipts.into_iter().map(|receipt| (receipt.key.clone(), receipt)).collect(),
+            receipts: HashMap::new(),
             clock,
             now,
             weight: 0,
+        }
+    }
+
+    /// Takes in what storage has for the commands that come next.
+    pub fn admit(&mut self, rows: Option<Rows>, receipts: Vec<Receipt>) {
+        if let Some(rows) = rows {
+            self.commit.before.admit(rows.clone());
+            self.state.admit(rows);
+        }
+        self.receipts.extend(receipts.into_iter().map(|receipt| (receipt.key.clone(), receipt)));
+    }
+
+    /// Comes before each set of commands. Time never runs backwards for the rules, whatever is done to the clock.
+    pub fn catch_up(&mut self, roster: &Roster, has_stop_file: bool) {
+        self.now = self.now.max(self.clock.now());
+        self.state.set_offers(roster.offers());
+        if std::mem::replace(&mut self.state.has_stop_file, has_stop_file) != has_stop_file {
+            for tenant_state in self.state.clone().tenant_states() {
+                self.upkeep(tenant_state.tenant.id, SystemCommand::StopFileChanged);
+            }
         }
     }
 
@@ -123,14 +143,6 @@ impl Batch {
             }
         }
         Reply::Fresh(Answer::Done)
-    }
-
-    pub fn follow_stop_file(&mut self, is_there: bool) {
-        if std::mem::replace(&mut self.state.has_stop_file, is_there) != is_there {
-            for tenant_state in self.state.clone().tenant_states() {
-                self.upkeep(tenant_state.tenant.id, SystemCommand::StopFileChanged);
-            }
-        }
     }
 
     pub fn fire_timers(&mut self) {

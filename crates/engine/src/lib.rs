@@ -4,6 +4,7 @@
 //! It knows no SQL, no HTTP and no rule. Storage is behind [`Journal`], and the rules are `domain`'s.
 
 mod actor;
+mod ahead;
 mod batch;
 mod clock;
 mod feed;

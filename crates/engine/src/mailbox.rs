@@ -44,6 +44,13 @@ pub struct Mail {
     pub reply: oneshot::Sender<Result<Reply, Error>>,
 }
 
+impl Request {
+    /// Whether the rules decide it, without a key that storage must be asked about.
+    pub fn is_plain(&self) -> bool {
+        matches!(self, Self::Command { idempotency: None, .. } | Self::Report(_) | Self::Leave(..))
+    }
+}
+
 impl Mail {
     /// The engine's own, whose answer nobody reads.
     pub fn unanswered(request: Request) -> Self {
@@ -96,8 +103,8 @@ impl Lines {
 pub struct Mailbox {
     /// Taken for a batch that then had no room for it. It goes first.
     left_over: Vec<Mail>,
-    /// The size of the latest batch, whose senders will soon be back.
-    just_answered: usize,
+    /// Their senders will soon be back.
+    pub in_last_batch: usize,
     clients: mpsc::Receiver<Mail>,
     /// What has been taken from `clients`.
     lines: Lines,
@@ -107,43 +114,57 @@ pub struct Mailbox {
 pub fn open() -> (Senders, Mailbox) {
     let (clients, from_clients) = mpsc::channel(CLIENT_MAIL);
     let (workers, from_workers) = mpsc::channel(WORKER_MAIL);
-    let (left_over, just_answered, lines) = Default::default();
+    let (left_over, in_last_batch, lines) = Default::default();
     (
         Senders { clients, workers },
-        Mailbox { left_over, just_answered, clients: from_clients, lines, workers: from_workers },
+        Mailbox { left_over, in_last_batch, clients: from_clients, lines, workers: from_workers },
     )
 }
 
 impl Mailbox {
-    /// Waits for one piece of mail and adds what is already queued. There is no timer: under load,
-    /// the next batch gathers while this one commits.
-    pub async fn next_batch(&mut self) -> Vec<Mail> {
-        if !self.left_over.is_empty() {
-            return std::mem::take(&mut self.left_over);
+    /// Waits for mail to add to a batch that has some `so_far`. There is no timer: under load, the next batch
+    /// gathers while this one commits.
+    pub async fn more(&mut self, so_far: &[Mail]) -> Vec<Mail> {
+        let mut mail = self.ready(so_far);
+        if mail.is_empty() {
+            if !self.has_room(so_far.iter()) {
+                std::future::pending().await
+            }
+            mail.push(self.next().await);
+            self.fill(so_far, &mut mail);
         }
-        let first = self.next().await;
-        let mut weight = first.weight;
-        let mut batch = vec![first];
+        mail
+    }
+
+    /// The same without waiting.
+    pub fn ready(&mut self, so_far: &[Mail]) -> Vec<Mail> {
+        let mut mail = std::mem::take(&mut self.left_over);
+        self.fill(so_far, &mut mail);
+        mail
+    }
+
+    fn fill(&mut self, so_far: &[Mail], mail: &mut Vec<Mail>) {
         for _ in 0..self.clients.len() {
             self.clients.try_recv().into_iter().for_each(|mail| self.lines.add(mail));
         }
-        // With half of the senders in a batch, the server works for the others while Postgres commits it.
-        let senders = self.just_answered + 1 + self.workers.len() + self.lines.len();
-        let share = senders.div_ceil(2).clamp(WHOLE_BATCH, BATCH_COMMANDS);
-        while batch.len() < share && weight < BATCH_BYTES {
-            let before = batch.len();
-            batch.extend(self.workers.try_recv().into_iter().chain(self.lines.next()));
-            if batch.len() == before {
+        while self.has_room(so_far.iter().chain(&*mail)) {
+            let before = mail.len();
+            mail.extend(self.workers.try_recv().into_iter().chain(self.lines.next()));
+            if mail.len() == before {
                 break;
             }
-            weight += batch[before..].iter().map(|mail| mail.weight).sum::<usize>();
         }
-        self.just_answered = batch.len();
-        batch
+    }
+
+    /// With half of the senders in a batch, the server works for the others while Postgres commits it.
+    fn has_room<'a>(&self, batch: impl Iterator<Item = &'a Mail>) -> bool {
+        let (count, weight) = batch.fold((0, 0), |(count, weight), mail| (count + 1, weight + mail.weight));
+        let senders = self.in_last_batch + count + self.workers.len() + self.lines.len();
+        count < senders.div_ceil(2).clamp(WHOLE_BATCH, BATCH_COMMANDS) && weight < BATCH_BYTES
     }
 
     pub fn put_back(&mut self, mail: Vec<Mail>) {
-        self.left_over.extend(mail);
+        self.left_over.splice(..0, mail);
     }
 
     /// Answers all mail with [`Error::Unavailable`], for as long as it is polled.
@@ -192,7 +213,7 @@ mod tests {
             }
             senders.clients.try_send(mail(TenantId::MAX, 1).0).unwrap();
 
-            let batch = mailbox.next_batch().await;
+            let batch = mailbox.more(&[]).await;
 
             assert!(batch[..3].iter().any(|mail| mail.weight == 1));
             let last = answers.last_mut().unwrap().try_recv();

@@ -67,8 +67,9 @@ impl Roster {
         self.running.contains_key(&attempt)
     }
 
-    pub fn is_own(&self, attempt: Attempt) -> bool {
+    pub fn is_own_and_draining(&self, attempt: Attempt) -> bool {
         self.running.get(&attempt).is_some_and(|seat| seat.pool.is_none())
+            && self.pools.get(&None).is_some_and(|own| own.is_draining)
     }
 
     /// A pool that is not known is one that an earlier engine had, and is waited for.

@@ -65,9 +65,8 @@ impl Model {
     pub fn prepare(&self, prompt: &Prompt<'_>) -> Request {
         let abilities = *self.abilities.lock();
         let prompt = &Prompt { without_images: prompt.without_images || abilities.is_blind, ..*prompt };
-        let body = Bytes::from(
-            protocols::request(&self.provider.config, &self.name, &abilities, prompt).to_string(),
-        );
+        let body = protocols::request(&self.provider.config, &self.name, &abilities, prompt);
+        let body = Bytes::from(serde_json::to_vec(&body).unwrap_or_default());
         let shown = || prompt.images.iter().flatten().filter(|_| !prompt.without_images);
         let image_bytes = shown().map(|image| image.bytes.len().div_ceil(3) as u64 * 4).sum();
         let input_tokens = self

@@ -26,6 +26,8 @@ const FENCED: &str = "TY001";
 const SESSION: &str = "
     SET idle_in_transaction_session_timeout = '5s'; -- A frozen engine must not block its successor.
     SET plan_cache_mode = force_generic_plan; -- Or each batch is planned anew, for the length of its arrays.
+    -- The usual method takes several times as long, on the one connection that every tenant's writes wait for.
+    SELECT set_config(name, 'lz4', false) FROM pg_settings WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals);
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 
 /// The lease is free once its holder's connection is gone, or after 5 s unrenewed. `$3` is time to recover in.

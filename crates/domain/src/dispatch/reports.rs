@@ -197,7 +197,11 @@ fn act(
     let messages = vec![Message::Tool(result.clone()).into()];
     draft.actor = task.assigned_to.as_ref().map_or_else(Actor::system, Actor::agent);
     record(draft, &*draft.task(task.id)?, &Record { messages, ..Record::default() })?;
-    Ok(if draft.task(task.id)?.status == Status::InProgress { Verdict::Acted(result) } else { Verdict::Stop })
+    Ok(if draft.task(task.id)?.status == Status::InProgress {
+        Verdict::Acted(result.into())
+    } else {
+        Verdict::Stop
+    })
 }
 
 fn rule_on_write(draft: &mut Draft, task: &Task) -> Ruled<Verdict> {

@@ -155,6 +155,6 @@ fn ask(draft: &mut Draft, task: &Task, name: CallName, call: &CallRequest, effec
         );
     }
     let permit = Permit { approval, status: ApprovalStatus::Pending, comment: None };
-    draft.update(task.id, |task| task.progress.permits.insert(name.position, permit))?;
+    draft.update(task.id, |task| task.progress.permits.insert(name.position, permit.into()))?;
     Ok(Gate::Undecided(approval))
 }

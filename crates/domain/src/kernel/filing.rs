@@ -16,6 +16,7 @@ use crate::model::task::approval::{Action, Risk};
 use crate::model::task::progress::{Progress, WaitsFor};
 use crate::model::task::workspace::Workspace;
 use crate::model::task::{Brief, Priority, Task, TaskKind};
+use crate::model::team::Teamwork;
 use crate::model::team::squad::TaskTemplate;
 use crate::model::tenant::ledger::Spend;
 use crate::protocol::event::Happening;
@@ -102,7 +103,7 @@ pub fn blank(draft: &mut Draft, kind: TaskKind, title: String) -> Task {
         input_tokens: 0,
         output_tokens: 0,
         workspace: Workspace::empty(draft.new_id()),
-        progress: Progress::default(),
+        progress: Progress { team: Teamwork::plain(), ..Progress::default() },
         run: None,
         result: None,
         output: None,

@@ -84,7 +84,7 @@ impl RowsToLoad {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Rows {
     pub server_stop: Option<StopSwitch>,
     /// Each with the number of its latest event.

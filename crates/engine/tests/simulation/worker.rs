@@ -84,7 +84,7 @@ impl Worker {
                     if result.outcome == ToolOutcome::Ok {
                         self.world.lock().count("delegations");
                     }
-                    self.transcript.push(Arc::new(Message::Tool(result)));
+                    self.transcript.push(Arc::new(Message::Tool(*result)));
                     None
                 }
                 (Verdict::Warned(content), _) => {

@@ -123,7 +123,7 @@ impl TaskView {
             delegated: team.is_delegated,
             dispatch: team.dispatch.clone(),
             executor: task.progress.outside.as_ref().map(|outside| outside.executor.clone()),
-            forked_from: task.progress.forked_from,
+            forked_from: task.progress.forked_from.as_deref().copied(),
             reviewers: team.reviewers.clone(),
             notify_channel: team.notify_channel.clone(),
             plan: team.checklist.steps.clone(),

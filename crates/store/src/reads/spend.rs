@@ -17,8 +17,8 @@ const OF_CALLS: &str = "
     'cached_input_tokens', coalesce(sum((item.usage ->> 'cached_input_tokens')::bigint), 0),
     'output_tokens', coalesce(sum((item.usage ->> 'output_tokens')::bigint), 0),
     'spent', least(sum(item.cost), 9e18::bigint),
-    'unconfirmed', least(coalesce(sum(item.ask) FILTER (WHERE item.state = 'unconfirmed'), 0), 9e18::bigint)
-    )::text FROM model_calls item";
+    'unconfirmed', least(coalesce(sum(item.ask) FILTER (WHERE item.state = 'unconfirmed'), 0), 9e18::bigint)";
+const THAT_COUNT: &str = " AND item.state IN ('settled', 'unconfirmed')";
 
 const OF_SUMS: &str = "
     'calls', sum(item.calls),
@@ -26,8 +26,7 @@ const OF_SUMS: &str = "
     'cached_input_tokens', sum(item.cached_input_tokens),
     'output_tokens', sum(item.output_tokens),
     'spent', least(sum(item.spent), 9e18::bigint),
-    'unconfirmed', least(sum(item.unconfirmed), 9e18::bigint)
-    )::text FROM spend_sums item";
+    'unconfirmed', least(sum(item.unconfirmed), 9e18::bigint)";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -66,6 +65,7 @@ pub struct SpendRow {
     pub unconfirmed: Microcents,
 }
 
+/// Of a row of the ledger, or of the sums.
 fn expression(field: &str, is_of_calls: bool) -> String {
     match field {
         "day" if is_of_calls => DAY.to_owned(),
@@ -75,27 +75,32 @@ fn expression(field: &str, is_of_calls: bool) -> String {
     }
 }
 
+/// The fields by which rows are told apart and sorted.
+fn keys(by: &[Dimension]) -> impl Iterator<Item = &'static str> {
+    by.iter().flat_map(|dimension| dimension.fields()).copied().filter(|field| *field != "title")
+}
+
+fn groups(by: &[Dimension], is_of_calls: bool) -> String {
+    Vec::from_iter(keys(by).map(|field| expression(field, is_of_calls))).join(", ")
+}
+
+fn row(by: &[Dimension], is_of_calls: bool) -> String {
+    let fields = by.iter().flat_map(|dimension| dimension.fields());
+    let named: String =
+        fields.map(|field| format!("'{field}', {}, ", expression(field, is_of_calls))).collect();
+    format!("json_build_object({named}{})::text", if is_of_calls { OF_CALLS } else { OF_SUMS })
+}
+
 impl Listing<'_> {
     fn of_sums(self, filter: &CallFilter) -> Self {
         self.and("item.day >=", filter.from)
             .and("item.day <=", filter.to)
             .and("item.agent =", filter.agent.as_ref().map(Name::to_string))
-    }
-
-    /// So that the calls are read task by task, from the first that spent anything on those days.
-    fn of_tasks_in_sums(mut self, filter: &CallFilter) -> Self {
-        for bound in [">= (SELECT min(first_task)", "<= (SELECT max(last_task)"] {
-            self.sql.push(format_args!(
-                " AND item.task_id {bound}::uuid FROM spend_sums item WHERE tenant_id = $1"
-            ));
-            self = self.of_sums(filter);
-            self.sql.push(")");
-        }
-        self
+            .and("item.calls >", Some(0))
     }
 }
 
-impl Scope<'_> {
+impl<'a> Scope<'a> {
     /// In the order of the dimensions, of which there is at least one. The cursor counts rows.
     pub async fn spend(
         self,
@@ -103,22 +108,65 @@ impl Scope<'_> {
         filter: CallFilter,
         paging: Paging<u32>,
     ) -> Result<Page<SpendRow>, Error> {
-        let is_of_calls =
-            by.contains(&Dimension::Task) || filter.task_id.is_some() || !filter.states.is_empty();
-        let fields =
-            || by.iter().flat_map(|it| it.fields()).map(|field| (*field, expression(field, is_of_calls)));
-        let named: String = fields().map(|(name, expression)| format!("'{name}', {expression}, ")).collect();
-        let groups =
-            Vec::from_iter(fields().filter(|(name, _)| *name != "title").map(|(_, it)| it)).join(", ");
-        let select = |sums| self.list(&format!("SELECT json_build_object({named}{sums}"));
-        let (mut listing, that_count) = match is_of_calls {
-            true => (
-                select(OF_CALLS).of_tasks_in_sums(&filter).of_calls(filter),
-                "item.state IN ('settled', 'unconfirmed')",
-            ),
-            false => (select(OF_SUMS).of_sums(&filter), "item.calls > 0"),
+        let skipped = paging.after.unwrap_or(0);
+        let (listing, order) = match by.iter().position(|dimension| *dimension == Dimension::Task) {
+            Some(place) if filter.task_id.is_none() => {
+                self.task_by_task(by, place, filter, u64::from(skipped) + u64::from(paging.limit) + 1)
+            }
+            _ => {
+                let is_of_calls = filter.task_id.is_some() || !filter.states.is_empty();
+                let table = if is_of_calls { "model_calls" } else { "spend_sums" };
+                let listing = self.list(&format!("SELECT {} FROM {table} item", row(by, is_of_calls)));
+                let mut listing =
+                    if is_of_calls { listing.of_calls(filter) } else { listing.of_sums(&filter) };
+                let (counted, groups) = (if is_of_calls { THAT_COUNT } else { "" }, groups(by, is_of_calls));
+                listing.sql.push(format_args!("{counted} GROUP BY {groups}"));
+                (listing, groups)
+            }
         };
-        listing.sql.push(format_args!(" AND {that_count} GROUP BY {groups}"));
-        listing.page(&format!("{groups} OFFSET {}", paging.after.unwrap_or(0)), paging.limit).await
+        listing.page(&format!("{order} OFFSET {skipped}"), paging.limit).await
+    }
+
+    /// The sums give the groups of the dimensions before `place`, and between which tasks each lies. Its calls are then
+    /// read in the order of their tasks, and only until there are `most` rows. Returns the sort too.
+    fn task_by_task(
+        self,
+        by: &[Dimension],
+        place: usize,
+        filter: CallFilter,
+        most: u64,
+    ) -> (Listing<'a>, String) {
+        let (outer, inner) = by.split_at(place);
+        let selected = |by, is_of_calls| -> String {
+            keys(by).map(|field| format!("{} AS {field}, ", expression(field, is_of_calls))).collect()
+        };
+        let select = format!(
+            "SELECT found.row FROM (
+                SELECT {}min(first_task)::uuid AS first_task, max(last_task)::uuid AS last_task FROM spend_sums item",
+            selected(outer, false)
+        );
+        let mut listing = self.list(&select).of_sums(&filter);
+        if !outer.is_empty() {
+            listing.sql.push(format_args!(" GROUP BY {0} ORDER BY {0}", groups(outer, false)));
+        }
+        listing.sql.push(format_args!(
+            ") part, LATERAL (
+                SELECT {}{} AS row FROM model_calls item
+                WHERE item.tenant_id = $1 AND item.task_id BETWEEN part.first_task AND part.last_task{THAT_COUNT}",
+            selected(inner, true),
+            row(by, true)
+        ));
+        for field in keys(outer) {
+            listing
+                .sql
+                .push(format_args!(" AND {} IS NOT DISTINCT FROM part.{field}", expression(field, true)));
+        }
+        listing = listing.of_calls(filter);
+        let groups = groups(&[inner, outer].concat(), true);
+        listing.sql.push(format_args!(" GROUP BY {groups} ORDER BY {groups} LIMIT {most}) found"));
+        let sort = keys(outer)
+            .map(|field| format!("part.{field}"))
+            .chain(keys(inner).map(|field| format!("found.{field}")));
+        (listing, Vec::from_iter(sort).join(", "))
     }
 }

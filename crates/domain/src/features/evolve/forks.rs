@@ -26,7 +26,7 @@ pub fn fork(draft: &mut Draft, by: &Principal, new: &NewFork, inheritance: &Inhe
     task.workspace = inheritance.workspace.copy(task.workspace.id);
     task.team_mut().withheld = original.progress.team.withheld.clone();
     let (transcript_id, progress) = (draft.new_id(), &mut task.progress);
-    (progress.transcript, progress.forked_from) = (Some(transcript_id), Some(inheritance.from));
+    (progress.transcript, progress.forked_from) = (Some(transcript_id), Some(inheritance.from.into()));
     (progress.model, progress.autonomy) =
         (new.model.clone().or(original.progress.model.clone()), original.progress.autonomy);
     progress.outside = original.progress.outside.as_ref().map(|outside| Outside::by(&outside.executor));

@@ -21,7 +21,7 @@ pub(super) fn file(draft: &mut Draft, survey: &Survey, position: usize) -> Ruled
     let mut task = filing::blank(draft, TaskKind::Node, node.id.clone());
     (task.parent_id, task.run_id) = (Some(run.id), Some(run.id));
     (task.created_by, task.priority, task.limits) = (run.created_by.clone(), run.priority, run.limits);
-    task.progress.node = Some(NodeRef { id: node.id.clone(), position });
+    task.progress.node = Some(NodeRef { id: node.id.clone(), position }.into());
     let mut brief = Brief::default();
     if let NodeKind::Agent(agent) = &node.kind {
         (task.kind, task.assigned_to) = (TaskKind::Agent, agent.agent_ref.parse().ok());
@@ -32,7 +32,7 @@ pub(super) fn file(draft: &mut Draft, survey: &Survey, position: usize) -> Ruled
         let earlier: Vec<_> = completed_ancestors(survey, position)
             .filter(|it| it.workspace.files.snapshot.is_some())
             .collect();
-        let copy_of = earlier.first().map(|it| (it.workspace.id, it.workspace.files.clone()));
+        let copy_of = earlier.first().map(|it| (it.workspace.id, it.workspace.files.clone().into()));
         // What the other branches have changed is merged in, from the earliest on.
         let nearest = earlier.first().and_then(|it| it.progress.node.as_ref());
         let has_it = |other: &Task| {

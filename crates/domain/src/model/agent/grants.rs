@@ -3,7 +3,7 @@
 use crate::model::run::Stage;
 use crate::model::run::triage::planner;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -36,8 +36,10 @@ pub struct Grants {
 impl Grants {
     /// Under the default settings, and with nothing but the agent.
     pub fn of(agent: Arc<Agent>) -> Self {
-        let (level, narrowing, servers, squad, home, settings) = Default::default();
-        Self { agent, level, narrowing, servers, squad, home, settings }
+        // Every report's ruling starts from here.
+        static SETTINGS: LazyLock<Arc<Settings>> = LazyLock::new(Arc::default);
+        let (level, narrowing, servers, squad, home) = Default::default();
+        Self { agent, level, narrowing, servers, squad, home, settings: Arc::clone(&SETTINGS) }
     }
 
     pub(crate) fn strictest_level(&self) -> AutonomyLevel {

@@ -107,7 +107,7 @@ pub struct Note {
 }
 
 /// All that the engine keeps of a note.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct NoteHead {
     pub tenant_id: TenantId,
     #[serde(flatten)]

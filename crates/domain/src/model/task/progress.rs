@@ -28,6 +28,7 @@ use crate::model::tenant::settings::{Autonomy, ModelRef, OnExceed};
 use crate::model::workflow::{Flow, NodeRef};
 
 /// Where a task stands, as far as the rules need to know. Users see little of it.
+/// Every live task has one in memory, so what few have is boxed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Progress {
@@ -52,7 +53,7 @@ pub struct Progress {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flow: Option<Box<Flow>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub node: Option<NodeRef>,
+    pub node: Option<Box<NodeRef>>,
     /// Of a session or a loop run: the latest turn or round of development to have had a worker.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub speaker: Option<TaskId>,
@@ -107,7 +108,7 @@ pub struct Progress {
     pub started_call: Option<CallName>,
     /// The approvals raised for the latest reply's calls, by position.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub permits: BTreeMap<u32, Permit>,
+    pub permits: BTreeMap<u32, Box<Permit>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warned: Option<Warned>,
     /// The limits that its agent has been told it is near.
@@ -122,7 +123,7 @@ pub struct Progress {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outside: Option<Box<Outside>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub forked_from: Option<ForkedFrom>,
+    pub forked_from: Option<Box<ForkedFrom>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub round: Option<Arc<Round>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -132,7 +133,7 @@ pub struct Progress {
     /// Of a run's plan: the parts that it names.
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     pub subtasks: Arc<[Subtask]>,
-    #[serde(skip_serializing_if = "Teamwork::is_plain")]
+    #[serde(default = "Teamwork::plain", skip_serializing_if = "Teamwork::is_plain")]
     pub team: Arc<Teamwork>,
 }
 

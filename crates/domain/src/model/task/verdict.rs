@@ -18,7 +18,7 @@ pub enum Verdict {
     /// For the first few of the calls. The others are ruled on once these have results.
     Call(Vec<Ruling>),
     /// This result is recorded already.
-    Acted(ToolResult),
+    Acted(Box<ToolResult>),
     /// A ticket update may make these of its writes.
     Tell(TicketWrites),
     Proceed,

@@ -25,7 +25,7 @@ pub struct Workspace {
     pub sealed_at: Option<ObjectId>,
     /// Another workspace's files to start from.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub copy_of: Option<(WorkspaceId, Files)>,
+    pub copy_of: Option<(WorkspaceId, Box<Files>)>,
     #[serde(flatten)]
     pub files: Files,
 }
@@ -33,12 +33,12 @@ pub struct Workspace {
 impl Workspace {
     /// The one that it starts as a copy of, as that was then.
     pub fn original(&self) -> Option<Self> {
-        self.copy_of.clone().map(|(id, files)| Self { id, files, ..self.clone() })
+        self.copy_of.clone().map(|(id, files)| Self { id, files: *files, ..self.clone() })
     }
 
     /// One of its own that starts from this one's files.
     pub(crate) fn copy(&self, id: WorkspaceId) -> Self {
-        let copy_of = self.files.snapshot.is_some().then(|| (self.id, self.files.clone()));
+        let copy_of = self.files.snapshot.is_some().then(|| (self.id, self.files.clone().into()));
         Self {
             repo: self.repo.clone(),
             git_ref: self.git_ref.clone(),

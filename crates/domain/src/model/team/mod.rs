@@ -5,6 +5,7 @@ pub mod squad;
 pub mod trust;
 
 use serde::{Deserialize, Serialize};
+use std::sync::{Arc, LazyLock};
 use utoipa::ToSchema;
 
 use crate::base::ids::TaskId;
@@ -48,6 +49,12 @@ pub struct Teamwork {
 }
 
 impl Teamwork {
+    /// Most tasks share it.
+    pub(crate) fn plain() -> Arc<Self> {
+        static PLAIN: LazyLock<Arc<Teamwork>> = LazyLock::new(Arc::default);
+        Arc::clone(&PLAIN)
+    }
+
     pub(crate) fn is_plain(&self) -> bool {
         *self == Self::default()
     }

@@ -59,7 +59,7 @@ async fn inheritance(app: &App, caller: &Caller, id: TaskId, step: u32) -> Resul
         messages.iter().filter(|it| it.task_id == id && matches!(it.body, Message::Assistant(_))).collect();
     // The files of a step that it inherited lie with its original, which counts no earlier turn of a session.
     let inherited = replies.iter().take_while(|reply| reply.created_at == task.created_at).count() as u32;
-    if let Some(from) = task.progress.forked_from.filter(|_| step < inherited) {
+    if let Some(from) = task.progress.forked_from.as_deref().filter(|_| step < inherited) {
         let there = (step + from.step).checked_sub(inherited).ok_or_else(|| {
             Problem::invalid("step", "is of an earlier turn of the session; fork that turn")
         })?;
@@ -74,7 +74,7 @@ async fn inheritance(app: &App, caller: &Caller, id: TaskId, step: u32) -> Resul
         None => return Err(Problem::invalid("step", format!("the task has taken {} steps", replies.len()))),
     };
     messages.truncate(kept);
-    let earlier = task.progress.forked_from.map(|from| from.inherited_cost_microcents);
+    let earlier = task.progress.forked_from.as_deref().map(|from| from.inherited_cost_microcents);
     let inherited_cost_microcents = messages
         .iter()
         .filter(|it| it.task_id == id)
