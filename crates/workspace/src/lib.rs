@@ -143,7 +143,7 @@ pub struct Workspaces {
     commands: Slots,
     /// As many again. An outside agent keeps its slot for its whole run, and must not hold up commands.
     executors: Slots,
-    /// As many again, for talking to origins and pulling images.
+    /// For talking to origins and pulling images. One tenant has only a share, since a slow origin can keep a slot for long.
     fetches: Slots,
     /// Of the job that this copy is for.
     waits: Waits,
@@ -163,7 +163,8 @@ impl Workspaces {
     /// Until it is given an archive, it can only remove folders.
     pub fn new(root: PathBuf, sandbox: Sandbox, guard: Arc<Guard>, max_commands: usize) -> Self {
         let (waits, has_overlays, lingering, archive, outages, authorities) = Default::default();
-        let [commands, executors, fetches] = [max_commands; 3].map(Slots::new);
+        let [commands, executors] = [max_commands; 2].map(Slots::new);
+        let fetches = Slots::with_share(4 * max_commands, max_commands);
         let (layers, root, sandbox) = (Arc::new(layers::Store::read(&root)), root.into(), sandbox.into());
         let workspaces = Self {
             root,
