@@ -2,7 +2,7 @@
 //!
 //! `TASKYARD_FAULTS=2000 scripts/test long_torture -- --ignored --nocapture`. It must run alone, since it kills the tests' Postgres.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
@@ -127,11 +127,12 @@ async fn check_flow(team: &Team, run: &Value) {
 }
 
 async fn check_delegation(team: &Team, task: &Value) {
-    assert_eq!(children(team, task).await.each("result"), ["Counted."; 2]);
+    let messages = get(team, &format!("/v1/tasks/{}/messages", task.id())).await;
+    assert_eq!(children(team, task).await.each("result"), ["Counted."; 2], "{messages}");
 }
 
 #[tokio::test]
-#[ignore = "it takes about two seconds for each fault"]
+#[ignore = "it takes about a second for each fault"]
 async fn long_torture() {
     let number = |name: &str, usual: u64| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
     let (faults, seed) = (number("TASKYARD_FAULTS", 100) as usize, number("TASKYARD_SEED", 1));
@@ -141,15 +142,18 @@ async fn long_torture() {
     servers.iter_mut().for_each(|server| server.listen = server.operator().url().replace("http://", ""));
     let origin = servers[0].origin();
     let team = servers[0].tenant().await.working_on(&origin).await;
-    let team = team.with(json!({"budget": {"total_monthly": 100_000}})).await;
-    team.hire("boss", json!({})).await;
-    team.hire("hand", json!({"tools": ["run_command", "list_directory"], "allowed_command_globs": ["*"]}))
-        .await;
+    let team =
+        team.with(json!({"budget": {"total_monthly": 100_000}, "delegation": {"max_per_minute": 100}})).await;
+    let shell =
+        json!({"tools": ["create_task", "run_command", "list_directory"], "allowed_command_globs": ["*"]});
+    for agent in ["boss", "hand"] {
+        team.hire(agent, shell.clone()).await;
+    }
     let nodes = json!([
         agent_node("first", "Count"),
         transform("shape", "run.outputs.first.length"),
         gate("ask"),
-        agent_node("second", "Count"),
+        agent_node("second", "Once more"),
         output("end")
     ]);
     team.put_workflow(json!({"nodes": nodes, "edges": edges("first>shape>ask>second>end")})).await.ok();
@@ -159,6 +163,9 @@ async fn long_torture() {
         [look(), run_command(COUNT), write_file("answer", "42\n"), say("Done.")],
     );
     yard.model.script_for("Count", [look(), run_command(COUNT), run_command("cat counter"), say("Counted.")]);
+    // It starts from the first node's files.
+    let again = [COUNT, "cat counter"].map(|command| run_command(&command.replace("counter", "other")));
+    yard.model.script_for("Once more", [again.as_slice(), &[say("Counted.")]].concat());
     yard.model.script_for(
         "You are boss",
         [delegate("hand", "Count left"), delegate("hand", "Count right"), say("Done.")],
@@ -209,11 +216,10 @@ async fn long_torture() {
         println!("seed {seed}, round {rounds}: {given_up} given up, {:?}", machines.tally);
     }
 
-    let results = Vec::from_iter(yard.model.requests().into_iter().flat_map(|seen| seen.results));
-    assert!(
-        results.iter().any(|it| it.contains("\nx\n")) && !results.iter().any(|it| it.contains("x\nx")),
-        "a command ran twice"
-    );
+    let results = BTreeSet::from_iter(yard.model.requests().into_iter().flat_map(|seen| seen.results));
+    let most_lines = results.iter().map(|result| result.lines().filter(|line| *line == "x").count()).max();
+    assert!(!results.iter().any(|result| result.starts_with("Denied")), "{results:#?}");
+    assert_eq!(most_lines, Some(1), "a command ran twice, or none ran: {results:#?}");
     eventually("every hold to be closed", async || get(&team, "/v1/budget").await["held_microcents"] == 0)
         .await;
     let days = get(&team, "/v1/spend").await;

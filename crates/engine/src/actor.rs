@@ -347,10 +347,11 @@ impl<J: Journal> Actor<J> {
     ) -> Result<(), JournalError> {
         let mut next = Round::new(self.begin(&batch.state));
         let (is_elsewhere, is_here) = (self.is_stop_file_elsewhere, &self.options.has_stop_file);
+        let is_draining = || *self.shared.is_draining.borrow();
         let outcome = tokio::select! {
             biased;
             outcome = self.journal.commit(&batch.commit) => outcome,
-            never = next.decide_ahead(mailbox, &self.roster, || is_elsewhere || is_here()) => match never {},
+            never = next.decide_ahead(mailbox, &self.roster, || is_elsewhere || is_here(), is_draining) => match never {},
         };
         match outcome {
             Ok(()) => self.ahead = Some(next).filter(|next| !next.mail.is_empty()),

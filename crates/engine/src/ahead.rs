@@ -25,18 +25,23 @@ impl Round {
         Self { batch, mail: Vec::new(), replies: Vec::new() }
     }
 
-    /// Decides mail as it comes, up to the first that needs the journal or changes the pools.
+    /// Decides mail as it comes, up to the first that needs the journal or changes the pools, or until the roster
+    /// no longer knows whether the server drains.
     pub async fn decide_ahead(
         &mut self,
         mailbox: &mut Mailbox,
         roster: &Roster,
         has_stop_file: impl Fn() -> bool,
+        is_draining: impl Fn() -> bool,
     ) -> Infallible {
         loop {
             let mut more = mailbox.more(&self.mail).await.into_iter();
             self.batch.catch_up(roster, has_stop_file());
-            while let Some(reply) =
-                more.as_slice().first().and_then(|mail| self.answer(&mail.request, roster))
+            while let Some(reply) = more
+                .as_slice()
+                .first()
+                .filter(|_| !is_draining())
+                .and_then(|mail| self.answer(&mail.request, roster))
             {
                 self.replies.push(reply);
                 self.mail.extend(more.next());

@@ -106,7 +106,7 @@ impl Mirror {
         commit: &ObjectId,
     ) -> Result<(), Error> {
         let place = self.folder().join("refs").join(name);
-        let _turn = self.archive.turn(&place).await;
+        let _turn = origin.all.waits.during(self.archive.turn(&place)).await;
         // Only the holder of the turn writes these refs, so a lock is one that a crash left.
         let files = walkdir::WalkDir::new(&place).into_iter().flatten().map(walkdir::DirEntry::into_path);
         files
@@ -195,7 +195,9 @@ impl Mirror {
         refs: &[&str],
     ) -> Result<Vec<u8>, Error> {
         let run = async |location: Location| {
-            let _slot = origin.all.fetch_slot(self.tenant).await;
+            // A push has been given leave, which would go stale in a wait.
+            let _slot =
+                if command[0] == "push" { None } else { Some(origin.all.fetch_slot(self.tenant).await) };
             let route = origin.route(&location).await?;
             let mut git = self.git(&route.settings());
             git.envs(route.env.iter().cloned()).args(command).arg("--").arg(location.to_string()).args(refs);

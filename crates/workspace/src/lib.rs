@@ -143,7 +143,7 @@ pub struct Workspaces {
     commands: Slots,
     /// As many again. An outside agent keeps its slot for its whole run, and must not hold up commands.
     executors: Slots,
-    /// For talking to origins and pulling images. One tenant has only a share, since a slow origin can keep a slot for long.
+    /// For fetching from origins and pulling images. One tenant has only a share, since a slow origin can keep a slot for long.
     fetches: Slots,
     /// Of the job that this copy is for.
     waits: Waits,

@@ -319,14 +319,16 @@ impl State {
         }
         for approval in rows.approvals {
             self.with_tenant(approval.tenant_id, |tenant_state| {
-                if !tenant_state.is_set_aside(approval.task_id) {
+                if !tenant_state.approvals.contains_key(&approval.id)
+                    && !tenant_state.is_set_aside(approval.task_id)
+                {
                     tenant_state.put_approval(Arc::new(approval));
                 }
             });
         }
         for call in rows.calls {
             self.with_tenant(call.tenant_id, |tenant_state| {
-                if !tenant_state.is_set_aside(call.task_id) {
+                if !tenant_state.has_call(&call) && !tenant_state.is_set_aside(call.task_id) {
                     tenant_state.put_call(Arc::new(call));
                 }
             });

@@ -29,6 +29,16 @@ pub(super) struct Queue {
     labels: OrdMap<TaskId, Labels>,
 }
 
+/// A pass through the queue that is under way.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Review {
+    /// When it goes on.
+    pub at: Timestamp,
+    from: TaskId,
+    /// Whether something has changed for the tasks that it has passed. To start again at once could leave the last unreached.
+    is_due_again: bool,
+}
+
 impl Queue {
     pub fn is_empty(&self) -> bool {
         self.places.is_empty()
@@ -97,21 +107,25 @@ impl TenantState {
         self.tasks.get(&offer.serves(&self.tenant).then(|| self.queue.first(lane, &offer.labels, is_free))??)
     }
 
-    /// For when the labels that are needed or offered have changed. One that is under way starts again, at its own pace.
+    /// For when the labels that are needed or offered have changed.
     pub(super) fn call_for_review(&mut self) {
+        let first = Review { at: Timestamp::UNIX_EPOCH, from: TaskId::MIN, is_due_again: false };
+        let Review { at, from, .. } = self.review.unwrap_or(first);
         if !self.queue.is_empty() {
-            self.set_review(Some((self.review.map_or(Timestamp::UNIX_EPOCH, |(at, _)| at), TaskId::MIN)));
+            self.set_review(Some(Review { at, from, is_due_again: from != TaskId::MIN }));
         }
     }
 
     /// Moves the review on, and puts those that it passes into the right lines.
     pub(crate) fn next_to_review(&mut self, now: Timestamp) -> Vec<Arc<Task>> {
-        let rest =
-            self.tasks.range(self.review.map_or(TaskId::MIN, |(_, from)| from)..).map(|(_, task)| task);
-        let mut queued = rest.filter(|task| task.status == Status::Assigned);
-        let (few, next) = (Vec::from_iter(queued.by_ref().take(REVIEWED_AT_ONCE).cloned()), queued.next());
-        let next = next.map(|next| (now + REVIEW_EVERY, next.id));
-        drop(queued);
+        let Some(Review { from, is_due_again, .. }) = self.review else { return Vec::new() };
+        let queued =
+            self.tasks.range(from..).map(|(_, task)| task).filter(|task| task.status == Status::Assigned);
+        let (mut few, at) = (Vec::from_iter(queued.take(REVIEWED_AT_ONCE + 1).cloned()), now + REVIEW_EVERY);
+        let next = match few.drain(REVIEWED_AT_ONCE.min(few.len())..).next() {
+            Some(next) => Some(Review { at, from: next.id, is_due_again }),
+            None => is_due_again.then_some(Review { at, from: TaskId::MIN, is_due_again: false }),
+        };
         self.set_review(next);
         few.iter().for_each(|task| self.put_task(Arc::clone(task)));
         few

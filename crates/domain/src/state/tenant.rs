@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
 
-use super::queue::Queue;
+use super::queue::{Queue, Review};
 use crate::base::Timestamp;
 use crate::base::access::Key;
 use crate::base::ids::{ApprovalId, CallId, KeyId, TaskId};
@@ -58,8 +58,7 @@ pub struct TenantState {
     /// Of the definitions that [`Definition::bytes`] counts.
     pub(crate) definition_bytes: usize,
     pub(super) queue: Queue,
-    /// When the queue's review goes on, and from which task.
-    pub(super) review: Option<(Timestamp, TaskId)>,
+    pub(super) review: Option<Review>,
     index: OrdSet<Entry>,
     /// Timers that could not be fired, each with the time of the next try.
     put_off: OrdMap<Timer, Timestamp>,
@@ -240,8 +239,8 @@ impl TenantState {
     }
 
     /// `None` ends the review.
-    pub(super) fn set_review(&mut self, review: Option<(Timestamp, TaskId)>) {
-        let timer = |(at, _)| Entry::Timer(at, Due::Review);
+    pub(super) fn set_review(&mut self, review: Option<Review>) {
+        let timer = |review: Review| Entry::Timer(review.at, Due::Review);
         std::mem::replace(&mut self.review, review)
             .map(timer)
             .iter()

@@ -209,3 +209,31 @@ fn an_approval_is_withdrawn_with_its_tool_and_raised_anew_when_that_is_back() {
     assert_eq!(world.rule_from(task, 1, &calls[1..], vec![]), Verdict::Stop);
     assert_eq!(world.pending().len(), 2);
 }
+
+#[test]
+fn a_load_never_brings_back_an_approval_that_has_since_been_decided() {
+    let (mut world, task) = World::with_tools(json!({"autonomy": {"level": "supervised"}}));
+    world.rule(task, &[command()]);
+    let stored = Approval::clone(world.tenant_state().open_approvals().next().unwrap());
+    world.user(UserCommand::Steer { task, steering: Steering::Cancel }).unwrap();
+
+    world.state.admit(crate::Rows { approvals: vec![stored], ..Default::default() });
+
+    assert_eq!(world.tenant_state().open_approvals().count(), 0);
+}
+
+#[test]
+fn a_queues_review_reaches_its_end_however_often_labels_change() {
+    let (mut world, _) = World::with_tools(json!({}));
+    let last = (0..50).filter_map(|_| world.file(json!({"title": "t"}))).last().unwrap();
+    world.state.set_offers([].iter());
+
+    for label in ["a", "b", "c"] {
+        world.grant(json!({"worker_labels": [label]}));
+        world.now += chrono::TimeDelta::seconds(1);
+        world.system(SystemCommand::Tick);
+    }
+
+    assert!(world.tenant_state().task(last).unwrap().waiting_on.as_ref().unwrap().detail.contains("`c`"));
+    assert!(world.tenant_state().next_timer().is_some(), "the first tasks are not looked at again");
+}

@@ -161,7 +161,8 @@ impl Workspace<'_> {
         version @ (tree, commit): Version<'_>,
     ) -> Result<Option<Arc<Layer>>, Error> {
         let key = self.files_key(&checkout.environment);
-        let _turn = self.all.archive.turn(&self.all.folder_of(self.tenant).join(&key)).await;
+        let _turn =
+            self.all.waits.during(self.all.archive.turn(&self.all.folder_of(self.tenant).join(&key))).await;
         if let Some(layer) = self.fitting(&key, commit, version).await? {
             return Ok(Some(layer));
         }
@@ -192,7 +193,8 @@ impl Workspace<'_> {
             .images
             .get(name)
             .ok_or_else(|| Error::Repository(format!("{name} has no digest")))?;
-        let _turn = self.all.archive.turn(&self.all.folder_of(self.tenant).join(digest)).await;
+        let _turn =
+            self.all.waits.during(self.all.archive.turn(&self.all.folder_of(self.tenant).join(digest))).await;
         if let Some(layer) = self.all.layers.those(self.tenant, |layer| layer.key == *digest).pop() {
             layer.note_use();
             return Ok(layer);
