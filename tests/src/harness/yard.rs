@@ -43,6 +43,7 @@ pub struct Yard {
     server: Option<Child>,
     url: Arc<Mutex<String>>,
     teams: Mutex<Vec<Team>>,
+    first_month: String,
 }
 
 impl Yard {
@@ -99,6 +100,7 @@ impl Yard {
             server: None,
             url: Arc::default(),
             teams: Mutex::default(),
+            first_month: this_month(),
         }
     }
 
@@ -316,7 +318,11 @@ impl Yard {
     }
 }
 
-async fn check_invariants(team: &Team) {
+fn this_month() -> String {
+    chrono::Utc::now().format("%Y-%m").to_string()
+}
+
+async fn check_invariants(team: &Team, first_month: &str) {
     // Its key may have been revoked on purpose.
     if team.get("/v1/budget").await.status != 200 {
         return;
@@ -330,19 +336,22 @@ async fn check_invariants(team: &Team) {
         let (tasks, month) = (team.all("/v1/tasks?limit=500").await, team.get("/v1/budget").await.ok());
         let roots = || tasks.items().iter().filter(|task| task["parent_id"].is_null());
         let sum = |field: &str| roots().map(|task| task[field].as_u64().unwrap()).sum::<u64>();
+        // A test that has run into a new month has spent in two.
+        let periods = if this_month() == first_month { json!([month]) } else { team.all("/v1/spend").await };
+        let booked = |field: &str| periods.items().iter().map(|period| period[field].number()).sum::<u64>();
         tasks.items().iter().all(|task| !has_ended(task) || task["held_microcents"] == 0)
-            && month["spent_microcents"] == sum("cost_microcents")
-            && month["unconfirmed_microcents"] == sum("unconfirmed_microcents")
+            && booked("spent_microcents") == sum("cost_microcents")
+            && booked("unconfirmed_microcents") == sum("unconfirmed_microcents")
     })
     .await;
 }
 
 impl Drop for Yard {
     fn drop(&mut self) {
-        let teams = self.teams.lock().unwrap().clone();
+        let (teams, first_month) = (self.teams.lock().unwrap().clone(), self.first_month.clone());
         let check = move || {
             let runtime = super::cluster::runtime();
-            teams.iter().for_each(|team| runtime.block_on(check_invariants(team)));
+            teams.iter().for_each(|team| runtime.block_on(check_invariants(team, &first_month)));
         };
         let has_failed = std::thread::panicking();
         let holds = has_failed || self.server.is_none() || std::thread::spawn(check).join().is_ok();
