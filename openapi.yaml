@@ -17,6 +17,11 @@ components:
       oneOf:
       - description: An agent writes to a forge. `request` holds its tool's arguments.
         properties:
+          call:
+            oneOf:
+            - $ref: "#/components/schemas/CallName"
+              description: Its place in the transcript.
+            - type: "null"
           repo:
             type: string
           request:
@@ -31,8 +36,13 @@ components:
       - properties:
           arguments:
             type: object
+          call:
+            oneOf:
+            - $ref: "#/components/schemas/CallName"
+              description: Its place in the transcript.
+            - type: "null"
           diff:
-            description: In a session, what a write would change.
+            description: What a write would change.
             type:
             - string
             - "null"
@@ -339,6 +349,7 @@ components:
             - ask_question
             - end_without_change
             - browser
+            - start_run
             type: string
           type: object
         tools:
@@ -368,6 +379,36 @@ components:
       - medium
       - large
       type: string
+    AliasTarget:
+      description: >-
+        One model, or several to choose from. A patch that names the other form
+        replaces it.
+      properties:
+        candidates:
+          default: []
+          description: >-
+            In place of `provider` and `model`. A task starts on the best, and falls back
+            on the others.
+          items:
+            $ref: "#/components/schemas/ModelRef"
+          type: array
+        choose:
+          default: null
+          oneOf:
+          - $ref: "#/components/schemas/Preference"
+            description: By default `cheapest`.
+          - type: "null"
+        model:
+          default: null
+          type:
+          - string
+          - "null"
+        provider:
+          default: null
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+          - type: "null"
+      type: object
     Alive:
       properties:
         status:
@@ -378,6 +419,16 @@ components:
       - status
       - version
       type: object
+    AllowanceView:
+      allOf:
+      - $ref: "#/components/schemas/BudgetView"
+      - properties:
+          quotas:
+            items:
+              $ref: "#/components/schemas/QuotaView"
+            type: array
+        type: object
+      description: The month, and the present period of each quota.
     Applied:
       properties:
         dry_run:
@@ -557,6 +608,24 @@ components:
       - choices
       - created_at
       type: object
+    Archived:
+      description: An entry of a consolidation's `output`.
+      properties:
+        copy:
+          description: Its key on the shelf `archive`.
+          type: string
+        left_version:
+          description: The version that the merge left under its name, or 0 if it left none.
+          format: int32
+          minimum: 0
+          type: integer
+        note:
+          $ref: "#/components/schemas/NoteName"
+      required:
+      - note
+      - copy
+      - left_version
+      type: object
     Area:
       description: Case counts in neither list.
       properties:
@@ -706,6 +775,15 @@ components:
           description: >-
             The budget of a task or run that names none, and the most that anyone but an
             admin may name.
+        quotas:
+          additionalProperties:
+            $ref: "#/components/schemas/Quota"
+          default: {}
+          description: By provider, for those that are paid by subscription.
+          propertyNames:
+            description: A kebab-case id.
+            type: string
+          type: object
         total_monthly:
           $ref: "#/components/schemas/Usd"
           default: 100
@@ -1418,6 +1496,19 @@ components:
       required:
       - findings
       type: object
+    Difference:
+      description: Long values are abridged, and a long text to the lines that differ.
+      properties:
+        field:
+          description: Dotted.
+          type: string
+        from: {}
+        to: {}
+      required:
+      - field
+      - from
+      - to
+      type: object
     Diffstat:
       properties:
         binaries:
@@ -2086,6 +2177,11 @@ components:
           - $ref: "#/components/schemas/Name"
             description: Another agent to carry on, with its own prompt and model.
           - type: "null"
+        budget_usd:
+          oneOf:
+          - $ref: "#/components/schemas/Usd"
+            description: Its new budget, what it has spent included.
+          - type: "null"
         comment:
           type:
           - string
@@ -2126,6 +2222,10 @@ components:
       - properties:
           data:
             properties:
+              changes:
+                items:
+                  $ref: "#/components/schemas/Difference"
+                type: array
               fields:
                 items:
                   type: string
@@ -2681,6 +2781,43 @@ components:
         - data
         - type
         type: object
+      - description: >-
+          A task, a run or an agent's day has come to cost far more than that agent's or
+          repository's usually do.
+        properties:
+          data:
+            description: >-
+              A task, a run or an agent's day has come to cost far more than that agent's or
+              repository's usually do.
+            properties:
+              agent:
+                oneOf:
+                - $ref: "#/components/schemas/Name"
+                - type: "null"
+              repo:
+                oneOf:
+                - $ref: "#/components/schemas/RepoName"
+                - type: "null"
+              scope:
+                $ref: "#/components/schemas/BudgetScope"
+              spent_microcents:
+                $ref: "#/components/schemas/Microcents"
+              usual_microcents:
+                $ref: "#/components/schemas/Microcents"
+                description: The median.
+            required:
+            - scope
+            - spent_microcents
+            - usual_microcents
+            type: object
+          type:
+            enum:
+            - cost.unusual
+            type: string
+        required:
+        - data
+        - type
+        type: object
       - properties:
           data:
             properties:
@@ -2823,6 +2960,8 @@ components:
                 - "null"
               status:
                 $ref: "#/components/schemas/ApprovalStatus"
+              summary:
+                type: string
             required:
             - approval_id
             - status
@@ -3629,6 +3768,10 @@ components:
       - properties:
           data:
             properties:
+              changes:
+                items:
+                  $ref: "#/components/schemas/Difference"
+                type: array
               settings:
                 $ref: "#/components/schemas/Settings"
               version:
@@ -3731,6 +3874,10 @@ components:
           data:
             description: "`kind` is `agent`, `case`, `goal`, `mcp_server`, `policy`, `provider`, `repo`, `schedule`, `secret`, `source`, `squad`, `webhook` or `workflow`."
             properties:
+              changes:
+                items:
+                  $ref: "#/components/schemas/Difference"
+                type: array
               kind:
                 type: string
               name:
@@ -3831,6 +3978,7 @@ components:
             - ask_question
             - end_without_change
             - browser
+            - start_run
             type: string
           type: object
       required:
@@ -3901,6 +4049,17 @@ components:
       - total
       - tried
       - unnoticed
+      type: object
+    Identity:
+      description: A host at which the tenant must be able to sign in.
+      properties:
+        reason:
+          type: string
+        site:
+          $ref: "#/components/schemas/HostName"
+      required:
+      - site
+      - reason
       type: object
     ImageId:
       description: What `POST /v1/images` answered with.
@@ -4372,6 +4531,22 @@ components:
       - actor
       - role
       - as_of_seq
+      type: object
+    MemoryRules:
+      properties:
+        cron:
+          default: 0 3 * * SUN
+          description: When the notes that agents wrote are consolidated.
+          type: string
+        stale_after_days:
+          default: 180
+          description: A note that nobody has saved for so long is archived.
+          format: int32
+          minimum: 0
+          type: integer
+        timezone:
+          default: UTC
+          type: string
       type: object
     Merge:
       allOf:
@@ -5062,6 +5237,11 @@ components:
           type: string
         on_reject:
           $ref: "#/components/schemas/OnReject"
+        options:
+          description: If there are any, the `payload` must be one of them.
+          items:
+            type: string
+          type: array
         timeout_action:
           oneOf:
           - $ref: "#/components/schemas/TimeoutAction"
@@ -5116,6 +5296,8 @@ components:
           - $ref: "#/components/schemas/TaskId"
             description: From when it begins.
           - type: "null"
+        unconfirmed_microcents:
+          $ref: "#/components/schemas/Microcents"
         waiting_on:
           oneOf:
           - $ref: "#/components/schemas/Waiting"
@@ -5123,6 +5305,7 @@ components:
       required:
       - status
       - cost_microcents
+      - unconfirmed_microcents
       type: object
     Note:
       allOf:
@@ -5242,6 +5425,16 @@ components:
       - at
       - task_id
       - data
+      type: object
+    Overview:
+      properties:
+        items:
+          description: The latest first.
+          items:
+            $ref: "#/components/schemas/Week"
+          type: array
+      required:
+      - items
       type: object
     Page_AgentView:
       properties:
@@ -6244,6 +6437,11 @@ components:
                 oneOf:
                 - $ref: "#/components/schemas/TaskId"
                 - type: "null"
+              missing_identities:
+                description: And until its squad has an identity at these.
+                items:
+                  $ref: "#/components/schemas/HostName"
+                type: array
               missing_secrets:
                 description: It is held until these are set.
                 items:
@@ -6275,6 +6473,7 @@ components:
             - title
             - paused
             - missing_secrets
+            - missing_identities
             type: object
           type: array
         next_cursor:
@@ -6588,6 +6787,13 @@ components:
                 type:
                 - string
                 - "null"
+              missing_identities:
+                description: >-
+                  Its schedules are held until the tenant has a secret for each host, or a
+                  repository there with a token or key.
+                items:
+                  $ref: "#/components/schemas/Identity"
+                type: array
               missing_secrets:
                 description: What needs one of these is held until it is set.
                 items:
@@ -6630,6 +6836,7 @@ components:
             - schedules
             - required_secrets
             - missing_secrets
+            - missing_identities
             - warnings
             - page
             - onboarding
@@ -7229,6 +7436,11 @@ components:
         required:
         - id
         type: object
+    Preference:
+      enum:
+      - cheapest
+      - fastest
+      type: string
     Priority:
       description: From the first served to the last.
       enum:
@@ -7251,6 +7463,11 @@ components:
           items:
             $ref: "#/components/schemas/FileFault"
           type: array
+        field:
+          description: The field at fault, dotted, where it is one. `detail` then starts with it.
+          type:
+          - string
+          - "null"
         status:
           format: int32
           minimum: 0
@@ -7298,6 +7515,11 @@ components:
         owner:
           description: The organisation or user.
           type: string
+        start_column:
+          description: Moving an issue's card to this option starts a run, as the label does.
+          type:
+          - string
+          - "null"
       required:
       - owner
       - number
@@ -7394,6 +7616,25 @@ components:
       - unproven
       - weakened
       type: string
+    ProposedCommands:
+      description: Commands for a person to confirm.
+      properties:
+        setup:
+          items:
+            type: string
+          type: array
+        source:
+          description: The file or files that they come from.
+          type: string
+        verify:
+          items:
+            type: string
+          type: array
+      required:
+      - source
+      - setup
+      - verify
+      type: object
     Protocol:
       enum:
       - openai-chat
@@ -7508,6 +7749,56 @@ components:
       description: >-
         One commit goes to one branch of one origin, and with a forge into a pull
         request.
+    Quota:
+      properties:
+        cron:
+          description: When a new period begins, such as `0 0 1 * *` for each month.
+          type: string
+        requests:
+          format: int64
+          minimum: 1
+          type:
+          - integer
+          - "null"
+        timezone:
+          description: By default UTC.
+          type:
+          - string
+          - "null"
+        tokens:
+          description: In and out together, cached or not.
+          format: int64
+          minimum: 1
+          type:
+          - integer
+          - "null"
+      required:
+      - cron
+      type: object
+    QuotaView:
+      allOf:
+      - $ref: "#/components/schemas/Quota"
+      - properties:
+          provider:
+            $ref: "#/components/schemas/Name"
+          renews_at:
+            format: date-time
+            type: string
+          used_requests:
+            format: int64
+            minimum: 0
+            type: integer
+          used_tokens:
+            description: With the worst case of calls in flight, and of those that gave no usage.
+            format: int64
+            minimum: 0
+            type: integer
+        required:
+        - provider
+        - used_requests
+        - used_tokens
+        - renews_at
+        type: object
     Quote:
       description: What a backtest can cost at most.
       properties:
@@ -7748,6 +8039,25 @@ components:
     RepoName:
       description: "`owner/name`."
       type: string
+    RepoReport:
+      description: The `output` of a `repo_check` task.
+      properties:
+        checks:
+          description: "`clone`, `push` and `forge`, and then the repository's own commands."
+          items:
+            $ref: "#/components/schemas/Check"
+          type: array
+        passed:
+          type: boolean
+        proposals:
+          description: What the repository's CI and build files suggest, best first.
+          items:
+            $ref: "#/components/schemas/ProposedCommands"
+          type: array
+      required:
+      - passed
+      - checks
+      type: object
     RepoView:
       allOf:
       - $ref: "#/components/schemas/Repo"
@@ -7805,6 +8115,18 @@ components:
       required:
       - approved
       - findings
+      type: object
+    Revival:
+      properties:
+        budget_usd:
+          oneOf:
+          - $ref: "#/components/schemas/Usd"
+            description: Its new budget, what it has spent included.
+          - type: "null"
+        comment:
+          type:
+          - string
+          - "null"
       type: object
     Rise:
       description: An agent's autonomy rises by one level.
@@ -8011,6 +8333,7 @@ components:
       - heartbeat
       - digest
       - goal
+      - consolidation
       type: string
     ScheduleView:
       properties:
@@ -8035,6 +8358,11 @@ components:
           oneOf:
           - $ref: "#/components/schemas/TaskId"
           - type: "null"
+        missing_identities:
+          description: And until its squad has an identity at these.
+          items:
+            $ref: "#/components/schemas/HostName"
+          type: array
         missing_secrets:
           description: It is held until these are set.
           items:
@@ -8066,6 +8394,7 @@ components:
       - title
       - paused
       - missing_secrets
+      - missing_identities
       type: object
     Score:
       properties:
@@ -8419,9 +8748,15 @@ components:
               max_concurrent_worktrees: 8
               on_conflict: human
               strategy: planner_worktrees
+        memory:
+          $ref: "#/components/schemas/MemoryRules"
+          default:
+            cron: 0 3 * * SUN
+            stale_after_days: 180
+            timezone: UTC
         model_aliases:
           additionalProperties:
-            $ref: "#/components/schemas/ModelRef"
+            $ref: "#/components/schemas/AliasTarget"
           default: {}
           description: >-
             What an agent's `model` of `small`, `medium` or `large` means. An unset one
@@ -8728,6 +9063,13 @@ components:
           type:
           - string
           - "null"
+        missing_identities:
+          description: >-
+            Its schedules are held until the tenant has a secret for each host, or a
+            repository there with a token or key.
+          items:
+            $ref: "#/components/schemas/Identity"
+          type: array
         missing_secrets:
           description: What needs one of these is held until it is set.
           items:
@@ -8770,6 +9112,7 @@ components:
       - schedules
       - required_secrets
       - missing_secrets
+      - missing_identities
       - warnings
       - page
       - onboarding
@@ -9140,6 +9483,7 @@ components:
       - case_check
       - backtest
       - case_search
+      - consolidation
       type: string
     TaskLimits:
       properties:
@@ -9607,6 +9951,7 @@ components:
       - ask_question
       - end_without_change
       - browser
+      - start_run
       type: string
     ToolCallView:
       properties:
@@ -9658,6 +10003,7 @@ components:
         - ask_question
         - end_without_change
         - browser
+        - start_run
         type: string
       - description: A tool of a registered MCP server, or with `*` all of them.
         pattern: ^mcp__[a-z0-9]+(-[a-z0-9]+)*__([A-Za-z0-9_-]+|\*)$
@@ -9765,6 +10111,22 @@ components:
     TypePattern:
       description: An event type, or its start followed by `*`.
       type: string
+    Undone:
+      description: What came of undoing a consolidation.
+      properties:
+        left:
+          description: Those that have been restored, changed or deleted from the archive since.
+          items:
+            $ref: "#/components/schemas/NoteName"
+          type: array
+        restored:
+          items:
+            $ref: "#/components/schemas/NoteName"
+          type: array
+      required:
+      - restored
+      - left
+      type: object
     Usage:
       properties:
         cache_write_tokens:
@@ -9880,6 +10242,11 @@ components:
           - $ref: "#/components/schemas/ObjectId"
             description: Null when the work changed nothing.
           - type: "null"
+        credentials:
+          description: Where its new lines hold a stored secret, or what has the shape of a credential.
+          items:
+            type: string
+          type: array
         left_out:
           description: >-
             The developer's new files that `setup` or the checks make by themselves, and
@@ -10088,6 +10455,61 @@ components:
         required:
         - id
         type: object
+    Week:
+      description: The tickets that came in one week for one repository, as they stand now.
+      properties:
+        cost_microcents:
+          $ref: "#/components/schemas/Microcents"
+          description: Of all the tickets, merged or not.
+        median_seconds_to_pull_request:
+          description: From the ticket to the first push.
+          format: int64
+          minimum: 0
+          type:
+          - integer
+          - "null"
+        median_seconds_waiting:
+          description: Of each ticket's waits for people, together.
+          format: int64
+          minimum: 0
+          type:
+          - integer
+          - "null"
+        merged:
+          format: int64
+          minimum: 0
+          type: integer
+        merged_unedited:
+          description: Those to whose branch nobody else pushed.
+          format: int64
+          minimum: 0
+          type: integer
+        repo:
+          $ref: "#/components/schemas/RepoName"
+        reverted:
+          description: >-
+            Those for which the server opened a revert, since they turned the default
+            branch red.
+          format: int64
+          minimum: 0
+          type: integer
+        tickets:
+          format: int64
+          minimum: 0
+          type: integer
+        week:
+          description: Its Monday, in UTC.
+          format: date
+          type: string
+      required:
+      - week
+      - repo
+      - tickets
+      - merged
+      - merged_unedited
+      - reverted
+      - cost_microcents
+      type: object
     WorkerKeyView:
       properties:
         key:
@@ -10636,6 +11058,11 @@ paths:
         name: If-Match
         schema:
           type: string
+      - description: With `*`, nothing that exists is replaced.
+        in: header
+        name: If-None-Match
+        schema:
+          type: string
       requestBody:
         content:
           application/json:
@@ -10832,6 +11259,42 @@ paths:
       summary: Show an agent's track record.
       tags:
       - agents
+  "/v1/agents/{id}/restore":
+    post:
+      operationId: restore_agent
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/AgentView"
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/AgentView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: >-
+        Make a built-in agent what it is in a new tenant, whether it was edited or
+        deleted.
+      tags:
+      - agents
   /v1/apply:
     post:
       operationId: apply
@@ -10966,6 +11429,9 @@ paths:
       - approvals
   "/v1/approvals/{id}/approve":
     post:
+      description: >-
+        Deciding takes an approver. A member decides only what their own session asks
+        because of its own `autonomy`.
       operationId: approve
       parameters:
       - in: path
@@ -10996,7 +11462,7 @@ paths:
           $ref: "#/components/responses/Problem"
       security:
       - bearer:
-        - approver
+        - member
       summary: >-
         Let exactly this action happen, once. The first decision wins, and a later one
         gets 409.
@@ -11034,7 +11500,7 @@ paths:
           $ref: "#/components/responses/Problem"
       security:
       - bearer:
-        - approver
+        - member
       summary: >-
         Refuse the action. An agent is told so, with the comment; a run ends; a task
         that is out of budget fails.
@@ -11071,7 +11537,7 @@ paths:
           $ref: "#/components/responses/Problem"
       security:
       - bearer:
-        - approver
+        - member
       summary: Send a tool call or a push back to the agent, with what to change.
       tags:
       - approvals
@@ -11360,6 +11826,7 @@ paths:
           - case_check
           - backtest
           - case_search
+          - consolidation
           type: string
       - in: query
         name: kind
@@ -11432,7 +11899,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: "#/components/schemas/BudgetView"
+                $ref: "#/components/schemas/AllowanceView"
         4XX:
           $ref: "#/components/responses/Problem"
         5XX:
@@ -11440,7 +11907,7 @@ paths:
       security:
       - bearer:
         - viewer
-      summary: Show this month's limit and what stands against it.
+      summary: Show this month's limit and each provider's quota, and what stands against them.
       tags:
       - settings
   /v1/cases:
@@ -11535,6 +12002,11 @@ paths:
         name: If-Match
         schema:
           type: string
+      - description: With `*`, nothing that exists is replaced.
+        in: header
+        name: If-None-Match
+        schema:
+          type: string
       requestBody:
         content:
           application/json:
@@ -11600,6 +12072,35 @@ paths:
       summary: List the workflows that the squads publish.
       tags:
       - squads
+  "/v1/consolidations/{id}/undo":
+    post:
+      operationId: undo_consolidation
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Undone"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: "Undo a task of the type `consolidation`: its notes come back from the archive."
+      tags:
+      - memory
   /v1/diagnostics:
     get:
       description: >-
@@ -11961,6 +12462,11 @@ paths:
         name: If-Match
         schema:
           type: string
+      - description: With `*`, nothing that exists is replaced.
+        in: header
+        name: If-None-Match
+        schema:
+          type: string
       requestBody:
         content:
           application/json:
@@ -12123,6 +12629,11 @@ paths:
           type: string
       - in: header
         name: If-Match
+        schema:
+          type: string
+      - description: With `*`, nothing that exists is replaced.
+        in: header
+        name: If-None-Match
         schema:
           type: string
       requestBody:
@@ -12500,6 +13011,14 @@ paths:
         required: false
         schema:
           type: string
+      - description: >-
+          As on the board. `needs_person` finds those that wait for somebody, whatever
+          their status.
+        in: query
+        name: column
+        required: false
+        schema:
+          $ref: "#/components/schemas/BoardColumn"
       - description: 50 by default.
         in: query
         name: limit
@@ -12639,7 +13158,7 @@ paths:
           application/json:
             schema:
               oneOf:
-              - $ref: "#/components/schemas/Remark"
+              - $ref: "#/components/schemas/Revival"
               - type: "null"
       responses:
         "200":
@@ -12751,6 +13270,11 @@ paths:
         name: If-Match
         schema:
           type: string
+      - description: With `*`, nothing that exists is replaced.
+        in: header
+        name: If-None-Match
+        schema:
+          type: string
       requestBody:
         content:
           application/json:
@@ -12807,7 +13331,7 @@ paths:
     get:
       operationId: list_memory
       parameters:
-      - description: "`shared`, `agent:ID`, `squad:NAME` or `repo:OWNER/NAME`. By default `shared`, or for a search all of them."
+      - description: "`shared`, `agent:ID`, `squad:NAME`, `repo:OWNER/NAME` or `archive`. By default `shared`, or for a search all of them."
         in: query
         name: shelf
         required: false
@@ -12861,7 +13385,7 @@ paths:
         required: true
         schema:
           type: string
-      - description: "`shared`, `agent:ID`, `squad:NAME` or `repo:OWNER/NAME`. By default `shared`, or for a search all of them."
+      - description: "`shared`, `agent:ID`, `squad:NAME`, `repo:OWNER/NAME` or `archive`. By default `shared`, or for a search all of them."
         in: query
         name: shelf
         required: false
@@ -12887,7 +13411,7 @@ paths:
         required: true
         schema:
           type: string
-      - description: "`shared`, `agent:ID`, `squad:NAME` or `repo:OWNER/NAME`. By default `shared`, or for a search all of them."
+      - description: "`shared`, `agent:ID`, `squad:NAME`, `repo:OWNER/NAME` or `archive`. By default `shared`, or for a search all of them."
         in: query
         name: shelf
         required: false
@@ -12917,7 +13441,7 @@ paths:
         required: true
         schema:
           type: string
-      - description: "`shared`, `agent:ID`, `squad:NAME` or `repo:OWNER/NAME`. By default `shared`, or for a search all of them."
+      - description: "`shared`, `agent:ID`, `squad:NAME`, `repo:OWNER/NAME` or `archive`. By default `shared`, or for a search all of them."
         in: query
         name: shelf
         required: false
@@ -12925,6 +13449,11 @@ paths:
           type: string
       - in: header
         name: If-Match
+        schema:
+          type: string
+      - description: With `*`, nothing that exists is replaced.
+        in: header
+        name: If-None-Match
         schema:
           type: string
       requestBody:
@@ -12968,7 +13497,7 @@ paths:
         required: true
         schema:
           type: string
-      - description: "`shared`, `agent:ID`, `squad:NAME` or `repo:OWNER/NAME`. By default `shared`, or for a search all of them."
+      - description: "`shared`, `agent:ID`, `squad:NAME`, `repo:OWNER/NAME` or `archive`. By default `shared`, or for a search all of them."
         in: query
         name: shelf
         required: false
@@ -13007,6 +13536,37 @@ paths:
         than one.
       tags:
       - memory
+  /v1/overview:
+    get:
+      operationId: get_overview
+      parameters:
+      - description: How many, this one included. 12 by default.
+        in: query
+        name: weeks
+        required: false
+        schema:
+          format: int64
+          maximum: 53
+          minimum: 1
+          type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Overview"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - viewer
+      summary: >-
+        Count what became of the tickets, by the week in which they came and by
+        repository.
+      tags:
+      - loop runs
   /v1/policies:
     get:
       operationId: list_policies
@@ -13097,6 +13657,11 @@ paths:
           type: string
       - in: header
         name: If-Match
+        schema:
+          type: string
+      - description: With `*`, nothing that exists is replaced.
+        in: header
+        name: If-None-Match
         schema:
           type: string
       requestBody:
@@ -13243,6 +13808,11 @@ paths:
         name: If-Match
         schema:
           type: string
+      - description: With `*`, nothing that exists is replaced.
+        in: header
+        name: If-None-Match
+        schema:
+          type: string
       requestBody:
         content:
           application/json:
@@ -13378,6 +13948,11 @@ paths:
           type: string
       - in: header
         name: If-Match
+        schema:
+          type: string
+      - description: With `*`, nothing that exists is replaced.
+        in: header
+        name: If-None-Match
         schema:
           type: string
       requestBody:
@@ -13735,6 +14310,11 @@ paths:
           type: string
       - in: header
         name: If-Match
+        schema:
+          type: string
+      - description: With `*`, nothing that exists is replaced.
+        in: header
+        name: If-None-Match
         schema:
           type: string
       requestBody:
@@ -14312,6 +14892,11 @@ paths:
         name: If-Match
         schema:
           type: string
+      - description: With `*`, nothing that exists is replaced.
+        in: header
+        name: If-None-Match
+        schema:
+          type: string
       requestBody:
         content:
           application/json:
@@ -14655,6 +15240,37 @@ paths:
       summary: Show a squad.
       tags:
       - squads
+  "/v1/squads/{name}/onboarding":
+    post:
+      operationId: onboard
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          type: string
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SessionView"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        5XX:
+          $ref: "#/components/responses/Problem"
+      security:
+      - bearer:
+        - admin
+      summary: >-
+        Start a chat in which the squad's first agent takes you through its set-up.
+        That agent speaks first.
+      tags:
+      - squads
   "/v1/squads/{name}/workflows/{id}/dispatch":
     post:
       operationId: dispatch
@@ -14754,6 +15370,11 @@ paths:
         name: If-Match
         schema:
           type: string
+      - description: With `*`, nothing that exists is replaced.
+        in: header
+        name: If-None-Match
+        schema:
+          type: string
       requestBody:
         content:
           application/json:
@@ -14840,6 +15461,7 @@ paths:
           - case_check
           - backtest
           - case_search
+          - consolidation
           type: string
       - in: query
         name: kind
@@ -15784,6 +16406,11 @@ paths:
         name: If-Match
         schema:
           type: string
+      - description: With `*`, nothing that exists is replaced.
+        in: header
+        name: If-None-Match
+        schema:
+          type: string
       requestBody:
         content:
           application/json:
@@ -16137,6 +16764,11 @@ paths:
           type: string
       - in: header
         name: If-Match
+        schema:
+          type: string
+      - description: With `*`, nothing that exists is replaced.
+        in: header
+        name: If-None-Match
         schema:
           type: string
       requestBody:

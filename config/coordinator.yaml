@@ -16,5 +16,5 @@ agents:
       search_memory, save_memory, read_file, write_file, edit_file]
     # What it hands on is all that its children may use.
     delegated_tools: [list_directory, search_files, run_command, git_status, git_diff, web_search, web_fetch, complete_task, fail_task,
-      vault_get, vault_request, list_issues, get_issue, label_issue, comment_on_issue]
+      vault_get, vault_request, list_issues, get_issue, label_issue, comment_on_issue, start_run]
     allowed_command_globs: ["*"]

@@ -80,6 +80,7 @@ workflow:
     - id: person
       type: human_gate
       gate_type: input
+      options_template: "{{ inputs.options }}"
       message_template: |
         {{ inputs.question }} Answer with one of: {{ inputs.options }}
 

@@ -38,7 +38,7 @@ fn least_role(method: &str, path: &str) -> &'static str {
         _ if ["/check", "/runs", "/dispatch", "/run", "/pause"].iter().any(|end| path.ends_with(end)) => {
             "member"
         }
-        _ if starts(&["/v1/approvals"]) => "approver",
+        _ if starts(&["/v1/approvals"]) => "member",
         _ if starts(&[
             "/v1/settings",
             "/v1/agents",
@@ -50,6 +50,7 @@ fn least_role(method: &str, path: &str) -> &'static str {
             "/v1/squads",
             "/v1/schedules",
             "/v1/policies",
+            "/v1/consolidations",
             "/v1/goals",
             "/v1/cases",
             "/v1/evolve",
@@ -83,7 +84,13 @@ impl Owner {
             team.post_ticket(json!({"risk": "high", "ticket": {"id": "1", "title": "private"}})).await.ok();
         let approval = team.next_approval(&run).await;
         let key = team.post("/v1/keys", json!({"name": "private", "role": "viewer"})).await.ok();
-        team.put("/v1/agents/private", json!({"system_prompt": "private"})).await.ok();
+        let agent = json!({"system_prompt": "private", "level": "senior", "tools": ["save_memory"]});
+        team.put("/v1/agents/private", agent).await.ok();
+        yard.model
+            .script([call("save_memory", json!({"key": "learned", "content": "private"})), say("private")]);
+        team.finished(&team.give("private", "private").await).await;
+        let tidying = team.post("/v1/schedules/memory.consolidate/run", json!({})).await.ok();
+        team.finished(&tidying).await;
         team.put("/v1/secrets/private", json!({"value": "whsec_cHJpdmF0ZS1wcml2YXRlLXByaXZhdGUh"}))
             .await
             .ok();
@@ -138,6 +145,7 @@ impl Owner {
             ("/v1/goals/{id}", "private"),
             ("/v1/cases/{id}", "private"),
             ("/v1/backtests/{id}", backtest.id()),
+            ("/v1/consolidations/{id}", tidying.id()),
             ("/v1/images/{id}", &image),
             ("/v1/ledger/{id}", calls[0].id()),
             ("/v1/repos/{owner}/{name}", "acme/api"),

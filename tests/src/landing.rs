@@ -90,6 +90,7 @@ async fn a_merge_that_turns_the_default_branch_red_is_reverted_and_holds_the_nex
         assert_eq!(pull.title, "Revert \"The answer is wrong\"");
         assert_eq!(forge.records().origin.changed_on(&pull.branch), ["answer"]);
         assert_eq!(forge.records().origin.file_on(&pull.branch, "answer"), b"41\n");
+        assert_eq!(team.get("/v1/overview").await.ok()["items"][0]["reverted"], 1);
 
         let team = team.with(json!({"external_actions": {"push": "allow"}})).await;
         forge.records().usual_check = Some("success");

@@ -95,3 +95,23 @@ async fn spend_is_summed_by_day_agent_model_and_task_and_its_cells_stay_text() {
     yard.sql("UPDATE model_calls SET cost = 9e18");
     assert_eq!(spent("").await, [9_000_000_000_000_000_000; 2]);
 }
+
+#[tokio::test]
+async fn a_run_far_above_its_repositorys_usual_is_an_event_and_is_in_the_digest() {
+    let mut shop = Shop::open().await;
+    shop.yard
+        .model
+        .script_for(Model::PLANNER, [call("end_without_change", json!({"reason": "It is fixed."}))]);
+    for _ in 0..5 {
+        shop.run().await;
+    }
+    shop.yard.model.first([look().changed(|reply| reply.lacks_usage = true)]);
+    let (run, team) = (shop.run().await, shop.team.clone());
+    assert_eq!(team.happenings("cost.unusual").await, json!([]));
+
+    let call = team.all("/v1/ledger?state=unconfirmed").await[0].take();
+    team.post(&format!("/v1/ledger/{}/settle", call.id()), json!({"cost_usd": 3})).await.ok();
+    assert_eq!(team.happenings("cost.unusual").await.each("repo"), ["acme/api"]);
+    let digest = team.finished(&shop.yard.miss_a_slot(&team, "digest.daily").await).await;
+    assert_has(digest["result"].text(), &format!("({}) of acme/api had cost $3.0", run.id()));
+}

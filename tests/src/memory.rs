@@ -75,8 +75,15 @@ async fn shared_entries_are_versioned_searched_and_written_only_by_people_and_se
 
     yard.model.assert_last_result_has("Revert the migrations first");
     assert_eq!(team.all("/v1/memory?q=reverting").await.each("key"), ["deploys/rollback"]);
-    for nothing in ["containers", "the", "%27%20%26%20!%5C"] {
+    for nothing in ["containers", "igration", "%27%20%26%20!%5C"] {
         assert_eq!(team.all(&format!("/v1/memory?q={nothing}")).await, json!([]));
+    }
+    member
+        .put("/v1/memory/lunch", json!({"content": "Ask IT at https://wiki.example/postgres/lunch"}))
+        .await
+        .ok();
+    for word in ["it", "postgres"] {
+        assert_eq!(team.all(&format!("/v1/memory?q={word}")).await.each("key"), ["lunch"]);
     }
     let versions = team.all(&format!("{entry}/versions")).await;
     assert_eq!(
@@ -124,4 +131,43 @@ async fn policies_are_in_every_prompt_and_a_run_leaves_what_it_learned() {
     };
     assert_eq!([knew(Model::PLANNER), knew(Model::REVIEWER)], [[false, true], [false, false]]);
     assert_has(team.all("/v1/memory?shelf=repo:acme/api").await[0]["content"].text(), "It changed answer.");
+}
+
+#[tokio::test]
+async fn consolidation_merges_and_archives_what_agents_wrote_and_is_undone() {
+    let mut yard = Yard::start().await;
+    let team = yard.tenant().await;
+    team.hire("keeper", json!({"level": "senior", "tools": ["save_memory", "search_memory"]})).await;
+    let rule = "We deploy from the main branch on every weekday before lunch.";
+    let save = |key: &str, content: String| ("save_memory", json!({"key": key, "content": content}));
+    yard.model.script([
+        calls([
+            save("a", format!("{rule}\nBy tag.")),
+            save("b", rule.into()),
+            save("printer", "It is broken.".into()),
+        ]),
+        say("Done."),
+    ]);
+    team.finished(&team.give("keeper", "Learn").await).await;
+    team.put("/v1/memory/ours", json!({"content": rule})).await.ok();
+    yard.sql("UPDATE notes SET saved_at = now() - interval '1 year' WHERE key IN ('printer', 'ours')");
+    let texts =
+        async || Vec::from_iter(team.all("/v1/memory").await.each("content").into_iter().map(str::to_owned));
+    let before = texts().await;
+
+    let task = team.finished(&yard.miss_a_slot(&team, "memory.consolidate").await).await;
+    assert_eq!(task["result"], "Near-duplicates merged: 1. Stale notes archived: 1.");
+    assert_eq!(texts().await, [format!("{rule}\n\nFrom the earlier note a:\nBy tag.\n"), rule.to_owned()]);
+    yard.model.script([call("search_memory", json!({"query": "broken printer"})), say("Done.")]);
+    team.finished(&team.give("keeper", "Look").await).await;
+    assert_lacks(yard.model.last().results.concat(), "broken");
+
+    team.steer(&task, "reopen").await.refused(409, "the server filed");
+    let mut undo = yard.command(&["memory", "undo", task.id()]);
+    undo.env("TASKYARD_KEY", &team.key);
+    assert_has(run(undo).await.exits(0), "Restored: shared printer");
+    assert_eq!((texts().await, team.all("/v1/memory?shelf=archive").await), (before, json!([])));
+    team.post(&format!("/v1/consolidations/{}/undo", task.id()), json!({})).await.refused(409, "restored");
+    let again = team.post("/v1/schedules/memory.consolidate/run", json!({})).await.ok();
+    assert_eq!(team.finished(&again).await["output"], Value::Null);
 }

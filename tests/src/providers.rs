@@ -125,3 +125,55 @@ async fn a_fallback_that_the_budget_cannot_cover_leaves_the_task_to_its_own_mode
     assert_eq!(team.have_done("Work").await["status"], "completed");
     assert_eq!(team.all("/v1/ledger").await.each("provider"), ["chat"; 2]);
 }
+
+#[tokio::test]
+async fn an_alias_starts_on_its_cheapest_or_fastest_candidate_and_falls_back_on_the_others() {
+    let mut yard = Yard::prepare().await;
+    yard.config["providers"]["chat"]["models"]["cheap"] =
+        json!({"input_usd_per_mtok": 0, "output_usd_per_mtok": 1});
+    yard.boot().await;
+    let team = yard.tenant().await.with_agent(json!({"model": "small"})).await;
+    let set =
+        async |small: Value| team.patch("/v1/settings", json!({"model_aliases": {"small": small}})).await;
+    set(json!({"provider": "chat"})).await.refused(422, "model_aliases.small.model");
+    set(json!({"candidates": [model("nowhere", "m")]})).await.refused(422, "nowhere");
+    set(model("chat", "m")).await.ok();
+
+    set(json!({"candidates": [model("chat", "m"), model("chat", "cheap")]})).await.ok();
+    team.have_done("Work").await;
+    set(json!({"choose": "fastest"})).await.ok();
+    // A failure counts as a minute, which no test's reply takes.
+    yard.model.first([fail_with(401, "no")]);
+    team.have_done("Work").await;
+    set(json!({"candidates": [model("chat", "m"), model("chat", "cheap"), model("responses", "m")]}))
+        .await
+        .ok();
+    team.have_done("Work").await;
+
+    assert_eq!(Vec::from_iter(yard.model.requests().iter().map(Seen::model)), ["cheap", "m", "cheap", "m"]);
+    assert_eq!(team.all("/v1/ledger").await[0]["provider"], "responses");
+}
+
+#[tokio::test]
+async fn a_quota_is_waited_for_across_a_restart() {
+    let mut yard = Yard::start().await;
+    let team = yard.tenant().await;
+    let set = async |quotas: Value| team.patch("/v1/settings", json!({"budget": {"quotas": quotas}})).await;
+    set(json!({"nowhere": {"requests": 1, "cron": "0 0 29 2 *"}})).await.refused(422, "no such provider");
+    set(json!({"chat": {"cron": "0 0 29 2 *"}})).await.refused(422, "`requests`");
+    set(json!({"chat": {"requests": 1, "cron": "0 0 29 2 *"}})).await.ok();
+    let first = team.have_done("First").await;
+    yard.crash_and_restart().await;
+
+    let second = team.file_task("Second").await;
+    assert_has(team.waits_for(&second, "budget").await["detail"].text(), "budget.quotas.chat");
+    let used = team.get("/v1/budget").await.ok()["quotas"][0].take();
+    let tokens = first["input_tokens"].number() + first["output_tokens"].number();
+    assert_eq!([used["used_requests"].number(), used["used_tokens"].number()], [1, tokens]);
+    set(json!({"chat": {"requests": 2}})).await.ok();
+    assert_eq!(team.finished(&second).await["status"], "completed");
+
+    set(json!({"chat": {"tokens": 100}})).await.ok();
+    assert_has(team.have_done("Third").await["error"]["message"].text(), "more than a whole period");
+    assert_eq!(yard.model.requests().len(), 2);
+}

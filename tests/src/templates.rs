@@ -6,12 +6,20 @@ use crate::harness::*;
 async fn each_template_is_a_short_file_that_apply_takes() {
     let yard = Yard::start().await;
     let name = "Ada: \"the\" #1 shop";
-    for (template, agents) in [("solo", 6), ("startup", 8), ("dev-shop", 9)] {
+    for (template, agents) in [
+        ("solo", 6),
+        ("startup", 8),
+        ("dev-shop", 9),
+        ("agency", 8),
+        ("research-lab", 9),
+        ("data-team", 8),
+        ("company", 12),
+    ] {
         let (team, file) = (yard.tenant().await, format!("{}/{template}.yaml", yard.folder().display()));
         let init = ["init", "--template", template, "--name", name, "--budget", "12.5", "-o", &file];
         cli(&yard, &init).await.exits(0);
         assert_has(cli(&yard, &init).await.exits(2), "exists");
-        assert!(std::fs::read_to_string(&file).unwrap().lines().count() < 60);
+        assert!(std::fs::read_to_string(&file).unwrap().lines().count() < 80);
         let mut apply = yard.command(&["apply", "-f", &file]);
         apply.env("TASKYARD_KEY", &team.key);
         run(apply).await.exits(0);

@@ -85,6 +85,7 @@ async fn settings_start_at_their_defaults_and_patches_merge() {
         "evolve": {"cron": "0 3 * * *", "timezone": "UTC", "protected_paths": null},
     "digest": {"cron": "0 8 * * *", "timezone": "UTC", "notify_channel": null},
         "trust": {"mode": "disabled", "promote_after": 20, "min_success_percent": 90, "demote_after": 3},
+        "memory": {"cron": "0 3 * * SUN", "timezone": "UTC", "stale_after_days": 180},
         "autonomy": {"level": "semi"},
         "budget": {"total_monthly": 100, "per_task_limit": 5, "per_agent_daily_limit": null, "on_exceed": "pause_for_approval", "downgrade_map": {}},
         "task_defaults": {"timeout_seconds": 3600, "max_retries": 1},
@@ -146,4 +147,8 @@ async fn agents_are_stored_replaced_and_kept_while_in_use() {
     yard.crash_and_restart().await;
 
     assert_eq!(team.all("/v1/agents").await.each("id"), ["assistant", "developer", "reviewer"]);
+
+    assert_eq!(team.post("/v1/agents/planner/restore", json!({})).await.is(201), agents[2]);
+    let team = team.with(json!({"loop_engineering": {"enabled": true}})).await;
+    team.delete("/v1/agents/planner").await.refused(409, "loop runs need");
 }

@@ -96,8 +96,8 @@ async fn the_published_schema_is_current_and_refuses_a_slip() {
             && !fits(gate("g").and(json!({"mesage": ""})))
             && !fits(json!({"id": "t", "type": "transform"}))
     );
-    // The three tests below are for these.
-    assert_eq!(fs::read_dir(project_root().join("config/workflows")).unwrap().count(), 3);
+    // The tests below are for these.
+    assert_eq!(fs::read_dir(project_root().join("config/workflows")).unwrap().count(), 5);
 }
 
 #[tokio::test]
@@ -177,9 +177,89 @@ async fn the_decision_keeps_its_dissent_whoever_decides() {
             .await
             .ok();
         if decider == "person" {
+            let approve = format!("/v1/approvals/{}/approve", team.next_approval(&run).await.id());
+            for wrong in [json!(" "), json!("Kafka"), json!(3.1)] {
+                team.post(&approve, json!({"payload": wrong})).await.refused(422, "payload");
+            }
             answer_gate(&team, &run, json!({"payload": " redis"})).await;
         }
         let record = team.flow_at_rest(&run).await["outputs"]["decision"].take();
         assert_eq!((record["decision"].text(), record["dissent"].each("adviser")), (decision, dissent));
     }
+}
+
+fn secretary(yard: &Yard) {
+    yard.model
+        .script_for("File each follow-up", [delegate("assistant", "Tell the users"), say("It is filed.")]);
+}
+
+#[tokio::test]
+async fn the_meeting_has_bounded_rounds_keeps_its_dissent_and_files_what_follows() {
+    let yard = Yard::start().await;
+    let team = yard.tenant().await;
+    shipped(&team, "meeting").await;
+    let chooses = |option: &str| {
+        say(&json!({"option": option, "reason": format!("{option} is best."), "follow_up": "Tell the users"})
+            .to_string())
+    };
+    let hold = async |decider: &str| {
+        let run = team
+            .launch(
+                "meeting",
+                json!({"question": "Which version?", "options": "3.1, 3.10", "decider": decider}),
+            )
+            .await
+            .ok();
+        if decider == "person" {
+            answer_gate(&team, &run, json!({"payload": "3.10"})).await;
+        }
+        let run = team.flow_at_rest(&run).await;
+        assert_eq!(run["outputs"]["follow-ups"], "It is filed.", "{run:#}");
+        let minutes = &run["outputs"]["minutes"];
+        json!([
+            minutes["decision"],
+            minutes["decided_by"],
+            minutes["rounds"],
+            minutes["dissent"].each("member")
+        ])
+    };
+    yard.model.script([chooses("3.1")]);
+    secretary(&yard);
+    assert_eq!(hold("chair").await, json!(["3.1", "chair", 2, []]));
+    assert_eq!(team.all("/v1/tasks?assigned_to=assistant").await.each("title"), ["Tell the users"]);
+
+    yard.model.script_for("You are `users`", [chooses("3.10")]);
+    assert_eq!(hold("vote").await, json!(["3.1", "vote", 3, ["users"]]));
+    assert_has(&yard.model.requests_of("You are `cost`").pop().unwrap().user[0], "3.10 is best.");
+    assert_eq!(hold("person").await, json!(["3.10", "admin", 3, ["operations", "cost"]]));
+}
+
+#[tokio::test]
+async fn the_dispute_is_settled_by_a_jury_a_person_or_a_concession() {
+    let yard = Yard::start().await;
+    let team = yard.tenant().await;
+    shipped(&team, "dispute").await;
+    let argues = |concedes: bool| say(&json!({"argument": "It is so.", "concedes": concedes}).to_string());
+    let judges = |side: &str| say(&json!({"side": side, "reason": "Because."}).to_string());
+    let settle = async |decider: &str| {
+        let run = team
+            .launch("dispute", json!({"first": "Use tabs", "second": "Use spaces", "decider": decider}))
+            .await
+            .ok();
+        if decider == "person" {
+            answer_gate(&team, &run, json!({"payload": "First"})).await;
+        }
+        let run = team.flow_at_rest(&run).await;
+        assert_eq!(run["status"], "completed", "{run:#}");
+        let settled = &run["outputs"]["settlement"];
+        json!([settled["decision"], settled["decided_by"], settled["dissent"].each("by")])
+    };
+    yard.model.script_for("You argue", [argues(false)]);
+    yard.model.script_for("You settle", [judges("second")]);
+    yard.model.script_for("by the evidence", [judges("first")]);
+    assert_eq!(settle("jury").await, json!(["Use spaces", "jury", ["first", "a juror"]]));
+    assert_eq!(settle("person").await, json!(["Use tabs", "admin", ["second"]]));
+
+    yard.model.script_for("You speak for `first`", [argues(true)]);
+    assert_eq!(settle("arbiter").await, json!(["Use spaces", "concession", []]));
 }

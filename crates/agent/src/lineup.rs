@@ -27,7 +27,9 @@ impl Lineup {
         let choice = link.job.task.progress.model.clone().or_else(|| first_choice(link, agent, providers));
         let current = resolve(link, providers, choice).await?;
         let mut fallbacks = Vec::new();
-        for choice in agent.fallback_chain.iter().filter(|choice| **choice != current.name) {
+        for choice in
+            agent.fallbacks(&link.job.tenant.settings.value).filter(|choice| **choice != current.name)
+        {
             match resolve(link, providers, Some(choice.clone())).await {
                 Ok(model) => fallbacks.push(model),
                 Err(problem) => tracing::warn!(%problem, "a fallback model cannot be used"),

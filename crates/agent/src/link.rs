@@ -166,7 +166,13 @@ impl<'a> Link<'a> {
         let (name, otherwise) = (model.name.clone(), otherwise.map(Box::new));
         Ok(
             match self
-                .report(Intent::Ask { model: name, ask: request.ask, least: request.least, otherwise })
+                .report(Intent::Ask {
+                    model: name,
+                    ask: request.ask,
+                    least: request.least,
+                    tokens: request.most_tokens(),
+                    otherwise,
+                })
                 .await?
             {
                 Verdict::Ask(call) => Ok((call, request)),

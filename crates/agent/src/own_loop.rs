@@ -131,13 +131,19 @@ impl<'a, 'job> OwnLoop<'a, 'job> {
             && calls.iter().all(is_allowed)
     }
 
-    /// In a session, a write comes with its diff. Only the next call's can be known, so a later write waits its turn.
+    /// A write that a person will see comes with its diff. Only the next call's can be known, so in a session a later write
+    /// waits its turn.
     async fn preview(&mut self, intent: &mut Intent) -> Result<(), Halt> {
-        let (Intent::Call { calls, .. }, Some(_)) = (intent, self.session.link.job.task.session_id) else {
-            return Ok(());
-        };
+        let Intent::Call { calls, .. } = intent else { return Ok(()) };
+        let is_in_session = self.session.link.job.task.session_id.is_some();
         let is_write = |call: &CallRequest| matches!(call.tool.parse(), Ok(Tool::WriteFile | Tool::EditFile));
-        let later = calls[1..].iter().take_while(|call| !is_write(call)).cloned();
+        let asks = |arguments| {
+            matches!(policy::rule_on(&calls[0].tool, arguments, self.session.grants), Policy::Ask(_))
+        };
+        if !(is_in_session || is_write(&calls[0]) && calls[0].arguments.as_ref().is_ok_and(asks)) {
+            return Ok(());
+        }
+        let later = calls[1..].iter().take_while(|call| !(is_in_session && is_write(call))).cloned();
         let next = self
             .session
             .transcript

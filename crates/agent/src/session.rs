@@ -140,6 +140,12 @@ impl<'a, 'job> Session<'a, 'job> {
     pub fn open(&mut self) {
         if let Some(Opening { postscript, sections, images, source }) = self.opening.take() {
             self.add_prompt_if_lacking(&postscript);
+            if source == Source::Turn
+                && let Some(news) =
+                    orientation::news_of_policies(self.link.job, &compaction::view(&self.transcript.0))
+            {
+                self.add(Message::told(Source::Notice, news));
+            }
             self.add(Message::User { content: sections.join("\n\n"), source, images });
         }
     }

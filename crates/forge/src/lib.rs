@@ -39,6 +39,7 @@ use domain::protocol::credentials::{Connection, System};
 use egress::Guard;
 pub use handover::{Asked, Handing};
 pub use issues::{Issue, Labelling};
+pub use project::{Card, CardMove};
 pub use pulls::{Merging, Proposal};
 pub use replies::Conversation;
 use serde_json::Value;

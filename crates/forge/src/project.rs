@@ -1,8 +1,11 @@
-//! Mirrors a run's status to a field of a GitHub Project.
+//! A GitHub Project: mirroring a run's status to its field, and reading where a card stands.
 
 use crate::systems::graphql_url;
+use domain::base::Timestamp;
 use domain::model::run::RunStatus;
 use domain::model::run::source::Project;
+use domain::model::run::source::Source;
+use serde_json::Value;
 use serde_json::json;
 
 use crate::json::Fields;
@@ -19,7 +22,67 @@ const SET: &str = "mutation($project: ID!, $item: ID!, $field: ID!, $option: Str
         input: {projectId: $project, itemId: $item, fieldId: $field, value: {singleSelectOptionId: $option}}
     ) { projectV2Item { id } } }";
 
+const CARD: &str = "query($item: ID!, $field: String!) {
+  node(id: $item) {
+    ... on ProjectV2Item {
+      project { number owner { ... on Organization { login } ... on User { login } } }
+      content { ... on Issue { number repository { nameWithOwner } } }
+      fieldValueByName(name: $field) {
+        ... on ProjectV2ItemFieldSingleSelectValue { name updatedAt field { ... on ProjectV2SingleSelectField { id } } }
+      }
+    }
+  }
+}";
+
+/// What a webhook says of a card. It names neither the repository nor, reliably, the column.
+pub struct CardMove {
+    pub item: String,
+    /// `None` for a card that was added.
+    pub field: Option<String>,
+    pub sender: String,
+}
+
+/// An issue whose card stands in the `start_column`.
+pub struct Card {
+    pub repository: String,
+    pub issue: String,
+    pub moved_at: Timestamp,
+}
+
+impl CardMove {
+    pub(crate) fn read(source: &Source, body: &Value) -> Option<Self> {
+        source.project.as_ref()?.start_column.as_ref()?;
+        let field = body.text(&["/changes/field_value/field_node_id"]);
+        let is_move = body["action"] == "created" || body["action"] == "edited" && field.is_some();
+        let item = body
+            .text(&["/projects_v2_item/node_id"])
+            .filter(|_| is_move && body["projects_v2_item"]["content_type"] == "Issue")?;
+        Some(Self { item, field, sender: body.text(&["/sender/login"])? })
+    }
+}
+
 impl Forge<'_> {
+    /// `None` unless that move has left an issue's card in the `start_column` of this project.
+    pub async fn started_card(&self, project: &Project, moved: &CardMove) -> Result<Option<Card>, Error> {
+        let variables = json!({"item": moved.item, "field": project.field});
+        let found = self.api.graphql(graphql_url(&self.api), CARD, variables).await?;
+        let (item, value) = (&found["node"], &found["node"]["fieldValueByName"]);
+        let is_ours = item["project"]["number"] == project.number
+            && item
+                .text(&["/project/owner/login"])
+                .is_some_and(|owner| owner.eq_ignore_ascii_case(&project.owner));
+        let is_start = value["name"].as_str().is_some_and(|name| project.starts_at(name))
+            && (moved.field.is_none() || moved.field == value.text(&["/field/id"]));
+        let card = || {
+            Some(Card {
+                repository: item.text(&["/content/repository/nameWithOwner"])?,
+                issue: item.text(&["/content/number"])?,
+                moved_at: value.time(&["/updatedAt"])?,
+            })
+        };
+        Ok(card().filter(|_| is_ours && is_start))
+    }
+
     /// Returns what it did. A status for which the field has no option leaves the field as it is.
     pub async fn mirror_status(
         &self,
@@ -28,7 +91,7 @@ impl Forge<'_> {
         status: RunStatus,
     ) -> Result<String, Error> {
         let url = graphql_url(&self.api);
-        let Project { owner, number, field, options } = project;
+        let Project { owner, number, field, options, .. } = project;
         let found = self
             .api
             .graphql(url.clone(), FIND, json!({"owner": owner, "number": number, "field": field}))
@@ -40,11 +103,9 @@ impl Forge<'_> {
             )));
         };
 
-        let plain =
-            |name: &str| name.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase();
-        let name = options.get(&status).cloned().unwrap_or_else(|| status.to_string());
+        let name = project.option_for(status);
         let is_it =
-            |option: &&serde_json::Value| option["name"].as_str().is_some_and(|it| plain(it) == plain(&name));
+            |option: &&Value| option["name"].as_str().is_some_and(|it| Project::is_same_option(it, &name));
         let Some(option) = found.list("/field/options").iter().find(is_it) else {
             let lack = format!("The field `{field}` has no option `{name}`.");
             return if options.contains_key(&status) { Err(Error::refused(lack)) } else { Ok(lack) };

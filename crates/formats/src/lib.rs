@@ -81,7 +81,8 @@ fn storable(value: Value) -> Result<Value, Fault> {
 
 fn located<E: std::fmt::Display>(fault: serde_path_to_error::Error<E>) -> Fault {
     let problem = with_suggestion(&fault.inner().to_string());
-    match fault.path().to_string().as_str() {
+    // A key that is not text has no name in the path.
+    match fault.path().to_string().replace(".?", "").as_str() {
         "." => Fault::Invalid(problem),
         path => Fault::Invalid(format!("`{}`: {problem}", head(path, 200))),
     }
@@ -99,6 +100,8 @@ fn with_suggestion(message: &str) -> String {
         None => {
             let plain = [
                 ("f64", "a number"),
+                ("u8", "a whole number up to 255"),
+                ("u16", "a whole number up to 65535"),
                 ("u32", "a whole number"),
                 ("u64", "a whole number"),
                 ("i64", "a whole number"),

@@ -70,6 +70,10 @@ fn complete(path: &str, method: &str, operation: &mut Value) {
         "post" => parameters.push(json!({"name": "Idempotency-Key", "in": "header", "schema": text})),
         "put" | "patch" => {
             parameters.push(json!({"name": "If-Match", "in": "header", "schema": text}));
+            if method == "put" {
+                let description = "With `*`, nothing that exists is replaced.";
+                parameters.push(json!({"name": "If-None-Match", "in": "header", "schema": text, "description": description}));
+            }
             let content = &mut operation["requestBody"]["content"];
             content["application/yaml"] = content["application/json"].clone();
         }

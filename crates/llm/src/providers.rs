@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Weak};
 
+use domain::TenantState;
 use domain::base::ids::TenantId;
 use domain::base::input::suggestion;
 use domain::base::names::Name;
@@ -125,17 +126,17 @@ impl Providers {
         self.preset.as_ref()
     }
 
-    /// Prices a call of ten thousand tokens in and a thousand out, by which agents are compared.
+    /// Prices a call of ten thousand tokens in and a thousand out, by which models are compared.
     pub fn tariff(self: &Arc<Self>) -> Tariff {
         let providers = Arc::clone(self);
-        Tariff(Some(Arc::new(move |tenant_state, agent| {
-            let choice = agent.choose_model(&tenant_state.tenant.settings.value, providers.preset())?;
+        let price_of = move |tenant_state: &TenantState, choice: &ModelRef| {
             let price = match tenant_state.provider(&choice.provider) {
-                Some(own) => crate::provider::price_of(&own.as_ref().clone().into(), &choice).ok()?.0,
-                None => providers.by_name.get(&choice.provider)?.model(choice).ok()?.price,
+                Some(own) => crate::provider::price_of(&own.as_ref().clone().into(), choice).ok()?.0,
+                None => providers.by_name.get(&choice.provider)?.model(choice.clone()).ok()?.price,
             };
             Some(price.worst_case(10_000, 1000))
-        })))
+        };
+        Tariff { preset: self.preset.clone(), price_of: Some(Arc::new(price_of)) }
     }
 
     pub fn offers(&self, name: &Name) -> bool {

@@ -29,6 +29,12 @@ pub struct Request {
     pub least: Microcents,
 }
 
+impl Request {
+    pub fn most_tokens(&self) -> u64 {
+        u64::from(self.input_tokens) + u64::from(self.reply_tokens)
+    }
+}
+
 impl Model {
     pub(crate) fn request(
         &self,

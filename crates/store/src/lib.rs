@@ -31,7 +31,7 @@ pub use journal::PgJournal;
 pub use packs::Addition;
 pub use reads::{
     ApprovalFilter, BoardColumn, CallFilter, Dimension, EventFilter, Order, Page, Paging, PastRun, RunCosts,
-    Scope, SpendRow, StoredEvent, StoredMessage, StoredVersion, TaskFilter,
+    Scope, SpendRow, StoredEvent, StoredMessage, StoredVersion, TaskFilter, Week,
 };
 pub use retention::ExpiredWorkspace;
 pub use sqlx::postgres::PgConnectOptions as Address;
@@ -43,8 +43,10 @@ const READ_TIMEOUT: Duration = Duration::from_secs(10);
 const WORK_TIMEOUT: Duration = Duration::from_secs(60);
 /// What Postgres says of a statement that ran out of time.
 const CANCELLED: &str = "57014";
-/// A plan that was cached while a table was small must not scan it once a burst has filled it.
-const BY_INDEX: &str = "SET enable_seqscan = off; SET jit = off";
+/// A plan that was cached while a table was small must not scan it once a burst has filled it. No statement gets
+/// more than one core, which would be more than its tenant's share.
+/// A statement keeps to one core, so that a share of the connections is a share of Postgres.
+const BY_INDEX: &str = "SET enable_seqscan = off; SET jit = off; SET max_parallel_workers_per_gather = 0";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

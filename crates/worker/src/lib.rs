@@ -7,10 +7,12 @@ mod case_check;
 mod case_search;
 mod checker;
 mod clock;
+mod consolidation;
 mod exam;
 mod integrate;
 mod janitor;
 mod landing;
+mod leaks;
 mod merge;
 mod node;
 mod proposing;
@@ -136,6 +138,7 @@ async fn run(link: &mut Link<'_>, equipment: &Equipment) -> Result<(), Halt> {
         },
         TaskKind::CaseCheck => Box::pin(case_check::run(link, workspaces)).await,
         TaskKind::CaseSearch => Box::pin(case_search::run(link, equipment)).await,
+        TaskKind::Consolidation => Box::pin(consolidation::run(link)).await,
         TaskKind::SpecCheck => Box::pin(spec_check::run(link, workspaces)).await,
         TaskKind::Integrate => Box::pin(integrate::run(link, workspaces)).await,
         TaskKind::Verify => Box::pin(verify::run(link, workspaces)).await,

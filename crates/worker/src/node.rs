@@ -3,6 +3,7 @@
 use agent::{Halt, Link, templates};
 use domain::base::failure::{Failure, FailureCode};
 use domain::base::input::{abridge, check_storable, excerpt};
+use domain::base::input::{check_entries, check_text};
 use domain::base::limits::MAX_NODE_OUTPUT_BYTES;
 use domain::model::workflow::{MergeNode, MergeStrategy, NodeJob, NodeKind};
 use domain::protocol::host::TaskTexts;
@@ -17,8 +18,11 @@ pub async fn run(link: &mut Link<'_>) -> Result<(), Halt> {
         (link.job.node.clone().ok_or_else(|| internal("the job is no node"))?, link.texts().await?);
     let work = tokio::task::spawn_blocking(move || step(&node, &texts));
     let intent = match work.await.map_err(|_| internal("the node's thread crashed"))?? {
-        Intent::Gate { message } => {
-            Intent::Gate { message: abridge(&link.redact(&message).await?, MAX_NODE_OUTPUT_BYTES) }
+        Intent::Gate { message, mut options } => {
+            for option in &mut options {
+                *option = link.redact(option).await?;
+            }
+            Intent::Gate { message: abridge(&link.redact(&message).await?, MAX_NODE_OUTPUT_BYTES), options }
         }
         intent => intent,
     };
@@ -48,7 +52,10 @@ fn step(job: &NodeJob, texts: &TaskTexts) -> Result<Intent, Failure> {
                 gate.message_template.as_ref().unwrap_or(&usual),
                 &scope,
             )?;
-            return Ok(Intent::Gate { message });
+            let listed =
+                gate.options_template.as_ref().map(|it| templates::render("options_template", it, &scope));
+            let options = listed.transpose()?.as_deref().map(options_in).transpose()?.unwrap_or_default();
+            return Ok(Intent::Gate { message, options });
         }
         NodeKind::Input => scope.inputs.clone().into(),
         NodeKind::Condition(condition) => {
@@ -75,6 +82,15 @@ fn step(job: &NodeJob, texts: &TaskTexts) -> Result<Intent, Failure> {
     check_storable(&output).map_err(invalid)?;
     let result = excerpt(&output.as_str().map_or_else(|| output.to_string(), str::to_owned));
     Ok(Intent::Finish(Ok(Outcome { result, output: Some(output) })))
+}
+
+fn options_in(list: &str) -> Result<Vec<String>, Failure> {
+    let separator = if list.trim().contains('\n') { '\n' } else { ',' };
+    let options = list.split(separator).map(str::trim).filter(|option| !option.is_empty());
+    let options = Vec::from_iter(options.map(str::to_owned));
+    check_text("options_template", list, MAX_NODE_OUTPUT_BYTES).map_err(invalid)?;
+    check_entries("options_template", &options).map_err(invalid)?;
+    Ok(options)
 }
 
 fn merged(strategy: MergeStrategy, sources: &[String], branches: &[&Value]) -> Result<Value, Failure> {

@@ -14,7 +14,7 @@ use domain::model::task::workspace::Files;
 use workspace::{CommitDetails, Workspaces};
 
 use crate::checker::{Checker, Trial};
-use crate::{files_of, proving, shown_diff};
+use crate::{files_of, leaks, proving, shown_diff};
 
 /// Further runs of the checks, to learn which of the new files they make by themselves.
 const MAX_TRIES_WITHOUT: usize = 2;
@@ -71,10 +71,20 @@ pub async fn run(link: &mut Link<'_>, workspaces: &Workspaces) -> Result<(), Hal
     }
     let (diff, changes) =
         (shown_diff(link, mirror, base, &commit).await?, mirror.diffstat(base, &commit).await?);
+    let credentials = leaks::find(link, mirror, parents.iter().chain([base]).collect(), &commit).await?;
     let (passed, checks) = (all_passed(&results.checks), results.checks);
     link.finish(
         diff,
-        Verification { commit: Some(commit), base: base.clone(), passed, checks, changes, left_out, proof },
+        Verification {
+            commit: Some(commit),
+            base: base.clone(),
+            passed,
+            checks,
+            changes,
+            left_out,
+            credentials,
+            proof,
+        },
     )
     .await
 }

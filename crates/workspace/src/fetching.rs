@@ -185,6 +185,12 @@ impl Mirror {
         self.talk(origin, &location, &purpose, &push, &[&refspec]).await.map(drop)
     }
 
+    /// Whether the origin has such a branch, tag or other ref. It fetches nothing.
+    pub async fn is_listed(&self, origin: &Origin<'_>, name: &str) -> Result<bool, Error> {
+        self.create().await?;
+        Ok(!self.talk(origin, &origin.location()?, "list", &["ls-remote"], &[name]).await?.is_empty())
+    }
+
     /// Runs `git COMMAND -- ADDRESS REFS`.
     async fn talk(
         &self,
@@ -240,6 +246,9 @@ fn remedy(said: &str) -> &'static str {
     match said {
         _ if said.contains("Host key verification failed") => {
             "\nThe host's key is not the repository's `ssh.host_key`."
+        }
+        _ if said.contains("couldn't find remote ref") => {
+            "\nThe repository has no branch or tag of that name."
         }
         _ if said.contains("certificate") => {
             "\nIf the host has a private certificate authority, add that to the system's, or name it in the server's SSL_CERT_FILE."

@@ -70,7 +70,10 @@ pub async fn converse(mut command: Command, dialogue: &'static [(&str, &str)]) -
         assert_eq!(dialogue.next(), None, "{said}");
         Ran { code: child.wait().unwrap().code().unwrap(), said, stdout: String::new() }
     };
-    soon("the conversation", tokio::task::spawn_blocking(talk)).await.unwrap()
+    // A runtime would wait for its blocking task, and so a test that has timed out would never end.
+    let (sender, ran) = tokio::sync::oneshot::channel();
+    std::thread::spawn(move || sender.send(talk()).is_ok());
+    soon("the conversation", ran).await.unwrap()
 }
 
 /// With this text on its standard input.

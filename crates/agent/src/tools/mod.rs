@@ -16,6 +16,7 @@ mod reading;
 mod remote;
 mod review;
 mod rewriting;
+mod runs;
 mod search;
 mod writing;
 
@@ -175,6 +176,7 @@ registry! {
     issues::ListIssues, issues::GetIssue, issues::LabelIssue, issues::CommentOnIssue,
     cron::Cron, plan::SetPlan, plan::FinishStep, asking::AskQuestion, asking::EndWithoutChange,
     browsing::Browser,
+    runs::StartRun,
 }
 
 impl Invocation {

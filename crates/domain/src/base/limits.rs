@@ -126,6 +126,8 @@ pub const MAX_POLICY_BYTES: usize = 2 << 10;
 pub const MAX_REVIEWERS: usize = 5;
 /// A plan stays in the engine's memory while its task lives.
 pub const MAX_PLAN_STEPS: usize = 20;
+/// By one task. Each has a budget of its own.
+pub const MAX_RUNS_STARTED: u32 = 3;
 /// Tasks that an agent has left for its heartbeats.
 pub const MAX_BACKLOG: usize = 20;
 /// That an agent has made for itself, and the least time between two slots of one.

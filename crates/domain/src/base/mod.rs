@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod content;
+pub mod differences;
 pub mod failure;
 pub mod ids;
 pub mod input;

@@ -46,6 +46,15 @@ impl AddAssign for Microcents {
     }
 }
 
+impl Microcents {
+    /// For people to read: to the cent, or below a cent to two digits.
+    pub fn rounded(self) -> Self {
+        let unit = 10_i64.pow(self.0.max(10).ilog10() - 1);
+        let unit = if self.0 < PER_DOLLAR / 100 { unit } else { PER_DOLLAR / 100 };
+        Self(self.0.saturating_add(unit / 2) / unit * unit)
+    }
+}
+
 /// Dollars, with as many decimals as the amount needs and never fewer than two.
 impl fmt::Display for Microcents {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

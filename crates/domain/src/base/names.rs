@@ -81,7 +81,7 @@ name!(
     GitRef, is_git_ref, "a branch, a tag or a commit's id (letters, digits, `-`, `_`, `.` and `/`)"
 );
 name!(
-    /// A workflow's id, `squad.NAME.JOB`, `heartbeat.AGENT`, `agent.AGENT.ID`, `digest.daily` or `evolve.goals`.
+    /// A workflow's id, `squad.NAME.JOB`, `heartbeat.AGENT`, `agent.AGENT.ID`, `digest.daily`, `memory.consolidate` or `evolve.goals`.
     ScheduleName, is_word, "a schedule's id (letters, digits, `-`, `_` and `.`)"
 );
 
@@ -219,6 +219,10 @@ impl ScheduleName {
 
     pub(crate) fn of_goals() -> Self {
         Self("evolve.goals".to_owned())
+    }
+
+    pub(crate) fn of_consolidation() -> Self {
+        Self("memory.consolidate".to_owned())
     }
 
     pub(crate) fn of_digest() -> Self {

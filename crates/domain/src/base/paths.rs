@@ -147,6 +147,16 @@ mod tests {
 
     use super::*;
 
+    #[test]
+    fn a_script_is_run_as_a_program_or_by_an_interpreter() {
+        for line in ["./ci/test.sh", "cd ci && CI=1 sh -e test.sh", "(bash ci/test.sh)"] {
+            assert!(runs_script(line, "ci/test.sh"), "{line}");
+        }
+        for line in ["shellcheck ci/test.sh", "test.sh", "./other.sh ci/test.sh", "sh other.sh"] {
+            assert!(!runs_script(line, "ci/test.sh"), "{line}");
+        }
+    }
+
     fn policy(fields: Value) -> Result<PathPolicy, serde_json::Error> {
         serde_json::from_value(fields)
     }
@@ -179,6 +189,19 @@ mod tests {
     fn no_list_permits_every_file_and_an_empty_allow_list_none() {
         assert!(policy(json!({})).unwrap().shows(Path::new("a"), false));
         assert!(!policy(json!({"allow": []})).unwrap().shows(Path::new("a"), false));
+    }
+
+    #[test]
+    fn a_file_must_pass_both_of_two_policies() {
+        let [one, other] = ["a", "b"].map(|name| policy(json!({"deny": [name]})).unwrap());
+        let both = one.and(other);
+        assert_eq!(["a", "b", "c"].map(|name| both.shows(Path::new(name), false)), [false, false, true]);
+    }
+
+    #[test]
+    fn only_no_pattern_is_empty() {
+        let is_empty = |lines: Vec<String>| Patterns::try_from(lines).unwrap().is_empty();
+        assert_eq!([vec![], vec!["a".to_owned()]].map(is_empty), [true, false]);
     }
 
     #[test]

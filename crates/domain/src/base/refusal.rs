@@ -15,7 +15,7 @@ pub enum Refusal {
     AlreadyDecided { status: ApprovalStatus, by: Actor },
     #[error("{0} already exists")]
     AlreadyExists(String),
-    #[error("`If-Match`: the resource has changed; read it again and repeat the edit")]
+    #[error("it has been made or changed since you read it; read it again and repeat the edit")]
     Outdated,
     #[error("{0}")]
     Forbidden(String),

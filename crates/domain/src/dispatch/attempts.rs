@@ -55,7 +55,7 @@ pub fn start(draft: &mut Draft, id: TaskId, worker: Option<WorkerId>) -> Ruled {
     let job = Job {
         attempt: Attempt { tenant: task.tenant_id, task: id, number },
         task: draft.task(id)?,
-        tenant: draft.tenant_state.tenant.clone(),
+        tenant: draft.tenant_state.with_ranked_aliases(&draft.tariff),
         grants,
         node: nodes::start(draft, &*draft.task(id)?)?,
         policies: draft.tenant_state.policies().cloned().collect(),

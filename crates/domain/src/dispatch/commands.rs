@@ -65,6 +65,8 @@ pub fn for_user(draft: &mut Draft, by: &Principal, command: &UserCommand) -> Rul
             heartbeat::note_news(draft, &new.name.shelf);
             Answer::Note(note)
         }
+        RestoreNotes(notes) => memory::consolidation::restore(draft, notes).map(|()| Answer::Done)?,
+        Onboard(squad) => return squads::onboard(draft, by, squad).map(Outcome::filed),
         DeleteNote { name, if_version } => {
             memory::check_standing(by, &name.shelf)?;
             memory::delete(draft, name, *if_version).map(|()| Answer::Done)?
@@ -96,7 +98,7 @@ pub fn for_user(draft: &mut Draft, by: &Principal, command: &UserCommand) -> Rul
         Stop(flip) => stopping::flip(draft, flip)?,
         SetSettings { settings, version } => definitions::set_settings(draft, settings, *version)?,
         CreateKey { name, role, hash } => Answer::Key(keys::create_key(draft, name, *role, hash)?),
-        RevokeKey(id) => keys::revoke_key(draft, *id)?,
+        RevokeKey(id) => keys::check_is_spare(draft, *id).and_then(|()| keys::revoke_key(draft, *id))?,
         SignOut { session, expires } => keys::sign_out(draft, session, *expires),
         RevokeTokens(user) => keys::revoke_tokens(draft, user)?,
         Together(commands) => {

@@ -16,7 +16,7 @@ use crate::features::executors;
 use crate::features::runs::{admission, aftermath, plans, publishing, stages, subtasks};
 use crate::features::teams::trust;
 use crate::features::workflows::gates;
-use crate::kernel::{approvals, deadlines, lifecycle};
+use crate::kernel::{approvals, comments, deadlines, lifecycle};
 use crate::model::run::Stage;
 use crate::model::task::approval::{Action, Approval, Choice};
 use crate::model::tenant::timeouts::Lapse;
@@ -64,6 +64,9 @@ pub fn conclude(
         ChangesRequested => format!("{} asked for changes{remark}", draft.actor.name),
         _ => format!("{} rejected it{remark}", draft.actor.name),
     };
+    if let (Approved, Some(comment), true) = (status, &comment, is_for_the_agent(&approval.action)) {
+        comments::add(draft, task, comment)?;
+    }
     match (&approval.action, status) {
         (Action::ToolCall { .. } | Action::ForgeCall { .. }, _) => draft.update(task, |task| {
             if let Some(permit) = task.progress.permits.values_mut().find(|it| it.approval == pending.id) {
@@ -126,6 +129,14 @@ pub fn conclude(
     }
     approvals::release_waiters(draft, &approval)?;
     Ok(approval)
+}
+
+/// Whether an approver's comment must be passed on. The gates of runs and workflows pass theirs on in their own way.
+fn is_for_the_agent(action: &Action) -> bool {
+    matches!(
+        action,
+        Action::ToolCall { .. } | Action::ForgeCall { .. } | Action::Budget { .. } | Action::Executor { .. }
+    )
 }
 
 /// An approval's deadline has passed.

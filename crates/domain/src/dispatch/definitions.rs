@@ -1,19 +1,24 @@
 //! What a tenant's admins set, and the features that each change concerns.
 
+use crate::base::differences;
 use crate::base::limits::MAX_SEALED_BYTES;
+use crate::base::names::RepoName;
 use crate::base::refusal::Refusal;
 use crate::features::evolve::{bank, goals};
+use crate::features::memory;
 use crate::features::teams::{agents, digest, questions};
 use crate::features::{executors, runs, squads};
+use crate::kernel::quotas;
 use crate::kernel::{configuration, deadlines, removal, schedules};
-use crate::model::tenant::check_version;
 use crate::model::tenant::settings::Settings;
+use crate::model::tenant::{Tenant, check_version};
 use crate::protocol::definition::{Definition, DefinitionName};
 use crate::protocol::event::Happening;
 use crate::protocol::host::Order;
 use crate::state::answer::Answer;
 use crate::state::decision::Notice;
 use crate::state::draft::{Draft, Ruled};
+use std::sync::Arc;
 
 pub fn set_settings(draft: &mut Draft, settings: &Settings, version: u32) -> Ruled<Answer> {
     check_version(Some(version), Some(draft.tenant_state.tenant.settings.version))?;
@@ -39,17 +44,37 @@ pub fn set_settings(draft: &mut Draft, settings: &Settings, version: u32) -> Rul
         return Err(Refusal::invalid("budget.total_monthly", problem));
     }
     let changes_deadlines = settings.approval_timeout != draft.settings().approval_timeout;
-    let tenant = draft.update_tenant(|tenant| tenant.settings = tenant.settings.next(settings.clone()));
-    draft.emit(
-        None,
-        Happening::SettingsUpdated { version: tenant.settings.version, settings: draft.settings() },
-    );
+    let before = draft.settings();
+    let tenant = store_settings(draft, settings);
     digest::follow_settings(draft);
+    for (provider, quota) in &before.budget.quotas {
+        if settings.budget.quotas.get(provider) != Some(quota) {
+            quotas::reconsider(draft, provider)?;
+        }
+    }
+    memory::consolidation::follow_settings(draft);
     goals::follow_changes(draft);
     if changes_deadlines {
         deadlines::start_afresh(draft);
     }
     Ok(Answer::Tenant(tenant))
+}
+
+fn store_settings(draft: &mut Draft, settings: &Settings) -> Arc<Tenant> {
+    let changes = differences::between(draft.settings(), settings);
+    let tenant = draft.update_tenant(|tenant| tenant.settings = tenant.settings.next(settings.clone()));
+    let (version, settings) = (tenant.settings.version, draft.settings());
+    draft.emit(None, Happening::SettingsUpdated { version, settings, changes });
+    tenant
+}
+
+/// Otherwise whatever is next registered under its name would be allowed unasked.
+fn disallow(draft: &mut Draft, repo: &RepoName) {
+    let mut settings = Settings::clone(&draft.settings());
+    settings.loop_engineering.allowed_repos.retain(|allowed| allowed != repo);
+    if settings != *draft.settings() {
+        store_settings(draft, &settings);
+    }
 }
 
 pub fn define(
@@ -69,11 +94,13 @@ pub fn define(
             runs::setup::check_source(draft, source).map(|()| body.clone())?
         }
         (Repo(name), Definition::Repo(repo)) => {
+            runs::setup::check_name(draft, name)?;
             runs::setup::check_pulls_stay(draft, name, repo).map(|()| body.clone())?
         }
         (McpServer(_) | Policy(_) | Provider(_) | Schedule(_) | Secret(_) | Webhook(_), _) => body.clone(),
         (
-            Agent(_) | Goal(_) | Case(_) | Source(_) | Repo(_) | Bank(_) | Record(_) | Squad(_) | Workflow(_),
+            Agent(_) | Goal(_) | Case(_) | Source(_) | Repo(_) | Bank(_) | Meter(_) | Usual(_) | Record(_)
+            | Squad(_) | Workflow(_),
             _,
         ) => {
             return Err(Refusal::WrongState(format!("a {} is not defined in this way", name.kind())));
@@ -84,12 +111,13 @@ pub fn define(
         Goal(_) => goals::follow_changes(draft),
         Secret(secret) => {
             check_secrets_fit(draft)?;
-            schedules::follow_secrets(draft);
+            schedules::follow_needs(draft);
             questions::secret_was_set(draft, secret)?;
         }
         McpServer(_) => check_tools_still_fit(draft)?,
-        Agent(_) | Bank(_) | Case(_) | Policy(_) | Provider(_) | Record(_) | Repo(_) | Schedule(_)
-        | Source(_) | Squad(_) | Webhook(_) | Workflow(_) => {}
+        Repo(_) => schedules::follow_needs(draft),
+        Agent(_) | Bank(_) | Case(_) | Policy(_) | Meter(_) | Usual(_) | Provider(_) | Record(_)
+        | Schedule(_) | Source(_) | Squad(_) | Webhook(_) | Workflow(_) => {}
     }
     Ok(Answer::StoredDefinition(stored))
 }
@@ -97,13 +125,19 @@ pub fn define(
 pub fn undefine(draft: &mut Draft, name: &DefinitionName, if_version: Option<u32>) -> Ruled {
     use Definition::*;
 
+    if let DefinitionName::Agent(id) = name {
+        runs::setup::check_is_spare(draft, id)?;
+    }
     removal::undefine_and(draft, name, if_version, |draft, removed| {
+        if let DefinitionName::Repo(repo) = name {
+            disallow(draft, repo);
+        }
         match removed {
             Goal(_) => goals::follow_changes(draft),
             Squad(squad) => squads::disband(draft, squad)?,
             Repo(_) => draft.notices.push(Notice::Order(Order::Sweep(draft.tenant_state.tenant.id))),
-            Agent(_) | Bank(_) | Case(_) | McpServer(_) | Policy(_) | Provider(_) | Record(_)
-            | Schedule(_) | Secret(_) | Source(_) | Webhook(_) | Workflow(_) => {}
+            Agent(_) | Bank(_) | Case(_) | McpServer(_) | Policy(_) | Provider(_) | Record(_) | Meter(_)
+            | Usual(_) | Schedule(_) | Secret(_) | Source(_) | Webhook(_) | Workflow(_) => {}
         }
         Ok(())
     })

@@ -4,8 +4,10 @@ use crate::base::ids::TaskId;
 use crate::base::input::untrusted;
 use crate::base::status::Status;
 use crate::features::evolve::{backtests, bank};
+use crate::features::memory;
 use crate::features::runs::{lessons, stages};
 use crate::features::sessions;
+use crate::features::teams::anomalies;
 use crate::features::teams::{checklist, delegation, digest, reviews, trust};
 use crate::features::workflows::{nodes, scheduler};
 use crate::kernel::comments;
@@ -24,6 +26,9 @@ pub fn finish(draft: &mut Draft, task: &Task, outcome: Outcome) -> Ruled<Verdict
         delegation::wait_for_children(draft, task.id)?;
     } else if !task.progress.team.reviewers.is_empty() {
         reviews::begin(draft, task, outcome)?;
+    } else if task.kind == TaskKind::Consolidation {
+        let ending = memory::consolidation::apply(draft, task.id, &outcome)?;
+        lifecycle::end(draft, task.id, ending)?;
     } else if task.progress.node.is_some() {
         lifecycle::end(draft, task.id, nodes::ending(outcome))?;
     } else {
@@ -83,6 +88,7 @@ pub fn follow(draft: &mut Draft) -> Ruled {
                 | TaskKind::Digest
                 | TaskKind::Proposal
                 | TaskKind::CaseSearch
+                | TaskKind::Consolidation
                 | TaskKind::CaseCheck => {}
             }
             lifecycle::refresh(draft, parent)?;
@@ -97,6 +103,7 @@ fn remember(draft: &mut Draft, task: &Task) -> Ruled {
         return Ok(());
     }
     digest::add(draft, task);
+    anomalies::count_ending(draft, task);
     if task.kind == TaskKind::LoopRun {
         lessons::leave(draft, task)?;
     }

@@ -19,8 +19,10 @@ use crate::base::access::Actor;
 use crate::base::ids::TenantId;
 use crate::base::refusal::Refusal;
 use crate::features::evolve::goals;
+use crate::features::teams::anomalies;
 use crate::features::teams::{reviews, staffing};
 use crate::features::{runs, workflows};
+use crate::kernel::quotas;
 use crate::kernel::{budget, tenants};
 use crate::protocol::command::{Command, OperatorCommand};
 use crate::state::State;
@@ -65,6 +67,10 @@ pub fn decide(state: &State, command: &Command, moment: Moment) -> Result<Decisi
     draft.actor = Actor::system();
     endings::follow(&mut draft)?;
     budget::wake_for_money(&mut draft)?;
+    quotas::wake(&mut draft)?;
+    if let Some(before) = state.tenant_state(draft.tenant_state.tenant.id) {
+        anomalies::follow_changes(&mut draft, before);
+    }
     runs::columns::follow_changes(&mut draft)?;
     crate::features::slack::follow_changes(&mut draft)?;
     workflows::clock::follow_changes(&mut draft)?;

@@ -12,6 +12,7 @@ use crate::features::runs::{self, merging, publishing, stages, updates};
 use crate::features::teams::delegation;
 use crate::features::workflows::gates;
 use crate::features::{executors, sessions, slack};
+use crate::kernel::quotas;
 use crate::kernel::{budget, calls, ledger, lifecycle, retries, standing, transcripts, warnings};
 use crate::model::agent::transcript::{CallName, Message, Source, ToolOutcome, ToolResult};
 use crate::model::task::progress::WaitsFor;
@@ -138,15 +139,16 @@ fn rule(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<Pressu
         Intent::Ask { .. }
             if task.progress.outside.is_some()
                 && calls::ends_for_rounds(draft, task, &draft.tenant_state.grants(task)?)? => {}
-        Intent::Ask { least, otherwise: Some(instead), .. }
-            if budget::is_past_a_limit(draft, task, *least) =>
+        Intent::Ask { model, least, tokens, otherwise: Some(instead), .. }
+            if budget::is_past_a_limit(draft, task, *least)
+                || !quotas::has_room(draft, &model.provider, *tokens) =>
         {
             return rule(draft, task, instead, pressure);
         }
-        Intent::Ask { model, ask, least, .. } => {
+        Intent::Ask { model, ask, least, tokens, .. } => {
             return match warnings::due(draft, task, *least)? {
                 Some(warning) => warn(draft, task, warning),
-                None => budget::hold(draft, task, model, *least, *ask),
+                None => budget::hold(draft, task, model, *least, *ask, *tokens),
             };
         }
         Intent::Await if draft.tenant_state.live_children(task.id).next().is_some() => {
@@ -158,7 +160,7 @@ fn rule(draft: &mut Draft, task: &Task, intent: &Intent, pressure: Option<Pressu
         Intent::Act { call, tool, tool_action } => return act(draft, task, *call, tool, tool_action),
         Intent::Permit(request) => return executors::permit(draft, task, request),
         Intent::Write => return rule_on_write(draft, task),
-        Intent::Gate { message } => gates::raise(draft, task, message)?,
+        Intent::Gate { message, options } => gates::raise(draft, task, message, options)?,
         Intent::Retry(failure) => retries::back_off(draft, task, failure)?,
         Intent::Wait(outage) => retries::wait_out(draft, task, outage)?,
         Intent::Finish(Ok(outcome)) => return endings::finish(draft, task, outcome.clone()),

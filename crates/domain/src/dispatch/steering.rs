@@ -54,10 +54,14 @@ pub fn steer(draft: &mut Draft, by: &Principal, id: TaskId, steering: &Steering)
         Steering::Reopen(handover) => {
             let reopened = steering::reopened(draft, &task)?;
             trust::count_reopening(draft, &task)?;
-            steering::reopen(draft, &task, reopened, handover)?
+            steering::reopen(draft, &task, reopened, handover)?;
+            editing::give_budget(draft, by, id, handover.budget_usd)?
         }
         Steering::RetryWorkflowRun { budget } => launching::retry(draft, by, &task, *budget)?,
-        Steering::RetryRun { comment } => tickets::retry(draft, &task, comment.as_deref())?,
+        Steering::RetryRun { comment, budget } => {
+            editing::give_budget(draft, by, id, *budget)?;
+            tickets::retry(draft, &task, comment.as_deref())?
+        }
         Steering::CancelTurn if task.status.has_ended() => {
             return Err(Refusal::WrongState("the session has no live turn".to_owned()));
         }
@@ -68,7 +72,10 @@ pub fn steer(draft: &mut Draft, by: &Principal, id: TaskId, steering: &Steering)
             lifecycle::end(draft, draft.tenant_state.live_turn(id).unwrap_or(id), Ending::Cancelled)?
         }
         Steering::Pause => steering::set_paused(draft, id, true)?,
-        Steering::Resume(handover) => steering::resume(draft, &task, handover)?,
+        Steering::Resume(handover) => {
+            steering::resume(draft, &task, handover)?;
+            editing::give_budget(draft, by, id, handover.budget_usd)?
+        }
         Steering::Edit { edit: changes, if_version } => {
             check_version(*if_version, Some(task.version))?;
             editing::edit(draft, by, &task, changes)?;

@@ -8,6 +8,7 @@ use crate::base::ids::TaskId;
 use crate::base::names::ScheduleName;
 use crate::base::refusal::Refusal;
 use crate::features::evolve::goals;
+use crate::features::memory::consolidation;
 use crate::features::runs::questions;
 use crate::features::teams::{digest, heartbeat};
 use crate::features::workflows::launching;
@@ -74,6 +75,11 @@ fn fire(draft: &mut Draft, name: &DefinitionName, schedule: &Schedule, slot: Tim
     {
         return Err(Refusal::WrongState(format!("its last task, {last}, has not ended")));
     }
+    if let Some(site) = draft.tenant_state.identities_awaited_by(schedule).first() {
+        return Err(Refusal::WrongState(format!(
+            "its squad needs an identity at {site}, which an admin has yet to add"
+        )));
+    }
     let task = match &schedule.work {
         ScheduledWork::Workflow { id, launch } => {
             launching::launch(draft, draft.tenant_state.workflow(id)?, launch, Brief::default())?
@@ -84,6 +90,7 @@ fn fire(draft: &mut Draft, name: &DefinitionName, schedule: &Schedule, slot: Tim
         }
         ScheduledWork::Heartbeat { agent, has_news } => heartbeat::beat(draft, agent, *has_news)?,
         ScheduledWork::Goal => goals::run_next(draft)?,
+        ScheduledWork::Consolidation => consolidation::file(draft)?,
         ScheduledWork::Digest(roundup) => {
             configuration::remove(draft, name);
             digest::file(draft, roundup)?

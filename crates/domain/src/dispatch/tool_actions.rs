@@ -24,6 +24,9 @@ pub fn carry_out(draft: &mut Draft, task: &Task, tool_action: &ToolAction) -> Ru
         ToolAction::EndWithoutChange(reason) => runs::stages::end_without_change(draft, task, reason),
         ToolAction::RequestSecret { name, reason } => questions::request_secret(draft, task, name, reason),
         ToolAction::SaveNote(new) => memory::save(draft, new).map(|note| format!("Saved {}.", note.name.key)),
+        ToolAction::StartRun { repo, ticket, criteria } => {
+            squads::start_run(draft, task, repo, ticket, criteria)
+        }
         ToolAction::SetPlan(steps) => checklist::set(draft, task, steps),
         ToolAction::FinishStep { has_failed } => checklist::finish_step(draft, task, *has_failed),
         ToolAction::AddSchedule { id, timetable, text } => {

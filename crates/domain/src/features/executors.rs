@@ -78,7 +78,12 @@ fn ask(draft: &mut Draft, task: &Task, outside: &Outside, request: &Request) -> 
         ),
         Request::Call { kind, title, input } => (
             format!("{kind}: {title}"),
-            Action::ToolCall { tool: kind, arguments: json!({"title": title, "input": input}), diff: None },
+            Action::ToolCall {
+                tool: kind,
+                arguments: json!({"title": title, "input": input}),
+                call: None,
+                diff: None,
+            },
         ),
     };
     let approval = approvals::raise(draft, task.id, request.effect().risk(), &summary, action)?;

@@ -1,5 +1,7 @@
 //! Raising, closing and withdrawing approvals, and who may decide one.
 
+use crate::model::agent::policy::{self, Policy};
+use crate::model::task::Task;
 use std::sync::Arc;
 
 use super::{deadlines, lifecycle};
@@ -59,9 +61,29 @@ pub fn raise(
 
 /// What `by` could decide now.
 pub fn choices(tenant_state: &TenantState, by: &Principal, approval: &Approval) -> Vec<Choice> {
-    let may_decide = approval.status == ApprovalStatus::Pending && by.role.covers(Role::Approver);
+    let may_decide = approval.status == ApprovalStatus::Pending;
     let is_open = |choice: &Choice| may_decide && check_standing(tenant_state, by, approval, *choice).is_ok();
     [Choice::Approve, Choice::RequestChanges, Choice::Reject].into_iter().filter(is_open).collect()
+}
+
+/// Whether it is asked only because `by` made their own chat stricter than it had to be.
+fn is_own_review(tenant_state: &TenantState, by: &Principal, approval: &Approval) -> bool {
+    let (Action::ToolCall { tool, arguments, .. }, Ok(turn)) =
+        (&approval.action, tenant_state.task(approval.task_id))
+    else {
+        return false;
+    };
+    let is_own = |session| tenant_state.task(session).is_ok_and(|it| it.created_by.is(&by.actor));
+    if !by.role.covers(Role::Member)
+        || turn.progress.autonomy.is_none()
+        || !turn.session_id.is_some_and(is_own)
+    {
+        return false;
+    }
+    let mut unreviewed = Task::clone(&turn);
+    unreviewed.progress.autonomy = None;
+    let grants = tenant_state.grants(&unreviewed);
+    grants.is_ok_and(|grants| matches!(policy::rule_on(tool, arguments, &grants), Policy::Allow(_)))
 }
 
 pub fn check_standing(
@@ -70,6 +92,12 @@ pub fn check_standing(
     approval: &Approval,
     choice: Choice,
 ) -> Ruled {
+    if is_own_review(tenant_state, by, approval) {
+        return Ok(());
+    }
+    if !by.role.covers(Role::Approver) {
+        return Err(Refusal::Forbidden("only an approver or an admin may decide this".to_owned()));
+    }
     let (actor, approvers) = (&by.actor, &approval.approvers);
     let is_asked = approvers.is_empty() || approvers.contains(&actor.id) || approvers.contains(&actor.name);
     if !is_asked && by.role != Role::Admin {
@@ -134,6 +162,7 @@ pub fn close(
     let decided = Happening::ApprovalDecided {
         approval_id: pending.id,
         status,
+        summary: pending.summary.clone(),
         comment: comment.clone(),
         action: pending.action.clone(),
     };

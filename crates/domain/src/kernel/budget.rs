@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::accounts::{self, Account, Balance};
+use super::quotas;
 use super::{approvals, ledger, lifecycle};
 use crate::base::Timestamp;
 use crate::base::failure::FailureCode;
@@ -72,13 +73,16 @@ pub fn hold(
     model: &ModelRef,
     least: Microcents,
     wanted: Microcents,
+    tokens: u64,
 ) -> Ruled<Verdict> {
     let left =
         hard_limits(draft, task).map(|balance| balance.limit - balance.spend.used().min(balance.limit));
     let ask = left.fold(wanted, Microcents::min).max(least);
     match admission(draft, task, ask, &Promised::new()) {
+        Admission::Fits if !quotas::admit(draft, task.id, &model.provider, tokens)? => {}
         Admission::Fits => {
             let call = ledger::open(draft, task, model, ask)?;
+            quotas::hold(draft, &model.provider, call, tokens);
             return Ok(if ask >= wanted { Verdict::Ask(call) } else { Verdict::AskWithin(call, ask) });
         }
         Admission::BehindHolds(_) => lifecycle::park(draft, task.id, WaitsFor::Holds { ask })?,
@@ -110,7 +114,12 @@ fn wait_out(draft: &mut Draft, id: TaskId, balance: &Balance, ask: Microcents, u
 /// The budget of `owner`, which is the task or an ancestor, is too small.
 fn run_out(draft: &mut Draft, id: TaskId, owner: TaskId, balance: &Balance, ask: Microcents) -> Ruled {
     let (rules, limit, used) = (&draft.settings().budget, balance.limit, balance.spend.used());
-    let problem = format!("the next model call may cost {ask}, and {used} of the budget of {limit} is spent");
+    let problem = format!(
+        "the next model call may cost {}, and {} of the budget of {} is spent",
+        ask.rounded(),
+        used.rounded(),
+        limit.rounded()
+    );
     if on_exceed(draft, owner) == OnExceed::Fail {
         return lifecycle::fail(draft, id, FailureCode::BudgetExceeded, problem);
     }
@@ -127,7 +136,13 @@ fn run_out(draft: &mut Draft, id: TaskId, owner: TaskId, balance: &Balance, ask:
                 allowance_microcents: allowance,
             };
             draft.emit(Some(owner), paused(balance));
-            approvals::raise(draft, owner, Risk::High, &format!("Add {allowance}: {problem}"), action)?
+            approvals::raise(
+                draft,
+                owner,
+                Risk::High,
+                &format!("Add {}: {problem}", allowance.rounded()),
+                action,
+            )?
         }
     };
     lifecycle::park(draft, id, WaitsFor::Approval(approval))

@@ -143,8 +143,10 @@ fn ask(draft: &mut Draft, task: &Task, name: CallName, call: &CallRequest, effec
     let summary = subject.map_or_else(|| tool.to_string(), |subject| format!("{tool}: {method}{subject}"));
     let path = excerpt(subject.unwrap_or_default());
     let action = match effect {
-        Effect::External => Action::ForgeCall { repo: path.clone(), tool: tool.clone(), request: arguments },
-        _ => Action::ToolCall { tool: tool.clone(), arguments, diff: call.diff.clone() },
+        Effect::External => {
+            Action::ForgeCall { repo: path.clone(), tool: tool.clone(), request: arguments, call: Some(name) }
+        }
+        _ => Action::ToolCall { tool: tool.clone(), arguments, call: Some(name), diff: call.diff.clone() },
     };
     let approval = approvals::raise(draft, task.id, effect.risk(), &summary, action)?;
     if let Some(diff) = call.diff.as_deref().map(excerpt) {

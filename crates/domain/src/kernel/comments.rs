@@ -1,7 +1,7 @@
 //! A task's comments. One from a person answers the task's question.
 
 use super::lifecycle;
-use crate::base::access::ActorKind;
+use crate::base::access::{Actor, ActorKind};
 use crate::base::ids::TaskId;
 use crate::base::input::excerpt;
 use crate::base::names::ImageId;
@@ -13,6 +13,14 @@ use crate::state::draft::{Draft, Ruled};
 
 pub fn add(draft: &mut Draft, id: TaskId, body: &str) -> Ruled<Comment> {
     add_with(draft, id, body, &[])
+}
+
+/// For words that whoever acts did not write.
+pub fn add_as_server(draft: &mut Draft, id: TaskId, body: &str) -> Ruled {
+    let actor = std::mem::replace(&mut draft.actor, Actor::system());
+    let added = add(draft, id, body);
+    draft.actor = actor;
+    added.map(drop)
 }
 
 /// A comment on a run or a session also reaches the agents that are working on it.

@@ -43,11 +43,11 @@ pub fn check(draft: &Draft, name: &DefinitionName, body: &Definition, if_version
 
 /// Stores the next version, and says so.
 pub fn save(draft: &mut Draft, name: DefinitionName, body: Definition) -> StoredDefinition {
-    let version = draft.tenant_state.definitions.get(&name).map_or(1, |current| current.version + 1);
-    draft.emit(
-        None,
-        Happening::DefinitionSaved { kind: name.kind().to_owned(), name: name.as_str().to_owned(), version },
-    );
+    let current = draft.tenant_state.definitions.get(&name);
+    let (version, changes) =
+        current.map_or((1, Vec::new()), |it| (it.version + 1, it.body.changes_to(&body)));
+    let kind = name.kind().to_owned();
+    draft.emit(None, Happening::DefinitionSaved { kind, name: name.as_str().to_owned(), version, changes });
     store(draft, name, body, version)
 }
 

@@ -1,13 +1,15 @@
 //! Changing a task's fields.
 
-use serde_json::{Map, Value};
+use crate::base::differences;
+use serde_json::{Map, Value, json};
 
 use super::{budget, comments, filing, lifecycle, steering};
 use crate::base::access::Principal;
 use crate::base::ids::TaskId;
 use crate::base::input::check_text;
 use crate::base::limits::{MAX_BODY_BYTES, MAX_TITLE_BYTES};
-use crate::base::money::Microcents;
+use crate::base::money::{Microcents, Usd};
+use crate::base::names::Name;
 use crate::base::refusal::Refusal;
 use crate::model::task::{Brief, Task, TaskKind};
 use crate::protocol::event::Happening;
@@ -73,6 +75,15 @@ pub fn edit(draft: &mut Draft, by: &Principal, task: &Task, edit: &TaskEdit) -> 
             format!("The task was edited and now reads:\n\n# {}\n\n{}", edited.title, brief.description)
         });
 
+    let changes = differences::between(
+        terms(task, &told.1, task.assigned_to.as_ref(), task.budget),
+        terms(
+            &edited,
+            &brief.description,
+            assigned_to.as_ref().unwrap_or(&task.assigned_to).as_ref(),
+            budget_usd.map(Usd::microcents).or(task.budget),
+        ),
+    );
     draft.put_task(edited);
     if title.is_some() || description.is_some() {
         steering::note_requester(draft, id)?;
@@ -80,15 +91,33 @@ pub fn edit(draft: &mut Draft, by: &Principal, task: &Task, edit: &TaskEdit) -> 
     if description.is_some() || metadata.is_some() {
         draft.edit_brief(id, brief)?;
     }
-    draft.emit(Some(id), Happening::TaskUpdated { fields: fields.into_iter().map(str::to_owned).collect() });
+    let fields = fields.into_iter().map(str::to_owned).collect();
+    draft.emit(Some(id), Happening::TaskUpdated { fields, changes });
     draft.money_moved = true;
     assigned_to.iter().try_for_each(|agent| steering::assign(draft, task, agent.as_ref()))?;
-    news.iter().try_for_each(|news| comments::add(draft, id, news).map(drop))?;
+    if let Some(news) = news {
+        comments::add_as_server(draft, id, &news)?;
+        comments::answered(draft, id)?;
+    }
     if budget_usd.is_some() {
         set_budget(draft, id, filing::budget_for(draft, by, *budget_usd)?)?;
     }
     lifecycle::refresh(draft, id)?;
     filing::fail_if_doomed(draft, id)
+}
+
+/// What the audit trail compares. It outlives the description, and so keeps only that one's length.
+fn terms(task: &Task, description: &str, agent: Option<&Name>, budget: Option<Microcents>) -> Value {
+    json!({
+        "title": task.title,
+        "description_bytes": description.len(),
+        "assigned_to": agent,
+        "priority": task.priority,
+        "budget_microcents": budget,
+        "timeout_seconds": task.timeout_ms().div_ceil(1000),
+        "max_retries": task.limits.max_retries,
+        "dependencies": task.dependencies,
+    })
 }
 
 /// The fields that cannot be edited, and why.
@@ -105,6 +134,17 @@ fn fixed_fields(task: &Task) -> (&'static [&'static str], &'static str) {
         }
         _ => (&[], ""),
     }
+}
+
+/// For work that is being revived.
+pub fn give_budget(draft: &mut Draft, by: &Principal, id: TaskId, asked: Option<Usd>) -> Ruled {
+    if asked.is_none() {
+        return Ok(());
+    }
+    let (from, to) = (draft.task(id)?.budget, filing::budget_for(draft, by, asked)?);
+    let changes = differences::between(json!({"budget_microcents": from}), json!({"budget_microcents": to}));
+    draft.emit(Some(id), Happening::TaskUpdated { fields: vec!["budget_usd".to_owned()], changes });
+    set_budget(draft, id, to)
 }
 
 pub fn set_budget(draft: &mut Draft, id: TaskId, limit: Microcents) -> Ruled {

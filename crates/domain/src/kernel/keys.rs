@@ -1,7 +1,7 @@
 //! A tenant's API keys, and the withdrawal of tokens.
 
 use super::configuration::check_room;
-use crate::base::access::{Key, Role};
+use crate::base::access::{ActorKind, Key, Role};
 use crate::base::ids::KeyId;
 use crate::base::input::check_text;
 use crate::base::limits::MAX_NAME_BYTES;
@@ -27,6 +27,17 @@ pub fn create_key(draft: &mut Draft, name: &str, role: Role, hash: &str) -> Rule
     draft.put_key(key.clone());
     draft.emit(None, Happening::KeyCreated { key_id: key.id, name: key.name.clone(), role });
     Ok(key)
+}
+
+/// Someone who came by single sign-on needs no key to get back in.
+pub fn check_is_spare(draft: &Draft, id: KeyId) -> Ruled {
+    let admins = draft.tenant_state.keys.values().filter(|key| key.role == Role::Admin);
+    if draft.actor.kind == ActorKind::Key && admins.map(|key| key.id).eq([id]) {
+        return Err(Refusal::WrongState(
+            "this is the tenant's last admin key; make another first".to_owned(),
+        ));
+    }
+    Ok(())
 }
 
 pub fn revoke_key(draft: &mut Draft, id: KeyId) -> Ruled<Answer> {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::quotas;
 use super::{accounts, budget};
 use crate::base::ids::{CallId, TaskId};
 use crate::base::input::check_text;
@@ -79,6 +80,10 @@ fn close(draft: &mut Draft, open: &ModelCall, closed: ModelCall) -> Ruled<Arc<Mo
     let (task, call) = (open.task_id, book(draft, open.spend(), closed)?);
     let lineage: Vec<TaskId> = draft.tenant_state.lineage(task).map(|task| task.id).collect();
     draft.money_moved = true;
+    if open.state == CallState::Held {
+        quotas::settle(draft, &call);
+        draft.tenant_state.note_latency(&call, draft.now);
+    }
     if let Some(usage) = call.usage {
         for id in &lineage {
             draft.update(*id, |task| {

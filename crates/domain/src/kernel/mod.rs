@@ -14,6 +14,7 @@ pub mod filing;
 pub mod keys;
 pub mod ledger;
 pub mod lifecycle;
+pub mod quotas;
 pub mod removal;
 pub mod retries;
 pub mod schedules;

@@ -43,10 +43,15 @@ pub fn undefine_and(
         DefinitionName::Workflow(id) => remove(draft, &DefinitionName::schedule_of(id)),
         DefinitionName::Agent(id) => {
             remove(draft, &DefinitionName::Record(id.clone()));
+            remove(draft, &DefinitionName::Usual(id.to_string()));
             remove(draft, &DefinitionName::Bank(id.clone()));
             schedules::retain_of(draft, &Owner::Agent(id.clone()), |_| false);
         }
-        DefinitionName::Secret(_) => schedules::follow_secrets(draft),
+        DefinitionName::Repo(repo) => {
+            remove(draft, &DefinitionName::Usual(repo.to_string()));
+            schedules::follow_needs(draft);
+        }
+        DefinitionName::Secret(_) => schedules::follow_needs(draft),
         _ => {}
     }
     follow(draft, &removed.body)?;
@@ -137,6 +142,8 @@ fn user_of(draft: &Draft, name: &DefinitionName) -> Option<String> {
         | DefinitionName::Goal(_)
         | DefinitionName::Policy(_)
         | DefinitionName::Record(_)
+        | DefinitionName::Meter(_)
+        | DefinitionName::Usual(_)
         | DefinitionName::Squad(_)
         | DefinitionName::Schedule(_)
         | DefinitionName::Source(_)
@@ -147,8 +154,8 @@ fn user_of(draft: &Draft, name: &DefinitionName) -> Option<String> {
 
 fn namer_of(draft: &Draft, provider: &Name) -> Option<String> {
     let settings = draft.settings();
-    if settings.default_model.iter().chain(settings.model_aliases.values()).any(|it| it.provider == *provider)
-    {
+    let aliased = settings.model_aliases.values().flat_map(|target| target.models());
+    if settings.default_model.clone().into_iter().chain(aliased).any(|it| it.provider == *provider) {
         return Some("the settings; choose another model there".to_owned());
     }
     holder_of(draft, |agent| {

@@ -22,16 +22,18 @@ pub fn set(draft: &mut Draft, name: DefinitionName, mut schedule: Schedule) {
 
 /// Gives it a next slot if it has none, unless it is paused or held.
 pub fn put(draft: &mut Draft, name: DefinitionName, mut schedule: Schedule) {
-    let may_fire = !schedule.is_paused && draft.tenant_state.missing_secrets(schedule.secrets()).is_empty();
+    let may_fire = !schedule.is_paused
+        && draft.tenant_state.missing_secrets(schedule.secrets()).is_empty()
+        && draft.tenant_state.identities_awaited_by(&schedule).is_empty();
     schedule.next_at =
         schedule.next_at.or_else(|| schedule.cadence.next_after(draft.now)).filter(|_| may_fire);
     configuration::store(draft, name, Definition::Schedule(Arc::new(schedule)), 1);
 }
 
-/// After a secret was set or deleted.
-pub fn follow_secrets(draft: &mut Draft) {
-    for (name, schedule) in draft.tenant_state.clone().schedules().filter(|(_, it)| !it.secrets().is_empty())
-    {
+/// After a secret or a repository was set or deleted.
+pub fn follow_needs(draft: &mut Draft) {
+    let may_be_held = |it: &Schedule| !it.secrets().is_empty() || matches!(it.owner, Some(Owner::Squad(_)));
+    for (name, schedule) in draft.tenant_state.clone().schedules().filter(|(_, it)| may_be_held(it)) {
         put(draft, name.clone(), Schedule::clone(schedule));
     }
 }

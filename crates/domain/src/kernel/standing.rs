@@ -65,6 +65,13 @@ pub fn of(draft: &Draft, task: &Task) -> (Status, Option<Waiting>) {
             );
             return (Status::Blocked, waiting(draft, Budget, detail, true));
         }
+        Some(WaitsFor::Quota { provider, until, .. }) => {
+            let renewal = until.format("%F %R UTC");
+            return blocked(
+                Budget,
+                &format!("too little is left of `budget.quotas.{provider}`, which is renewed at {renewal}"),
+            );
+        }
         Some(WaitsFor::Restart { by_hand }) => {
             let status = if task.status == Status::Interrupted { task.status } else { Status::Suspended };
             let detail =

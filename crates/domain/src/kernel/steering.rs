@@ -1,8 +1,10 @@
 //! Pausing, resuming, reopening and reassigning a task.
 
 use super::{comments, filing, lifecycle, standing};
+use crate::base::differences;
+use crate::base::failure::Failure;
 use crate::base::ids::TaskId;
-use crate::base::input::check_text;
+use crate::base::input::{check_text, excerpt, untrusted};
 use crate::base::limits::{MAX_COMMENT_BYTES, MAX_LIST_ENTRIES};
 use crate::base::names::Name;
 use crate::base::refusal::Refusal;
@@ -12,11 +14,13 @@ use crate::model::task::{Task, TaskKind};
 use crate::protocol::event::Happening;
 use crate::protocol::requests::Handover;
 use crate::state::draft::{Draft, Ruled};
+use serde_json::json;
 
 /// A running task stops at its next step.
 pub fn set_paused(draft: &mut Draft, id: TaskId, paused: bool) -> Ruled {
-    draft.update(id, |task| task.progress.paused = paused)?;
-    draft.emit(Some(id), Happening::TaskUpdated { fields: vec!["paused".to_owned()] });
+    let was_paused = draft.update(id, |task| std::mem::replace(&mut task.progress.paused, paused))?;
+    let changes = differences::between(json!({"paused": was_paused}), json!({"paused": paused}));
+    draft.emit(Some(id), Happening::TaskUpdated { fields: vec!["paused".to_owned()], changes });
     draft.money_moved = true;
     lifecycle::refresh_subtree(draft, id)
 }
@@ -50,8 +54,14 @@ pub fn reopened(draft: &Draft, task: &Task) -> Ruled<Task> {
             task.status
         )));
     }
-    if matches!(task.kind, TaskKind::Digest | TaskKind::Proposal | TaskKind::Round | TaskKind::Backtest)
-        || task.progress.part.is_some()
+    if matches!(
+        task.kind,
+        TaskKind::Digest
+            | TaskKind::Proposal
+            | TaskKind::Round
+            | TaskKind::Backtest
+            | TaskKind::Consolidation
+    ) || task.progress.part.is_some()
         || task.progress.team.reviews_round.is_some()
     {
         return Err(Refusal::WrongState(
@@ -87,10 +97,16 @@ pub fn reopen(draft: &mut Draft, task: &Task, reopened: Task, handover: &Handove
     draft.put_task(reopened);
     note_requester(draft, task.id)?;
 
-    hand_over(draft, task, handover)?;
-    if task.progress.messages > 0 && handover.comment.is_none() {
-        comments::add(draft, task.id, "This task was reopened. Check what is left to do, and finish it.")?;
+    // Reopening clears the failure, which people and the agent still need to see.
+    if task.error.is_some() || task.progress.messages > 0 && handover.comment.is_none() {
+        let failed =
+            |error: &Failure| format!(" It had failed:\n{}", untrusted("error", &excerpt(&error.message)));
+        let failure = task.error.as_ref().map(failed).unwrap_or_default();
+        let note =
+            format!("{} reopened this task, for what is left to be finished.{failure}", draft.actor.name);
+        comments::add_as_server(draft, task.id, &note)?;
     }
+    hand_over(draft, task, handover)?;
     lifecycle::place(draft, task.id)
 }
 

@@ -1,5 +1,6 @@
 //! Everything that can be asked of the engine, and what it answers.
 
+use crate::model::agent::consolidation::Archived;
 use crate::model::evolve::backtest::NewBacktest;
 use crate::model::run::landing::MergeFacts;
 use std::sync::Arc;
@@ -123,6 +124,9 @@ pub enum UserCommand {
     },
     RunSchedule(ScheduleName),
     SaveNote(NewNote),
+    /// Each with the text that the archive has of it.
+    RestoreNotes(Vec<(Archived, String)>),
+    Onboard(Name),
     DeleteNote {
         name: NoteName,
         if_version: Option<u32>,
@@ -177,7 +181,7 @@ pub enum Steering {
     Resume(Handover),
     Reopen(Handover),
     CancelRun,
-    RetryRun { comment: Option<String> },
+    RetryRun { comment: Option<String>, budget: Option<Usd> },
     CancelWorkflowRun,
     CancelTurn,
     RetryWorkflowRun { budget: Option<Usd> },

@@ -1,5 +1,8 @@
 //! The things that a tenant defines by name.
 
+use crate::base::differences::{self, Difference};
+use crate::model::tenant::quota::Meter;
+use crate::model::tenant::usual::Usual;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -52,6 +55,8 @@ pub enum Definition {
     Goal(Arc<KeptGoal>),
     Policy(Arc<CorePolicy>),
     Record(Arc<TrackRecord>),
+    Meter(Arc<Meter>),
+    Usual(Arc<Usual>),
     Squad(Arc<Squad>),
     Repo(Arc<Repo>),
     Schedule(Arc<Schedule>),
@@ -82,8 +87,33 @@ impl Definition {
     /// As JSON. Nothing for the kinds that have a limit of their own, or that the server writes.
     pub(crate) fn bytes(&self) -> usize {
         match self {
-            Self::Workflow(_) | Self::Squad(_) | Self::Secret(_) | Self::Bank(_) | Self::Record(_) => 0,
+            Self::Workflow(_)
+            | Self::Squad(_)
+            | Self::Secret(_)
+            | Self::Bank(_)
+            | Self::Record(_)
+            | Self::Meter(_)
+            | Self::Usual(_) => 0,
             counted => serde_json::to_vec(counted).map_or(0, |json| json.len()),
+        }
+    }
+
+    /// Nothing for the kinds that are files, or that the server writes.
+    pub(crate) fn changes_to(&self, next: &Self) -> Vec<Difference> {
+        let hidden = |changes: Vec<Difference>| changes.into_iter().map(Difference::without_values).collect();
+        match (self, next) {
+            (Self::Agent(from), Self::Agent(to)) => differences::between(from, to),
+            (Self::Case(from), Self::Case(to)) => differences::between(from, to),
+            (Self::Goal(from), Self::Goal(to)) => differences::between(&from.goal, &to.goal),
+            (Self::Policy(from), Self::Policy(to)) => differences::between(from, to),
+            (Self::Provider(from), Self::Provider(to)) => differences::between(from, to),
+            (Self::Repo(from), Self::Repo(to)) => differences::between(from, to),
+            (Self::Source(from), Self::Source(to)) => differences::between(from, to),
+            (Self::McpServer(from), Self::McpServer(to)) => {
+                hidden(differences::between(&from.endpoint, &to.endpoint))
+            }
+            (Self::Webhook(from), Self::Webhook(to)) => hidden(differences::between(from, to)),
+            _ => Vec::new(),
         }
     }
 
@@ -124,6 +154,7 @@ impl Definition {
                 ScheduledWork::Task(_)
                 | ScheduledWork::Heartbeat { .. }
                 | ScheduledWork::Digest(_)
+                | ScheduledWork::Consolidation
                 | ScheduledWork::Goal => Vec::new(),
             },
             Self::Workflow(revision) => revision.blueprint.workflow.secrets(),
@@ -131,6 +162,8 @@ impl Definition {
             | Self::Case(_)
             | Self::Goal(_)
             | Self::Policy(_)
+            | Self::Meter(_)
+            | Self::Usual(_)
             | Self::Record(_)
             | Self::Secret(_)
             | Self::Squad(_) => Vec::new(),
@@ -150,6 +183,10 @@ pub enum DefinitionName {
     Goal(Name),
     Policy(Name),
     Record(Name),
+    /// By provider.
+    Meter(Name),
+    /// An agent's name or a repository's, which alone has a slash.
+    Usual(String),
     Squad(Name),
     Repo(RepoName),
     Schedule(ScheduleName),
@@ -181,6 +218,8 @@ impl DefinitionName {
             Self::Goal(_) => "goal",
             Self::Policy(_) => "policy",
             Self::Record(_) => "record",
+            Self::Meter(_) => "meter",
+            Self::Usual(_) => "usual",
             Self::Squad(_) => "squad",
             Self::Repo(_) => "repo",
             Self::Secret(_) => "secret",
@@ -200,10 +239,12 @@ impl DefinitionName {
             | Self::Goal(name)
             | Self::Policy(name)
             | Self::Record(name)
+            | Self::Meter(name)
             | Self::Squad(name)
             | Self::Source(name)
             | Self::Webhook(name) => name.as_str(),
             Self::Repo(name) => name.as_str(),
+            Self::Usual(name) => name,
             Self::Schedule(name) => name.as_str(),
             Self::Secret(name) => name.as_str(),
         }

@@ -1,5 +1,6 @@
 //! What a tenant's feed says.
 
+use crate::base::differences::Difference;
 use crate::model::run::conversation::Reply;
 use crate::model::run::landing::Breakage;
 use std::sync::Arc;
@@ -90,7 +91,11 @@ happenings! {
         assigned_to: Option<Name>,
         parent_id: Option<TaskId>,
     }
-    TaskUpdated = "task.updated" { fields: Vec<String> }
+    TaskUpdated = "task.updated" {
+        fields: Vec<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        changes: Vec<Difference>,
+    }
     StatusChanged = "task.status_changed" {
         from: Status,
         to: Status,
@@ -145,6 +150,15 @@ happenings! {
         call_microcents: Microcents,
         comment: Option<String>,
     }
+    /// A task, a run or an agent's day has come to cost far more than that agent's or repository's usually do.
+    CostUnusual = "cost.unusual" {
+        scope: BudgetScope,
+        agent: Option<Name>,
+        repo: Option<RepoName>,
+        spent_microcents: Microcents,
+        /// The median.
+        usual_microcents: Microcents,
+    }
     BudgetPaused = "budget.paused" { limit_microcents: Microcents, spent_microcents: Microcents, scope: BudgetScope }
     /// Sent once for each of 75, 90 and 100 percent of a limit. A call that does not fit counts as 100.
     BudgetWarning = "budget.warning" {
@@ -177,6 +191,8 @@ happenings! {
     ApprovalDecided = "approval.decided" {
         approval_id: ApprovalId,
         status: ApprovalStatus,
+        #[serde(default)]
+        summary: String,
         comment: Option<String>,
         action: Action,
     }
@@ -253,7 +269,12 @@ happenings! {
     StopEngaged = "stop.engaged" { scope: StopScope, reason: Option<String> }
     StopReleased = "stop.released" { scope: StopScope }
     TenantUpdated = "tenant.updated" { version: u32 }
-    SettingsUpdated = "settings.updated" { version: u32, settings: Arc<Settings> }
+    SettingsUpdated = "settings.updated" {
+        version: u32,
+        settings: Arc<Settings>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        changes: Vec<Difference>,
+    }
     KeyCreated = "key.created" { key_id: KeyId, name: String, role: Role }
     /// The operator has made the key of its own workers, or replaced it.
     WorkerKeyIssued = "tenant.worker_key_issued" {}
@@ -261,7 +282,13 @@ happenings! {
     /// Someone has signed out or, with `all`, an admin has withdrawn all of a user's tokens.
     TokenRevoked = "token.revoked" { holder: String, all: bool }
     /// `kind` is `agent`, `case`, `goal`, `mcp_server`, `policy`, `provider`, `repo`, `schedule`, `secret`, `source`, `squad`, `webhook` or `workflow`.
-    DefinitionSaved = "definition.saved" { kind: String, name: String, version: u32 }
+    DefinitionSaved = "definition.saved" {
+        kind: String,
+        name: String,
+        version: u32,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        changes: Vec<Difference>,
+    }
     DefinitionDeleted = "definition.deleted" { kind: String, name: String }
 }
 

@@ -93,7 +93,7 @@ impl Job {
             agent.choose_model(settings, None),
             agent.downgrade(settings, None),
         ];
-        firsts.iter().flatten().chain(&agent.fallback_chain).any(|model| model.provider == *provider)
+        firsts.iter().flatten().chain(agent.fallbacks(settings)).any(|model| model.provider == *provider)
     }
 
     pub fn may_read(&self, holding: &Holding) -> bool {

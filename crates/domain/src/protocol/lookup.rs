@@ -18,6 +18,8 @@ pub enum Lookup {
     /// Answered with the keys beneath that folder.
     Notes(NoteName),
     Memory(String),
+    /// For a consolidation: a few of all the notes, by shelf and key.
+    NotesAfter(Option<NoteName>),
     Vault(SecretName),
     Issues {
         repo: RepoName,

@@ -98,6 +98,8 @@ pub enum Intent {
         ask: Microcents,
         /// Its price with the shortest reply that is of use.
         least: Microcents,
+        /// The most that it can take, in and out.
+        tokens: u64,
         /// For a fallback: what to do instead if it is past a limit, which the usual model may not be.
         otherwise: Option<Box<Intent>>,
     },
@@ -124,6 +126,7 @@ pub enum Intent {
     /// Ask a person, at a workflow's gate.
     Gate {
         message: String,
+        options: Vec<String>,
     },
     /// Make the job's write to an origin, a forge or a ticket system.
     Write,

@@ -128,4 +128,6 @@ pub struct Handover {
     /// Another agent to carry on, with its own prompt and model.
     pub assigned_to: Option<Name>,
     pub comment: Option<String>,
+    /// Its new budget, what it has spent included.
+    pub budget_usd: Option<Usd>,
 }

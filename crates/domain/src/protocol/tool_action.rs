@@ -5,8 +5,10 @@ use serde_json::{Map, Value};
 
 use crate::base::ids::TaskId;
 use crate::base::money::Usd;
+use crate::base::names::RepoName;
 use crate::base::names::{Name, SecretName};
 use crate::model::agent::memory::NewNote;
+use crate::model::run::Ticket;
 use crate::model::task::Priority;
 use crate::model::task::schedule::Timetable;
 use crate::model::team::Purpose;
@@ -40,6 +42,12 @@ pub enum ToolAction {
         closing: Closing,
     },
     SaveNote(NewNote),
+    /// The ticket's id is the agent's own key for the work.
+    StartRun {
+        repo: RepoName,
+        ticket: Box<Ticket>,
+        criteria: Vec<String>,
+    },
     SetPlan(Vec<String>),
     FinishStep {
         has_failed: bool,

@@ -9,13 +9,24 @@ use crate::base::names::Name;
 use crate::model::agent::Agent;
 use crate::model::team::Level;
 use crate::model::team::assignment::{Opening, Strategy};
+use crate::model::tenant::settings::ModelRef;
 use crate::state::tenant::TenantState;
 
-type PriceOf = dyn Fn(&TenantState, &Agent) -> Option<Microcents> + Send + Sync;
+type PriceOf = dyn Fn(&TenantState, &ModelRef) -> Option<Microcents> + Send + Sync;
 
-/// Looks up what a typical call to an agent's model costs. The price tables are not this crate's to know.
+/// Looks up what a typical call to a model costs. The price tables are not this crate's to know.
 #[derive(Clone, Default)]
-pub struct Tariff(pub Option<Arc<PriceOf>>);
+pub struct Tariff {
+    /// The server's own choice of model.
+    pub preset: Option<ModelRef>,
+    pub price_of: Option<Arc<PriceOf>>,
+}
+
+impl Tariff {
+    pub(crate) fn price(&self, tenant_state: &TenantState, model: &ModelRef) -> Option<Microcents> {
+        self.price_of.as_ref()?(tenant_state, model)
+    }
+}
 
 impl fmt::Debug for Tariff {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -38,7 +49,11 @@ impl TenantState {
     fn rank(&self, opening: &Opening, name: &Name, agent: &Agent, tariff: &Tariff) -> Option<u128> {
         const LEVELS: u128 = Level::Lead as u128 + 1;
 
-        let price = || u128::try_from(tariff.0.as_ref()?(self, agent)?.0).ok();
+        let price = || {
+            let model = agent
+                .choose_model(&self.with_ranked_aliases(tariff).settings.value, tariff.preset.as_ref())?;
+            u128::try_from(tariff.price(self, &model)?.0).ok()
+        };
         match opening.strategy {
             Strategy::Manual => None,
             Strategy::RoleBased => Some(agent.skills.len() as u128 * LEVELS + agent.level as u128),

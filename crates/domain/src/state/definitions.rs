@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::base::Timestamp;
+use crate::base::names::HostName;
 use crate::base::names::{Least, Name, RepoName, SecretName};
 use crate::base::refusal::Refusal;
 use crate::model::agent::Agent;
@@ -11,11 +12,14 @@ use crate::model::evolve::bank::{Bank, Case};
 use crate::model::evolve::goal::KeptGoal;
 use crate::model::run::repo::Repo;
 use crate::model::run::source::Source;
+use crate::model::task::schedule::Owner;
 use crate::model::task::schedule::Schedule;
+use crate::model::team::squad::Identity;
 use crate::model::team::squad::Squad;
 use crate::model::team::trust::TrackRecord;
 use crate::model::tenant::mcp::McpServer;
 use crate::model::tenant::provider::Provider;
+use crate::model::tenant::quota::{Meter, Quota};
 use crate::model::workflow::Revision;
 use crate::protocol::definition::{Definition, DefinitionName, Secret, StoredDefinition};
 use crate::protocol::webhook::Webhook;
@@ -147,6 +151,34 @@ impl TenantState {
             Some(Definition::Record(record)) => Arc::clone(record),
             _ => Arc::default(),
         }
+    }
+
+    /// With what has been used of the period that `now` lies in.
+    pub fn quota(&self, provider: &Name, now: Timestamp) -> Option<(&Quota, Meter)> {
+        let quota = self.tenant.settings.value.budget.quotas.get(provider)?;
+        let mut meter =
+            match self.definitions.get(&DefinitionName::Meter(provider.clone())).map(|it| &it.body) {
+                Some(Definition::Meter(meter)) if meter.until > now => Meter::clone(meter),
+                _ => Meter::default(),
+            };
+        meter.until = quota.timetable().next_after(now)?;
+        Some((quota, meter))
+    }
+
+    /// Those at which the tenant has neither a secret for the host nor a repository with a token or key.
+    pub fn missing_identities<'a>(&self, squad: &'a Squad) -> Vec<&'a Identity> {
+        let is_known_at = |site: &HostName| {
+            self.secrets().any(|(_, secret)| secret.hosts.contains(site))
+                || self.repos().any(|(_, repo)| repo.signs_in_at(site))
+        };
+        squad.identities.iter().filter(|identity| !is_known_at(&identity.site)).collect()
+    }
+
+    /// Those of its squad, if it is a squad's.
+    pub fn identities_awaited_by(&self, schedule: &Schedule) -> Vec<HostName> {
+        let Some(Owner::Squad(name)) = &schedule.owner else { return Vec::new() };
+        let missing = self.squad(name).into_iter().flat_map(|squad| self.missing_identities(squad));
+        missing.map(|identity| identity.site.clone()).collect()
     }
 
     /// Those of `wanted` that are not set.

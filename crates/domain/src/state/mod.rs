@@ -1,5 +1,6 @@
 //! The engine's memory, and what a batch must load into it first.
 
+mod aliases;
 pub mod answer;
 pub mod assignment;
 mod casting;

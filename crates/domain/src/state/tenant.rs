@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
 
+use super::aliases::Latencies;
 use super::queue::{Queue, Review};
 use crate::base::Timestamp;
 use crate::base::access::Key;
@@ -36,6 +37,8 @@ pub struct TenantState {
     pub definitions: OrdMap<DefinitionName, StoredDefinition>,
     pub(crate) months: OrdMap<Month, Tally>,
     pub(crate) days: OrdMap<Name, DailySpend>,
+    /// Not stored: a new leader measures afresh.
+    pub(crate) latencies: Latencies,
     /// Whole families, for as long as their root lives.
     pub(crate) tasks: OrdMap<TaskId, Arc<Task>>,
     /// What each workflow run among them started with.
@@ -72,6 +75,7 @@ enum Entry {
     Timer(Timestamp, Due),
     BehindHolds(Priority, TaskId, Microcents),
     OutOfPeriod(TaskId),
+    OutOfQuota(Name, Priority, TaskId, u64),
     Child(TaskId, TaskId),
     Dependent(TaskId, TaskId),
     LiveTicket(RepoName, String, TaskId),
@@ -112,6 +116,7 @@ fn entries(task: &Task) -> Vec<Entry> {
     }
     if let Some(
         WaitsFor::Period { until, .. }
+        | WaitsFor::Quota { until, .. }
         | WaitsFor::Outage { until, .. }
         | WaitsFor::Input { until: Some(until), .. },
     ) = task.progress.waits_for
@@ -122,6 +127,9 @@ fn entries(task: &Task) -> Vec<Entry> {
     match task.progress.waits_for {
         Some(WaitsFor::Holds { ask }) => entries.push(Entry::BehindHolds(task.priority, id, ask)),
         Some(WaitsFor::Period { .. }) => entries.push(Entry::OutOfPeriod(id)),
+        Some(WaitsFor::Quota { ref provider, tokens, .. }) => {
+            entries.push(Entry::OutOfQuota(provider.clone(), task.priority, id, tokens))
+        }
         Some(WaitsFor::Heartbeat) => {
             entries.extend(task.assigned_to.clone().map(|agent| Entry::Backlog(agent, task.priority, id)))
         }
@@ -169,6 +177,7 @@ impl TenantState {
             definitions: OrdMap::new(),
             months: OrdMap::new(),
             days: OrdMap::new(),
+            latencies: Latencies::default(),
             tasks: OrdMap::new(),
             revisions: OrdMap::new(),
             approvals: OrdMap::new(),
@@ -274,6 +283,12 @@ impl TenantState {
 
     pub(crate) fn out_of_period(&self) -> impl Iterator<Item = TaskId> {
         scan!(self, Entry::OutOfPeriod(TaskId::MIN), Entry::OutOfPeriod(id) => *id)
+    }
+
+    /// By priority, then age, each with the tokens of its next call.
+    pub(crate) fn out_of_quota<'a>(&'a self, provider: &'a Name) -> impl Iterator<Item = (TaskId, u64)> {
+        let from = Entry::OutOfQuota(provider.clone(), Priority::Critical, TaskId::MIN, 0);
+        scan!(self, from, Entry::OutOfQuota(of, _, id, tokens) if of == provider => (*id, *tokens))
     }
 
     pub fn load_of(&self, agent: &Name) -> u32 {

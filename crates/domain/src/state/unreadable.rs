@@ -33,10 +33,10 @@ pub enum Subject {
 impl Unreadable {
     /// A definition without which any task might go wrong: a secret would not be redacted, or a policy not be told.
     pub(crate) fn needed_by_all(&self) -> Option<&DefinitionName> {
-        use DefinitionName::{McpServer, Policy, Provider, Record, Secret, Squad};
+        use DefinitionName::{McpServer, Meter, Policy, Provider, Record, Secret, Squad};
         match &self.subject {
             Subject::Definition(
-                name @ (McpServer(_) | Policy(_) | Provider(_) | Record(_) | Secret(_) | Squad(_)),
+                name @ (McpServer(_) | Policy(_) | Meter(_) | Provider(_) | Record(_) | Secret(_) | Squad(_)),
             ) => Some(name),
             _ => None,
         }

@@ -72,10 +72,13 @@ fn one_who_is_not_asked_is_told_who_is() {
 fn changes_can_be_asked_only_of_work() {
     let (world, approval) = asked(supervised());
     let start = Action::Executor { executor: "e".parse().unwrap(), command: Vec::new() };
+    let pull = json!({"number": 1, "url": "u"});
+    let breakage = json!({"repo": "a/b", "branch": "main", "failed_checks": [], "merge_commit": "a".repeat(40), "pull_request": pull});
     for (action, expected) in [
         (gate("review", None), &ALL[..]),
         (gate("approval", None), &[Approve, Reject]),
         (start, &[Approve, Reject]),
+        (Action::Resume { resumes_after: serde_json::from_value(breakage).unwrap() }, &[Approve]),
     ] {
         assert_eq!(
             choices(&world.tenant_state(), &person(Role::Admin), &Approval { action, ..approval.clone() }),
@@ -145,5 +148,23 @@ fn a_budget_grows_by_its_allowance_or_the_task_fails_with_the_persons_words() {
                 error.code == FailureCode::BudgetExceeded && error.message.ends_with("rejected it: enough")
             ),
         }
+    }
+}
+
+#[test]
+fn a_member_decides_only_what_their_own_chat_asks_for_being_stricter() {
+    for (settings, is_theirs) in [(json!({}), true), (supervised(), false)] {
+        let (world, task_id) = World::with_tools(settings);
+        let mut tenant_state = TenantState::clone(&world.tenant_state());
+        let turn = Arc::make_mut(tenant_state.tasks.get_mut(&task_id).unwrap());
+        turn.session_id = Some(task_id);
+        turn.progress.autonomy = serde_json::from_value(json!({"level": "supervised"})).unwrap();
+        let approval = Approval { task_id, ..asked(supervised()).1 };
+        let may = |by| !choices(&tenant_state, &by, &approval).is_empty();
+        let owner = |role| Principal { actor: Actor::operator(), role };
+        assert_eq!(
+            [owner(Role::Member), owner(Role::Viewer), person(Role::Member)].map(may),
+            [is_theirs, false, false]
+        );
     }
 }

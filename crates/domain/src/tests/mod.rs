@@ -141,6 +141,7 @@ fn ask(microcents: i64) -> Intent {
         model: "p/m".parse().unwrap(),
         ask: Microcents(microcents),
         least: Microcents(microcents),
+        tokens: microcents.unsigned_abs(),
         otherwise: None,
     }
 }

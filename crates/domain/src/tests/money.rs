@@ -272,11 +272,13 @@ fn thrift_begins_at_85_percent() {
 
 #[test]
 fn a_fallback_that_is_past_a_limit_gives_way() {
-    for (price, is_held) in [(100, true), (101, false)] {
+    for (price, tokens, is_held) in [(100, 9, true), (101, 9, false), (100, 10, false)] {
         let mut world = World::limited(&[("total_monthly", 100)]);
+        world.set_budget("quotas", json!({"p": {"tokens": 9, "cron": "0 * * * *"}}));
         let task = world.file(json!({"title": "t"})).unwrap();
         let (attempt, wait) = (world.start(task), Intent::Wait(crate::protocol::report::Outage::of_disk()));
         let ask = Intent::Ask {
+            tokens,
             model: "p/m".parse().unwrap(),
             ask: Microcents(price),
             least: Microcents(price),
@@ -288,4 +290,72 @@ fn a_fallback_that_is_past_a_limit_gives_way() {
             (!is_held).then_some(true)
         );
     }
+}
+
+#[test]
+fn a_quota_holds_the_worst_case_and_wakes_what_fits_at_a_settling_or_a_new_period() {
+    let mut world =
+        World::new(json!({"budget": {"quotas": {"p": {"tokens": 100, "requests": 4, "cron": "0 * * * *"}}}}));
+    let (released, settled) = (world.holding(40, None), world.holding(60, None));
+    let waiting = [50, 40, 1].map(|tokens| world.asking(tokens, None).0.task);
+    let queued = |world: &World| waiting.map(|task| world.status(task) == Status::Assigned);
+
+    world.charge(released, Charge::Nothing);
+    assert_eq!(queued(&world), [false; 3]);
+    world.charge(settled, used(1));
+    assert_eq!(queued(&world), [true, true, false]);
+    let lost = world.holding(90, None);
+    world.charge(lost, Charge::Unknown);
+    let (late, _) = world.asking(1, None);
+    assert!(matches!(world.waits_for(late), Some(WaitsFor::Quota { .. })));
+
+    world.now += TimeDelta::hours(1);
+    (0..2).for_each(|_| drop(world.system(SystemCommand::Tick)));
+    assert_eq!(world.status(late.task), Status::Assigned);
+    (0..4).for_each(|_| world.spend(1));
+    assert_eq!(world.asking(1, None).1, Verdict::Stop);
+
+    world.set_budget("quotas", json!({"p": {"requests": 4, "cron": "* * * * *"}}));
+    assert_eq!(world.asking(1, None).1, Verdict::Stop);
+    world.now += TimeDelta::minutes(1);
+    world.spend(1);
+}
+
+#[test]
+fn a_task_or_a_day_far_above_the_usual_is_said_once() {
+    const CENT: i64 = 1_000_000;
+    let mut world = World::new(json!({}));
+    for cents in [10, 30, 30, 30, 90] {
+        world.spend(cents * CENT);
+        world.now += TimeDelta::days(1);
+    }
+    world.spend(150 * CENT);
+    assert_eq!(world.said("cost.unusual", "scope"), json!([]));
+
+    world.spend(151 * CENT);
+    world.spend(CENT);
+    assert_eq!(world.said("cost.unusual", "scope"), json!(["task", "agent_day"]));
+    assert_eq!(world.said("cost.unusual", "usual_microcents"), json!([30 * CENT, 30 * CENT]));
+}
+
+#[test]
+fn the_fastest_candidate_goes_by_time_for_each_token_and_a_slow_one_is_tried_again() {
+    let candidates = ["slow", "quick"].map(|model| json!({"provider": "p", "model": model}));
+    let mut world =
+        World::new(json!({"model_aliases": {"small": {"candidates": candidates, "choose": "fastest"}}}));
+    let best_after = |world: &mut World, model: &str, seconds, output_tokens| {
+        let task = world.file(json!({"title": "t"})).unwrap();
+        let (attempt, model) = (world.start(task), format!("p/{model}").parse().unwrap());
+        let ask = Intent::Ask { model, ask: Microcents(1), least: Microcents(1), tokens: 1, otherwise: None };
+        let hold = hold_of(&world.report(attempt, 1, None, ask));
+        world.now += TimeDelta::seconds(seconds);
+        let usage = Usage { output_tokens, ..Usage::default() };
+        world.charge((attempt, hold), Charge::Used { usage, cost: Microcents(1), reported_model: None });
+        let tenant = world.tenant_state().with_ranked_aliases(&world.state.tariff);
+        tenant.settings.value.model_for("small".parse().unwrap(), None).unwrap().model
+    };
+
+    assert_eq!(best_after(&mut world, "slow", 2, 10), "quick");
+    let choices = Vec::from_iter((0..200).map(|_| best_after(&mut world, "quick", 10, 1000)));
+    assert_eq!(choices.iter().position(|it| it == "slow"), Some(199));
 }

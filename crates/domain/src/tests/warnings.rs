@@ -21,7 +21,7 @@ fn an_agent_is_told_once_when_a_fifth_of_its_time_is_left() {
 
     let warnings = [(2, 79), (3, 1), (4, 1)].map(|(step, seconds)| {
         world.now += TimeDelta::seconds(seconds);
-        let ask = Intent::Ask { model: "p/m".parse().unwrap(), ask: Microcents(1), least: Microcents(1), otherwise: None };
+        let ask = Intent::Ask { model: "p/m".parse().unwrap(), ask: Microcents(1), least: Microcents(1), tokens: 0, otherwise: None };
         matches!(world.report(attempt, step, None, ask), Verdict::Warned(text) if text.contains("20 s of time left"))
     });
 

@@ -119,7 +119,7 @@ impl Worker {
                 }))
             }
             (TaskKind::Publish, _) => Intent::Write,
-            (TaskKind::Node, "gate") => Intent::Gate { message: "Go on?".to_owned() },
+            (TaskKind::Node, "gate") => Intent::Gate { message: "Go on?".to_owned(), options: Vec::new() },
             (TaskKind::Node, _) => finish(json!("done")),
             (kind, _) => unreachable!("nothing files a {kind:?}"),
         }
@@ -137,7 +137,13 @@ impl Worker {
 
     fn agents_next_step(&self) -> Intent {
         let price = Microcents(self.world.pick(&[10, 40, 100]));
-        let ask = Intent::Ask { model: "p/m".parse().unwrap(), ask: price, least: price, otherwise: None };
+        let ask = Intent::Ask {
+            model: "p/m".parse().unwrap(),
+            ask: price,
+            least: price,
+            tokens: 0,
+            otherwise: None,
+        };
         let latest = self.transcript.iter().enumerate().rev().find_map(|(step, message)| match &**message {
             Message::Assistant(reply) => Some((step, reply)),
             _ => None,

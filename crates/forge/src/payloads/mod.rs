@@ -40,6 +40,7 @@ pub enum Payload {
         number: u64,
         mention: Option<Mention>,
     },
+    Card(crate::CardMove),
     Slack(Box<crate::slack::Heard>),
     /// Slack tries the address, and wants this back.
     Challenge(String),

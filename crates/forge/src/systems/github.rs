@@ -81,7 +81,10 @@ impl TicketSystem for Github {
     }
 
     fn read_event(&self, source: &Source, kind: &str, body: &Value) -> Result<Option<Payload>, Error> {
-        github_style::read_event(ForgeKind::Github, source, kind, body)
+        match kind {
+            "projects_v2_item" => Ok(crate::CardMove::read(source, body).map(Payload::Card)),
+            _ => github_style::read_event(ForgeKind::Github, source, kind, body),
+        }
     }
 
     /// No token opens a private repository's files. A text's HTML has addresses that are signed for some minutes.

@@ -9,6 +9,7 @@ use domain::base::limits::{MAX_LIST_ENTRIES, MAX_NAME_BYTES};
 use domain::base::names::{Name, SecretName};
 use domain::base::schema::Schema;
 use domain::model::agent::tool::Tool;
+use domain::model::team::squad::Identity;
 use domain::model::team::squad::{Member, Squad, SquadInput, SquadInputType, SquadWorkflow, VaultEntry};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -35,7 +36,7 @@ const MAX_SQUAD_NAME_BYTES: usize = 64;
 const MAX_SUMMARY_CHARS: usize = 200;
 
 #[derive(Deserialize)]
-struct Identity {
+struct WantedIdentity {
     site: String,
     reason: String,
 }
@@ -96,8 +97,17 @@ pub fn read(reader: &mut Reader<'_>) -> Option<(Squad, Vec<String>)> {
             "there is no tool for the permission `{name}`; register an MCP server that has one with PUT /v1/mcp-servers/ID, and add `mcp__ID__*` to the agents' `tools`"
         ));
     }
-    for Identity { site, reason } in list(&mut tree, "required_identities", faults) {
-        reader.warn(PATH, format!("it wants an identity at {site} ({reason}); agents have only what registered repositories and `credentials` give them"));
+    let mut identities = Vec::new();
+    for WantedIdentity { site, reason } in list(&mut tree, "required_identities", faults) {
+        // People write an address where a host is meant.
+        let host =
+            site.trim().split("://").last().and_then(|rest| rest.split('/').next()).unwrap_or_default();
+        match host.parse() {
+            Ok(site) => identities.push(Identity { site, reason }),
+            Err(fault) => {
+                reader.warn(PATH, format!("an entry of `required_identities` has no effect: {fault}"))
+            }
+        }
     }
     let mut squad = Squad {
         name: name.unwrap_or_else(domain::model::agent::assistant),
@@ -111,6 +121,7 @@ pub fn read(reader: &mut Reader<'_>) -> Option<(Squad, Vec<String>)> {
         skills: BTreeMap::new(),
         workflows: Vec::new(),
         vault: list::<VaultEntry>(&mut tree, "required_vault_secrets", faults),
+        identities,
         tools: tools_of(&permissions),
         warnings: Vec::new(),
     };

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use domain::base::input::check_text;
 use domain::base::limits::{MAX_EDGES, MAX_TITLE_BYTES};
-use domain::model::workflow::{GateNode, Graph, MergeStrategy, NodeKind};
+use domain::model::workflow::{GateNode, GateType, Graph, MergeStrategy, NodeKind};
 
 use super::parts::{Named, Parts, find};
 use super::preamble::check_timeout;
@@ -120,6 +120,9 @@ fn check_gate(gate: &GateNode, tree: &Tree, faults: &mut Faults) {
     check_timeout(gate.timeout_ms, tree, faults);
     if gate.timeout_action.is_some() && gate.timeout_ms.is_none() {
         faults.add(tree.field("timeout_action"), "`timeout_action` needs a `timeout_ms`");
+    }
+    if gate.options_template.is_some() && gate.gate_type != GateType::Input {
+        faults.add(tree.field("options_template"), "`options_template` is for the `gate_type` `input`");
     }
     let assignee = gate.assignee.iter().try_for_each(|name| check_text("assignee", name, MAX_TITLE_BYTES));
     faults.note(tree.field("assignee"), assignee);

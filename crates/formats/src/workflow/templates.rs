@@ -34,7 +34,7 @@ impl Checker<'_> {
     fn node(&self, node: &Named<NodeKind>, faults: &mut Faults) -> BTreeSet<usize> {
         let mut reads = BTreeSet::new();
         // From the tree, so that a node with another fault still has these checked.
-        for field in ["prompt_template", "system_prompt_append", "message_template"] {
+        for field in ["prompt_template", "system_prompt_append", "message_template", "options_template"] {
             let tree = node.tree.field(field);
             let references = self.references(tree.as_str().unwrap_or_default(), tree, faults);
             if let Some(way) = references.iter().find_map(|reference| self.leak(reference)) {

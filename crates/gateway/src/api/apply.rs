@@ -290,7 +290,7 @@ async fn prepare(entry: Entry<'_>, name: &DefinitionName) -> Result<Definition> 
         Repo(id) => repos::prepare(entry, id).await,
         Source(id) => sources::prepare(entry, id).await,
         Webhook(id) => webhooks::prepare(entry, id).await,
-        Bank(_) | Record(_) | Schedule(_) | Secret(_) | Squad(_) | Workflow(_) => {
+        Bank(_) | Record(_) | Meter(_) | Usual(_) | Schedule(_) | Secret(_) | Squad(_) | Workflow(_) => {
             Err(Refusal::NotFound("section").into())
         }
     }

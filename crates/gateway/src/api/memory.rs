@@ -1,5 +1,9 @@
 //! Shared memory, agents' notes, squads' wikis, and what runs have learned.
 
+use domain::base::ids::TaskId;
+use domain::model::agent::consolidation::Archived;
+use domain::model::task::TaskKind;
+
 use axum::extract::State;
 use domain::Refusal;
 use domain::base::input::check_text;
@@ -19,18 +23,20 @@ use crate::http::extract::{PageQuery, Path, Query};
 use crate::http::problem::{Problem, Result};
 use crate::http::submit::{Rendered, Submission};
 use crate::views::Page;
+use crate::views::Undone;
 
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_memory))
         .routes(routes!(put_note, get_note, delete_note))
         .routes(routes!(list_note_versions))
+        .routes(routes!(undo_consolidation))
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct ShelfQuery {
-    /// `shared`, `agent:ID`, `squad:NAME` or `repo:OWNER/NAME`. By default `shared`, or for a search all of them.
+    /// `shared`, `agent:ID`, `squad:NAME`, `repo:OWNER/NAME` or `archive`. By default `shared`, or for a search all of them.
     #[param(value_type = Option<String>)]
     shelf: Option<Shelf>,
 }
@@ -161,4 +167,31 @@ async fn list_note_versions(
     reads.note(&name).await?.ok_or(Refusal::NotFound("note"))?;
     let found = reads.note_versions(&name, page.paging::<u32, _>()?).await?;
     Ok(Rendered::ok(Page::of(found, |note| note.version.to_string(), Note::clone)))
+}
+
+/// Undo a task of the type `consolidation`: its notes come back from the archive.
+#[utoipa::path(
+    post, path = "/v1/consolidations/{id}/undo", tag = "memory", security(("bearer" = ["admin"])),
+    responses((status = OK, body = Undone))
+)]
+async fn undo_consolidation(caller: Caller, Path(id): Path<TaskId>, request: Submission) -> Result<Rendered> {
+    request.expect_no_fields()?;
+    let reads = caller.reads(&request.app);
+    let found = reads.task(id).await?.filter(|(task, _)| task.kind == TaskKind::Consolidation);
+    let (task, _) = found.ok_or(Refusal::NotFound("consolidation"))?;
+    let (mut undone, mut notes) = (Undone::default(), Vec::new());
+    let all: Vec<Archived> =
+        task.output.as_ref().and_then(|it| Vec::deserialize(it).ok()).unwrap_or_default();
+    for archived in all {
+        let is_unchanged =
+            reads.note(&archived.note).await?.map_or(0, |it| it.version) == archived.left_version;
+        match reads.note(&NoteName { shelf: Shelf::Archive, key: archived.copy.clone() }).await? {
+            Some(copy) if is_unchanged => {
+                undone.restored.push(archived.note.clone());
+                notes.push((archived, copy.content));
+            }
+            _ => undone.left.push(archived.note),
+        }
+    }
+    request.as_user(&caller, UserCommand::RestoreNotes(notes), move |_| Some(Rendered::ok(&undone))).await
 }

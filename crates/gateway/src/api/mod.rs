@@ -29,6 +29,8 @@ type Routes = OpenApiRouter<App>;
     crate::views::TokenFrame,
     crate::views::OutputFrame,
     store::BoardColumn,
+    domain::model::agent::consolidation::Archived,
+    domain::model::run::verification::RepoReport,
     formats::FileFault,
     domain::model::evolve::bank::Candidate
 )))]
@@ -54,6 +56,7 @@ pub fn routes() -> Routes {
         images::routes,
         runs::loop_runs::routes,
         runs::handovers::routes,
+        runs::overview::routes,
         runs::receipts::routes,
         runs::sources::routes,
         workflows::storing::routes,

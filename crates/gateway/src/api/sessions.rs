@@ -1,5 +1,6 @@
 //! Chat sessions, their turns, and their export.
 
+use crate::api::configuration::repos;
 use domain::base::names::ImageId;
 use std::time::Duration;
 
@@ -41,7 +42,7 @@ pub fn routes() -> Routes {
         .routes(routes!(export_session))
 }
 
-fn show(task: &Task, brief: &Brief) -> Option<Rendered> {
+pub fn show(task: &Task, brief: &Brief) -> Option<Rendered> {
     Some(Rendered::ok(SessionView::new(task, brief)?).version(task.version))
 }
 
@@ -58,6 +59,9 @@ async fn find(app: &App, caller: &Caller, id: TaskId) -> Result<(Task, Brief)> {
 async fn create_session(caller: Caller, request: Submission) -> Result<Rendered> {
     let new: Box<NewSession> = request.decode()?;
     agents::check_can_start(&request.app, &*caller.tenant_state(&request.app)?, &new.agent, None)?;
+    if let Some((repo, git_ref)) = new.repo.as_ref().zip(new.git_ref.as_ref()) {
+        repos::check_ref(&request.app, &*caller.tenant_state(&request.app)?, repo, git_ref).await?;
+    }
     tasks::file(&caller, &request, UserCommand::OpenSession(new), Duration::ZERO, show, "/v1/sessions").await
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::{Request, State};
 use domain::base::names::Name;
@@ -15,17 +16,20 @@ use utoipa_axum::routes;
 
 use super::configuration::{agents, definitions};
 use super::{Routes, tasks};
+use crate::api::sessions;
 use crate::http::app::App;
 use crate::http::auth::Caller;
 use crate::http::extract::{PageQuery, Path, Query, WaitQuery};
 use crate::http::problem::{Problem, Result};
 use crate::http::submit::{Rendered, Submission};
+use crate::views::SessionView;
 use crate::views::{CatalogueEntry, Page, SquadView, TaskView};
 
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(install_squad, list_squads))
         .routes(routes!(get_squad, remove_squad))
+        .routes(routes!(onboard))
         .routes(routes!(list_catalogue))
         .routes(routes!(dispatch))
 }
@@ -88,6 +92,21 @@ async fn get_squad(State(app): State<App>, caller: Caller, Path(name): Path<Name
 #[utoipa::path(delete, path = "/v1/squads/{name}", tag = "squads", security(("bearer" = ["admin"])), responses((status = NO_CONTENT)))]
 async fn remove_squad(caller: Caller, Path(name): Path<Name>, request: Submission) -> Result<Rendered> {
     definitions::delete(&caller, &request, DefinitionName::Squad(name)).await
+}
+
+/// Start a chat in which the squad's first agent takes you through its set-up. That agent speaks first.
+#[utoipa::path(
+    post, path = "/v1/squads/{name}/onboarding", tag = "squads", security(("bearer" = ["admin"])),
+    responses((status = CREATED, body = SessionView))
+)]
+async fn onboard(caller: Caller, Path(name): Path<Name>, request: Submission) -> Result<Rendered> {
+    request.expect_no_fields()?;
+    let tenant_state = caller.tenant_state(&request.app)?;
+    for agent in tenant_state.squad(&name)?.members.keys().take(1) {
+        agents::check_can_start(&request.app, &tenant_state, agent, None)?;
+    }
+    tasks::file(&caller, &request, UserCommand::Onboard(name), Duration::ZERO, sessions::show, "/v1/sessions")
+        .await
 }
 
 /// List the workflows that the squads publish.

@@ -26,7 +26,9 @@ impl<T: DeserializeOwned + Send> FromRequestParts<App> for Path<T> {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         match axum::extract::Path::from_request_parts(parts, app).await {
             Ok(axum::extract::Path(value)) => Ok(Self(value)),
-            Err(fault) if parts.method == Method::PUT => Err(Problem::invalid("path", fault.body_text())),
+            Err(fault) if parts.method == Method::PUT => {
+                Err(Problem::invalid("path", fault.body_text().trim_start_matches("Invalid URL: ")))
+            }
             Err(_) => Err(Problem::new(
                 StatusCode::NOT_FOUND,
                 "not_found",

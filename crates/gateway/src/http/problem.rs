@@ -20,6 +20,9 @@ pub struct Problem {
     code: &'static str,
     /// Names the field and the remedy.
     pub detail: String,
+    /// The field at fault, dotted, where it is one. `detail` then starts with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    field: Option<Box<str>>,
     /// Of a file, each with its place.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     faults: Vec<FileFault>,
@@ -32,6 +35,7 @@ impl Problem {
             status: status.as_u16(),
             title: status.canonical_reason().unwrap_or_default(),
             code,
+            field: field_of(&detail),
             detail,
             faults: Vec::new(),
         }
@@ -39,7 +43,11 @@ impl Problem {
 
     /// For one entry among many that stand or fall together.
     pub fn within(self, entry: &str) -> Self {
-        Self { detail: format!("`{entry}` was refused, so nothing was applied: {}", self.detail), ..self }
+        Self {
+            detail: format!("`{entry}` was refused, so nothing was applied: {}", self.detail),
+            field: None,
+            ..self
+        }
     }
 
     pub fn invalid(field: &str, problem: impl ToString) -> Self {
@@ -63,6 +71,11 @@ impl Problem {
         tracing::error!(%cause, "a request failed");
         engine::Error::Internal.into()
     }
+}
+
+fn field_of(detail: &str) -> Option<Box<str>> {
+    let (field, rest) = detail.strip_prefix('`')?.split_once('`')?;
+    rest.starts_with(": ").then(|| field.into())
 }
 
 impl IntoResponse for Problem {

@@ -1,11 +1,12 @@
 //! The way of every write: read the body, send one command, and answer once it is committed.
 
+use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, FromRequest, Request};
-use axum::http::header::{CONTENT_TYPE, ETAG, IF_MATCH, LOCATION};
+use axum::http::header::{CONTENT_TYPE, ETAG, IF_MATCH, IF_NONE_MATCH, LOCATION};
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use domain::base::limits::{MAX_BODY_BYTES, MAX_IMAGE_BYTES};
@@ -35,7 +36,7 @@ pub struct Submission {
     /// An empty body reads as `{}`.
     pub body: Value,
     pub size: usize,
-    /// From `If-Match`.
+    /// From `If-Match`, or 0 for `If-None-Match: *`.
     pub if_version: Option<u32>,
     /// The `Idempotency-Key`, scoped to the credential and the path.
     key: Option<String>,
@@ -120,10 +121,13 @@ pub async fn read_body(mut request: Request, app: &App) -> Result<Bytes> {
     })
 }
 
-/// A tag that is not one of ours reads as version 0, which nothing has.
+/// A tag that is not one of ours reads as a version that nothing has.
 fn if_version(headers: &HeaderMap) -> Option<u32> {
+    if headers.get(IF_NONE_MATCH).is_some_and(|tag| tag == "*") {
+        return Some(0);
+    }
     let tag = headers.get(IF_MATCH).filter(|tag| *tag != "*")?.to_str().unwrap_or_default();
-    Some(tag.trim_start_matches("W/").trim_matches('"').parse().unwrap_or(0))
+    Some(tag.trim_start_matches("W/").trim_matches('"').parse().map_or(u32::MAX, NonZeroU32::get))
 }
 
 /// Turns the engine's answer into the caller's. `None` is an answer of the wrong kind.

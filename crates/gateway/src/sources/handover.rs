@@ -67,6 +67,7 @@ pub async fn news(
         is_trusted: true,
         is_unvetted: false,
         is_pull_unread: false,
+        is_by_card: false,
         change: TicketChange::Labelled,
         comments,
         pull: Some(Box::new(own)),

@@ -180,8 +180,12 @@ impl Poller {
         }
         // A webhook may have overtaken the list.
         let issue = forge.issue(&listed.ticket.id).await?;
-        let (id, is_labelled) = (issue.ticket.id.clone(), issue.is_labelled(&self.source));
+        let id = issue.ticket.id.clone();
         let own = runs_of(&tenant_state, &self.name, repo).into_iter().find(|(_, known, _)| *known == id);
+        let run = own.as_ref().and_then(|(run, ..)| tenant_state.task(*run).ok());
+        let is_by_card =
+            run.is_some_and(|task| task.run.iter().flat_map(|run| &run.tracked).any(|it| it.is_by_card));
+        let is_labelled = is_by_card || issue.is_labelled(&self.source);
         let mut news = TicketNews {
             repo: repo.clone(),
             ticket: issue.ticket,
@@ -193,6 +197,7 @@ impl Poller {
             sender: issue.author,
             is_unvetted: false,
             is_pull_unread: false,
+            is_by_card: false,
             change: TicketChange::Edited,
             comments: Vec::new(),
             pull: None,

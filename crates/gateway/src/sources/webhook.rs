@@ -12,6 +12,7 @@ use domain::model::run::source::TicketChange::{
 };
 use domain::model::run::source::{Arrival, Content, Reception, ReceptionOutcome, Source, TicketNews};
 use forge::payloads::{Delivery, Payload, TicketEvent};
+use forge::{Card, CardMove};
 use forge::{Forge, Tracker};
 use secrets::hash_key;
 
@@ -39,7 +40,9 @@ pub async fn receive(
 ) -> Result<Reception> {
     let Delivery { id, event, repository, payload } = delivery;
     let _turn = match payload {
-        Payload::Ticket(_) | Payload::Call { .. } => Some(app.intake.turn(tenant, &name).await),
+        Payload::Ticket(_) | Payload::Call { .. } | Payload::Card(_) => {
+            Some(app.intake.turn(tenant, &name).await)
+        }
         _ => None,
     };
     let tenant_state = app.served_tenant(tenant).ok_or(engine::Error::Unavailable)?;
@@ -77,6 +80,7 @@ impl Receiver<'_> {
     async fn understand(&self, repository: Option<&str>, payload: Payload) -> Result<Content, forge::Error> {
         let (name, repo) = match (&payload, self.repo(repository)) {
             (Payload::Other(reason), _) => return Ok(Content::Settled(Reception::ignored(reason))),
+            (Payload::Card(moved), _) => return self.understand_card(moved).await,
             (_, Err(reason)) => return Ok(Content::Settled(Reception::ignored(reason))),
             (_, Ok(found)) => found,
         };
@@ -108,6 +112,7 @@ impl Receiver<'_> {
             is_trusted,
             is_unvetted: false,
             is_pull_unread: false,
+            is_by_card: false,
             change,
             comments,
             pull: None,
@@ -142,6 +147,51 @@ impl Receiver<'_> {
         }
         news.comments.retain(|_| news.is_trusted);
         Ok(Content::News(Box::new(news)))
+    }
+
+    /// A card's move to the `start_column` counts as a labelling by whoever moved it.
+    async fn understand_card(&self, moved: &CardMove) -> Result<Content, forge::Error> {
+        let ignored = |reason: &str| Ok(Content::Settled(Reception::ignored(reason)));
+        let Some(project) = &self.source.project else { return ignored("the source has no `project`") };
+        // An App's token is for one owner, so a repository of the project's own comes first.
+        let is_foreign = |repo: &Repo| {
+            repo.forge_address().is_none_or(|it| {
+                !it.path.to_lowercase().starts_with(&format!("{}/", project.owner.to_lowercase()))
+            })
+        };
+        let Some((_, any)) =
+            self.tenant_state.forges_of(self.source).min_by_key(|(_, repo)| is_foreign(repo))
+        else {
+            return ignored("no repository of this source is on GitHub");
+        };
+        let forge = self.app.forges.forge(self.app.forge_connection(&self.tenant_state, any).await?)?;
+        let Some(Card { repository, issue, moved_at }) = forge.started_card(project, moved).await? else {
+            return ignored("it did not put an issue's card in the `start_column`");
+        };
+        let (name, repo) = match self.repo(Some(&repository)) {
+            Ok(found) => found,
+            Err(reason) => return ignored(&reason),
+        };
+        let forge = self.app.forges.forge(self.app.forge_connection(&self.tenant_state, repo).await?)?;
+        let (found, is_trusted) = (forge.issue(&issue).await?, forge.may_steer(&moved.sender).await?);
+        if !found.is_open {
+            return ignored("the card's issue is closed");
+        }
+        Ok(Content::News(Box::new(TicketNews {
+            repo: name.clone(),
+            ticket: found.ticket,
+            at: found.updated_at,
+            labelled_at: Some(moved_at),
+            sender: moved.sender.clone(),
+            is_trusted,
+            is_unvetted: false,
+            is_pull_unread: false,
+            change: Labelled,
+            is_by_card: true,
+            comments: Tracker::Forge(forge).steering_comments(&issue).await?,
+            handle: issue,
+            pull: None,
+        })))
     }
 
     /// The error is why the delivery is about none.

@@ -12,6 +12,7 @@ use domain::model::run::repo::Repo;
 use domain::model::tenant::ledger::{Month, Spend};
 use domain::model::tenant::mcp::{McpEndpoint, McpTool};
 use domain::model::tenant::provider::Provider;
+use domain::model::tenant::quota::Quota;
 use domain::model::tenant::{Tenant, Terms};
 use domain::protocol::definition::{Definition, StoredDefinition};
 use domain::protocol::webhook::{Delivery, DeliveryAttempt, DeliveryStatus, Webhook};
@@ -63,6 +64,46 @@ impl BudgetView {
             spent_microcents: spend.spent,
             unconfirmed_microcents: spend.unconfirmed,
             held_microcents: spend.held,
+        }
+    }
+}
+
+/// The month, and the present period of each quota.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct AllowanceView {
+    #[serde(flatten)]
+    pub month: BudgetView,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub quotas: Vec<QuotaView>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct QuotaView {
+    pub provider: Name,
+    #[serde(flatten)]
+    pub quota: Quota,
+    pub used_requests: u64,
+    /// With the worst case of calls in flight, and of those that gave no usage.
+    pub used_tokens: u64,
+    pub renews_at: DateTime,
+}
+
+impl AllowanceView {
+    pub fn new(tenant_state: &domain::TenantState) -> Self {
+        let quotas = tenant_state.tenant.settings.value.budget.quotas.keys().filter_map(|provider| {
+            let (quota, meter) = tenant_state.quota(provider, Utc::now())?;
+            let (provider, quota) = (provider.clone(), quota.clone());
+            Some(QuotaView {
+                provider,
+                quota,
+                used_requests: meter.requests,
+                used_tokens: meter.tokens,
+                renews_at: meter.until,
+            })
+        });
+        Self {
+            month: BudgetView::new(&tenant_state.tenant, spend_this_month(tenant_state)),
+            quotas: quotas.collect(),
         }
     }
 }
@@ -188,6 +229,8 @@ impl DefinitionView {
         Some(match &defined.body {
             Definition::Bank(_)
             | Definition::Record(_)
+            | Definition::Meter(_)
+            | Definition::Usual(_)
             | Definition::Schedule(_)
             | Definition::Squad(_)
             | Definition::Workflow(_) => return None,

@@ -40,7 +40,18 @@ impl SourceView {
         let webhook_path = place.webhook_path(&id);
         Self {
             webhook_url: format!("{}{webhook_path}", place.public_url),
-            events: events.iter().copied().map(str::to_owned).collect(),
+            events: events
+                .iter()
+                .copied()
+                .chain(
+                    source
+                        .project
+                        .as_ref()
+                        .and_then(|it| it.start_column.as_ref())
+                        .map(|_| "Projects v2 items"),
+                )
+                .map(str::to_owned)
+                .collect(),
             token_scopes: token_scopes
                 .iter()
                 .copied()

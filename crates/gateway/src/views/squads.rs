@@ -1,8 +1,10 @@
 use std::collections::BTreeSet;
 
 use domain::base::ids::TaskId;
+use domain::base::names::HostName;
 use domain::base::names::{Name, SecretName};
 use domain::model::task::schedule::{Cadence, Owner, Schedule, ScheduledWork};
+use domain::model::team::squad::Identity;
 use domain::model::team::squad::{Squad, SquadWorkflow, VaultEntry};
 use domain::protocol::definition::DefinitionName;
 use domain::{TenantState, Timestamp as DateTime};
@@ -22,6 +24,8 @@ pub struct SquadView {
     pub required_secrets: Vec<VaultEntry>,
     /// What needs one of these is held until it is set.
     pub missing_secrets: BTreeSet<SecretName>,
+    /// Its schedules are held until the tenant has a secret for each host, or a repository there with a token or key.
+    pub missing_identities: Vec<Identity>,
     pub warnings: Vec<String>,
     /// Its `SQUAD.md`.
     pub page: String,
@@ -51,6 +55,7 @@ impl SquadView {
             agents: squad.members.keys().cloned().collect(),
             schedules: own.map(|(name, schedule)| ScheduleView::new(tenant_state, name, schedule)).collect(),
             required_secrets: vault,
+            missing_identities: tenant_state.missing_identities(squad).into_iter().cloned().collect(),
             missing_secrets: tenant_state.missing_secrets(squad.secrets()).into_iter().collect(),
             name,
             version,
@@ -101,6 +106,8 @@ pub struct ScheduleView {
     pub paused: bool,
     /// It is held until these are set.
     pub missing_secrets: Vec<SecretName>,
+    /// And until its squad has an identity at these.
+    pub missing_identities: Vec<HostName>,
     /// Null while it is paused or held.
     pub next_run_at: Option<DateTime>,
     pub last_task_id: Option<TaskId>,
@@ -114,6 +121,7 @@ pub enum ScheduleType {
     Heartbeat,
     Digest,
     Goal,
+    Consolidation,
 }
 
 impl ScheduleView {
@@ -127,6 +135,7 @@ impl ScheduleView {
                 (ScheduleType::Heartbeat, "Heartbeat", Some(agent.clone()))
             }
             ScheduledWork::Goal => (ScheduleType::Goal, "The next due goal", None),
+            ScheduledWork::Consolidation => (ScheduleType::Consolidation, "Consolidate memory", None),
             ScheduledWork::Digest(_) => (ScheduleType::Digest, "Digest", None),
         };
         let (timetable, every_seconds) = match schedule.cadence.clone() {
@@ -145,6 +154,7 @@ impl ScheduleView {
             every_seconds,
             paused: schedule.is_paused,
             missing_secrets: tenant_state.missing_secrets(schedule.secrets()),
+            missing_identities: tenant_state.identities_awaited_by(schedule),
             next_run_at: schedule.next_at,
             last_task_id: schedule.last_task,
         }

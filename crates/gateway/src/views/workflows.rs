@@ -179,6 +179,7 @@ pub struct NodeView {
     /// From when it begins.
     pub task_id: Option<TaskId>,
     pub cost_microcents: Microcents,
+    pub unconfirmed_microcents: Microcents,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -210,6 +211,7 @@ impl WorkflowRunView {
             waiting_on: task.as_ref().and_then(|task| task.waiting_on.clone()),
             task_id: task.as_ref().map(|task| task.id),
             cost_microcents: task.as_ref().map(|task| task.spend.spent).unwrap_or_default(),
+            unconfirmed_microcents: task.as_ref().map(|task| task.spend.unconfirmed).unwrap_or_default(),
         });
         Some(Self {
             summary: WorkflowRunSummary::new(run, brief)?,

@@ -9,6 +9,7 @@ use domain::base::names::{RepoName, SecretName};
 use domain::model::agent::grants::Grants;
 use domain::model::agent::memory::{FIRST_NOTE, Note, NoteName, Shelf};
 use domain::model::run::Stage;
+use domain::model::task::TaskKind;
 use domain::model::task::schedule::Owner;
 use domain::model::task::{Brief, Task};
 use domain::protocol::host::{HostError, Job};
@@ -23,6 +24,7 @@ use crate::views::{CatalogueEntry, ScheduleView};
 
 const MAX_LISTED_TASKS: usize = 100;
 const MAX_FOUND_NOTES: u32 = 8;
+const NOTES_AT_ONCE: u32 = 25;
 /// Of what runs have learned, in a planner's or a developer's first message.
 const SHOWN_LESSONS: u32 = 5;
 
@@ -34,6 +36,9 @@ impl Gateway {
         lookup: &Lookup,
     ) -> Result<Value, HostError> {
         let (reads, task) = (self.store.scope_for_work(tenant_state.tenant.id), &job.task);
+        if let (Lookup::NotesAfter(name), TaskKind::Consolidation) = (lookup, task.kind) {
+            return Ok(json!(reads.notes_after(name.as_ref(), NOTES_AT_ONCE).await.map_err(unread)?));
+        }
         let grants = tenant_state.grants(task).map_err(refused)?;
         let check_shelf = |name: &NoteName| {
             grants
@@ -88,6 +93,7 @@ impl Gateway {
                     .filter_map(|name| name.key.strip_prefix(&prefix))
                     .collect()
             }
+            Lookup::NotesAfter(_) => return Err(refused(Refusal::NotFound("note"))),
             Lookup::Memory(words) => search(reads, &grants, task, words).await?,
             Lookup::Vault(name) => self.plain_entry(tenant_state, task, name).map_err(refused)?.into(),
             Lookup::Issues { repo, call } => {

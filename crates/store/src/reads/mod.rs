@@ -11,6 +11,7 @@ mod search;
 mod spend;
 mod tasks;
 mod threads;
+mod weeks;
 mod workflows;
 
 use domain::Timestamp;
@@ -31,6 +32,7 @@ pub use ledger::{CallFilter, RunCosts};
 pub use spend::{Dimension, SpendRow};
 pub use tasks::TaskFilter;
 pub use threads::StoredMessage;
+pub use weeks::Week;
 pub use workflows::StoredVersion;
 
 #[derive(Clone, Copy)]

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
 use domain::base::names::{Name, ScheduleName};
+use uuid::Uuid;
 
 use super::conversation::pair;
 
@@ -19,12 +20,14 @@ pub enum SquadAction {
     /// Install a bundle, or upgrade the squad of its name
     #[command(alias = "upgrade")]
     Install {
-        /// A folder, a .tar.gz, or `github-triage` for the one that comes with Taskyard
+        /// A folder, a .tar.gz, or one that comes with Taskyard: `github-triage` or `dependency-updates`
         bundle: PathBuf,
         /// Set one of its vault entries as plain text that its agents may read; may be repeated
         #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
         plain: Vec<(String, String)>,
     },
+    /// Have its agent take you through its set-up, as a first `install` on a terminal does
+    Onboard { name: Name },
     /// Show a squad, with its page and its set-up steps
     Show { name: Name },
     /// Remove a squad with its agents and schedules; their notes stay
@@ -84,6 +87,8 @@ pub enum MemoryAction {
     History { key: String },
     /// Delete a note with its versions
     Delete { key: String },
+    /// Bring back the notes that a consolidation merged or archived
+    Undo { task: Uuid },
 }
 
 #[derive(Args)]
@@ -109,4 +114,12 @@ pub enum Template {
     Startup,
     /// A coordinator, a lead, two developers and a tester, who earn their autonomy
     DevShop,
+    /// A strategist, a copywriter and an editor, for clients' work that is checked before it leaves
+    Agency,
+    /// An investigator, a literature reviewer, an experimenter and a sceptic
+    ResearchLab,
+    /// An analyst, a data engineer and an auditor, whose commands need approval
+    DataTeam,
+    /// Heads of product, engineering and support, each with staff beneath them
+    Company,
 }

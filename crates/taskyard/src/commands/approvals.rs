@@ -1,3 +1,4 @@
+use crate::cli::Verdict;
 use anyhow::Result;
 use domain::base::ids::ApprovalId;
 use domain::base::status::ApprovalStatus;
@@ -38,8 +39,28 @@ pub async fn decide(client: &Client, id: Uuid, action: &str, body: Value, termin
     Ok(())
 }
 
-pub fn payload(typed: String) -> Value {
-    serde_json::from_str(&typed).unwrap_or(typed.into())
+pub async fn approve(
+    client: &Client,
+    verdict: Verdict,
+    typed: Option<String>,
+    terminal: Terminal,
+) -> Result<()> {
+    let mut body = json!({"comment": verdict.comment});
+    if let Some(typed) = typed {
+        let approval = client.get::<ApprovalView>(&format!("/v1/approvals/{}", verdict.id)).await?;
+        body["payload"] = payload(&approval, typed);
+    }
+    decide(client, verdict.id, "approve", body, terminal).await
+}
+
+/// JSON if it parses and loses nothing by that, as `3.10` would. For a gate with options it is always text.
+fn payload(approval: &ApprovalView, typed: String) -> Value {
+    let has_options = matches!(&approval.action, Action::Node(gate) if !gate.options.is_empty());
+    match serde_json::from_str(&typed) {
+        Ok(Value::Number(number)) if number.to_string() != typed.trim() => typed.into(),
+        Ok(value) if !has_options && !value.is_null() => value,
+        _ => typed.into(),
+    }
 }
 
 /// Puts an approval to the person at the terminal. Returns whether it has now been decided, here or elsewhere.
@@ -52,7 +73,7 @@ pub async fn ask(client: &Client, id: ApprovalId, passes_gates: bool, terminal: 
     terminal.say(&format!("\n{}\n", describe(&approval)));
     let is_gate = match &approval.action {
         Action::Push(push) => {
-            push.evidence.dangerous_paths.is_empty() && !push.evidence.verification.is_weakened()
+            push.evidence.dangerous_paths.is_empty() && !push.evidence.verification.needs_a_person()
         }
         Action::Start(start) => start.gate == Gate::BeforeDev,
         _ => false,
@@ -70,7 +91,7 @@ pub async fn ask(client: &Client, id: ApprovalId, passes_gates: bool, terminal: 
                 let Some(typed) = terminal.ask("Your input, as text or JSON:").await else {
                     return Ok(false);
                 };
-                break ("approve", json!({"payload": payload(typed)}));
+                break ("approve", json!({"payload": payload(&approval, typed)}));
             }
             Some(answer) if is_yes(answer) => break ("approve", json!({})),
             Some("n" | "no") => {

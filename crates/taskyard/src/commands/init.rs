@@ -24,6 +24,10 @@ pub fn run(Init { template, name, budget, output }: Init, terminal: Terminal) ->
         Template::Solo => include_str!("../../../../config/templates/solo.yaml"),
         Template::Startup => include_str!("../../../../config/templates/startup.yaml"),
         Template::DevShop => include_str!("../../../../config/templates/dev-shop.yaml"),
+        Template::Agency => include_str!("../../../../config/templates/agency.yaml"),
+        Template::ResearchLab => include_str!("../../../../config/templates/research-lab.yaml"),
+        Template::DataTeam => include_str!("../../../../config/templates/data-team.yaml"),
+        Template::Company => include_str!("../../../../config/templates/company.yaml"),
     };
     // A template ends inside its `agents`. JSON's quoting is YAML's too, so the name stays text.
     let coordinator = COORDINATOR.split_once("\nagents:\n").map_or("", |(_, entry)| entry);

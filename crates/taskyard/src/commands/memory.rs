@@ -1,6 +1,8 @@
 use anyhow::Result;
+use domain::model::agent::memory::NoteName;
 use domain::model::agent::memory::{Note, Shelf};
 use gateway::views::Page;
+use gateway::views::Undone;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Method;
 use serde_json::json;
@@ -70,6 +72,16 @@ pub async fn run(
                 )
             };
             terminal.result(&versions, || versions.items.iter().map(shown).collect());
+        }
+        MemoryAction::Undo { task } => {
+            let undone = client.post::<Undone>(&format!("/v1/consolidations/{task}/undo"), json!({})).await?;
+            let line = |what: &str, note: &NoteName| {
+                format!("{what}: {} {}\n", plain(&note.shelf), plain(&note.key))
+            };
+            terminal.result(&undone, || {
+                let left = undone.left.iter().map(|note| line("Left, since it has changed", note));
+                undone.restored.iter().map(|note| line("Restored", note)).chain(left).collect()
+            });
         }
         MemoryAction::Delete { key } => {
             client.delete(&path(&key, "")).await?;

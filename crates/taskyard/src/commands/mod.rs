@@ -111,8 +111,7 @@ pub async fn dispatch(cli: Cli, terminal: Terminal) -> Result<Exit> {
         Command::Approvals { id: Some(id), .. } => approvals::show(&client()?, id, terminal).await?,
         Command::Approvals { id: None, all } => approvals::list(&client()?, all, terminal).await?,
         Command::Approve { verdict, payload } => {
-            let body = json!({"comment": verdict.comment, "payload": payload.map(approvals::payload)});
-            approvals::decide(&client()?, verdict.id, "approve", body, terminal).await?
+            approvals::approve(&client()?, verdict, payload, terminal).await?
         }
         Command::Reject(verdict) => {
             approvals::decide(&client()?, verdict.id, "reject", json!({"comment": verdict.comment}), terminal)

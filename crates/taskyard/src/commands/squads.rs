@@ -4,20 +4,25 @@ use std::path::Path;
 
 use anyhow::Result;
 use domain::base::input::suggestion;
+use domain::base::names::Name;
 use domain::base::names::SecretName;
+use domain::model::team::squad::Identity;
 use domain::model::team::squad::{Bundle, SquadInput, SquadInputType, SquadWorkflow};
 use formats::FileFault;
 use formats::squad::Files;
+use gateway::views::SessionView;
 use gateway::views::{CatalogueEntry, SquadView, TaskView};
 use reqwest::Method;
 use serde_json::json;
 
+use super::chat;
 use super::watch::Watch;
 use super::{run, schedules, workflows};
 use crate::bundles;
 use crate::cli::{Dispatch, SquadAction};
 use crate::client::Client;
 use crate::exit::{Exit, bad_input};
+use crate::terminal::is_yes;
 use crate::terminal::{Terminal, indented, joined, plain, table};
 
 pub async fn run(
@@ -27,7 +32,8 @@ pub async fn run(
 ) -> Result<Exit> {
     match action {
         SquadAction::Validate { bundle } => return validate(&bundle, terminal),
-        SquadAction::Install { bundle, plain } => install(client, &bundle, plain, terminal).await?,
+        SquadAction::Install { bundle, plain } => return install(client, &bundle, plain, terminal).await,
+        SquadAction::Onboard { name } => return onboard(&client()?, &name, terminal).await,
         SquadAction::List => {
             let list = client()?.list("/v1/squads", &Vec::new()).await?;
             let row = |it: &SquadView| {
@@ -79,7 +85,7 @@ async fn install(
     path: &Path,
     entries: Vec<(String, String)>,
     terminal: Terminal,
-) -> Result<()> {
+) -> Result<Exit> {
     let (files, Bundle { squad, .. }) =
         read(path)?.map_err(|faults| bad_input(format!("the bundle has faults:\n{}", listed(&faults))))?;
     let keys = || squad.secrets().map(|key| key.as_str());
@@ -94,6 +100,7 @@ async fn install(
         }
     }
     let client = client()?;
+    let before = client.list::<SquadView>("/v1/squads", &Vec::new()).await?;
     client
         .post_bytes::<serde_json::Value>("/v1/squads", "application/gzip", formats::squad::pack(&files)?)
         .await?;
@@ -104,7 +111,23 @@ async fn install(
     }
     let installed = client.get::<SquadView>(&format!("/v1/squads/{}", squad.name)).await?;
     terminal.result(&installed, || format!("Installed {}", describe(&installed)));
-    Ok(())
+    if before.items.iter().any(|it| it.name == squad.name) {
+        return Ok(Exit::Done);
+    }
+    match terminal.ask("Set it up now, in a chat with its agent? [Y/n]").await {
+        Some(answer) if answer.trim().is_empty() || is_yes(&answer) => {
+            onboard(&client, &squad.name, terminal).await
+        }
+        _ => {
+            terminal.say(&format!("To set it up in a chat: taskyard squads onboard {}", squad.name));
+            Ok(Exit::Done)
+        }
+    }
+}
+
+async fn onboard(client: &Client, squad: &Name, terminal: Terminal) -> Result<Exit> {
+    let session = client.post::<SessionView>(&format!("/v1/squads/{squad}/onboarding"), json!({})).await?;
+    chat::resume(client, session.id, terminal).await
 }
 
 fn describe(squad: &SquadView) -> String {
@@ -124,6 +147,9 @@ fn describe(squad: &SquadView) -> String {
             label.as_deref().unwrap_or_default()
         ));
     }
+    parts.extend(squad.missing_identities.iter().map(|Identity { site, reason }| {
+ format!("No identity at {site} ({}). Register a repository there with its token, or store a secret for that host.", plain(reason))
+}));
     parts.extend(squad.warnings.iter().map(|warning| format!("Warning: {warning}")));
     parts.join("\n")
 }

@@ -172,6 +172,13 @@ fn project(records: &mut Records, request: &Value) -> Value {
     if let Some(option) = request["variables"]["option"].as_str() {
         records.columns.push(option.to_owned());
         json!({"updateProjectV2ItemFieldValue": {"projectV2Item": {"id": "item"}}})
+    } else if let Some([name, at]) = records.card.as_ref().filter(|_| request["variables"]["item"] == "item")
+    {
+        json!({"node": {
+            "project": {"number": 3, "owner": {"login": "Acme"}},
+            "content": {"number": 1, "repository": {"nameWithOwner": "acme/api"}},
+            "fieldValueByName": {"name": name, "updatedAt": at, "field": {"id": "field"}},
+        }})
     } else if request["variables"]["issue"] == "I_1" {
         json!({"addProjectV2ItemById": {"item": {"id": "item"}}})
     } else {

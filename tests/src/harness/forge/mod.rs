@@ -154,6 +154,19 @@ impl Forge {
         })
     }
 
+    /// The first issue's, on the project 3 of `acme`.
+    pub fn move_card(&self, by: &str, column: &str) -> Hook {
+        let records = &mut *self.records();
+        records.card = Some([column.to_owned(), records.tick()]);
+        let item = json!({"node_id": "item", "content_type": "Issue"});
+        let changes = json!({"field_value": {"field_node_id": "field"}});
+        Hook::new(
+            "github",
+            "projects_v2_item",
+            json!({"action": "edited", "projects_v2_item": item, "changes": changes, "sender": {"login": by}}),
+        )
+    }
+
     pub fn unlabel(&self, number: usize, label: &str) -> Hook {
         self.change_issue(number, "triager", ("unlabeled", label), |issue| {
             issue.labels.retain(|it| it != label)

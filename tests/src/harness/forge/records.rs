@@ -105,6 +105,8 @@ pub struct Records {
     pub app_key: Option<DecodingKey>,
     /// The ids of the options that the Project's field was set to.
     pub columns: Vec<String>,
+    /// Where a person has moved the card, and when.
+    pub card: Option<[String; 2]>,
     /// The next request whose method and path end like this is carried out, and its answer kept back.
     pub hold: Option<(&'static str, &'static str, Gate)>,
     /// The next such request is refused with this status and `Retry-After: 1`.
@@ -123,6 +125,7 @@ impl Records {
         Self {
             url,
             origin,
+            card: None,
             issues,
             pulls,
             comments,

@@ -19,6 +19,9 @@ const WEAKENED: &str = "The server ran the base's own tests on your code, and co
     weakened, and make the code pass it. Only if the ticket asks for that very change in behaviour, leave it and say \
     why in your final message: a person will then decide.";
 
+const CREDENTIALS: &str = "Your change holds what look like credentials, and a push cannot be taken back. Take them out, \
+and have the code read them from its environment. Only if one is a made-up value that a test needs, leave it and say so \
+in your final message: a person will then decide.";
 const EMPTY: &str = "The diff is empty: no file was changed. If the ticket needs no change and you have \
     `end_without_change`, say so with that.";
 
@@ -64,6 +67,11 @@ pub fn verified(draft: &mut Draft, id: TaskId, stage: &Task) -> Ruled {
             questions::ask_for_developer(draft, id, &run)
         }
         None if !verification.passed => stages::send_back(draft, id, &format!("{EMPTY}{left_out}"), None),
+        None if !verification.credentials.is_empty() && !run.work.was_shown_credentials => {
+            update_run(draft, id, |run| run.work.was_shown_credentials = true)?;
+            let places = untrusted("git", &verification.credentials.join("\n"));
+            stages::develop(draft, id, &format!("{CREDENTIALS}\n{places}"), None)
+        }
         // A commit that is on the branch already is a person's, and not the developer's to answer for.
         None if verification.is_weakened()
             && !run.work.was_warned

@@ -27,6 +27,11 @@ pub fn follow_changes(draft: &mut Draft) -> Ruled {
                 task.status.has_ended().then_some(Notice::Order(Order::Tidy(task.tenant_id, task.id))),
             );
         }
+        let needs_person = task.waiting_on.as_ref().is_some_and(|on| on.needs_person);
+        if needs_person != run.course.waiting_since.is_some() {
+            let now = draft.now;
+            update_run(draft, task.id, |run| run.course.note_wait(needs_person, now))?;
+        }
         updates::tell_ticket(draft, task.id)?;
     }
     Ok(())

@@ -49,7 +49,7 @@ pub fn risk(draft: &Draft, run: &Run, evidence: &Evidence) -> Risk {
     let Evidence { verification, dangerous_paths, .. } = evidence;
     let is_small = draft.settings().loop_engineering.merge_policy.is_small(&verification.changes);
     let own = match verification.verdict() {
-        _ if !dangerous_paths.is_empty() => Risk::High,
+        _ if !dangerous_paths.is_empty() || verification.needs_a_person() => Risk::High,
         Some(ProofVerdict::Proven) if is_small => Risk::Low,
         Some(ProofVerdict::Proven) => Risk::Medium,
         Some(ProofVerdict::Unproven) if is_small => Risk::Medium,
@@ -60,7 +60,11 @@ pub fn risk(draft: &Draft, run: &Run, evidence: &Evidence) -> Risk {
 
 /// For an approval's summary.
 pub fn warning(evidence: &Evidence) -> &'static str {
-    if evidence.verification.is_weakened() { ", though it weakens the tests" } else { "" }
+    match &evidence.verification {
+        it if !it.credentials.is_empty() => ", though it seems to hold credentials",
+        it if it.is_weakened() => ", though it weakens the tests",
+        _ => "",
+    }
 }
 
 /// The strictest of what the settings, the gate and the verdict say.
@@ -68,7 +72,7 @@ fn permission(draft: &Draft, evidence: &Evidence) -> Permission {
     let actions = &draft.settings().external_actions;
     let for_pull_request = evidence.api_url.as_ref().map(|_| actions.rule(actions.pull_request));
     let for_person =
-        (evidence.gate.is_some() || evidence.verification.is_weakened()).then_some(Permission::Approval);
+        (evidence.gate.is_some() || evidence.verification.needs_a_person()).then_some(Permission::Approval);
     for_pull_request.into_iter().chain(for_person).fold(actions.rule(actions.push), Ord::min)
 }
 
@@ -169,6 +173,7 @@ pub fn record(draft: &mut Draft, id: TaskId, publication: &Publication) -> Ruled
             pulls::move_head(run, commit.to_string(), now);
             run.work.parents = vec![commit.clone()];
             run.work.perhaps_pushed.clear();
+            run.course.proposed_at.get_or_insert(now);
             Some(Happening::LoopPublished { branch: run.branch.clone(), commit: commit.to_string() })
         }
         Publication::PullRequest { pull_request, base } => {

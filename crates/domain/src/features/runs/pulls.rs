@@ -103,6 +103,9 @@ pub fn read(draft: &mut Draft, id: TaskId, since: Timestamp, facts: &Result<Pull
     };
     match facts.state {
         PullState::Merged => {
+            if run.work.pushed.as_ref() != Some(&facts.head) {
+                update_run(draft, id, |run| run.course.moves_by_others += 1)?;
+            }
             draft.emit(
                 Some(id),
                 Happening::LoopMerged { pull_request: pull.request.clone(), by_server: pull.is_queued },
@@ -204,6 +207,7 @@ pub fn synced(draft: &mut Draft, id: TaskId, stage: &Task) -> Ruled {
         if let Some(head) = parents.first().filter(|head| run.work.pushed.as_deref() != Some(head)) {
             move_head(run, head.to_string(), now);
             run.pull.iter_mut().for_each(|pull| pull.is_head_theirs = true);
+            run.course.moves_by_others += 1;
         }
         run.work.is_accepted &= !is_ahead && run.verified_commit() == run.work.pushed.as_deref();
         run.work.parents = parents;

@@ -1,11 +1,13 @@
 //! What runs need of a source and of a repository, and keeping its environment ready.
 
+use crate::base::names::Name;
 use crate::base::names::RepoName;
 use crate::base::refusal::Refusal;
 use crate::base::status::Status;
 use crate::kernel::filing;
 use crate::model::run::repo::Repo;
 use crate::model::run::source::Source;
+use crate::model::run::triage::Handling;
 use crate::model::task::{Brief, TaskKind};
 use crate::state::draft::{Draft, Ruled};
 
@@ -48,4 +50,23 @@ pub fn renew(draft: &mut Draft, repo: &RepoName) -> Ruled {
     let mut task = filing::blank(draft, TaskKind::Renewal, format!("Renew the environment of {repo}"));
     task.workspace.repo = Some(repo.clone());
     filing::file(draft, task, Brief::default()).map(drop)
+}
+
+/// Forges ignore case, so two such entries would be one repository, and its tickets could go to either.
+pub fn check_name(draft: &Draft, name: &RepoName) -> Ruled {
+    let is_new = draft.tenant_state.repo(name).is_err();
+    match draft.tenant_state.repos().find(|(other, _)| other.as_str().eq_ignore_ascii_case(name.as_str())) {
+        Some((other, _)) if is_new => Err(Refusal::AlreadyExists(format!("`name`: the repository {other}"))),
+        _ => Ok(()),
+    }
+}
+
+/// Refuses the removal of an agent that every run needs.
+pub fn check_is_spare(draft: &Draft, agent: &Name) -> Ruled {
+    if draft.settings().loop_engineering.enabled && Handling::default().agents().contains(agent) {
+        return Err(Refusal::WrongState(format!(
+            "loop runs need the agent `{agent}`; edit it instead, or switch off `loop_engineering.enabled` first"
+        )));
+    }
+    Ok(())
 }

@@ -113,7 +113,11 @@ fn hear(draft: &mut Draft, name: &Name, source: &Source, news: &TicketNews) -> R
         }
         (Labelled | PerhapsLabelled, None) if !news.is_trusted => told(Ignored, &lacks_rights(news)),
         (Labelled | PerhapsLabelled, None) => start(draft, name, source, news).map(|id| {
-            let deed = if news.pull.is_some() { "handed it over" } else { "added the label" };
+            let deed = match news.pull {
+                Some(_) => "handed it over",
+                None if news.is_by_card => "moved its card",
+                None => "added the label",
+            };
             (Started, format!("{} {deed}", news.sender), Some(id))
         }),
         (_, None) => Ok((
@@ -160,6 +164,7 @@ fn start(draft: &mut Draft, name: &Name, source: &Source, news: &TicketNews) -> 
         source: Some(name.clone()),
         handle: news.handle.clone(),
         edited_at: news.at,
+        is_by_card: news.is_by_card,
         heard: latest.iter().enumerate().map(|(place, remark)| (remark.id.clone(), Some(place))).collect(),
         ..Tracked::default()
     };

@@ -1,6 +1,7 @@
 //! How a ticket becomes a loop run, changes under one, or gets another go.
 
 use crate::base::failure::FailureCode;
+use crate::model::run::course::Course;
 use std::collections::BTreeSet;
 
 use super::{admission, handover, questions, run_of, update_run};
@@ -157,6 +158,7 @@ fn blank(draft: &mut Draft, new: &NewRun, handling: &Handling, tracked: Option<T
         },
         work: Work::default(),
         pull: None,
+        course: Course::default(),
     }));
     Ok(task)
 }
@@ -291,11 +293,9 @@ pub fn retry(draft: &mut Draft, task: &Task, comment: Option<&str>) -> Ruled {
     steering::note_requester(draft, id)?;
     lifecycle::transition(draft, id, Status::Blocked, None)?;
     if had_no_change {
-        comments::add(
-            draft,
-            id,
-            "I have read why the run ended without a change, and want the ticket worked on all the same.",
-        )?;
+        let by = &draft.actor.name;
+        let note = format!("{by} has retried the run, and so wants the ticket worked on all the same.");
+        comments::add_as_server(draft, id, &note)?;
     }
     if let Some(body) = comment {
         check_text("comment", body, MAX_COMMENT_BYTES)?;

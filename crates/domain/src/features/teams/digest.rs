@@ -3,6 +3,7 @@
 use crate::base::ids::TaskId;
 use crate::base::input::{excerpt, head};
 use crate::base::limits::MAX_LIST_ENTRIES;
+use crate::base::money::Microcents;
 use crate::base::names::ScheduleName;
 use crate::base::status::Status;
 use crate::kernel::lifecycle::{self, Ending};
@@ -39,9 +40,25 @@ pub fn follow_settings(draft: &mut Draft) {
     pending(draft).into_iter().for_each(|roundup| keep(draft, roundup));
 }
 
+pub fn add_unusual(draft: &mut Draft, what: &str, spent: Microcents, usual: Microcents) {
+    let mut roundup = pending(draft).unwrap_or_default();
+    if roundup.unusual.len() < MAX_LIST_ENTRIES {
+        let (spent, usual) = (spent.rounded(), usual.rounded());
+        roundup
+            .unusual
+            .push(format!("- Unusual spend: {} had cost {spent}, where {usual} is usual.", short(what)));
+        keep(draft, roundup);
+    }
+}
+
+fn short(text: &str) -> String {
+    head(text, MAX_PART_BYTES).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 pub fn add(draft: &mut Draft, task: &Task) {
-    if task.progress.team.purpose == Purpose::Task || task.kind != TaskKind::Agent || task.parent_id.is_some()
-    {
+    let is_work =
+        task.kind == TaskKind::Agent || task.kind == TaskKind::Consolidation && task.output.is_some();
+    if task.progress.team.purpose == Purpose::Task || !is_work || task.parent_id.is_some() {
         return;
     }
     let mut roundup = pending(draft).unwrap_or_default();
@@ -51,7 +68,7 @@ pub fn add(draft: &mut Draft, task: &Task) {
         .map(|error| &error.message)
         .or(task.result.as_ref())
         .map_or("", |text| text.trim());
-    let short = |text: &str| head(text, MAX_PART_BYTES).split_whitespace().collect::<Vec<_>>().join(" ");
+
     roundup.cost += task.spend.used();
     roundup.failed += u32::from(task.status == Status::Failed);
     if said == NO_REPLY {
@@ -71,12 +88,17 @@ pub fn add(draft: &mut Draft, task: &Task) {
     keep(draft, roundup);
 }
 
-pub fn file(draft: &mut Draft, Roundup { lines, unlisted, quiet, failed, cost }: &Roundup) -> Ruled<TaskId> {
+pub fn file(
+    draft: &mut Draft,
+    Roundup { unusual, lines, unlisted, quiet, failed, cost }: &Roundup,
+) -> Ruled<TaskId> {
     let total = lines.len() as u32 + unlisted + quiet;
     let mut text = vec![format!(
         "Routine tasks: {total}. Failed: {failed}. With nothing to report: {quiet}. Cost: {cost}."
     )];
-    text.extend(lines.iter().cloned().chain((*unlisted > 0).then(|| format!("- and {unlisted} more"))));
+    text.extend(
+        unusual.iter().chain(lines).cloned().chain((*unlisted > 0).then(|| format!("- and {unlisted} more"))),
+    );
 
     let mut task = filing::blank(draft, TaskKind::Digest, format!("Digest of {}", draft.now.date_naive()));
     let team = task.team_mut();

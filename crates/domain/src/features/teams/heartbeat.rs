@@ -63,7 +63,7 @@ pub fn note_news(draft: &mut Draft, shelf: &Shelf) {
         Shelf::Squad(name) => {
             draft.tenant_state.squad(name).iter().flat_map(|squad| squad.members.keys().cloned()).collect()
         }
-        Shelf::Shared | Shelf::Repo(_) => Vec::new(),
+        Shelf::Shared | Shelf::Repo(_) | Shelf::Archive => Vec::new(),
     };
     readers.iter().for_each(|agent| set_news(draft, agent, true));
 }

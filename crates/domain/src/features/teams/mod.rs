@@ -1,6 +1,7 @@
 //! The rules by which agents share work through the board.
 
 pub mod agents;
+pub mod anomalies;
 pub mod checklist;
 pub mod delegation;
 pub mod digest;

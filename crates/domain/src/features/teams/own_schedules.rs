@@ -53,6 +53,7 @@ pub fn add(draft: &mut Draft, caller: &Task, id: &Name, timetable: &Timetable, t
             kind: name.kind().to_owned(),
             name: name.as_str().to_owned(),
             version: 1,
+            changes: Vec::new(),
         },
     );
     schedules::set(

@@ -16,7 +16,7 @@ use crate::protocol::event::{Happening, WaitingGate};
 use crate::protocol::report::Outcome;
 use crate::state::draft::{Draft, Ruled};
 
-pub fn raise(draft: &mut Draft, task: &Task, message: &str) -> Ruled {
+pub fn raise(draft: &mut Draft, task: &Task, message: &str, options: &[String]) -> Ruled {
     let (Some((workflow, NodeKind::HumanGate(gate))), Some(node), Some(run)) =
         (draft.tenant_state.node_of(task), &task.progress.node, task.run_id)
     else {
@@ -27,6 +27,7 @@ pub fn raise(draft: &mut Draft, task: &Task, message: &str) -> Ruled {
         workflow: workflow.id.clone(),
         message: message.to_owned(),
         gate_type: gate.gate_type,
+        options: options.to_vec(),
         assignee: gate.assignee.clone(),
         timeout_ms: gate.timeout_ms,
         timeout_action: gate.timeout_action,
@@ -52,17 +53,27 @@ pub fn raise(draft: &mut Draft, task: &Task, message: &str) -> Ruled {
 }
 
 pub fn check_payload(action: &Action, choice: Choice, payload: Option<&Value>) -> Ruled {
-    let problem = match (action, payload) {
+    let is_blank = |payload: &&Value| payload.as_str().is_some_and(|text| text.trim().is_empty());
+    let problem = match (action, payload.filter(|payload| !is_blank(payload))) {
         (Action::Node(gate), None) if gate.gate_type == GateType::Input && choice == Choice::Approve => {
             "is needed, since this gate asks for input".to_owned()
         }
         (Action::Node(_), Some(payload)) if payload.to_string().len() > MAX_COMMENT_BYTES => {
             format!("may be {MAX_COMMENT_BYTES} bytes long")
         }
+        (Action::Node(gate), Some(payload)) if !is_among(&gate.options, payload) => {
+            format!("must be one of these texts: {}", Value::from(gate.options.clone()))
+        }
         (Action::Node(_), _) | (_, None) => return Ok(()),
         (_, Some(_)) => "only a workflow's gate takes one".to_owned(),
     };
     Err(Refusal::invalid("payload", problem))
+}
+
+/// A number is none, since `3.10` would have become `3.1` on its way.
+fn is_among(options: &[String], payload: &Value) -> bool {
+    let is_said = |said: &str| options.iter().any(|it| it.to_lowercase() == said.trim().to_lowercase());
+    options.is_empty() || payload.as_str().is_some_and(is_said)
 }
 
 /// `rejection` says why it was not approved, if it was not.

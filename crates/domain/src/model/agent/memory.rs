@@ -22,7 +22,7 @@ pub const WIKI: &str = "wiki";
 /// Where a squad's agents find one another's notes.
 pub const SIBLINGS: &str = "agents";
 
-/// `shared`, `agent:ID`, `squad:NAME` or `repo:OWNER/NAME`.
+/// `shared`, `agent:ID`, `squad:NAME`, `repo:OWNER/NAME` or `archive`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub enum Shelf {
@@ -31,6 +31,8 @@ pub enum Shelf {
     Agent(Name),
     Squad(Name),
     Repo(RepoName),
+    /// What consolidation has taken from the others. No agent reads it.
+    Archive,
 }
 
 impl Shelf {
@@ -53,13 +55,17 @@ impl FromStr for Shelf {
     fn from_str(text: &str) -> Result<Self, String> {
         let shelf = match text.split_once(':') {
             None if text == "shared" => Some(Self::Shared),
+            None if text == "archive" => Some(Self::Archive),
             Some(("agent", id)) => id.parse().ok().map(Self::Agent),
             Some(("squad", name)) => name.parse().ok().map(Self::Squad),
             Some(("repo", name)) => name.parse().ok().map(Self::Repo),
             _ => None,
         };
         shelf.ok_or_else(|| {
-            format!("{:?} is not `shared`, `agent:ID`, `squad:NAME` or `repo:OWNER/NAME`", head(text, 100))
+            format!(
+                "{:?} is not `shared`, `agent:ID`, `squad:NAME`, `repo:OWNER/NAME` or `archive`",
+                head(text, 100)
+            )
         })
     }
 }
@@ -76,6 +82,7 @@ impl fmt::Display for Shelf {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Shared => f.write_str("shared"),
+            Self::Archive => f.write_str("archive"),
             Self::Agent(id) => write!(f, "agent:{id}"),
             Self::Squad(name) => write!(f, "squad:{name}"),
             Self::Repo(name) => write!(f, "repo:{name}"),

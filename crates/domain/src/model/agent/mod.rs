@@ -1,6 +1,7 @@
 //! An agent: a prompt, a model, and what it has been granted.
 
 pub mod checklist;
+pub mod consolidation;
 pub mod executor;
 pub mod grants;
 pub mod image;
@@ -224,15 +225,28 @@ impl Agent {
         self.allowed_domains.iter().any(|host| host.is_of(url))
     }
 
+    fn alias(&self) -> Option<Alias> {
+        self.model.as_ref().filter(|_| self.provider.is_none())?.parse().ok()
+    }
+
+    /// Its alias's candidates, and then its own chain.
+    pub fn fallbacks<'a>(&'a self, settings: &'a Settings) -> impl Iterator<Item = &'a ModelRef> {
+        let target = self.alias().and_then(|alias| settings.model_aliases.get(&alias));
+        target.into_iter().flat_map(|target| &target.candidates).chain(&self.fallback_chain)
+    }
+
     /// What the tenant's `downgrade_map` puts in place of this agent's model, if anything.
     pub fn downgrade(&self, settings: &Settings, preset: Option<&ModelRef>) -> Option<ModelRef> {
         let (usual, map) = (self.choose_model(settings, preset)?, &settings.budget.downgrade_map);
-        let named = self.model.as_ref().filter(|_| self.provider.is_none()).and_then(|m| m.parse().ok());
+
         // Several aliases can stand for one model, so the one that the agent names is the one that counts.
-        let from = named.or_else(|| {
-            map.keys().rev().copied().find(|alias| settings.model_for(*alias, preset) == Some(&usual))
+        let from = self.alias().or_else(|| {
+            map.keys()
+                .rev()
+                .copied()
+                .find(|alias| settings.model_for(*alias, preset).as_ref() == Some(&usual))
         })?;
-        settings.model_for(*map.get(&from)?, preset).filter(|cheaper| **cheaper != usual).cloned()
+        settings.model_for(*map.get(&from)?, preset).filter(|cheaper| *cheaper != usual)
     }
 
     /// The model that a task of this agent would start with; `preset` is the server's own choice.
@@ -241,7 +255,7 @@ impl Agent {
         let Some(model) = self.model.clone() else { return default.cloned() };
         match (&self.provider, model.parse::<Alias>()) {
             (Some(provider), _) => Some(ModelRef { provider: provider.clone(), model }),
-            (None, Ok(alias)) => settings.model_for(alias, preset).cloned(),
+            (None, Ok(alias)) => settings.model_for(alias, preset),
             (None, Err(_)) => default.map(|default| ModelRef { provider: default.provider.clone(), model }),
         }
     }

@@ -60,6 +60,7 @@ pub enum Tool {
     AskQuestion,
     EndWithoutChange,
     Browser,
+    StartRun,
 }
 
 /// An entry of an agent's `tools`.
@@ -198,7 +199,7 @@ impl Tool {
             // An admin has registered the forge, and nothing that the model writes is sent to it.
             ListIssues | GetIssue | CompleteTask | FailTask => Effect::Read,
             CreateTask | UpdateTaskStatus | AddTaskComment | DispatchWorkflow | SaveMemory | VaultRequest
-            | Cron | SetPlan | FinishStep | AskQuestion | EndWithoutChange => Effect::ToolAction,
+            | Cron | SetPlan | FinishStep | AskQuestion | EndWithoutChange | StartRun => Effect::ToolAction,
             LabelIssue | CommentOnIssue => Effect::External,
         }
     }
@@ -211,12 +212,13 @@ impl Tool {
             "web_fetch" => &[WebFetch],
             "github" => &[ListIssues, GetIssue, LabelIssue, CommentOnIssue],
             "cron" => &[Cron],
+            "loop_runs" => &[StartRun],
             _ => &[],
         }
     }
 
     pub(crate) fn is_by_permission(self) -> bool {
-        ["web_search", "web_fetch", "github", "cron"]
+        ["web_search", "web_fetch", "github", "cron", "loop_runs"]
             .iter()
             .any(|name| Self::of_permission(name).contains(&self))
     }

@@ -4,6 +4,7 @@ pub mod account;
 pub mod areas;
 pub mod commits;
 pub mod conversation;
+pub mod course;
 pub mod environment;
 pub mod handover;
 pub mod landing;
@@ -195,6 +196,8 @@ pub struct Run {
     pub admission: Admission,
     pub work: Work,
     pub pull: Option<Pull>,
+    #[serde(default)]
+    pub course: course::Course,
 }
 
 /// What a backtest's run has in place of its tenant's settings.
@@ -277,6 +280,9 @@ pub struct Work {
     /// Whether a weakened commit has gone back to the developer, which it does once.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub was_warned: bool,
+    /// Likewise one that holds credentials.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub was_shown_credentials: bool,
     /// One for each of the plan's subtasks.
     pub shares: Vec<Share>,
     /// The commit that holds the subtasks merged so far.

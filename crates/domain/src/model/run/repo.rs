@@ -1,6 +1,7 @@
 //! A repository that a tenant has registered.
 
 use crate::base::limits::MAX_SERVICES;
+use crate::base::names::HostName;
 use crate::model::run::commits::Commits;
 use crate::model::run::environment::{Registry, Service, Variables};
 use crate::model::run::verify::VerifyEntry;
@@ -260,6 +261,11 @@ impl Repo {
     /// Its `url` as an HTTP address: where its token may go, and from which its forge follows.
     pub fn web_url(&self) -> Option<Url> {
         SshAddress::parse(&self.url).map_or_else(|| self.url.parse().ok(), |address| address.web_url())
+    }
+
+    pub(crate) fn signs_in_at(&self, site: &HostName) -> bool {
+        let has_credentials = self.token_secret.is_some() || self.ssh.is_some() || self.forge.is_some();
+        has_credentials && self.web_url().is_some_and(|url| site.is_of(&url))
     }
 
     pub fn allows(&self, host: &str) -> bool {

@@ -93,6 +93,25 @@ pub struct Project {
     /// The option for a status, where it is not named like the status.
     #[serde(default, deserialize_with = "crate::base::input::or_default")]
     pub options: BTreeMap<RunStatus, String>,
+    /// Moving an issue's card to this option starts a run, as the label does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub start_column: Option<String>,
+}
+
+impl Project {
+    /// Case, spaces and signs do not count.
+    pub fn is_same_option(one: &str, other: &str) -> bool {
+        let plain = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+        plain(one) == plain(other)
+    }
+
+    pub fn option_for(&self, status: RunStatus) -> String {
+        self.options.get(&status).cloned().unwrap_or_else(|| status.to_string())
+    }
+
+    pub fn starts_at(&self, option: &str) -> bool {
+        self.start_column.as_ref().is_some_and(|start| Self::is_same_option(start, option))
+    }
 }
 
 fn status_field() -> String {
@@ -111,7 +130,20 @@ impl Source {
         self.poll_seconds.iter().try_for_each(|seconds| check_seconds("poll_seconds", *seconds, 1))?;
         let (is_forge, is_jira) = (self.kind.forge().is_some(), self.kind == SourceKind::Jira);
         let (has_token, has_url) = (self.token_secret.is_some(), self.api_url.is_some());
+        let project = self.project.as_ref();
+        let endings = [RunStatus::Done, RunStatus::Blocked, RunStatus::WontDo];
         let faults = [
+            (
+                "project.start_column",
+                project.is_some_and(|it| it.start_column.is_some()) && self.secret.is_none(),
+                "needs the source's `secret`, since only a webhook tells of a card's move",
+            ),
+            (
+                "project.start_column",
+                project
+                    .is_some_and(|it| endings.into_iter().any(|status| it.starts_at(&it.option_for(status)))),
+                "is where a run ends, so each would start the next",
+            ),
             (
                 "poll_seconds",
                 !is_forge && self.poll_seconds.is_some(),
@@ -248,6 +280,8 @@ pub struct TicketNews {
     /// Whether the run has a pull request that could not be read just now.
     pub is_pull_unread: bool,
     pub change: TicketChange,
+    /// Whether its card was moved to the Project's `start_column`, which counts as a labelling.
+    pub is_by_card: bool,
     /// By people who may steer runs.
     pub comments: Vec<Remark>,
     /// If the ticket is a pull request that is handed over.

@@ -28,6 +28,8 @@ pub struct Tracked {
     pub heard: BTreeMap<String, Option<usize>>,
     /// It was closed or unlabelled while the forge could not say whether the pull request had been merged.
     pub is_withdrawn: bool,
+    /// Its card started it, so it needs no label.
+    pub is_by_card: bool,
     /// Whether a comment came after the work was accepted, and no developer has been at work since.
     pub has_unread_comment: bool,
     /// The latest note, and the task that writes it.

@@ -22,18 +22,26 @@ pub struct Verification {
     /// The developer's new files that `setup` or the checks make by themselves, and that the commit therefore lacks.
     #[serde(default)]
     pub left_out: Vec<String>,
+    /// Where its new lines hold a stored secret, or what has the shape of a credential.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub credentials: Vec<String>,
     /// Null unless the checks passed.
     pub proof: Option<Box<Proof>>,
 }
 
 impl Verification {
     pub fn of_no_change(base: ObjectId) -> Self {
-        let (checks, changes, left_out) = Default::default();
-        Self { commit: None, base, passed: false, checks, changes, left_out, proof: None }
+        let (checks, changes, left_out, credentials) = Default::default();
+        Self { commit: None, base, passed: false, checks, changes, left_out, credentials, proof: None }
     }
 
     pub fn verdict(&self) -> Option<ProofVerdict> {
         self.proof.as_ref().map(|proof| proof.verdict)
+    }
+
+    /// Whatever the settings or `--yes` say.
+    pub fn needs_a_person(&self) -> bool {
+        self.is_weakened() || !self.credentials.is_empty()
     }
 
     pub fn is_weakened(&self) -> bool {
@@ -86,7 +94,7 @@ pub enum Change {
 }
 
 /// The `output` of a `repo_check` task.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct RepoReport {
     pub passed: bool,
     /// `clone`, `push` and `forge`, and then the repository's own commands.
@@ -97,7 +105,8 @@ pub struct RepoReport {
 }
 
 /// Commands for a person to confirm.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = ProposedCommands)]
 pub struct Proposal {
     /// The file or files that they come from.
     pub source: String,

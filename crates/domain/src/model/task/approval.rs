@@ -1,5 +1,6 @@
 //! A question to a person about exactly one action.
 
+use crate::model::agent::transcript::CallName;
 use crate::model::run::account::Screenshot;
 use crate::model::run::conversation::Reply;
 use crate::model::run::landing::Breakage;
@@ -79,12 +80,18 @@ pub enum Action {
         tool: String,
         #[schema(value_type = Object)]
         request: Value,
+        /// Its place in the transcript.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        call: Option<CallName>,
     },
     ToolCall {
         tool: String,
         #[schema(value_type = Object)]
         arguments: Value,
-        /// In a session, what a write would change.
+        /// Its place in the transcript.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        call: Option<CallName>,
+        /// What a write would change.
         #[serde(skip_serializing_if = "Option::is_none")]
         diff: Option<String>,
     },
@@ -147,6 +154,9 @@ pub struct NodeGate {
     pub workflow: Name,
     pub message: String,
     pub gate_type: GateType,
+    /// If there are any, the `payload` must be one of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub options: Vec<String>,
     pub assignee: Option<String>,
     pub timeout_ms: Option<u64>,
     pub timeout_action: Option<TimeoutAction>,

@@ -215,6 +215,8 @@ pub enum TaskKind {
     Backtest,
     /// Looks for a backtest's cases.
     CaseSearch,
+    /// Merges near-duplicates among the notes that agents wrote, and archives stale ones.
+    Consolidation,
 }
 
 /// From the first served to the last.

@@ -1,5 +1,6 @@
 //! Where a task stands between its steps, and what it waits for.
 
+use crate::base::names::Name;
 use crate::model::evolve::backtest::Backtest;
 use crate::model::run::landing::{MergeWatch, Revert};
 use crate::model::task::slack::{FromSlack, SlackUpdate};
@@ -169,6 +170,12 @@ pub enum WaitsFor {
     Period {
         scope: BudgetScope,
         ask: Microcents,
+        until: Timestamp,
+    },
+    /// A call of so many `tokens` does not fit what is left of that provider's quota until then.
+    Quota {
+        provider: Name,
+        tokens: u64,
         until: Timestamp,
     },
     /// Of a provider, a forge, an origin or the disk.

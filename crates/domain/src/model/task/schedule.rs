@@ -63,6 +63,7 @@ pub enum ScheduledWork {
         has_news: bool,
     },
     Digest(Roundup),
+    Consolidation,
     /// The next due goal.
     Goal,
 }
@@ -70,6 +71,8 @@ pub enum ScheduledWork {
 /// The routine work that has ended since the last digest.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Roundup {
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unusual: Vec<String>,
     pub lines: Vec<String>,
     /// Past the lines that a digest has room for.
     pub unlisted: u32,

@@ -42,6 +42,7 @@ pub struct Teamwork {
     pub reviewers: Vec<Name>,
     /// Times that they have sent it back.
     pub review_rounds: u32,
+    pub runs_started: u32,
     /// Of a review: its parent's attempt whose result it judges.
     pub reviews_round: Option<u32>,
     #[serde(rename = "agenda")]

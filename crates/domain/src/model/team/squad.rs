@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 
 use crate::base::input::head;
 use crate::base::limits::MAX_TITLE_BYTES;
+use crate::base::names::HostName;
 use crate::base::names::{Name, ScheduleName, SecretName};
 use crate::base::refusal::Refusal;
 use crate::base::schema::Schema;
@@ -31,6 +32,8 @@ pub struct Squad {
     pub skills: BTreeMap<String, Skill>,
     pub workflows: Vec<SquadWorkflow>,
     pub vault: Vec<VaultEntry>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub identities: Vec<Identity>,
     /// What its `required_tool_permissions` come to.
     pub tools: BTreeSet<Tool>,
     pub warnings: Vec<String>,
@@ -56,6 +59,13 @@ pub struct VaultEntry {
     pub key: SecretName,
     pub label: String,
     pub r#type: String,
+}
+
+/// A host at which the tenant must be able to sign in.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Identity {
+    pub site: HostName,
+    pub reason: String,
 }
 
 /// An entry of the catalogue. Its agent carries it out from its skills.

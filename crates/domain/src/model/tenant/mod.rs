@@ -1,13 +1,16 @@
 //! A tenant, and the operator's ceilings on it.
 
+pub mod aliases;
 pub mod ledger;
 pub mod mcp;
 pub mod provider;
+pub mod quota;
 pub mod search;
 pub mod settings;
 pub mod sign_outs;
 pub mod stop;
 pub mod timeouts;
+pub mod usual;
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
@@ -144,6 +147,7 @@ impl<T> Versioned<T> {
 }
 
 /// Refuses a write whose `If-Match` names another version than the current one.
+/// What does not exist has the version 0.
 pub(crate) fn check_version(expected: Option<u32>, current: Option<u32>) -> Result<(), Refusal> {
-    if expected.is_some() && expected != current { Err(Refusal::Outdated) } else { Ok(()) }
+    if expected.is_some_and(|it| it != current.unwrap_or(0)) { Err(Refusal::Outdated) } else { Ok(()) }
 }

@@ -6,11 +6,14 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::aliases::AliasTarget;
+use super::quota::Quota;
 use crate::base::access::{Actor, ActorKind};
 use crate::base::limits::MAX_WORKTREES;
 use crate::base::money::Usd;
 use crate::base::names::{Name, RepoName};
 use crate::base::refusal::Refusal;
+use crate::model::agent::consolidation::MemoryRules;
 use crate::model::evolve::goal::EvolveRules;
 use crate::model::run::Gate;
 use crate::model::run::areas::DangerousAreas;
@@ -31,7 +34,7 @@ pub struct Settings {
     pub default_model: Option<ModelRef>,
     /// What an agent's `model` of `small`, `medium` or `large` means. An unset one means `default_model`.
     #[serde(deserialize_with = "crate::base::input::without_nulls")]
-    pub model_aliases: BTreeMap<Alias, ModelRef>,
+    pub model_aliases: BTreeMap<Alias, AliasTarget>,
     pub autonomy: Autonomy,
     pub budget: Budget,
     /// For tasks that name none, and for a run's stages.
@@ -47,6 +50,7 @@ pub struct Settings {
     pub assignment: Assignment,
     pub delegation: DelegationLimits,
     pub digest: DigestRules,
+    pub memory: MemoryRules,
     pub trust: Trust,
     pub evolve: EvolveRules,
 }
@@ -117,6 +121,12 @@ pub struct Budget {
     /// From 85% of the month, a task that would start on one alias's model starts on the other's.
     #[serde(deserialize_with = "crate::base::input::without_nulls")]
     pub downgrade_map: BTreeMap<Alias, Alias>,
+    /// By provider, for those that are paid by subscription.
+    #[serde(
+        deserialize_with = "crate::base::input::without_nulls",
+        skip_serializing_if = "BTreeMap::is_empty"
+    )]
+    pub quotas: BTreeMap<Name, Quota>,
 }
 
 impl Default for Budget {
@@ -127,6 +137,7 @@ impl Default for Budget {
             per_agent_daily_limit: None,
             on_exceed: OnExceed::PauseForApproval,
             downgrade_map: BTreeMap::new(),
+            quotas: BTreeMap::new(),
         }
     }
 }
@@ -311,8 +322,9 @@ impl LoopEngineering {
 
 impl Settings {
     /// `preset` is the server's own choice.
-    pub fn model_for<'a>(&'a self, alias: Alias, preset: Option<&'a ModelRef>) -> Option<&'a ModelRef> {
-        self.model_aliases.get(&alias).or(self.default_model.as_ref()).or(preset)
+    pub fn model_for(&self, alias: Alias, preset: Option<&ModelRef>) -> Option<ModelRef> {
+        let own = self.model_aliases.get(&alias).and_then(|target| target.models().next());
+        own.or_else(|| self.default_model.as_ref().or(preset).cloned())
     }
 
     /// Refuses what would be stored and then ignored.
@@ -323,6 +335,12 @@ impl Settings {
                 format!("`{to}` is not smaller than `{from}`"),
             ));
         }
+        self.budget
+            .quotas
+            .iter()
+            .try_for_each(|(name, quota)| quota.check(&format!("budget.quotas.{name}")))?;
+        self.model_aliases.iter().try_for_each(|(alias, it)| it.check(&format!("model_aliases.{alias}")))?;
+        self.memory.timetable().check("memory")?;
         self.task_defaults.check("task_defaults.")?;
         self.web_search.iter().try_for_each(|search| search.address().map(drop))?;
         self.delegation.check()?;

@@ -126,6 +126,9 @@ pub struct NodeCredential {
 pub struct GateNode {
     pub gate_type: GateType,
     pub message_template: Option<String>,
+    /// For the type `input`: the answers that it takes, with commas or line ends between them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub options_template: Option<String>,
     /// The name or id of the key or user who decides. Admins also may.
     pub assignee: Option<String>,
     /// In place of the tenant's `approval_timeout`.

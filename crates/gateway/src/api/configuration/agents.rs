@@ -1,3 +1,4 @@
+use crate::api::server::default_agents::default_agents;
 use std::sync::Arc;
 
 use crate::api::configuration::definitions::Entry;
@@ -27,6 +28,7 @@ pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_agents))
         .routes(routes!(put_agent, get_agent, delete_agent))
+        .routes(routes!(restore_agent))
         .routes(routes!(get_track_record))
 }
 
@@ -110,6 +112,18 @@ async fn list_agents(
 #[utoipa::path(delete, path = "/v1/agents/{id}", tag = "agents", security(("bearer" = ["admin"])), responses((status = NO_CONTENT)))]
 async fn delete_agent(caller: Caller, Path(id): Path<Name>, request: Submission) -> Result<Rendered> {
     definitions::delete(&caller, &request, DefinitionName::Agent(id)).await
+}
+
+/// Make a built-in agent what it is in a new tenant, whether it was edited or deleted.
+#[utoipa::path(
+    post, path = "/v1/agents/{id}/restore", tag = "agents", security(("bearer" = ["admin"])),
+    responses((status = OK, body = AgentView), (status = CREATED, body = AgentView))
+)]
+async fn restore_agent(caller: Caller, Path(id): Path<Name>, request: Submission) -> Result<Rendered> {
+    request.expect_no_fields()?;
+    let found = default_agents().iter().find(|(name, _)| *name == id).map(|(_, agent)| Arc::clone(agent));
+    let agent = found.ok_or(Refusal::NotFound("built-in agent"))?;
+    definitions::put(&caller, &request, DefinitionName::Agent(id), Definition::Agent(agent)).await
 }
 
 /// Kept for agents that have a role, and for all while trust is on.

@@ -1,4 +1,9 @@
+use domain::TenantState;
+use domain::base::names::{GitRef, ObjectId};
+use domain::protocol::host::HostError;
 use std::sync::Arc;
+use std::time::Duration;
+use tokio::time::timeout;
 
 use crate::api::configuration::definitions::Entry;
 use axum::extract::State;
@@ -70,6 +75,31 @@ pub async fn prepare(entry: Entry<'_>, id: &RepoName) -> Result<Definition> {
     }
     workspaces.check_environment(&repo)?;
     Ok(Definition::Repo(Arc::new(repo)))
+}
+
+/// Refuses a name that the origin says it lacks. A commit, or an origin that does not answer in time, is left to the worker.
+pub async fn check_ref(
+    app: &App,
+    tenant_state: &TenantState,
+    name: &RepoName,
+    git_ref: &GitRef,
+) -> Result<()> {
+    const PATIENCE: Duration = Duration::from_secs(5);
+
+    let (tenant, git_ref) = (&tenant_state.tenant, git_ref.as_str());
+    let (Ok(repo), Err(_)) = (tenant_state.repo(name), git_ref.parse::<ObjectId>()) else { return Ok(()) };
+    let credentials = async {
+        let opened = app.credentials_for_git(tenant_state, &repo).await;
+        opened.map_err(|error| HostError::Refused(error.to_string()))
+    };
+    let (mirror, origin) = (
+        app.workspaces.mirror(tenant.id, name),
+        app.workspaces.origin(&repo, &tenant.terms.value, credentials),
+    );
+    match timeout(PATIENCE, Box::pin(mirror.is_listed(&origin, git_ref))).await {
+        Ok(Ok(false)) => Err(Problem::invalid("git_ref", format!("{name} has no branch or tag `{git_ref}`"))),
+        _ => Ok(()),
+    }
 }
 
 /// Show a repository.

@@ -14,7 +14,7 @@ use crate::http::app::App;
 use crate::http::auth::Caller;
 use crate::http::problem::{Problem, Result};
 use crate::http::submit::{Rendered, Submission};
-use crate::views::{BudgetView, spend_this_month};
+use crate::views::AllowanceView;
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(get_settings, patch_settings)).routes(routes!(get_budget))
@@ -73,15 +73,34 @@ pub async fn prepare(entry: Entry<'_>) -> Result<UserCommand> {
     if patch["default_model"].is_object() && current.default_model.is_none() {
         current.default_model = app.providers.preset().cloned();
     }
+    current.model_aliases.retain(|alias, old| {
+        let other_form: &[&str] =
+            if old.candidates.is_empty() { &["candidates"] } else { &["provider", "model"] };
+        other_form.iter().all(|field| patch["model_aliases"][alias.to_string()][field].is_null())
+    });
     let mut document = json!(current);
     json_patch::merge(&mut document, patch);
     let settings: Settings = formats::decode(document)?;
+    let is_named = |field: &str| !field.split('.').fold(patch, |within, name| &within[name]).is_null();
 
-    let aliases = settings.model_aliases.values().map(|model| ("model_aliases", model));
-    for (field, model) in settings.default_model.iter().map(|model| ("default_model", model)).chain(aliases) {
-        if !patch[field].is_null() {
-            app.model(tenant_state, Some(model.clone()))
-                .map_err(|unusable| Problem::invalid(field, unusable))?;
+    let aliased = settings.model_aliases.iter().flat_map(|(alias, target)| {
+        target.models().map(move |model| (format!("model_aliases.{alias}"), model))
+    });
+    for (field, model) in settings
+        .default_model
+        .clone()
+        .map(|model| ("default_model".to_owned(), model))
+        .into_iter()
+        .chain(aliased)
+    {
+        if is_named(&field) {
+            app.model(tenant_state, Some(model)).map_err(|unusable| Problem::invalid(&field, unusable))?;
+        }
+    }
+    for provider in settings.budget.quotas.keys() {
+        let field = format!("budget.quotas.{provider}");
+        if is_named(&field) && !app.providers.offers(provider) && tenant_state.provider(provider).is_none() {
+            return Err(Problem::invalid(&field, "there is no such provider"));
         }
     }
     if let Some(search) = settings.web_search.as_ref().filter(|_| !patch["web_search"].is_null()) {
@@ -94,9 +113,8 @@ pub async fn prepare(entry: Entry<'_>) -> Result<UserCommand> {
     })
 }
 
-/// Show this month's limit and what stands against it.
-#[utoipa::path(get, path = "/v1/budget", tag = "settings", security(("bearer" = ["viewer"])), responses((status = OK, body = BudgetView)))]
+/// Show this month's limit and each provider's quota, and what stands against them.
+#[utoipa::path(get, path = "/v1/budget", tag = "settings", security(("bearer" = ["viewer"])), responses((status = OK, body = AllowanceView)))]
 async fn get_budget(State(app): State<App>, caller: Caller) -> Result<Rendered> {
-    let tenant_state = caller.tenant_state(&app)?;
-    Ok(Rendered::ok(BudgetView::new(&tenant_state.tenant, spend_this_month(&tenant_state))))
+    Ok(Rendered::ok(AllowanceView::new(&*caller.tenant_state(&app)?)))
 }

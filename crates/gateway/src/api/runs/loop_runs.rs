@@ -1,18 +1,20 @@
 use axum::extract::State;
 use domain::Refusal;
 use domain::base::ids::TaskId;
+use domain::base::money::Usd;
 use domain::base::names::RepoName;
 use domain::model::run::NewRun;
 use domain::model::task::{Brief, Task, TaskKind};
 use domain::protocol::command::{Steering, UserCommand};
 use serde::Deserialize;
+use store::BoardColumn;
 use store::TaskFilter;
 use utoipa::IntoParams;
+use utoipa::ToSchema;
 use utoipa_axum::routes;
 use uuid::Uuid;
 
 use crate::api::configuration::agents;
-use crate::api::tasks::approvals::Remark;
 use crate::api::tasks::steering::steer;
 use crate::api::{Routes, images, tasks};
 use crate::http::app::App;
@@ -66,6 +68,8 @@ struct RunQuery {
     status: Option<String>,
     #[param(value_type = Option<String>)]
     repo: Option<RepoName>,
+    /// As on the board. `needs_person` finds those that wait for somebody, whatever their status.
+    column: Option<BoardColumn>,
 }
 
 /// List loop runs, newest first.
@@ -86,6 +90,7 @@ async fn list_runs(
         is_top_level: true,
         run_statuses,
         run_repo: query.repo,
+        column: query.column,
         ..TaskFilter::default()
     };
     let found = caller.reads(&app).tasks(filter, page.paging::<Uuid, _>()?).await?;
@@ -122,18 +127,20 @@ async fn cancel_run(caller: Caller, Path(id): Path<TaskId>, request: Submission)
     steer(&caller, &request, id, Steering::CancelRun, show_run).await
 }
 
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Revival {
+    comment: Option<String>,
+    /// Its new budget, what it has spent included.
+    budget_usd: Option<Usd>,
+}
+
 /// Revive a run that is blocked, or that ended without a change.
 #[utoipa::path(
     post, path = "/v1/loop-runs/{id}/retry", tag = "loop runs", security(("bearer" = ["member"])),
-    request_body = Option<Remark>, responses((status = OK, body = RunView))
+    request_body = Option<Revival>, responses((status = OK, body = RunView))
 )]
 async fn retry_run(caller: Caller, Path(id): Path<TaskId>, request: Submission) -> Result<Rendered> {
-    steer(
-        &caller,
-        &request,
-        id,
-        Steering::RetryRun { comment: request.decode::<Remark>()?.comment },
-        show_run,
-    )
-    .await
+    let Revival { comment, budget_usd: budget } = request.decode()?;
+    steer(&caller, &request, id, Steering::RetryRun { comment, budget }, show_run).await
 }

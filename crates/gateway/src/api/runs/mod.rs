@@ -2,5 +2,6 @@
 
 pub mod handovers;
 pub mod loop_runs;
+pub mod overview;
 pub mod receipts;
 pub mod sources;

@@ -154,7 +154,11 @@ async fn receive_webhook(
         Payload::Slack(_) | Payload::Chatter => {
             return Ok(Rendered::ok(WebhookAnswer::Reception(Reception::ignored("it is not for us"))));
         }
-        Payload::Ticket(_) | Payload::Hint { .. } | Payload::Call { .. } | Payload::Other(_) => {}
+        Payload::Ticket(_)
+        | Payload::Hint { .. }
+        | Payload::Call { .. }
+        | Payload::Card(_)
+        | Payload::Other(_) => {}
     }
     crate::http::auth::check_not_suspended(&tenant_state)?;
     app.quotas.admit_request(&tenant_state.tenant)?;

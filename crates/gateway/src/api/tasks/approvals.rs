@@ -110,8 +110,8 @@ async fn get_approval(
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Remark {
-    pub comment: Option<String>,
+struct Remark {
+    comment: Option<String>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -144,8 +144,10 @@ async fn decide(
 }
 
 /// Let exactly this action happen, once. The first decision wins, and a later one gets 409.
+///
+/// Deciding takes an approver. A member decides only what their own session asks because of its own `autonomy`.
 #[utoipa::path(
-    post, path = "/v1/approvals/{id}/approve", tag = "approvals", security(("bearer" = ["approver"])),
+    post, path = "/v1/approvals/{id}/approve", tag = "approvals", security(("bearer" = ["member"])),
     request_body = Option<Consent>, responses((status = OK, body = ApprovalView))
 )]
 async fn approve(caller: Caller, Path(id): Path<ApprovalId>, request: Submission) -> Result<Rendered> {
@@ -154,7 +156,7 @@ async fn approve(caller: Caller, Path(id): Path<ApprovalId>, request: Submission
 
 /// Refuse the action. An agent is told so, with the comment; a run ends; a task that is out of budget fails.
 #[utoipa::path(
-    post, path = "/v1/approvals/{id}/reject", tag = "approvals", security(("bearer" = ["approver"])),
+    post, path = "/v1/approvals/{id}/reject", tag = "approvals", security(("bearer" = ["member"])),
     request_body = Option<Remark>, responses((status = OK, body = ApprovalView))
 )]
 async fn reject(caller: Caller, Path(id): Path<ApprovalId>, request: Submission) -> Result<Rendered> {
@@ -164,7 +166,7 @@ async fn reject(caller: Caller, Path(id): Path<ApprovalId>, request: Submission)
 
 /// Send a tool call or a push back to the agent, with what to change.
 #[utoipa::path(
-    post, path = "/v1/approvals/{id}/request-changes", tag = "approvals", security(("bearer" = ["approver"])),
+    post, path = "/v1/approvals/{id}/request-changes", tag = "approvals", security(("bearer" = ["member"])),
     request_body = ChangeRequest, responses((status = OK, body = ApprovalView))
 )]
 async fn request_changes(

@@ -1,6 +1,7 @@
 //! What a webhook is sent.
 
 use domain::base::input::head;
+use domain::base::money::Microcents;
 use domain::base::names::Name;
 use domain::protocol::webhook::WebhookFormat;
 use serde_json::{Value, json};
@@ -36,6 +37,12 @@ fn slack(event: &Value, public_url: &str) -> Value {
         }
         "approval.decided" => format!("Approval {}, by {}", field("status"), plain(&event["actor"]["name"])),
         "budget.warning" => format!("{}% of a budget is used ({})", field("percent"), field("scope")),
+        "cost.unusual" => {
+            let [spent, usual] = ["spent_microcents", "usual_microcents"]
+                .map(|it| Microcents(data[it].as_i64().unwrap_or(0)).rounded());
+            let spender = field(if data["repo"].is_null() { "agent" } else { "repo" });
+            format!("Unusual spend by {spender} ({}): {spent}, where {usual} is usual", field("scope"))
+        }
         "task.attention" => {
             format!("{} ({}): {}", field("title"), field("status").replace('_', " "), field("detail"))
         }

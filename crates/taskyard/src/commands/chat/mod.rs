@@ -65,6 +65,8 @@ pub async fn run(data: &DataFolder, chat: Chat, terminal: Terminal) -> Result<Ex
 
 pub async fn resume(client: &Client, id: TaskId, terminal: Terminal) -> Result<Exit> {
     greet(&client.get(&format!("/v1/sessions/{id}")).await?.view, terminal);
+    // First, or a reply that came between the two reads would never be shown.
+    let live = Turn::live(client, id, terminal).await?;
     let messages = client.list(&format!("/v1/sessions/{id}/messages"), &Vec::new()).await?;
     let recall = |message: &MessageView| match (&message.speaker, message.content.trim()) {
         (_, "") => None,
@@ -74,10 +76,13 @@ pub async fn resume(client: &Client, id: TaskId, terminal: Terminal) -> Result<E
     };
     let said: Vec<String> = messages.items.iter().filter_map(recall).collect();
     said[said.len().saturating_sub(RECALLED_MESSAGES)..].iter().for_each(|text| terminal.say(text));
-    match Turn::join(client, id, terminal).await? {
-        Exit::WaitingForPerson if !is_attended() => Ok(Exit::WaitingForPerson),
-        _ => converse(client, id, terminal).await,
+    if let Some((watcher, turn)) = live
+        && matches!(watcher.follow(turn).await?, Exit::WaitingForPerson)
+        && !is_attended()
+    {
+        return Ok(Exit::WaitingForPerson);
     }
+    converse(client, id, terminal).await
 }
 
 fn greet(session: &SessionView, terminal: Terminal) {

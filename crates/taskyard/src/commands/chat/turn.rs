@@ -46,15 +46,16 @@ impl<'a> Turn<'a> {
             .await
     }
 
-    /// Follows the live turn, if there is one.
-    pub async fn join(client: &'a Client, session: TaskId, terminal: Terminal) -> Result<Exit> {
+    /// The live turn, if there is one, with all that it says from now on.
+    pub async fn live(
+        client: &'a Client,
+        session: TaskId,
+        terminal: Terminal,
+    ) -> Result<Option<(Self, TaskView)>> {
         let watcher = Self::listen(client, session, terminal).await?;
         let mut latest =
             client.get::<Page<TaskView>>(&format!("/v1/tasks?parent_id={session}&limit=1")).await?;
-        match latest.items.pop().filter(|turn| !turn.status.has_ended()) {
-            Some(turn) => watcher.follow(turn).await,
-            None => Ok(Exit::Done),
-        }
+        Ok(latest.items.pop().filter(|turn| !turn.status.has_ended()).map(|turn| (watcher, turn)))
     }
 
     /// Tokens are not stored, so this comes before the turn.
@@ -65,7 +66,7 @@ impl<'a> Turn<'a> {
         Ok(Self { client, terminal, feed, streamed: Default::default() })
     }
 
-    async fn follow(mut self, turn: TaskView) -> Result<Exit> {
+    pub async fn follow(mut self, turn: TaskView) -> Result<Exit> {
         let (id, mut signals) = (turn.id, Signals::listen()?);
         let (mut story, mut waiting) = (Story::new(id, false), turn.waiting_on.clone());
         loop {

@@ -1,10 +1,13 @@
 //! Saving and deleting notes. The engine knows their keys and versions, and Postgres their text.
 
+pub mod consolidation;
+
 use std::sync::Arc;
 
 use crate::base::access::{Principal, Role};
 use crate::base::limits::MAX_NOTES;
 use crate::base::refusal::Refusal;
+use crate::model::agent::consolidation::may_change;
 use crate::model::agent::memory::{NewNote, Note, NoteName, Shelf};
 use crate::model::tenant::check_version;
 use crate::protocol::event::Happening;
@@ -14,6 +17,7 @@ pub fn save_by_hand(draft: &mut Draft, by: &Principal, new: &NewNote) -> Ruled<A
     check_standing(by, &new.name.shelf)?;
     match &new.name.shelf {
         Shelf::Shared => {}
+        Shelf::Archive => return Err(Refusal::invalid("shelf", "only consolidation puts notes there")),
         Shelf::Agent(id) if draft.tenant_state.agent("shelf", id)?.notes => {}
         Shelf::Agent(id) => {
             return Err(Refusal::invalid("shelf", format!("`{id}` would never read it; set its `notes`")));
@@ -52,6 +56,9 @@ pub fn save(draft: &mut Draft, new: &NewNote) -> Ruled<Arc<Note>> {
     draft.changes.notes.insert((tenant, name.clone(), version), Some(Arc::clone(&note)));
     if version > name.shelf.kept_versions() {
         draft.changes.notes.insert((tenant, name.clone(), version - name.shelf.kept_versions()), None);
+    }
+    if may_change(&note) {
+        consolidation::ensure_schedule(draft);
     }
     draft.emit(None, Happening::MemorySaved { shelf: name.shelf.clone(), key: name.key.clone(), version });
     Ok(note)
