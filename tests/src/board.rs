@@ -72,6 +72,13 @@ async fn a_search_takes_each_word_as_text_in_either_case() {
                 "{words}, {are_live}"
             );
         }
+        let newest = team.get("/v1/tasks?q=%23&limit=1").await.ok();
+        let next =
+            team.get(&format!("/v1/tasks?q=%23&limit=1&cursor={}", newest["next_cursor"].text())).await.ok();
+        assert_eq!(
+            [newest, next].map(|page| page["items"][0]["id"].clone()),
+            team.all("/v1/tasks").await.each("id")[..2]
+        );
         for task in team.all("/v1/tasks").await.items().iter().filter(|_| are_live) {
             team.steer(task, "cancel").await.ok();
         }

@@ -1,11 +1,17 @@
 //! Finding tasks by words. A common word is found among the newest, and a rare one by the index `tasks_by_words`.
+//! That has only ended tasks. Going through the live ones takes the engine's memory a small part of Postgres's time.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
+use domain::TenantState;
 use domain::base::ids::{TaskId, TenantId};
 use domain::model::task::{Brief, Task};
+use regex::Regex;
+use tokio::task::spawn_blocking;
+use uuid::Uuid;
 
-use super::{Listing, Page, Paging, Scope, board};
+use super::{Listing, Page, Paging, Scope, TaskFilter};
 use crate::Error;
 
 /// How many of the newest tasks are gone through first, and then if the page would fill among those.
@@ -18,6 +24,9 @@ const MOST_KEYS: usize = 8;
 const KEY_CHARACTERS: usize = 3;
 const ID_CHARACTERS: usize = 8;
 
+const ENDED: &str = "
+    SELECT id FROM unnest('{completed,failed,cancelled}'::text[]) ending,
+    LATERAL (SELECT id FROM tasks WHERE tenant_id = $1 AND status = ending";
 const CANDIDATES: &str = "
     SELECT id FROM tasks WHERE status = ANY ('{completed,failed,cancelled}')
     AND search_keys(tenant_id, id, title, run ->> 'ticket_id') @@";
@@ -25,6 +34,12 @@ const CANDIDATES: &str = "
 /// Under the C locale, Postgres would fold only ASCII.
 fn cases(character: char) -> impl Iterator<Item = char> {
     [character].into_iter().chain(character.to_lowercase().take(1)).chain(character.to_uppercase().take(1))
+}
+
+/// A regular expression for exactly that text.
+pub(super) fn in_any_case(text: &str) -> String {
+    let class = |it| String::from_iter(cases(it).map(|case| format!("\\U{:08x}", u32::from(case))));
+    text.chars().map(|it| format!("[{}]", class(it))).collect()
 }
 
 /// In lower case, if it could be the beginning or the end of an id.
@@ -37,7 +52,7 @@ fn as_part_of_an_id(word: &str) -> Option<String> {
 fn query(tenant: TenantId, words: &[String]) -> String {
     let mark = format!("{:08x}", tenant.0.as_u128() & 0xFFFF_FFFF);
     let key = |text: &str| format!("'{mark}{}'", text.replace('\\', "\\\\").replace('\'', "''"));
-    let in_any_case = |characters: &[char]| {
+    let any_key = |characters: &[char]| {
         let spellings = characters.iter().fold(BTreeSet::from([String::new()]), |so_far, next| {
             let longer =
                 |case: char| so_far.iter().map(move |start| format!("{start}{}", case.to_ascii_lowercase()));
@@ -50,7 +65,7 @@ fn query(tenant: TenantId, words: &[String]) -> String {
         let characters = Vec::from_iter(word.chars());
         let windows = characters.windows(characters.len().clamp(1, KEY_CHARACTERS));
         let stride = windows.len().div_ceil(MOST_KEYS).max(1);
-        let in_text = Vec::from_iter(windows.rev().step_by(stride).map(in_any_case)).join(" & ");
+        let in_text = Vec::from_iter(windows.rev().step_by(stride).map(any_key)).join(" & ");
         let ends = as_part_of_an_id(word).map(|id| {
             let [first, last] =
                 [&id[..ID_CHARACTERS], &id[id.len() - ID_CHARACTERS..]].map(|end| key(&format!("I{end}")));
@@ -67,11 +82,9 @@ fn query(tenant: TenantId, words: &[String]) -> String {
 
 impl Listing<'_> {
     pub(super) fn with_word(mut self, word: &str) -> Self {
-        let class = |it| {
-            format!("[{}]", cases(it).map(|case| format!("\\U{:08x}", u32::from(case))).collect::<String>())
-        };
-        let pattern: String = word.chars().map(class).collect();
-        self.sql.push(" AND (concat(item.title, ' #', item.run ->> 'ticket_id') ~ ").push_bind(pattern);
+        self.sql
+            .push(" AND (concat(item.title, ' #', item.run ->> 'ticket_id') ~ ")
+            .push_bind(in_any_case(word));
         if let Some(part) = as_part_of_an_id(word) {
             self.sql
                 .push(" OR item.id::text LIKE ANY(")
@@ -83,37 +96,65 @@ impl Listing<'_> {
     }
 }
 
-impl<'a> Scope<'a> {
-    /// `listing` has the whole filter. What is added here only tells Postgres where to look.
-    pub(super) async fn search(
+/// At least those that have the word, the oldest first.
+fn live_with(word: &str, tenant_state: &TenantState) -> Vec<Uuid> {
+    let (pattern, part) = (Regex::new(&in_any_case(word)).ok(), as_part_of_an_id(word));
+    let is_in = |text: &str| pattern.as_ref().is_none_or(|pattern| pattern.is_match(text));
+    let is_in_id = |part: &String, id: Uuid| {
+        id.hyphenated().encode_lower(&mut Uuid::encode_buffer()).contains(part.as_str())
+    };
+    let has_it = |task: &&Arc<Task>| {
+        word == "#"
+            || is_in(&task.title)
+            || task.run.as_ref().is_some_and(|run| is_in(&format!("#{}", run.ticket_id)))
+            || part.as_ref().is_some_and(|part| is_in_id(part, task.id.0))
+    };
+    tenant_state.live_tasks().filter(has_it).map(|task| task.id.0).collect()
+}
+
+impl Scope<'_> {
+    /// Gives what [`Self::tasks`] does. All that is added here only tells Postgres where to look.
+    pub async fn search(
         self,
-        listing: impl Fn() -> Listing<'a>,
-        words: &[String],
+        filter: TaskFilter,
         paging: Paging<TaskId>,
+        tenant_state: Arc<TenantState>,
     ) -> Result<Page<(Task, Brief)>, Error> {
+        let longest = filter.words.iter().max_by_key(|word| word.len()).cloned();
+        let Some(longest) = longest.filter(|_| !filter.has_few_candidates()) else {
+            return self.tasks(filter, paging).await;
+        };
+        let listing = || self.tasks_after(filter.clone(), paging.after);
+        let seq = tenant_state.seq;
+        let as_of_then = |page: Page<_>| Page { as_of_seq: page.as_of_seq.min(seq), ..page };
+        let mut live = {
+            // So that a tenant's share of the connections bounds this work too.
+            let _share = self.for_list().await?;
+            spawn_blocking(move || live_with(&longest, &tenant_state)).await.map_err(|_| Error::Crowded)?
+        };
+        live.retain(|id| paging.after.is_none_or(|after| *id < after.0));
         for newest in NEWEST {
             let mut among = listing();
-            among.sql.push(" AND item.id = ANY(ARRAY(SELECT id FROM tasks WHERE tenant_id = $1");
+            among.sql.push(" AND item.id = ANY(ARRAY(").push(ENDED);
             among = among.and("id <", paging.after.map(|id| id.0));
-            among.sql.push(format_args!(" ORDER BY id DESC LIMIT {newest}))"));
+            among.sql.push(format_args!(" ORDER BY id DESC LIMIT {newest}) ended UNION ALL SELECT unnest("));
+            among.sql.push_bind(live[live.len().saturating_sub(newest as usize)..].to_vec());
+            among.sql.push(format_args!(") ORDER BY id DESC LIMIT {newest}))"));
             let page = among.page_of_readable("item.id DESC", paging.limit).await?;
             if page.has_more {
-                return Ok(page);
+                return Ok(as_of_then(page));
             }
             if page.items.len() * ((NEWEST[1] / newest) as usize) < paging.limit as usize {
                 break;
             }
         }
-        let (query, mut listing) = (query(self.tenant, words), listing());
+        let (query, mut listing) = (query(self.tenant, &filter.words), listing());
         let count = format!("SELECT count(*) FROM ({CANDIDATES} $1::tsquery LIMIT {MAX_CANDIDATES}) found");
         let count = sqlx::query_scalar::<_, i64>(sqlx::AssertSqlSafe(count)).bind(&query).persistent(false);
         if count.fetch_one(&mut *self.for_list().await?).await? < MAX_CANDIDATES {
             listing.sql.push(format_args!(" AND item.id = ANY(ARRAY({CANDIDATES} ")).push_bind(query);
-            listing
-                .sql
-                .push("::tsquery UNION ALL SELECT id FROM tasks WHERE tenant_id = $1 AND status = ANY(");
-            listing.sql.push_bind(board::statuses(false)).push(")))");
+            listing.sql.push("::tsquery) || ").push_bind(live).push(")");
         }
-        listing.page_of_readable("item.id DESC", paging.limit).await
+        listing.page_of_readable("item.id DESC", paging.limit).await.map(as_of_then)
     }
 }

@@ -40,7 +40,7 @@ pub struct TaskFilter {
 
 impl TaskFilter {
     /// Whether it keeps to live tasks, or to one task's children.
-    fn has_few_candidates(&self) -> bool {
+    pub(super) fn has_few_candidates(&self) -> bool {
         self.parent_id.is_some()
             || self.column.is_some_and(|column| column != BoardColumn::Ended)
             || !self.statuses.is_empty() && !self.statuses.iter().any(|status| status.has_ended())
@@ -97,7 +97,11 @@ impl Listing<'_> {
     }
 }
 
-impl Scope<'_> {
+impl<'a> Scope<'a> {
+    pub(super) fn tasks_after(self, filter: TaskFilter, after: Option<TaskId>) -> Listing<'a> {
+        self.list(TASKS).and("item.id <", after.map(|id| id.0)).of_tasks(filter)
+    }
+
     pub async fn task(self, id: TaskId) -> Result<Option<(Task, Brief)>, Error> {
         self.list(TASKS).and("item.id =", Some(id.0)).one().await
     }
@@ -108,12 +112,7 @@ impl Scope<'_> {
         filter: TaskFilter,
         paging: Paging<TaskId>,
     ) -> Result<Page<(Task, Brief)>, Error> {
-        let listing =
-            || self.list(TASKS).and("item.id <", paging.after.map(|id| id.0)).of_tasks(filter.clone());
-        match filter.words.is_empty() || filter.has_few_candidates() {
-            true => listing().page_of_readable("item.id DESC", paging.limit).await,
-            false => Box::pin(self.search(listing, &filter.words, paging)).await,
-        }
+        self.tasks_after(filter, paging.after).page_of_readable("item.id DESC", paging.limit).await
     }
 
     /// The latest few, of the last month.

@@ -96,7 +96,9 @@ async fn list_tasks(
         .collect();
     let filter =
         TaskFilter { statuses: each_of("status", status.as_deref())?, column, metadata, ..query.filter()? };
-    let found = caller.reads(&app).tasks(filter, page.paging::<Uuid, _>()?).await?;
+    let found =
+        Box::pin(caller.reads(&app).search(filter, page.paging::<Uuid, _>()?, caller.tenant_state(&app)?))
+            .await?;
     Ok(Rendered::ok(Page::of(
         found,
         |(task, _)| task.id.to_string(),
