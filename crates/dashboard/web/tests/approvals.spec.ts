@@ -75,6 +75,20 @@ test("a push is judged on a phone, and its run ends in a merged pull request", a
   forge.isMerged = true;
   await expect(page.getByRole("main").getByRole("status").first()).toHaveText("Done");
 
+  await link(page, "Runs").click();
+  await link(page, "Overview").click();
+  await expect(page.getByRole("row", { name: "acme/shop" }).getByRole("cell")).toHaveText([
+    /^\d{4}-/,
+    "acme/shop",
+    "1",
+    "1",
+    "1",
+    "0",
+    /\d s/,
+    /\d s/,
+    "$0.08",
+  ]);
+
   await link(page, "Spend").click();
   await expect(region(page, "Cost per merged pull request")).toContainText("Merged1Each, on average$0.08");
 });

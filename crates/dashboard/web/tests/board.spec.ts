@@ -6,7 +6,7 @@ test("cards move between live columns, and say why they wait", async ({ page, te
   yard.model.script("Move along", [turn.opened, call("run_command", { command: "echo moved" })]);
   await team.file("Long ago");
   await team.signIn(page);
-  await expect(page.getByRole("heading", { level: 2 }).first()).toContainText("Needs you");
+  await expect(page.getByRole("heading", { level: 2 }).first()).toContainText("Needs a person");
 
   const { id } = await team.send("POST", "/v1/tasks", { title: "Move along" });
   await team.send("POST", "/v1/tasks", { title: "Come after", dependencies: [id] });
@@ -14,7 +14,7 @@ test("cards move between live columns, and say why they wait", async ({ page, te
   await expect(region(page, "Working")).toContainText("Move along");
   await expect(region(page, "Waiting")).toContainText(/Come after.*Waiting for a task\d+ s.*Move along/);
   turn.open();
-  await expect(region(page, "Needs you")).toContainText(/Move along.*Needs approval\d+ s.*echo moved/);
+  await expect(region(page, "Needs a person")).toContainText(/Move along.*Needs approval\d+ s.*echo moved/);
   await expect(page).toHaveTitle("(1) Board · Taskyard");
   await team.send("POST", `/v1/tasks/${id}/cancel`);
   await expect(region(page, "Ended").getByRole("listitem")).toHaveCount(3);
@@ -30,8 +30,10 @@ test("the form says what the server refused, and keeps what was typed", async ({
   await page.getByLabel("Title").fill("Costly");
   await page.getByLabel("Budget").fill("50");
   await button(page, "File the task").click();
-  await expect(page.getByRole("alert")).toContainText("per_task_limit");
+  await expect(page.getByRole("alert").getByRole("link")).toHaveAttribute("href", "#/settings/budgets");
+  await expect(page.getByLabel("Budget")).toBeFocused();
   await page.getByLabel("Budget").fill("1");
+  await expect(page.getByRole("alert")).toBeHidden();
   await page.getByRole("dialog").getByLabel("Priority").selectOption("critical");
   await page.getByRole("dialog").getByLabel("Agent").selectOption("developer");
   await button(page, "File the task").click();
@@ -48,9 +50,9 @@ test("with 10,000 tasks the board draws one page, and finds any of them", async 
   });
   await Promise.all(filers);
   await team.signIn(page);
-  const cards = region(page, "Needs you").getByRole("listitem");
+  const cards = region(page, "Needs a person").getByRole("listitem");
 
-  await expect(page.getByRole("heading", { name: "Needs you 10,000" })).toBeVisible();
+  await expect(page.getByRole("heading", { name: "Needs a person 10,000" })).toBeVisible();
   await expect(cards).toHaveCount(30);
   await button(page, "Show more").click();
   await expect(cards).toHaveCount(60);
@@ -61,5 +63,5 @@ test("with 10,000 tasks the board draws one page, and finds any of them", async 
   await page.getByLabel("Priority").selectOption("high");
   await expect(page).toHaveURL(/#\/\?priority=high$/);
   await page.reload();
-  await expect(page.getByRole("heading", { name: "Needs you 1", exact: true })).toBeVisible();
+  await expect(page.getByRole("heading", { name: "Needs a person 1", exact: true })).toBeVisible();
 });

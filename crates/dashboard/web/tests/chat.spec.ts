@@ -71,6 +71,7 @@ test("a chat goes on after a turn that failed and one that was cancelled", async
   await team.send("PUT", "/v1/stop", {});
   await say("Count them again");
   await expect(conversation).toContainText(/Count them again.*Stopped/);
+  await expect(button(page, "Send")).toBeDisabled();
   await button(page, "Cancel the turn").click();
   await expect(conversation).toContainText("This turn was cancelled.");
   await team.send("DELETE", "/v1/stop");

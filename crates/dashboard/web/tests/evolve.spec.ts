@@ -11,6 +11,9 @@ test("a task is forked and compared, and an executor's start is approved", async
   await button(page, "Fork after step 1").click();
   await page.getByLabel("Hint").fill("Skip two.");
   await inDialog(page, "Fork").click();
+  await expect(region(page, "Transcript").getByRole("article").first()).toContainText(
+    "kept from the original",
+  );
   await link(page, "Comparison").click();
 
   await expect(region(page, "Fork")).toContainText(
@@ -52,7 +55,7 @@ test("a goal is kept, held by evolve's stop, run, and saved as a case", async ({
   await button(page, "Let evolve go on").click();
   await expect(page.getByText("Evolve is stopped")).toBeHidden();
   await button(page, "Run now").click();
-  await expect(row).toContainText(/Not due.*Awaiting approval/);
+  await expect(row).toContainText(/Not due.*Needs approval/);
 
   await row.getByRole("link", { name: /now|ago/ }).click();
   await button(page, "Cancel").click();

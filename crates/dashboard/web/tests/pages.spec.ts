@@ -7,7 +7,7 @@ import { helpDesk } from "./rig/squad";
 import type { Team } from "./rig/team";
 
 const SETTINGS =
-  "agents executors repositories sources search secrets keys models budgets autonomy runs evolve stop audit".split(
+  "agents executors repositories sources search secrets keys webhooks providers models budgets autonomy timeouts runs evolve stop audit".split(
     " ",
   );
 
@@ -98,6 +98,8 @@ async function makeBusy(team: Team) {
     squad: "squads/help-desk",
     memory: "memory",
     runs: "runs",
+    overview: "runs/overview",
+    start: "start",
     deliveries: "runs/deliveries",
     backtests: "backtests",
     backtest: `backtests/${backtest.id}`,
@@ -113,10 +115,16 @@ async function makeBusy(team: Team) {
   };
 }
 
-for (const [screen, viewport, colorScheme] of [
-  ["desktop", { width: 1360, height: 800 }, "light"],
+const DESKTOP = { width: 1360, height: 800 };
+const LOOKS = [
+  ["desktop", DESKTOP, "light"],
   ["phone", PHONE, "dark"],
-] as const) {
+  ["desktop", DESKTOP, "dark"],
+  ["phone", PHONE, "light"],
+] as const;
+
+// Two cover both widths and both themes. A person who looks gets all four.
+for (const [screen, viewport, colorScheme] of LOOKS.slice(0, process.env.SCREENSHOTS ? 4 : 2)) {
   test(`every page is accessible and fits, on a ${screen} in the ${colorScheme} theme`, async ({
     page,
     team,
@@ -126,14 +134,14 @@ for (const [screen, viewport, colorScheme] of [
     await page.emulateMedia({ colorScheme });
     await team.open(page, "");
     await expect(button(page, "Continue with single sign-on")).toBeVisible();
-    await inspect(page, `${screen}-sign-in`);
+    await inspect(page, `${screen}-${colorScheme}-sign-in`);
     await team.signIn(page);
-    await inspect(page, `${screen}-welcome`);
+    await inspect(page, `${screen}-${colorScheme}-welcome`);
 
     for (const [name, view] of Object.entries(await makeBusy(team))) {
       await page.goto("about:blank");
       await team.open(page, view);
-      await inspect(page, `${screen}-${name}`);
+      await inspect(page, `${screen}-${colorScheme}-${name}`);
     }
   });
 }

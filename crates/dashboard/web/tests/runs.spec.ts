@@ -29,7 +29,7 @@ test("a run asks, has its plan sent back and approved, and shows a screenshot", 
   model.script("Resolve the ticket", [mend], [`It rounds.\nScreenshot: ${image} The invoice`]);
   await team.postTicket({}, { human_gates: ["plan"], images: [image] });
 
-  await expect(page.getByRole("row", { name: TITLE })).toContainText(/Asks: Up or to even\?.*Needs input/);
+  await expect(page.getByRole("row", { name: TITLE })).toContainText(/Asks: Up or to even\?.*Has a question/);
   await link(page, TITLE).click();
   await expect(region(page, "Question")).toContainText("Up or to even?");
   await expectPainted(page.getByRole("main"));

@@ -11,8 +11,8 @@ test("an agent is made, edited without losing a field or a colleague's change, a
   await page.getByLabel("Name", { exact: true }).fill("scribe");
   await page.getByLabel("System prompt").fill("Write things down.");
   await page.getByLabel("write_file").check();
-  await button(page, "Edit every field, as YAML").click();
-  await page.getByLabel("YAML").fill(`${await page.getByLabel("YAML").inputValue()}reasoning_effort: low\n`);
+  await page.getByText("More fields").click();
+  await page.getByLabel("Reasoning effort").selectOption("low");
   await button(page, "Save").click();
 
   await link(page, "scribe").click();
@@ -26,9 +26,28 @@ test("an agent is made, edited without losing a field or a colleague's change, a
   await page.getByLabel("Tokens per reply").fill("100");
   await team.send("PUT", "/v1/agents/scribe", { ...agent, system_prompt: "Theirs." });
   await button(page, "Save").click();
-  await expect(page.getByRole("alert")).toBeVisible();
-  expect((await team.get("/v1/agents/scribe")).system_prompt).toBe("Theirs.");
+  await expect(page.getByRole("dialog")).toBeHidden();
+  expect(await team.get("/v1/agents/scribe")).toMatchObject({ system_prompt: "Theirs.", max_tokens: 100 });
+
+  await link(page, "scribe").click();
+  await page.getByLabel("System prompt").fill("Mine.");
+  await page.getByLabel("read_file").check();
   await page.keyboard.press("Escape");
+  await team.send("PUT", "/v1/agents/scribe", { ...agent, system_prompt: "Theirs, meanwhile." });
+  await link(page, "scribe").click();
+  await expect(page.getByLabel("System prompt")).toHaveValue("Mine.");
+  await expect(page.getByLabel("read_file")).toBeChecked();
+  await button(page, "Save").click();
+  await expect(page.getByRole("alert")).toContainText("Somebody has changed “System prompt”");
+  await page.getByLabel("System prompt").fill("Mine.");
+  await expect(page.getByRole("alert")).toBeHidden();
+  await team.send("PUT", "/v1/agents/scribe", { ...agent, system_prompt: "Theirs again." });
+  await button(page, "Save").click();
+  await expect(page.getByRole("alert")).toContainText("Somebody has changed “System prompt”");
+  expect((await team.get("/v1/agents/scribe")).system_prompt).toBe("Theirs again.");
+  await button(page, "Save").click();
+  await expect(page.getByRole("dialog")).toBeHidden();
+  expect((await team.get("/v1/agents/scribe")).system_prompt).toBe("Mine.");
 
   await page.getByRole("row", { name: "scribe" }).getByRole("button").click();
   await inDialog(page, "Delete").click();
@@ -59,7 +78,7 @@ test("a secret, a repository and a source are set up, and a delivery shows in th
   await page.getByRole("textbox", { name: "Paths" }).last().fill("web/\n\n*.md\n");
   await button(page, "Save").click();
   await page.getByRole("row", { name: "acme/copy" }).getByRole("button", { name: "Check" }).click();
-  await expect(page.getByText("Completed")).toBeVisible();
+  await expect(page.getByText("The repository is ready.")).toBeVisible();
   expect((await team.get("/v1/repos/acme/copy")).verify).toEqual([
     "true",
     { command: "ls", paths: ["web/", "*.md"] },
@@ -81,18 +100,25 @@ test("a secret, a repository and a source are set up, and a delivery shows in th
 
 test("an edit keeps the other checks and their paths as they were", async ({ page, team }) => {
   const kept = [{ command: "cd web\nnpm test\n", paths: ["web/", "!*.md"] }, "cd api\nmake"];
+  const others = { setup: ["cd web\nnpm ci"], services: { db: { command: "cd db\n./start" } } };
   await team.send("PUT", "/v1/repos/acme/mono", {
     url: `${team.yard.url}/mono`,
     verify: ["old", ...kept],
+    skip_fetching: ["assets"],
+    ...others,
   });
   await team.signIn(page, "settings/repositories?open=acme/mono");
 
   await button(page, "Remove check 1").click();
+  await page.getByLabel("Submodules and LFS").clear();
+  await page.getByText("Environment", { exact: true }).click();
   await inspect(page, "settings-checks");
   await button(page, "Save").click();
 
   await expect(page.getByRole("dialog")).toBeHidden();
-  expect((await team.get("/v1/repos/acme/mono")).verify).toEqual(kept);
+  const repo = await team.get("/v1/repos/acme/mono");
+  expect(repo).toMatchObject({ verify: kept, ...others });
+  expect(repo.skip_fetching).toBeFalsy();
 });
 
 test("Slack's manifest is copied before its source exists, and its people are edited", async ({
@@ -162,16 +188,15 @@ test("budgets, autonomy, keys and the stop switch take effect, and are audited",
   yard,
 }) => {
   await team.signIn(page, "settings/budgets");
-  await page.getByLabel("The month").fill("12.5");
+  await page.getByRole("spinbutton", { name: "The month" }).fill("12.5");
   await team.set({ budget: { per_task_limit: 3 } });
-  await expect(page.getByRole("spinbutton", { name: "Each task" })).toHaveValue("3");
-  await button(page, "Save").click();
+  await button(page, "Save").first().click();
   await expect(page.getByText("Saved.")).toBeVisible();
 
   await team.set({ budget: { total_monthly: 7 } });
-  await expect(page.getByLabel("The month")).toHaveValue("7");
-  await page.getByLabel("The month").fill("12.5");
-  await button(page, "Save").click();
+  await expect(page.getByRole("spinbutton", { name: "The month" })).toHaveValue("7");
+  await page.getByRole("spinbutton", { name: "The month" }).fill("12.5");
+  await button(page, "Save").first().click();
   await expect(page.getByText("Saved.")).toBeVisible();
 
   await link(page, "Autonomy").click();
@@ -208,7 +233,13 @@ test("budgets, autonomy, keys and the stop switch take effect, and are audited",
     "Stop released",
     "Stop engaged",
     "Revoked the key robot",
-    "Settings updated",
+    "Changed autonomy.level",
+  ]);
+  await page.getByText("Changed autonomy.level").click();
+  await expect(page.getByRole("row", { name: "autonomy.level" }).getByRole("cell")).toHaveText([
+    /level/,
+    "semi",
+    "locked",
   ]);
 });
 
@@ -231,4 +262,48 @@ test("a form that is saved before its fields are drawn changes nothing", async (
 
   await expect(page.getByText("Saved.")).toBeVisible();
   expect(await team.get("/v1/settings")).toEqual(before);
+});
+
+test("every setting has a field, and nested ones are saved and removed", async ({ page, team }) => {
+  await team.addShop();
+  await team.signIn(page, "settings/repositories?open=acme/shop");
+  await page.getByText("Environment", { exact: true }).click();
+  await page.locator("[name=env]").fill("PORT=0080\nURL=a=b");
+  const services = page.getByRole("group", { name: "Services" });
+  await services.getByText("Add a row").click();
+  await services.getByLabel("Name").fill("db");
+  await services.getByLabel("Command").fill("sleep 9");
+  await inspect(page, "settings-environment");
+  await button(page, "Save").click();
+  await expect(page.getByRole("dialog")).toBeHidden();
+  expect(await team.get("/v1/repos/acme/shop")).toMatchObject({
+    env: { PORT: "0080", URL: "a=b" },
+    services: { db: { command: "sleep 9" } },
+  });
+
+  await team.open(page, "settings/runs");
+  const areas = region(page, "Dangerous areas");
+  await areas.getByRole("button", { name: "Remove row 1", exact: true }).click();
+  await areas.getByText("Save", { exact: true }).click();
+  await expect(areas).toContainText("Saved.");
+  const settings = await team.get("/v1/settings");
+  expect(Object.keys(settings.loop_engineering.dangerous_areas).slice(0, 2)).toEqual(["auth", "billing"]);
+
+  const names = new Set<string | null>();
+  for (const part of ["search", "models", "budgets", "autonomy", "timeouts", "teamwork", "runs", "evolve"]) {
+    await page.goto("about:blank");
+    await team.open(page, `settings/${part}`);
+    await expect(page.locator("main [name]").first()).toBeVisible();
+    for (const name of await page
+      .locator("main [name]")
+      .evaluateAll((all) => all.map((it) => it.getAttribute("name"))))
+      names.add(name);
+  }
+  const lacking = (value: unknown, path: string): string[] => {
+    if (names.has(path)) return [];
+    if (value && typeof value === "object" && Object.keys(value).length)
+      return Object.entries(value).flatMap(([name, part]) => lacking(part, path ? `${path}.${name}` : name));
+    return [...names].some((name) => name?.startsWith(`${path}.`)) ? [] : [path];
+  };
+  expect(lacking(settings, "")).toEqual([]);
 });

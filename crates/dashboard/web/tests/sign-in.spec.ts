@@ -7,6 +7,7 @@ test("the link that serve prints signs in once", async ({ page, yard }) => {
 
   await button(page, "Account in default").click();
   await button(page, "Sign out").click();
+  await expect(page.getByLabel("API key")).toBeVisible();
   await page.goto(yard.signInUrl);
 
   await expect(page.getByRole("alert")).toContainText("has been used");
@@ -77,7 +78,7 @@ for (const [role, offered] of Object.entries({
       ["", link(page, "Review"), ["New task"]],
       [`tasks/${task.id}`, page.getByText("No comments yet"), ["Pause", "Send"]],
       [`approvals/${task.waiting_on.approval_id}`, page.getByText("A call of"), ["Approve"]],
-      ["settings/budgets", page.getByLabel("The month"), ["Save", "Keys"]],
+      ["settings/budgets", page.getByRole("spinbutton", { name: "The month" }), ["Save", "Keys"]],
     ] as const) {
       await team.open(page, view);
       await expect(lastToLoad).toBeVisible();

@@ -1,5 +1,5 @@
 import { text } from "node:stream/consumers";
-import { button, expect, gate, region, test } from "./rig";
+import { button, expect, gate, inDialog, region, test } from "./rig";
 
 test("spend is shown live, by day, agent and model, and as CSV", async ({ page, team, yard }) => {
   const turn = gate();
@@ -30,4 +30,18 @@ test("spend is shown live, by day, agent and model, and as CSV", async ({ page, 
   );
   await page.getByLabel("Period").selectOption("last_month");
   await expect(region(page, "By agent")).toContainText("Nothing was spent");
+});
+
+test("a call without usage counts at its worst case until it is settled", async ({ page, team }) => {
+  await team.file("Answer without usage");
+  await team.signIn(page);
+  await expect(region(page, "Ended")).toContainText(/(\$1\.\d\d) \(\1 unconfirmed\)/);
+
+  await team.open(page, "spend");
+  await region(page, "Unconfirmed calls").getByRole("button", { name: "Settle" }).click();
+  await page.getByLabel("What it cost").fill("0.25");
+  await inDialog(page, "Settle").click();
+  await expect(region(page, "Unconfirmed calls")).toBeHidden();
+  await expect(region(page, "By day")).toContainText("$0.25 in this period");
+  await expect(region(page, "By task")).toContainText("Answer without usage1$0.25");
 });

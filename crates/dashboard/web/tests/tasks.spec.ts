@@ -32,6 +32,9 @@ test("an empty tenant files its first task, watches it live, and approves its co
   const transcript = region(page, "Transcript");
   await expect(transcript).toContainText("I will write");
   await expect(transcript).not.toContainText("greeting");
+  await link(page, "Changes").click();
+  await link(page, "Work").click();
+  await expect(transcript).toContainText("I will write");
   rest.open();
   await link(page, "Review").click();
   await expect(page.locator("pre")).toHaveText("echo hello | tee greeting");
@@ -42,7 +45,7 @@ test("an empty tenant files its first task, watches it live, and approves its co
   await expect(page.getByText("Completed")).toBeVisible();
   await expect(page.getByRole("complementary")).toContainText(/Cost\$0\.04.*Budget\$3\.00/);
   const turn = transcript.getByRole("article").first();
-  await expect(turn).toContainText("$0.02");
+  await expect(turn).toContainText(/\$0\.02.*Approved by admin/s);
   await expect(turn.locator("strong", { hasText: "greeting" })).toBeVisible();
   await turn.getByText("run_command").click();
   await expect(turn.locator("pre").last()).toContainText("hello");
@@ -66,7 +69,7 @@ test("a task is answered, paused, resumed, cancelled and reopened", async ({ pag
   await button(page, "Pause").click();
   await expect.poll(async () => (await team.get(`/v1/tasks/${id}`)).paused).toBe(true);
   turn.open();
-  await expect(status).toHaveText("Suspended");
+  await expect(status).toHaveText("Paused");
   await button(page, "Resume").click();
   await expect.poll(() => yard.model.asked.some((asked) => asked.includes("Mind the"))).toBe(true);
 
@@ -92,4 +95,26 @@ test("a task shows its children, and a long transcript whole", async ({ page, te
 
   await expect(page.getByText("The last word.")).toBeVisible();
   await expect(region(page, "Transcript").getByRole("article")).toHaveCount(31);
+});
+
+test("a task that failed for its budget gets more, and what was typed outlasts a sign-in", async ({
+  page,
+  team,
+}) => {
+  await team.set({ budget: { on_exceed: "fail" } });
+  const { id } = await team.file("Too dear", { budget_usd: 0.001 });
+  await team.signIn(page, `tasks/${id}`);
+  await page.getByLabel("Reply").fill("Half a thought");
+  await page.evaluate(() => localStorage.setItem("taskyard.token", "expired"));
+  await page.reload();
+  await page.getByLabel("API key").fill(team.key);
+  await button(page, "Sign in").click();
+  await expect(page.getByLabel("Reply")).toHaveValue("Half a thought");
+  await button(page, "Discard that").click();
+  await expect(page.getByLabel("Reply")).toBeEmpty();
+
+  await button(page, "Reopen").click();
+  await page.getByLabel("New budget").fill("3");
+  await inDialog(page, "Reopen").click();
+  await expect(page.getByRole("main").getByRole("status").first()).toHaveText("Completed");
 });

@@ -13,12 +13,14 @@ test("a squad is installed, given its secret, steered, dispatched and removed", 
   await install(helpDesk(team, { "crons/jobs.json": "{" }));
   await expect(page.getByRole("list", { name: "Faults" })).toContainText("crons/jobs.json");
   await install(helpDesk(team));
+  await expect(region(page, "Conversation")).toContainText("Done.");
+  await team.open(page, "squads/help-desk");
 
   const job = page.getByRole("row", { name: /sum-up/ });
   await expect(job).toContainText("Held");
   await button(page, "Set").click();
   await page.getByLabel("Value").fill("help@example.com");
-  await page.getByLabel("Plain").check();
+
   await inDialog(page, "Store").click();
   await button(page, "Run now").click();
   await expect(job).toContainText(/in \d+ .*Completed/);
@@ -49,10 +51,11 @@ test("a note is written and found, and an edit does not overwrite another's", as
   await inDialog(page, "Save").click();
 
   await button(page, "Edit").click();
+  await page.getByLabel("Content").fill("Mine.");
   await team.send("PUT", "/v1/memory/deploys%2Frollback", { content: "Page the operator." });
   await expect(page.getByText("Version 2")).toBeVisible();
   await inDialog(page, "Save").click();
-  await expect(page.getByRole("alert")).toBeVisible();
+  await expect(page.getByRole("alert")).toContainText("Somebody has changed");
   await inDialog(page, "Close").click();
   await link(page, "Version 1").click();
   await expect(region(page, "Note")).toContainText("Roll back <b>first</b>.");
@@ -63,6 +66,10 @@ test("a note is written and found, and an edit does not overwrite another's", as
   await expect(page.getByRole("columnheader", { name: "Shelf" })).toBeVisible();
   await link(page, "deploys/rollback").click();
   await button(page, "Delete").click();
+  await team.send("PUT", "/v1/memory/deploys%2Frollback", { content: "Saved meanwhile." });
+  await expect(page.getByText("Version 3")).toBeAttached();
+  await inDialog(page, "Delete").click();
+  await expect(page.getByRole("alert")).toContainText("Somebody has changed");
   await inDialog(page, "Delete").click();
   await expect(page.getByText("This shelf is empty.")).toBeVisible();
 });

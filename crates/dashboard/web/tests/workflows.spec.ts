@@ -1,5 +1,6 @@
 import type { Page } from "@playwright/test";
 import { button, expect, gate, inDialog, link, RELEASE_NOTES, region, test } from "./rig";
+import { inspect } from "./rig/inspect";
 
 const node = (page: Page, id: string) =>
   region(page, "Graph").getByRole("button", { name: new RegExp(`^${id} `) });
@@ -62,11 +63,11 @@ test("a run starts from its form, is drawn live, and is retried after its gate i
   await page.getByLabel("words").fill("50");
   await page.getByLabel("token").fill("blog-token");
   await button(page, "Run").click();
-  await expect(page.getByRole("alert")).toContainText("inputs.version");
+  await expect(page.locator(".field", { hasText: "version" }).getByRole("alert")).toBeVisible();
   await page.getByLabel("version").fill("");
   await button(page, "Run").click();
 
-  await expect(node(page, "draft")).toHaveText("draft Working");
+  await expect(node(page, "draft")).toHaveText("draft In progress");
   await expect(node(page, "quietly")).toHaveText("quietly Skipped");
   const { inputs } = await team.get(`/v1/workflow-runs/${page.url().split("/").at(-1)}`);
   expect(inputs).toEqual({
@@ -78,7 +79,7 @@ test("a run starts from its form, is drawn live, and is retried after its gate i
     token: "***",
   });
   drafted.open();
-  await expect(node(page, "name")).toHaveText("name Needs you");
+  await expect(node(page, "name")).toHaveText("name Needs approval");
   await expect(page.getByRole("article", { name: "Approval" })).toContainText(
     "Name it: Tax is <b>rounded</b>.",
   );
@@ -90,6 +91,7 @@ test("a run starts from its form, is drawn live, and is retried after its gate i
   await page.getByLabel("New budget").fill("2");
   await inDialog(page, "Retry").click();
   await page.getByLabel("Answer").fill('{"code": 7}');
+  await page.getByLabel("It is JSON").check();
   await button(page, "Approve").click();
   await expect(region(page, "Outputs")).toContainText('"code": 7');
   await expect(region(page, "About the run")).toContainText("$0.02 of $2.00");
@@ -121,7 +123,7 @@ test("a run of 500 nodes is drawn with no node on another, and is cancelled", as
   await team.signIn(page);
   await link(page, "large").click();
 
-  await expect(region(page, "Graph")).toContainText("1 needs you, 499 not begun");
+  await expect(region(page, "Graph")).toContainText("1 needs approval, 499 not begun");
   const overlaps = await page.getByRole("list", { name: "Nodes" }).evaluate((list) => {
     const boxes = [...list.children].map((item) => item.getBoundingClientRect());
     return boxes.map(
@@ -138,4 +140,72 @@ test("a run of 500 nodes is drawn with no node on another, and is cancelled", as
   await button(page, "Cancel").click();
   await inDialog(page, "Cancel the run").click();
   await expect(region(page, "Graph")).toContainText("500 cancelled");
+});
+
+test("a workflow is edited on its graph, keeps its comments, and takes an answer as it was typed", async ({
+  page,
+  team,
+}) => {
+  const file = (id: string) => `# Asks twice.
+schema_version: "1.0"
+workflow:
+  id: ${id}
+  nodes:
+    # The first question.
+    - id: free
+      type: human_gate
+      gate_type: input # Any text will do.
+    - {id: spare, type: transform, transform: "1"}
+  edges:
+    - {from: free, to: spare}
+`;
+  await team.send("PUT", "/v1/workflows/ask", file("ask"));
+  await team.send("PUT", "/v1/workflows/other", file("other"));
+  await team.signIn(page, "workflows/ask");
+  await button(page, "Edit").click();
+  const [yaml, chosen] = [page.getByLabel("YAML"), region(page, "Chosen node")];
+  const choose = (id: string) => region(page, "Drawing").getByTitle(id, { exact: true }).click();
+  async function lead(from: string, to: string) {
+    await choose(from);
+    await page.getByLabel("Leads to").selectOption(to);
+    await button(page, "Connect").click();
+  }
+
+  await choose("spare");
+  await button(page, "Delete the node").click();
+  await page.getByLabel("New node's id").fill("pick");
+  await page.getByLabel("Its type").selectOption("human_gate");
+  await button(page, "Add a node").click();
+  await page.getByLabel("Gate type").selectOption("input");
+  await chosen.getByText("More fields").click();
+  await page.getByLabel("Options template").fill("3.1, 3.10");
+  await inDialog(page, "Store").click();
+  await expect(page.getByText("The node pick has changes")).toBeVisible();
+  await button(page, "Apply").click();
+  await lead("free", "pick");
+  await lead("pick", "free");
+  await expect(chosen.getByRole("alert")).toContainText("in a circle");
+  await inspect(page, "workflow-editor");
+
+  const source = await yaml.inputValue();
+  await yaml.fill(source.replace("id: ask", "id: other"));
+  await inDialog(page, "Store").click();
+  await expect(page.getByText("other exists already")).toBeVisible();
+  await yaml.fill(source);
+  await inDialog(page, "Store").click();
+  await expect(page.getByRole("dialog")).toBeHidden();
+  expect((await team.get("/v1/workflows/ask")).source).toMatch(
+    /^# Asks twice.*# The first question.*# Any text will do/s,
+  );
+
+  await button(page, "Run").click();
+  await page.getByRole("textbox", { name: "Answer" }).fill("1234567890123456789");
+  await button(page, "Approve").click();
+  await page.getByRole("combobox", { name: "Answer" }).selectOption("3.10");
+  await button(page, "Approve").click();
+  const { nodes } = await team.get(`/v1/workflow-runs/${page.url().split("/").at(-1)}?wait=60`);
+  await expect(region(page, "Graph")).toContainText("2 completed");
+  expect(nodes.free.output.payload).toBe("1234567890123456789");
+  await node(page, "pick").click();
+  await expect(region(page, "Node")).toContainText('"payload": "3.10"');
 });

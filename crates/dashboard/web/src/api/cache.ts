@@ -58,7 +58,11 @@ export async function refresh(topic: Topic): Promise<void> {
   refreshing.delete(topic);
 }
 
+/** Has the event `configuration` whenever a setting or a definition has changed. */
+export const news = new EventTarget();
+
 export function noteEvent(event: FeedEvent): void {
+  if (CONCERNS.configuration.test(event.type)) news.dispatchEvent(new Event("configuration"));
   for (const [topic, types] of Object.entries(CONCERNS)) {
     if (types.test(event.type)) void refresh(topic as Topic);
   }

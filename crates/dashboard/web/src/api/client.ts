@@ -15,6 +15,8 @@ export class Refusal extends Error {
     detail: string,
     /** Of a file, each with its place. */
     readonly faults: Schemas["FileFault"][] = [],
+    /** Dotted. The message then starts with it. */
+    readonly field?: string,
   ) {
     super(detail);
   }
@@ -42,10 +44,28 @@ api.use({
       response.status,
       problem.detail ?? `The server answered ${response.status}.`,
       problem.faults,
+      problem.field ?? undefined,
     );
   },
   onError: () => new Error("The server cannot be reached."),
 });
+
+/** The header with which a PUT replaces nothing. */
+export const ONLY_IF_NEW = { "If-None-Match": "*" };
+
+/** The header with which a write replaces only what this answer had. */
+export function ifUnchanged(response?: Response): { "If-Match"?: string } {
+  return { "If-Match": response?.headers.get("etag") ?? undefined };
+}
+
+/** For a write with `ONLY_IF_NEW`. */
+export async function asNew<T>(name: string, write: Promise<T>): Promise<T> {
+  try {
+    return await write;
+  } catch (error) {
+    throw error instanceof Refusal && error.status === 412 ? new Error(`${name} exists already.`) : error;
+  }
+}
 
 export type Answer<T> = Promise<{ data?: T; response: Response }>;
 
@@ -63,5 +83,6 @@ export function randomText(): string {
 /** The browser forgets its token even if the server cannot be told. */
 export async function signOut(): Promise<void> {
   await api.POST("/v1/sign-out").catch(() => undefined);
+  sessionStorage.clear();
   token.set(null);
 }

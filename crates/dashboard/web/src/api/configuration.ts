@@ -55,3 +55,15 @@ export function useSettings(): Read<Schemas["Settings"]> {
 export function useStop(): Read<Schemas["StopView"]> {
   return useOne(["configuration", "stop"], () => api.GET("/v1/stop"));
 }
+
+/** Those in which a ticket may start a run. */
+export function useOpenRepos(): string[] | undefined {
+  const settings = useSettings().data;
+  return settings && ((settings.loop_engineering?.enabled && settings.loop_engineering.allowed_repos) || []);
+}
+
+export function pathOf(repo: string): { owner: string; name: string } {
+  const [owner, name, more] = repo.split("/");
+  if (!owner || !name || more !== undefined) throw new Error("A repository's name is owner/name.");
+  return { owner, name };
+}

@@ -1,7 +1,7 @@
 // A reader of the WebSocket feed that loses no event to a lost connection.
 
 import { api, BASE_URL, body, Refusal } from "./client";
-import type { FeedEvent, TokenFrame } from "./types";
+import type { FeedEvent, Schemas, TokenFrame } from "./types";
 
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 5000;
@@ -16,7 +16,7 @@ export interface Reader {
   /** Reads only this task's or this session's events, and its live text too. */
   about?: { task_id: string } | { session_id: string };
   onEvent?(event: FeedEvent): void;
-  onToken?(frame: TokenFrame): void;
+  onText?(frame: TokenFrame | Schemas["OutputFrame"]): void;
   onConnection?(isOpen: boolean): void;
   /** The feed no longer reaches back to the cursor, so anything may have changed. */
   onGap?(): void;
@@ -45,7 +45,9 @@ export function follow(reader: Reader): () => void {
   }
 
   function read(ticket: string): Promise<void> {
-    const query = new URLSearchParams(about ? { ticket, ...about, tokens: "true" } : { ticket });
+    const query = new URLSearchParams(
+      about ? { ticket, ...about, tokens: "true", output: "true" } : { ticket },
+    );
     if (cursor !== undefined) query.set("after", String(cursor));
     const socket = new WebSocket(`${BASE_URL.replace(/^http/, "ws")}/v1/events/ws?${query}`);
     socket.onopen = () => {
@@ -53,8 +55,8 @@ export function follow(reader: Reader): () => void {
       reader.onConnection?.(true);
     };
     socket.onmessage = ({ data }: MessageEvent<string>) => {
-      const frame: FeedEvent | TokenFrame = JSON.parse(data);
-      if (!("seq" in frame)) return reader.onToken?.(frame);
+      const frame: FeedEvent | TokenFrame | Schemas["OutputFrame"] = JSON.parse(data);
+      if (!("seq" in frame)) return reader.onText?.(frame);
       if (cursor !== undefined) cursor = frame.seq;
       reader.onEvent?.(frame);
     };

@@ -3,7 +3,7 @@
 import { hashKey, type UseQueryResult, useInfiniteQuery, useQuery } from "@tanstack/preact-query";
 import { useEffect, useState } from "preact/hooks";
 import { cache, type Topic } from "./cache";
-import { type Answer, body } from "./client";
+import { type Answer, body, isFinal } from "./client";
 import type { Page } from "./types";
 
 const PAGE_ITEMS = 30;
@@ -21,9 +21,14 @@ export interface Pages<T> extends Read<T[]> {
   more?: () => void;
 }
 
+/** What was read outlasts an outage, but not the answer that it is gone. */
+function current<T>({ data, error }: Read<T>): Read<T> {
+  return { data: isFinal(error) ? undefined : data, error };
+}
+
 /** `everyMs` is for what changes without an event. */
 export function useOne<T>(queryKey: Key, read: () => Answer<T>, everyMs?: number): Read<T> {
-  return useQuery({ queryKey, queryFn: () => body(read()), refetchInterval: everyMs });
+  return current(useQuery({ queryKey, queryFn: () => body(read()), refetchInterval: everyMs }));
 }
 
 /** For what is named by its content. */
@@ -31,13 +36,14 @@ export function useUnchanging<T>(key: unknown[], read: () => Answer<T>): Read<T>
   return useQuery({ queryKey: ["fixed", ...key], queryFn: () => body(read()), staleTime: Infinity });
 }
 
-/** For editing: it stands still, and its version guards against overwriting somebody's change. */
-export function useSnapshot<T>(key: unknown[], read: () => Answer<T>): Read<{ data: T; version?: string }> {
-  async function queryFn(): Promise<{ data: T; version?: string }> {
-    const answer = read();
-    return { data: await body(answer), version: (await answer).response.headers.get("etag") ?? undefined };
-  }
-  return useQuery({ queryKey: ["fixed", ...key], queryFn, staleTime: "static", gcTime: 0 });
+/** For editing: it is read afresh, and then stands still. */
+export function useSnapshot<T>(key: unknown[], read: () => Answer<T>): Read<T> {
+  return useQuery({
+    queryKey: ["fixed", ...key],
+    queryFn: () => body(read()),
+    staleTime: "static",
+    gcTime: 0,
+  });
 }
 
 export function usePages<T>(queryKey: Key, read: ReadPage<T>): Pages<T> {
@@ -68,7 +74,9 @@ async function readOn<T>(pages: Page<T>[], read: ReadPage<T>, limit: number): Pr
 const itemsOf = <T>(pages: Page<T>[]): T[] => pages.flatMap((page) => page.items);
 
 export function useAll<T>(queryKey: Key, read: ReadPage<T>, enabled = true): Read<T[]> {
-  return useQuery({ queryKey, enabled, queryFn: () => readOn([], read, MAX_PAGE_ITEMS), select: itemsOf<T> });
+  return current(
+    useQuery({ queryKey, enabled, queryFn: () => readOn([], read, MAX_PAGE_ITEMS), select: itemsOf<T> }),
+  );
 }
 
 /** Full pages never change, so each is read once. */

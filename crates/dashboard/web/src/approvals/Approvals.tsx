@@ -6,6 +6,7 @@ import { go, usePlace, useTitle } from "../place";
 import { Badge, RiskBadge } from "../ui/Badge";
 import { useKeys } from "../ui/keys";
 import { Listed, Loaded } from "../ui/Loaded";
+import { TaskName } from "../ui/Said";
 import { Tabs } from "../ui/Tabs";
 import { Ago, Left } from "../ui/Time";
 import { Detail } from "./Detail";
@@ -81,6 +82,9 @@ function Entry({
       <a class="title clamped" href={href} aria-current={isOpen}>
         {approval.summary}
       </a>
+      <p class="quiet clamped">
+        <TaskName id={approval.task_id} />
+      </p>
       <div class="row">
         {isPending ? <RiskBadge risk={approval.risk} /> : <Badge of={approval.status} />}
         <span class="quiet dotted">

@@ -1,11 +1,14 @@
 import { useMutation } from "@tanstack/preact-query";
-import type { JSX } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 import { useRef } from "preact/hooks";
 import { api } from "../api/client";
 import type { Approval, Schemas } from "../api/types";
-import { Field } from "../ui/Form";
+import { MayComment } from "../ui/Diff";
+import { type Draft, DraftScope, sending, useDraft, useDrafts } from "../ui/drafts";
+import { Field, Options, Tick } from "../ui/Form";
 import { useKeys } from "../ui/keys";
 import { Notice } from "../ui/Notice";
+import { Refused } from "../ui/refusals";
 
 type Choice = Schemas["Choice"];
 
@@ -26,30 +29,89 @@ interface Props {
   isInline?: boolean;
 }
 
-/** JSON if it parses, and else text. To the server a null is no answer. */
-function payloadOf(text: string): unknown {
+/** Around a proposal and its decision, so that comments on the one go with the other. */
+export function Reviewing({
+  approval,
+  children,
+}: {
+  approval: Approval;
+  children: ComponentChildren;
+}): JSX.Element {
+  const mayComment = approval.status === "pending" && approval.choices.includes("request_changes");
+  return (
+    <DraftScope.Provider value={approval.id}>
+      <MayComment.Provider value={mayComment}>{children}</MayComment.Provider>
+    </DraftScope.Provider>
+  );
+}
+
+/** As JSON. One that is typed as JSON goes as it is, since a browser would round its long numbers. */
+function answerIn(form: HTMLFormElement): string {
+  const values = new FormData(form);
+  const text = String(values.get("answer")).trim();
+  if (!text) throw new Error("The answer is empty.");
+  if (!values.has("is_json")) return JSON.stringify(text);
   try {
-    return JSON.parse(text) ?? text;
+    JSON.parse(text);
   } catch {
-    return text;
+    throw new Error("The answer is not JSON.");
   }
+  return text;
+}
+
+function Answer({ options = [] }: { options?: string[] }): JSX.Element {
+  const hint = "It goes to the run with your approval.";
+  if (options.length) {
+    return (
+      <Field label="Answer" hint={hint}>
+        <select name="answer">
+          <option value="">Choose one</option>
+          <Options of={options} />
+        </select>
+      </Field>
+    );
+  }
+  return (
+    <>
+      <Field label="Answer" hint={hint}>
+        <textarea name="answer" rows={2} />
+      </Field>
+      <Tick name="is_json">It is JSON, and not text</Tick>
+    </>
+  );
 }
 
 /** A key only moves to its button, so that no stray keystroke decides anything. */
 export function Decision({ approval: { id, choices, action }, isInline }: Props): JSX.Element {
   const form = useRef<HTMLFormElement>(null);
   const comment = useRef<HTMLTextAreaElement>(null);
-  const answer = useRef<HTMLTextAreaElement>(null);
+
   const asksForInput = "gate_type" in action && action.gate_type === "input" && choices.includes("approve");
-  const { mutate, isPending, error } = useMutation({
-    mutationFn: (choice: Choice) =>
-      api.POST(CHOICES[choice].route, {
-        params: { path: { id } },
-        body: {
-          comment: comment.current?.value ?? "",
-          ...(choice === "approve" && answer.current && { payload: payloadOf(answer.current.value) }),
-        },
-      }),
+  const drafts = useDrafts();
+  useDraft(comment, "Comment");
+  const onLines = (): Draft[] => drafts().filter(({ name, text }) => name.includes("\n") && text.trim());
+
+  async function send(choice: Choice): Promise<unknown> {
+    const remarks = [
+      comment.current?.value.trim(),
+      ...onLines().map(({ name, text }) => `${name}\n\n${text}`),
+    ];
+    const said = JSON.stringify(remarks.filter(Boolean).join("\n\n"));
+    const payload =
+      asksForInput && choice === "approve" && form.current ? `, "payload": ${answerIn(form.current)}` : "";
+    const request = {
+      params: { path: { id } },
+      body: { comment: "" },
+      bodySerializer: () => `{"comment": ${said}${payload}}`,
+    };
+    return sending(
+      drafts().map(({ key }) => key),
+      () => api.POST(CHOICES[choice].route, request),
+    );
+  }
+
+  const { mutate, reset, isPending, error } = useMutation({
+    mutationFn: send,
     onSuccess: () => isInline || scrollTo(0, 0),
   });
   const focus = (choice: Choice) => () =>
@@ -57,20 +119,20 @@ export function Decision({ approval: { id, choices, action }, isInline }: Props)
   useKeys(isInline ? {} : { a: focus("approve"), r: focus("reject"), c: () => comment.current?.focus() });
 
   function decide(choice: Choice): void {
-    if (comment.current) comment.current.required = choice === "request_changes";
-    if (answer.current) answer.current.required = choice === "approve";
+    if (comment.current) comment.current.required = choice === "request_changes" && !onLines().length;
     if (choices.includes(choice) && form.current?.reportValidity() && !isPending) mutate(choice);
   }
 
   if (!choices.length) return <Notice tone="plain">Somebody else has to decide this.</Notice>;
   return (
-    <form ref={form} class={isInline ? "stack tight" : "decision panel stack tight"} aria-label="Decision">
-      {error && <Notice tone="bad">{error.message}</Notice>}
-      {asksForInput && (
-        <Field label="Answer" hint="Text, or JSON. It goes to the run with your approval.">
-          <textarea ref={answer} rows={2} />
-        </Field>
-      )}
+    <form
+      ref={form}
+      class={isInline ? "stack tight" : "decision panel stack tight"}
+      aria-label="Decision"
+      onInput={() => error && reset()}
+    >
+      <Refused error={error} forget={reset} />
+      {asksForInput && <Answer options={action.options} />}
       <textarea
         ref={comment}
         rows={1}

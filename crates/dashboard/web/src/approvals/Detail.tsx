@@ -6,7 +6,7 @@ import { Facts } from "../ui/Facts";
 import { dollars, words } from "../ui/format";
 import { Notice } from "../ui/Notice";
 import { Ago, Left } from "../ui/Time";
-import { Decision } from "./Decision";
+import { Decision, Reviewing } from "./Decision";
 import { headingOf, Proposal } from "./Proposal";
 
 export function Detail({ approval, next }: { approval: Approval; next?: string }): JSX.Element {
@@ -34,23 +34,25 @@ export function Detail({ approval, next }: { approval: Approval; next?: string }
   };
   return (
     <article class="stack" aria-label="Approval">
-      <h2 class="large">{headingOf(approval)}</h2>
+      <h2 class="large clamped">{headingOf(approval)}</h2>
       <div class="row">
         <RiskBadge risk={approval.risk} />
         <Badge of={approval.status} />
       </div>
-      <div role="status">{!isPending && <Outcome approval={approval} next={next} />}</div>
+      <div role="status">{!isPending && <Decided approval={approval} next={next} />}</div>
       <div class="panel">
         <Facts of={facts} />
       </div>
       {approval.history && <History of={approval.history} />}
-      <Proposal action={approval.action} />
-      {isPending && <Decision approval={approval} />}
+      <Reviewing approval={approval}>
+        <Proposal action={approval.action} />
+        {isPending && <Decision approval={approval} />}
+      </Reviewing>
     </article>
   );
 }
 
-function History({ of }: { of: Schemas["History"] }): JSX.Element {
+export function History({ of }: { of: Schemas["History"] }): JSX.Element {
   const { tickets, merged } = of;
   const [median, most] = [dollars(of.median_cost_microcents), dollars(of.most_cost_microcents)];
   const [costs, merges] =
@@ -68,7 +70,7 @@ function History({ of }: { of: Schemas["History"] }): JSX.Element {
   );
 }
 
-function Outcome({ approval, next }: { approval: Approval; next?: string }): JSX.Element {
+export function Decided({ approval, next }: { approval: Approval; next?: string }): JSX.Element {
   return (
     <Notice tone={approval.status === "approved" ? "good" : "plain"}>
       <div class="row">

@@ -1,12 +1,13 @@
 // Exactly what an approval would let happen.
 
 import type { ComponentChildren, JSX } from "preact";
+import { useContext } from "preact/hooks";
 import type { Approval, Schemas } from "../api/types";
 import { Evidence } from "../bank/Evidence";
 import { Proof } from "../runs/Proof";
 import { LEVELS } from "../settings/autonomy";
 import { Arguments } from "../task/ToolArguments";
-import { Diff } from "../ui/Diff";
+import { Diff, MayComment } from "../ui/Diff";
 import { Facts } from "../ui/Facts";
 import { Fold } from "../ui/Fold";
 import { counted, dollars, words } from "../ui/format";
@@ -143,6 +144,7 @@ function Promotion({ of }: { of: Schemas["Promotion"] }): JSX.Element {
 }
 
 function Publication({ of }: { of: Schemas["Push"] | Schemas["Merge"] }): JSX.Element {
+  const mayComment = useContext(MayComment);
   const facts = {
     Repository: `${of.repo} at ${of.url}`,
     Branch: "branch" in of && <code>{of.branch}</code>,
@@ -153,9 +155,6 @@ function Publication({ of }: { of: Schemas["Push"] | Schemas["Merge"] }): JSX.El
   };
   return (
     <>
-      <div class="panel">
-        <Facts of={facts} />
-      </div>
       {of.dangerous_paths.length > 0 && (
         <Notice tone="warn">
           <strong>It touches dangerous areas</strong>
@@ -172,8 +171,12 @@ function Publication({ of }: { of: Schemas["Push"] | Schemas["Merge"] }): JSX.El
       />
       <section class="stack tight">
         <h3>The diff</h3>
+        {mayComment && <p class="quiet">Press a line's number to write about it.</p>}
         <Diff patch={of.diff} />
       </section>
+      <div class="panel">
+        <Facts of={facts} />
+      </div>
     </>
   );
 }

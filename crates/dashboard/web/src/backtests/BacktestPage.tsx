@@ -5,9 +5,9 @@ import { useOne } from "../api/reads";
 import type { Backtest } from "../api/types";
 import { useMay } from "../me";
 import { useTitle } from "../place";
+import { Outcome } from "../task/Outcome";
 import { Failed, Held, hasEnded } from "../task/Standing";
 import { Prompt } from "../ui/Action";
-import { Badge } from "../ui/Badge";
 import { Facts } from "../ui/Facts";
 import { counted, spent } from "../ui/format";
 import { Loaded } from "../ui/Loaded";
@@ -57,7 +57,7 @@ function Heading({ of: backtest }: { of: Backtest }): JSX.Element {
       <div class="row">
         <h1>{titleOf(backtest)}</h1>
         <span class="grow" role="status">
-          <Badge of={isLive ? (backtest.waiting_on ? "waiting" : "working") : backtest.status} />
+          <Outcome of={backtest} />
         </span>
         {isAdmin && keepable > 0 && (
           <Prompt label="Keep the cases" title="Keep the cases for the bank?" submit="Keep" send={keep}>

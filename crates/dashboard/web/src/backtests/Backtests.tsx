@@ -3,7 +3,8 @@ import { api } from "../api/client";
 import { usePages } from "../api/reads";
 import { useMay } from "../me";
 import { RUNS_TABS } from "../runs/Runs";
-import { homeOf, TaskStatus } from "../task/Standing";
+import { Outcome } from "../task/Outcome";
+import { homeOf } from "../task/Standing";
 import { spent } from "../ui/format";
 import { TabbedPage } from "../ui/TabbedPage";
 import { Table } from "../ui/Table";
@@ -27,7 +28,7 @@ export function Backtests(): JSX.Element {
         empty="No backtest has run."
         columns={{
           backtest: (backtest) => <a href={homeOf(backtest)}>{backtest.title}</a>,
-          status: (backtest) => <TaskStatus task={backtest} />,
+          status: (backtest) => <Outcome of={backtest} />,
           cost: spent,
           started: (backtest) => (
             <>

@@ -6,8 +6,9 @@ import { api, body } from "../api/client";
 import { useExecutors, useRepos } from "../api/configuration";
 import type { Schemas } from "../api/types";
 import { go } from "../place";
-import { Dialog } from "../ui/Dialog";
-import { Field, Form, lines, Options, type Submission } from "../ui/Form";
+import { modelIn } from "../settings/fields";
+import { Opener } from "../ui/Dialog";
+import { Field, Form, lines, Options, type Submission, Tick } from "../ui/Form";
 import { counted, dollars } from "../ui/format";
 import { Loaded } from "../ui/Loaded";
 
@@ -17,37 +18,24 @@ interface Offer {
 }
 
 export function NewBacktest(): JSX.Element {
-  const [isOpen, setOpen] = useState(false);
   const repos = useRepos();
   return (
-    <>
-      <button type="button" class="primary" onClick={() => setOpen(true)}>
-        New backtest
-      </button>
-      {isOpen && (
-        <Dialog title="New backtest" onClose={() => setOpen(false)}>
-          <Loaded read={repos}>
-            {(repos) =>
-              repos.length ? (
-                <Terms repos={repos.map((repo) => repo.name)} />
-              ) : (
-                <p>
-                  A backtest needs a <a href="#/settings/repositories">repository</a>, and there is none yet.
-                </p>
-              )
-            }
-          </Loaded>
-        </Dialog>
+    <Opener label="New backtest" tone="primary">
+      {() => (
+        <Loaded read={repos}>
+          {(repos) =>
+            repos.length ? (
+              <Terms repos={repos.map((repo) => repo.name)} />
+            ) : (
+              <p>
+                A backtest needs a <a href="#/settings/repositories">repository</a>, and there is none yet.
+              </p>
+            )
+          }
+        </Loaded>
       )}
-    </>
+    </Opener>
   );
-}
-
-/** A model's own name may have slashes. */
-function modelIn(line: string): Schemas["ModelRef"] {
-  const [, provider, model] = /^([^/]+)\/(.+)$/.exec(line) ?? [];
-  if (!provider || !model) throw new Error(`Write the model "${line}" as provider/model.`);
-  return { provider, model };
 }
 
 function Terms({ repos }: { repos: string[] }): JSX.Element {
@@ -98,9 +86,9 @@ function Terms({ repos }: { repos: string[] }): JSX.Element {
             <legend>Executors</legend>
             <div class="row">
               {executors.map(({ id }) => (
-                <label key={id} class="tick">
-                  <input type="checkbox" name="executors" value={id} /> {id}
-                </label>
+                <Tick key={id} name="executors" value={id}>
+                  {id}
+                </Tick>
               ))}
             </div>
           </fieldset>

@@ -3,7 +3,7 @@ import { api } from "../api/client";
 import { useAgents, useCases } from "../api/configuration";
 import { usePages } from "../api/reads";
 import { Frame } from "../evolve/Frame";
-import { TaskStatus } from "../task/Standing";
+import { Outcome } from "../task/Outcome";
 import { spent } from "../ui/format";
 import { Table } from "../ui/Table";
 import { Ago } from "../ui/Time";
@@ -35,7 +35,7 @@ export function Bank(): JSX.Element {
           empty="No round has run. Open an agent to start one."
           columns={{
             round: (round) => <a href={`#/tasks/${round.id}`}>{round.title}</a>,
-            status: (round) => <TaskStatus task={round} />,
+            status: (round) => <Outcome of={round} />,
             cost: spent,
             started: (round) => <Ago at={round.created_at} />,
           }}

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { api, body, Refusal } from "../api/client";
+import { api, asNew, ONLY_IF_NEW } from "../api/client";
 import { useAgents, useCases, useRepos } from "../api/configuration";
 import type { Schemas, Task } from "../api/types";
 import { Frame } from "../evolve/Frame";
@@ -8,7 +8,7 @@ import { go } from "../place";
 import { Definitions, type Kind } from "../settings/Definitions";
 import type { FieldOf } from "../settings/fields";
 import { Prompt } from "../ui/Action";
-import { Field, lines } from "../ui/Form";
+import { Field, lines, Tick } from "../ui/Form";
 import { shortSha } from "../ui/format";
 
 const HELD_OUT = "Held out: the proposer never sees it, and no candidate may lose on it";
@@ -19,6 +19,7 @@ const CASE: Omit<Kind<Schemas["CaseView"]>, "fields"> = {
   nameOf: ({ id }) => id,
   blank: {},
   derived: ["id"],
+  schema: "Case",
   get: (id) => api.GET("/v1/cases/{id}", { params: { path: { id } } }),
   put: (id, whole, header) =>
     api.PUT("/v1/cases/{id}", { params: { path: { id }, header }, body: whole as Schemas["Case"] }),
@@ -74,26 +75,19 @@ export function Cases(): JSX.Element {
   );
 }
 
-async function exists(id: string): Promise<boolean> {
-  try {
-    return !!(await body(CASE.get(id)));
-  } catch (error) {
-    if (error instanceof Refusal && error.status === 404) return false;
-    throw error;
-  }
-}
-
 /** A stage is saved through its run. */
 export function SaveAsCase({ task }: { task: Task }): JSX.Element | null {
   const isWhole = task.type === "loop_run" || (task.type === "agent" && !task.run_id);
   if (!useMay("admin") || !isWhole || !task.repo) return null;
   async function send({ name = "", check, held_out }: Record<string, string>): Promise<void> {
     const [id, commands] = [name.trim(), lines(check)];
-    if (await exists(id)) throw new Error(`${id} exists already.`);
-    await api.PUT("/v1/cases/{id}", {
-      params: { path: { id } },
-      body: { from_task: task.id, check: commands.length ? commands : undefined, held_out: !!held_out },
-    });
+    await asNew(
+      id,
+      api.PUT("/v1/cases/{id}", {
+        params: { path: { id }, header: ONLY_IF_NEW },
+        body: { from_task: task.id, check: commands.length ? commands : undefined, held_out: !!held_out },
+      }),
+    );
     go("#/cases");
   }
   return (
@@ -105,9 +99,7 @@ export function SaveAsCase({ task }: { task: Task }): JSX.Element | null {
       <Field label="Check" hint="A command a line. By default, the repository's own checks.">
         <textarea name="check" class="lines" rows={2} />
       </Field>
-      <label class="tick">
-        <input type="checkbox" name="held_out" /> {HELD_OUT}
-      </label>
+      <Tick name="held_out">{HELD_OUT}</Tick>
     </Prompt>
   );
 }

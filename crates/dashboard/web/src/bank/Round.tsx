@@ -1,7 +1,8 @@
 import type { JSX } from "preact";
 import type { Schemas, Task } from "../api/types";
 import { Children } from "../task/Children";
-import { Remedy, TaskStatus, useTask } from "../task/Standing";
+import { Outcome } from "../task/Outcome";
+import { Remedy, useTask } from "../task/Standing";
 import { Badge } from "../ui/Badge";
 import { Notice } from "../ui/Notice";
 import { exactly } from "../ui/Verbatim";
@@ -54,7 +55,7 @@ function Proposed({ id }: { id: string }): JSX.Element | null {
         <a class="grow" href={`#/tasks/${id}`}>
           {task.title}
         </a>
-        {task.waiting_on ? <Remedy on={task.waiting_on} /> : <TaskStatus task={task} />}
+        {task.waiting_on ? <Remedy on={task.waiting_on} /> : <Outcome of={task} />}
       </div>
     </Notice>
   );

@@ -10,7 +10,7 @@ import { Dialog } from "../ui/Dialog";
 import { useKeys } from "../ui/keys";
 import { Listed, Loaded } from "../ui/Loaded";
 import { Card } from "./Card";
-import { COLUMNS, type Filter, useColumnCounts } from "./columns";
+import { COLUMNS, type Filter, shown, useColumnCounts } from "./columns";
 import { Filters, filterIn } from "./Filters";
 import { NewTask } from "./NewTask";
 import { Welcome } from "./Welcome";
@@ -67,14 +67,14 @@ function Tasks({
   count?: number;
 }): JSX.Element {
   const tasks = usePages(["board", column, filter], (paging) =>
-    api.GET("/v1/tasks", { params: { query: { ...filter, ...paging, column, top_level: true } } }),
+    api.GET("/v1/tasks", { params: { query: { ...shown(filter), ...paging, column } } }),
   );
   return (
     <section class={`column ${column}`} aria-label={COLUMNS[column]}>
       <h2>
         {COLUMNS[column]} {count !== undefined && <span class="count">{count.toLocaleString()}</span>}
       </h2>
-      <Listed read={tasks} empty={column === "needs_person" ? "Nothing needs you." : "Nothing here."}>
+      <Listed read={tasks} empty={Object.keys(filter).length ? "No match here." : "Nothing here."}>
         {(items) => (
           <ul class="stack tight">
             {items.map((task) => (

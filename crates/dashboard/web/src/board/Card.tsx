@@ -1,8 +1,10 @@
 import type { JSX } from "preact";
 import type { Task } from "../api/types";
-import { homeOf, needsNoChange, TaskStatus, Wait } from "../task/Standing";
+import { Outcome } from "../task/Outcome";
+import { homeOf, needsNoChange, Wait } from "../task/Standing";
 import { Badge } from "../ui/Badge";
-import { dollars, words } from "../ui/format";
+import { costOf, words } from "../ui/format";
+import { Said } from "../ui/Said";
 import { Ago } from "../ui/Time";
 
 export function Card({ task }: { task: Task }): JSX.Element {
@@ -18,10 +20,12 @@ export function Card({ task }: { task: Task }): JSX.Element {
         </p>
       )}
       {task.error && (
-        <p class={`why clamped ${needsNoChange(task) ? "" : "bad-text"}`}>{task.error.message}</p>
+        <p class={`why clamped ${needsNoChange(task) ? "" : "bad-text"}`}>
+          <Said text={task.error.message} />
+        </p>
       )}
       <div class="row">
-        {!task.waiting_on && <TaskStatus task={task} />}
+        {!task.waiting_on && <Outcome of={task} />}
         {["high", "critical"].includes(task.priority) && <Badge of={task.priority} />}
         {task.kind !== "task" && <Badge of={task.kind} />}
         {approval && (
@@ -35,7 +39,7 @@ export function Card({ task }: { task: Task }): JSX.Element {
         <span>{task.assigned_to ?? task.repo ?? words(task.type)}</span>
         {task.executor && <span>{task.executor}</span>}
         {task.forked_from && <span>Fork</span>}
-        <span>{dollars(task.cost_microcents)}</span>
+        <span>{costOf(task)}</span>
         <Ago at={task.created_at} />
       </p>
     </li>

@@ -9,7 +9,8 @@ import type { Filter } from "./columns";
 import { PRIORITIES } from "./NewTask";
 
 const NAMES = ["q", "assigned_to", "type", "priority"];
-const TYPES = "agent session workflow_run loop_run repo_check digest proposal round backtest".split(" ");
+const TYPES =
+  "agent session workflow_run loop_run repo_check digest proposal round backtest consolidation".split(" ");
 const TYPING_PAUSE_MS = 200;
 
 /** The server judges the values. */

@@ -12,6 +12,12 @@ export function Welcome(): JSX.Element {
     <div class="page narrow stack">
       <h1>Welcome to Taskyard</h1>
       <p class="quiet">Nothing has been filed in {tenant} yet.</p>
+      <div class="panel row">
+        <p class="grow">Have a ticket become a reviewed branch in your own repository.</p>
+        <a class="button primary" href="#/start">
+          Start with a repository
+        </a>
+      </div>
       <Loaded read={useSettings()}>
         {({ default_model: model, budget, autonomy }) => (
           <ol class="steps stack">
@@ -25,27 +31,19 @@ export function Welcome(): JSX.Element {
                 </p>
               ) : (
                 <Notice tone="warn">
-                  There is no default model. <a href="#/settings/models">Choose one</a>, or start the server
-                  with <code>ANTHROPIC_API_KEY</code>, <code>OPENAI_API_KEY</code>,{" "}
-                  <code>OPENROUTER_API_KEY</code> or <code>--ollama MODEL</code>.
+                  There is no default model. <a href="#/start">Add one</a>, or start the server with{" "}
+                  <code>ANTHROPIC_API_KEY</code>, <code>OPENAI_API_KEY</code>, <code>OPENROUTER_API_KEY</code>{" "}
+                  or <code>--ollama MODEL</code>.
                 </Notice>
               )}
             </li>
             <li class="panel stack tight">
-              <h2>Your first task</h2>
+              <h2>Or file a first task</h2>
               {mayFile ? (
                 <NewTask example="Write a script that prints the first ten primes, and run it" />
               ) : (
                 <p>Your role only reads. Tasks appear here as soon as a member files them.</p>
               )}
-            </li>
-            <li class="panel stack tight">
-              <h2>Then, tickets</h2>
-              <p>
-                Add a <a href="#/settings/repositories">repository</a> and a{" "}
-                <a href="#/settings/sources">source</a>, and switch on <a href="#/settings/runs">loop runs</a>
-                . A label on a ticket then ends in a pull request.
-              </p>
             </li>
           </ol>
         )}

@@ -6,15 +6,19 @@ import type { BoardColumn, Schemas } from "../api/types";
 export type Filter = NonNullable<operations["count_columns"]["parameters"]["query"]>;
 
 export const COLUMNS: Record<BoardColumn, string> = {
-  needs_person: "Needs you",
+  needs_person: "Needs a person",
   queued: "Queued",
   working: "Working",
   waiting: "Waiting",
   ended: "Ended",
 };
 
-/** A parent speaks for its children, so a board leaves them out. */
+/** A parent speaks for its children, so only a search finds them. */
+export function shown(filter: Filter): Filter {
+  return filter.q ? filter : { ...filter, top_level: true };
+}
+
 export function useColumnCounts(filter: Filter): Read<Schemas["ColumnCounts"]> {
-  const query = { ...filter, top_level: true };
+  const query = shown(filter);
   return useOne(["board", "counts", query], () => api.GET("/v1/board", { params: { query } }));
 }

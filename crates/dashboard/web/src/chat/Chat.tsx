@@ -4,12 +4,12 @@ import { usePages } from "../api/reads";
 import type { Session } from "../api/types";
 import { useMay } from "../me";
 import { useTitle } from "../place";
-import { dollars } from "../ui/format";
+import { Outcome } from "../task/Outcome";
+import { costOf } from "../ui/format";
 import { Listed } from "../ui/Loaded";
 import { Ago } from "../ui/Time";
 import { NewSession } from "./NewSession";
 import { SessionPage } from "./SessionPage";
-import { SessionStatus } from "./SessionStatus";
 
 export function Chat({ id }: { id?: string }): JSX.Element {
   const mayChat = useMay("member");
@@ -47,10 +47,10 @@ function Entry({ session, isOpen }: { session: Session; isOpen: boolean }): JSX.
         {session.title}
       </a>
       <div class="row">
-        {session.status === "busy" && <SessionStatus session={session} />}
+        {session.status === "busy" && <Outcome of={session} />}
         <span class="quiet dotted">
           <span>{session.agent}</span>
-          <span>{dollars(session.cost_microcents)}</span>
+          <span>{costOf(session)}</span>
           <Ago at={session.updated_at} />
         </span>
       </div>

@@ -3,9 +3,9 @@ import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { api, isFinal, randomText } from "../api/client";
 import type { Session } from "../api/types";
-import { Action } from "../ui/Action";
 import { Attach, useAttachments } from "../ui/Attach";
-import { Notice } from "../ui/Notice";
+import { enter, useDraft } from "../ui/drafts";
+import { Refused } from "../ui/refusals";
 
 /** The next message can be written while a turn is live, and sent once it has ended. */
 export function Composer({
@@ -19,7 +19,8 @@ export function Composer({
   const key = useRef<string>();
   const attached = useAttachments();
   const isBusy = status === "busy";
-  const { mutate, isPending, error } = useMutation({
+  useDraft(field, "Message");
+  const { mutate, reset, isPending, error } = useMutation({
     async mutationFn(text: string) {
       key.current ??= randomText();
       const params = { path: { id }, header: { "Idempotency-Key": key.current } };
@@ -29,7 +30,7 @@ export function Composer({
     },
     onSuccess(_, text) {
       // What was typed in the meantime stays.
-      if (field.current?.value.startsWith(text)) field.current.value = field.current.value.slice(text.length);
+      if (field.current?.value.startsWith(text)) enter(field.current, field.current.value.slice(text.length));
       onSent();
     },
     onSettled(_, error) {
@@ -65,16 +66,10 @@ export function Composer({
           send();
         }}
       />
-      {isBusy ? (
-        <Action tone="danger" run={() => api.POST("/v1/sessions/{id}/cancel", { params: { path: { id } } })}>
-          Cancel the turn
-        </Action>
-      ) : (
-        <button type="button" class="primary" aria-busy={isPending} onClick={send}>
-          Send
-        </button>
-      )}
-      {error && <Notice tone="bad">{error.message}</Notice>}
+      <button type="button" class="primary" disabled={isBusy} aria-busy={isPending} onClick={send}>
+        Send
+      </button>
+      <Refused error={error} forget={reset} />
       <div class="row">
         <Attach to={attached} />
         <p class="quiet wide-only">

@@ -5,7 +5,7 @@ import { type Read, useGrowing } from "../api/reads";
 import type { Message, Session, Task } from "../api/types";
 import { Asking } from "../approvals/Asking";
 import { useApproval } from "../approvals/reads";
-import { LiveText } from "../task/LiveText";
+import { Listening, LiveText } from "../task/LiveText";
 import { Failed, Held, hasEnded } from "../task/Standing";
 import { drawMessages } from "../task/Transcript";
 import { Images } from "../ui/Images";
@@ -42,7 +42,9 @@ export function Conversation({
         )}
       </Loaded>
       <div hidden={!live || !!waiting}>
-        <LiveText session={id} writer={live?.id} stored={lastReply?.call_id} />
+        <Listening to="session_id" id={id}>
+          <LiveText writer={live?.id} stored={lastReply?.call_id} />
+        </Listening>
       </div>
       {waiting?.approval_id ? (
         <Pending key={waiting.approval_id} id={waiting.approval_id} />
@@ -65,7 +67,7 @@ function Turn({ turn, transcript }: { turn: Task; transcript: Message[] }): JSX.
         {turn.description}
         <Images of={turn.images} />
       </div>
-      {replies.length > 0 && <ol class="stack tight">{drawMessages(replies, !hasEnded(turn))}</ol>}
+      {replies.length > 0 && <ol class="stack tight">{drawMessages(replies, { task: turn })}</ol>}
       {turn.error && <Failed with={turn.error} />}
       {turn.status === "cancelled" && <p class="quiet">This turn was cancelled.</p>}
     </li>

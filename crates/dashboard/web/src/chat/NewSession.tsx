@@ -4,7 +4,7 @@ import { api, body } from "../api/client";
 import { useAgents, useRepos, useSettings } from "../api/configuration";
 import type { Schemas } from "../api/types";
 import { go } from "../place";
-import { Field, Form, Options, type Submission } from "../ui/Form";
+import { Field, Form, Options, type Submission, Tick } from "../ui/Form";
 import { Loaded } from "../ui/Loaded";
 
 async function start(values: Record<string, string>, { header }: Submission): Promise<void> {
@@ -55,10 +55,9 @@ export function NewSession(): JSX.Element {
                   <Field label="Branch, tag or commit">
                     <input name="git_ref" placeholder="The default branch" />
                   </Field>
-                  <label class="tick across">
-                    <input type="checkbox" name="review" defaultChecked /> Review each patch before it is
-                    written
-                  </label>
+                  <Tick name="review" isOn isWide>
+                    Review each patch before it is written
+                  </Tick>
                 </>
               )}
             </div>

@@ -5,14 +5,14 @@ import { useAll, useOne } from "../api/reads";
 import type { Session } from "../api/types";
 import { useMay } from "../me";
 import { useTitle } from "../place";
-import { Prompt } from "../ui/Action";
+import { Outcome } from "../task/Outcome";
+import { Action, Prompt } from "../ui/Action";
 import { Field } from "../ui/Form";
 import { inDollars, spent } from "../ui/format";
 import { Loaded } from "../ui/Loaded";
 import { Composer } from "./Composer";
 import { Conversation } from "./Conversation";
 import { Export } from "./Export";
-import { SessionStatus } from "./SessionStatus";
 
 export function SessionPage({ id }: { id: string }): JSX.Element {
   const mayChat = useMay("member");
@@ -35,11 +35,19 @@ export function SessionPage({ id }: { id: string }): JSX.Element {
               </a>
               <h2 class="large grow">{session.title}</h2>
               <span role="status">
-                <SessionStatus session={session} />
+                <Outcome of={session} />
               </span>
             </div>
             <div class="row">
               <About session={session} />
+              {mayChat && session.status === "busy" && (
+                <Action
+                  tone="danger"
+                  run={() => api.POST("/v1/sessions/{id}/cancel", { params: { path: { id } } })}
+                >
+                  Cancel the turn
+                </Action>
+              )}
               {mayChat && <Budget session={session} />}
               {mayChat && turns.data?.some((turn) => turn.status === "completed") && <Export id={id} />}
             </div>

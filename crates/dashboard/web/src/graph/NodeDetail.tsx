@@ -3,7 +3,7 @@ import type { GraphNode } from "../api/types";
 import { Failed, Wait } from "../task/Standing";
 import { Badge } from "../ui/Badge";
 import { Facts } from "../ui/Facts";
-import { dollars, words } from "../ui/format";
+import { costOf, counting, words } from "../ui/format";
 import { Json } from "../ui/Verbatim";
 import { type NodeState, standingOf } from "./standing";
 
@@ -13,7 +13,7 @@ export function NodeDetail({ node, state }: { node: GraphNode; state?: NodeState
     Type: words(node.type),
     After: node.after.join(", "),
     Reads: node.reads.join(", "),
-    Cost: !!state?.cost_microcents && dollars(state.cost_microcents),
+    Cost: state && counting(state) > 0 && costOf(state),
     Task: state?.task_id && <a href={`#/tasks/${state.task_id}`}>Open its task</a>,
   };
   return (

@@ -1,21 +1,11 @@
 import type { Schemas } from "../api/types";
+import { outcomeOf } from "../task/Outcome";
 import type { Tone } from "../ui/Badge";
-import { words } from "../ui/format";
 
 export type NodeState = Schemas["NodeView"];
 
-const USUAL: Partial<Record<NodeState["status"], [string, Tone]>> = {
-  created: ["Not begun", "plain"],
-  assigned: ["Queued", "busy"],
-  in_progress: ["Working", "busy"],
-  blocked: ["Waiting", "busy"],
-  completed: ["Completed", "good"],
-  failed: ["Failed", "bad"],
-};
-
-/** In words that are short enough for a node's box. */
-export function standingOf({ status, waiting_on }: NodeState): [string, Tone] {
-  return waiting_on?.needs_person ? ["Needs you", "warn"] : (USUAL[status] ?? [words(status), "plain"]);
+export function standingOf(state: NodeState): [string, Tone] {
+  return state.status === "created" ? ["Not begun", "plain"] : outcomeOf(state);
 }
 
 /** Such as `3 completed, 1 working`. */

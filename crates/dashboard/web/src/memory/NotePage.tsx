@@ -10,7 +10,7 @@ import { Notice } from "../ui/Notice";
 import { Ago } from "../ui/Time";
 import { exactly, Verbatim } from "../ui/Verbatim";
 import { DeleteNote, EditNote } from "./editing";
-import { type NoteName, nameOf, useMayWrite } from "./shelves";
+import { ARCHIVE, type NoteName, nameOf, useMayWrite } from "./shelves";
 
 export function NotePage({ name: { shelf, key } }: { name: NoteName }): JSX.Element {
   const wanted = Number(usePlace().query.get("version"));
@@ -29,7 +29,7 @@ export function NotePage({ name: { shelf, key } }: { name: NoteName }): JSX.Elem
         </div>
         {mayWrite && latest && shown === latest && (
           <>
-            <EditNote note={latest} />
+            {shelf !== ARCHIVE && <EditNote note={latest} />}
             <DeleteNote note={latest} />
           </>
         )}

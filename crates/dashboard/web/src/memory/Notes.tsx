@@ -7,7 +7,7 @@ import { Options } from "../ui/Form";
 import { Table } from "../ui/Table";
 import { Ago } from "../ui/Time";
 import { NewNote } from "./editing";
-import { linkTo, nameOf, useMayWrite, useShelves } from "./shelves";
+import { ARCHIVE, linkTo, nameOf, useMayWrite, useShelves } from "./shelves";
 
 const GIST_CHARACTERS = 240;
 
@@ -50,7 +50,7 @@ export function Notes({ shelf, q }: { shelf: string; q: string }): JSX.Element {
             <button type="submit">Search</button>
           </form>
         </search>
-        {mayWrite && !q && <NewNote shelf={shelf} />}
+        {mayWrite && !q && shelf !== ARCHIVE && <NewNote shelf={shelf} />}
       </div>
       <Table
         read={notes}

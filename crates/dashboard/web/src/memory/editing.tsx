@@ -1,42 +1,28 @@
 // Making, changing and deleting a note.
 
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
-import { api, Refusal } from "../api/client";
+import { api, asNew, ONLY_IF_NEW } from "../api/client";
 import type { Note } from "../api/types";
 import { go, vary } from "../place";
+import { DocumentForm, type Edit } from "../settings/DocumentForm";
+import type { FieldOf } from "../settings/fields";
 import { Prompt } from "../ui/Action";
-import { Dialog } from "../ui/Dialog";
-import { Field, Form } from "../ui/Form";
-import { linkTo, type NoteName, paramsOf } from "./shelves";
+import { Opener } from "../ui/Dialog";
+import { Field } from "../ui/Form";
+import { linkTo, paramsOf } from "./shelves";
 
-const guarded = (note: Note) => ({ params: paramsOf(note), headers: { "If-Match": `"${note.version}"` } });
-
-async function exists(name: NoteName): Promise<boolean> {
-  try {
-    await api.GET("/v1/memory/{key}", { params: paramsOf(name) });
-    return true;
-  } catch (error) {
-    if (error instanceof Refusal && error.status === 404) return false;
-    throw error;
-  }
-}
-
-function Content({ text }: { text?: string }): JSX.Element {
-  return (
-    <Field label="Content">
-      <textarea name="content" class="lines" rows={14} defaultValue={text} />
-    </Field>
-  );
-}
+const CONTENT: FieldOf[] = [{ path: "content", label: "Content", kind: "prose" }];
 
 export function NewNote({ shelf }: { shelf: string }): JSX.Element {
   async function save({ key = "", content = "" }: Record<string, string>): Promise<void> {
     const name = { shelf, key: key.trim() };
-    if (await exists(name)) throw new Error(`${name.key} exists already.`);
-    await api.PUT("/v1/memory/{key}", { params: paramsOf(name), body: { content } });
+    await asNew(
+      name.key,
+      api.PUT("/v1/memory/{key}", { params: { ...paramsOf(name), header: ONLY_IF_NEW }, body: { content } }),
+    );
     go(linkTo(name));
   }
+
   return (
     <Prompt label="New note" title="New note" submit="Save" tone="primary" send={save}>
       <Field label="Key" hint="A name or a path, such as deploys/rollback.">
@@ -47,43 +33,49 @@ export function NewNote({ shelf }: { shelf: string }): JSX.Element {
           defaultValue={shelf.startsWith("squad:") ? "wiki/" : ""}
         />
       </Field>
-      <Content />
+      <Field label="Content">
+        <textarea name="content" rows={8} />
+      </Field>
     </Prompt>
   );
 }
 
 export function EditNote({ note }: { note: Note }): JSX.Element {
-  // It stands still, so that its version guards against overwriting somebody's change.
-  const [opened, setOpened] = useState<Note>();
-  const close = (): void => setOpened(undefined);
+  const params = paramsOf(note);
+
+  async function save({ whole, header }: Edit): Promise<void> {
+    await api.PUT("/v1/memory/{key}", {
+      params: { ...params, header },
+      body: { content: String(whole.content ?? "") },
+    });
+  }
+
   return (
-    <>
-      <button type="button" onClick={() => setOpened(note)}>
-        Edit
-      </button>
-      {opened && (
-        <Dialog title={opened.key} onClose={close}>
-          <Form
-            submit="Save"
-            send={({ content = "" }) =>
-              api.PUT("/v1/memory/{key}", { ...guarded(opened), body: { content } }).then(close)
-            }
-          >
-            <Content text={opened.content} />
-          </Form>
-        </Dialog>
+    <Opener label="Edit" title={note.key}>
+      {(close) => (
+        <DocumentForm
+          document={note}
+          fields={CONTENT}
+          latest={() => api.GET("/v1/memory/{key}", { params })}
+          save={(edit) => save(edit).then(close)}
+          submit="Save"
+        />
       )}
-    </>
+    </Opener>
   );
 }
 
 export function DeleteNote({ note }: { note: Note }): JSX.Element {
   async function remove(): Promise<void> {
-    await api.DELETE("/v1/memory/{key}", guarded(note));
+    await api.DELETE("/v1/memory/{key}", {
+      params: paramsOf(note),
+      headers: { "If-Match": `"${note.version}"` },
+    });
     vary({ key: "", version: "" });
   }
+
   return (
-    <Prompt label="Delete" title={`Delete ${note.key}?`} tone="danger" send={remove}>
+    <Prompt label="Delete" title={`Delete ${note.key}?`} tone="danger" subject={note} send={remove}>
       <p>None of its versions can be brought back.</p>
     </Prompt>
   );

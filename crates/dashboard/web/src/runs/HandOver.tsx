@@ -34,7 +34,7 @@ export function HandOver(): JSX.Element | null {
   if (!repos?.length) return null;
   const title = "Hand over a pull request";
   return (
-    <Prompt label={title} title={title} submit="Hand it over" tone="primary" send={handOver}>
+    <Prompt label={title} title={title} submit="Hand it over" send={handOver}>
       <div class="columns">
         <Field label="Repository">
           <select name="repo">

@@ -5,6 +5,7 @@ import { Fold } from "../ui/Fold";
 import { counted, duration } from "../ui/format";
 import { Images } from "../ui/Images";
 import { Markdown } from "../ui/Markdown";
+import { Notice } from "../ui/Notice";
 import { exactly, Verbatim } from "../ui/Verbatim";
 import { Verdict } from "./Verdict";
 
@@ -20,20 +21,16 @@ export function Proof({ verification, account, screenshots = [], review }: Props
   const { proof, checks, changes } = verification;
   return (
     <>
-      {proof && <Verdict proof={proof} />}
-      {(account || screenshots.length > 0) && (
-        <section class="panel stack tight" aria-label="The agent's account">
-          <h2>The agent's account</h2>
-          <p class="quiet">Its own word, which nothing has checked.</p>
-          {account && <Markdown text={account} />}
-          <Images of={screenshots} />
-        </section>
+      {!!verification.credentials?.length && (
+        <Notice tone="bad">
+          <strong>It adds what looks like a credential, and a push would publish that</strong>
+          <span class="detail">{verification.credentials.join("\n")}</span>
+        </Notice>
       )}
+      {proof && <Verdict proof={proof} />}
       <section class="stack tight" aria-label="Checks">
         <h2>Checks that the server ran</h2>
-        {checks.map((check) => (
-          <Check key={check.command} check={check} />
-        ))}
+        <Checks of={checks} />
         <p class="quiet">
           On a clean checkout, which changes {counted(changes.lines, "line")} in{" "}
           {changes.is_abridged && "more than "}
@@ -46,6 +43,14 @@ export function Proof({ verification, account, screenshots = [], review }: Props
           </p>
         )}
       </section>
+      {(account || screenshots.length > 0) && (
+        <section class="panel stack tight" aria-label="The agent's account">
+          <h2>The agent's account</h2>
+          <p class="quiet">Its own word, which nothing has checked.</p>
+          {account && <Markdown text={account} />}
+          <Images of={screenshots} />
+        </section>
+      )}
       {review && (
         <section class="panel stack tight" aria-label="Review">
           <h2 class="row">
@@ -65,6 +70,16 @@ export function Proof({ verification, account, screenshots = [], review }: Props
   );
 }
 
+export function Checks({ of }: { of: Schemas["Check"][] }): JSX.Element {
+  return (
+    <div class="stack tight">
+      {of.map((check) => (
+        <Check key={check.command} check={check} />
+      ))}
+    </div>
+  );
+}
+
 function Check({ check }: { check: Schemas["Check"] }): JSX.Element {
   const summary = (
     <>
@@ -73,7 +88,9 @@ function Check({ check }: { check: Schemas["Check"] }): JSX.Element {
         {check.passed_on_base != null && (
           <span>{check.passed_on_base ? "passed" : "failed"} on the base</span>
         )}
-        <span>{check.duration_ms < 1000 ? `${check.duration_ms} ms` : duration(check.duration_ms)}</span>
+        {check.duration_ms > 0 && (
+          <span>{check.duration_ms < 1000 ? `${check.duration_ms} ms` : duration(check.duration_ms)}</span>
+        )}
       </span>
       <Badge of={check.passed ? "passed" : "failed"} />
     </>

@@ -1,8 +1,13 @@
 import type { JSX } from "preact";
 import { api } from "../api/client";
-import { type Read, useOne } from "../api/reads";
+import { useRepos } from "../api/configuration";
+import { type Read, useAll, useOne } from "../api/reads";
 import type { Run } from "../api/types";
+import { Asking } from "../approvals/Asking";
+import { Decision, Reviewing } from "../approvals/Decision";
+import { Proposal } from "../approvals/Proposal";
 import { useApproval } from "../approvals/reads";
+import { Changes } from "../task/Changes";
 import { Children } from "../task/Children";
 import { Badge, RiskBadge } from "../ui/Badge";
 import { Facts } from "../ui/Facts";
@@ -37,14 +42,12 @@ export function RunOverview({ id, backtest }: { id: string; backtest?: string })
           ) : (
             <Course run={run} />
           )}
-          {run.verification && (
-            <Proof
-              verification={run.verification}
-              account={run.account}
-              screenshots={run.screenshots}
-              review={run.review}
-            />
+          {run.waiting_on?.approval_id ? (
+            <Undecided key={run.waiting_on.approval_id} id={run.waiting_on.approval_id} run={run} />
+          ) : (
+            <Result run={run} />
           )}
+          <Decisions id={id} />
           <div class="panel stack">
             <Facts of={factsOf(run)} />
             {run.ticket.body && <Markdown text={run.ticket.body} />}
@@ -54,6 +57,71 @@ export function RunOverview({ id, backtest }: { id: string; backtest?: string })
         </>
       )}
     </Loaded>
+  );
+}
+
+function Result({
+  run: { id, verification, account, screenshots, review },
+}: {
+  run: Run;
+}): JSX.Element | null {
+  if (!verification) return null;
+  return (
+    <>
+      <Proof verification={verification} account={account} screenshots={screenshots} review={review} />
+      <section class="stack tight" aria-label="The diff">
+        <h2>The diff</h2>
+        <Changes id={id} />
+      </section>
+    </>
+  );
+}
+
+/** The approval of a push or a merge has the result in it, as of the commit that it is about. */
+function Undecided({ id, run }: { id: string; run: Run }): JSX.Element {
+  return (
+    <Loaded read={useApproval(id)}>
+      {(approval) =>
+        "verification" in approval.action ? (
+          <Reviewing approval={approval}>
+            <Proposal action={approval.action} />
+            {approval.status === "pending" && <Decision approval={approval} />}
+          </Reviewing>
+        ) : (
+          <>
+            <Asking approval={approval} />
+            <Result run={run} />
+          </>
+        )
+      }
+    </Loaded>
+  );
+}
+
+function Decisions({ id }: { id: string }): JSX.Element | null {
+  const query = { run_id: id, status: "approved,rejected,changes_requested" };
+  const decided = useAll(["approvals", query], (paging) =>
+    api.GET("/v1/approvals", { params: { query: { ...paging, ...query } } }),
+  ).data;
+  if (!decided?.length) return null;
+  return (
+    <section class="stack tight" aria-label="Decisions">
+      <h2>Decisions</h2>
+      <ol class="list">
+        {decided.map(({ id, summary, status, decided_by, comment }) => (
+          <li key={id} class="stack tight">
+            <div class="row">
+              <a class="grow clamped" href={`#/approvals/${id}?show=decided`}>
+                {summary}
+              </a>
+              <span class="quiet">{decided_by?.name}</span>
+              <Badge of={status} />
+            </div>
+            {comment && <p class="detail">{comment}</p>}
+          </li>
+        ))}
+      </ol>
+    </section>
   );
 }
 
@@ -81,24 +149,27 @@ function factsOf(run: Run): Parameters<typeof Facts>[0]["of"] {
   };
 }
 
-function Course({ run: { handed_over, waiting_on, status } }: { run: Run }): JSX.Element {
-  if (handed_over) return <HandedOver on={handed_over} />;
-  const approval = waiting_on?.approval_id;
-  return approval ? <AtApproval id={approval} status={status} /> : <Progress status={status} />;
+function Course({ run }: { run: Run }): JSX.Element {
+  if (run.handed_over) return <HandedOver on={run.handed_over} />;
+  const approval = run.waiting_on?.approval_id;
+  return approval ? <AtApproval id={approval} run={run} /> : <Progress run={run} />;
 }
 
 /** The status is the same for a plan's approval as for a push's. */
-function AtApproval({ id, status }: { id: string; status: Run["status"] }): JSX.Element {
+function AtApproval({ id, run }: { id: string; run: Run }): JSX.Element {
   const action = useApproval(id).data?.action;
-  return <Progress status={action && "plan" in action ? "claimed_by_agent" : status} />;
+  return <Progress run={action && "plan" in action ? { ...run, status: "claimed_by_agent" } : run} />;
 }
 
-function Progress({ status }: { status: Run["status"] }): JSX.Element | null {
-  const reached = Object.values(PHASES).findIndex((statuses) => statuses.includes(status));
+function Progress({ run: { status, repo, pull_request } }: { run: Run }): JSX.Element | null {
+  const hasForge = useRepos().data?.some(({ name, forge }) => name === repo && forge);
+  const getsPull = pull_request || (hasForge && status !== "done");
+  const phases = Object.entries(PHASES).filter(([phase]) => getsPull || phase !== "Pull request");
+  const reached = phases.findIndex(([, statuses]) => statuses.includes(status));
   if (reached < 0) return null;
   return (
     <ol class="progress" aria-label="Progress">
-      {Object.keys(PHASES).map((phase, place) => (
+      {phases.map(([phase], place) => (
         <li key={phase} class={place <= reached ? "reached" : ""} aria-current={place === reached && "step"}>
           {phase}
         </li>

@@ -3,7 +3,8 @@ import { api } from "../api/client";
 import { type Pages, useOne } from "../api/reads";
 import type { Schedule } from "../api/types";
 import { useMay } from "../me";
-import { homeOf, TaskStatus } from "../task/Standing";
+import { Outcome } from "../task/Outcome";
+import { homeOf } from "../task/Standing";
 import { Action, Prompt } from "../ui/Action";
 import { Badge } from "../ui/Badge";
 import { duration } from "../ui/format";
@@ -52,7 +53,12 @@ function interval(seconds: number): string {
   return seconds % size ? duration(seconds * 1000) : `${seconds / size} ${unit}`;
 }
 
-function Next({ schedule: { paused, missing_secrets, next_run_at } }: { schedule: Schedule }): JSX.Element {
+function Next({ schedule }: { schedule: Schedule }): JSX.Element {
+  const { paused, next_run_at } = schedule;
+  const missing = [
+    ...schedule.missing_secrets,
+    ...schedule.missing_identities.map((site) => `a sign-in at ${site}`),
+  ];
   if (next_run_at) {
     const moment = new Date(next_run_at).toLocaleString(undefined, {
       dateStyle: "medium",
@@ -65,11 +71,11 @@ function Next({ schedule: { paused, missing_secrets, next_run_at } }: { schedule
       </>
     );
   }
-  if (!paused && !missing_secrets.length) return <>Never</>;
+  if (!paused && !missing.length) return <>Never</>;
   return (
     <>
       <Badge of={paused ? "paused" : "held"} tone="warn" />
-      {missing_secrets.length > 0 && <span class="quiet detail">Needs {missing_secrets.join(", ")}</span>}
+      {missing.length > 0 && <span class="quiet detail">Needs {missing.join(", ")}</span>}
     </>
   );
 }
@@ -85,7 +91,7 @@ export function Last({ id }: { id: string }): JSX.Element | null {
       <a href={homeOf(task)}>
         <Ago at={task.created_at} />
       </a>
-      <TaskStatus task={task} />
+      <Outcome of={task} />
     </div>
   );
 }
@@ -97,7 +103,7 @@ function Steering({ schedule }: { schedule: Schedule }): JSX.Element {
   const isAgentsOwn = schedule.type === "task" && !schedule.squad;
   return (
     <div class="row steering">
-      {!schedule.missing_secrets.length && (
+      {!schedule.missing_secrets.length && !schedule.missing_identities.length && (
         <Action run={() => api.POST("/v1/schedules/{id}/run", { params })}>Run now</Action>
       )}
       {!schedule.paused && (

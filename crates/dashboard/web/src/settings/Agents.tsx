@@ -2,6 +2,9 @@ import type { JSX } from "preact";
 import { api } from "../api/client";
 import { useAgents, useMcpServers } from "../api/configuration";
 import type { Schemas } from "../api/types";
+import { useMay } from "../me";
+import { Prompt } from "../ui/Action";
+import { Field, Options } from "../ui/Form";
 import { Definitions, type Kind } from "./Definitions";
 import { TrackRecord } from "./TrackRecord";
 
@@ -14,6 +17,7 @@ const AGENT: Kind<Schemas["AgentView"]> = {
   nameOf: (agent) => agent.id,
   blank: {},
   derived: ["id"],
+  schema: "Agent",
   fields: [
     { path: "system_prompt", label: "System prompt", kind: "prose", required: true },
     { path: "provider", label: "Provider", hint: "By default, the tenant's." },
@@ -60,21 +64,44 @@ const AGENT: Kind<Schemas["AgentView"]> = {
 };
 
 export function Agents(): JSX.Element {
+  const isAdmin = useMay("admin");
   const others = useMcpServers().data?.flatMap(({ id, tools }) => [
     `mcp__${id}__*`,
     ...tools.map((tool) => tool.name),
   ]);
   const fields = AGENT.fields.map((field) => (field.path === "tools" ? { ...field, others } : field));
   return (
-    <Definitions
-      kind={{ ...AGENT, fields }}
-      read={useAgents()}
-      columns={{
-        role: (agent) => agent.role,
-        model: (agent) => agent.model ?? "Default",
-        tools: (agent) => agent.tools?.join(", ") || "None",
-        bank: (agent) => <a href={`#/bank/${agent.id}`}>Versions</a>,
-      }}
-    />
+    <>
+      <Definitions
+        kind={{ ...AGENT, fields }}
+        read={useAgents()}
+        columns={{
+          role: (agent) => agent.role,
+          model: (agent) => agent.model ?? "Default",
+          tools: (agent) => agent.tools?.join(", ") || "None",
+          bank: (agent) => <a href={`#/bank/${agent.id}`}>Versions</a>,
+        }}
+      />
+      {isAdmin && <Restore />}
+    </>
+  );
+}
+
+function Restore(): JSX.Element {
+  return (
+    <div>
+      <Prompt
+        label="Restore a built-in agent"
+        title="Restore a built-in agent"
+        submit="Restore"
+        send={({ id = "" }) => api.POST("/v1/agents/{id}/restore", { params: { path: { id } } })}
+      >
+        <Field label="Agent" hint="It becomes what it is in a new tenant, whether it was edited or deleted.">
+          <select name="id">
+            <Options of={["assistant", "planner", "developer", "reviewer"]} />
+          </select>
+        </Field>
+      </Prompt>
+    </div>
   );
 }

@@ -1,12 +1,18 @@
 import type { JSX } from "preact";
 import { api } from "../api/client";
 import { usePages } from "../api/reads";
-import type { FeedEvent } from "../api/types";
+import type { FeedEvent, Schemas } from "../api/types";
 import { Fold } from "../ui/Fold";
 import { words } from "../ui/format";
 import { Listed } from "../ui/Loaded";
+import { TaskLink } from "../ui/Said";
+import { Table } from "../ui/Table";
 import { Ago } from "../ui/Time";
 import { Json } from "../ui/Verbatim";
+
+function changesOf({ data }: FeedEvent): Schemas["Difference"][] {
+  return ("changes" in data && (data.changes as Schemas["Difference"][])) || [];
+}
 
 function headline(event: FeedEvent): string {
   switch (event.type) {
@@ -21,7 +27,15 @@ function headline(event: FeedEvent): string {
     case "token.revoked":
       return event.data.all ? `Revoked the tokens of ${event.data.holder}` : "Signed out";
     case "approval.decided":
-      return `Approval: ${words(event.data.status).toLowerCase()}`;
+      return `${words(event.data.status)}: ${event.data.summary || "an approval"}`;
+    case "settings.updated":
+      return `Changed ${
+        changesOf(event)
+          .map(({ field }) => field)
+          .join(", ") || "the settings"
+      }`;
+    case "task.updated":
+      return `Changed a task's ${event.data.fields.join(", ")}`;
     case "schedule.paused":
       return `${event.data.paused ? "Paused" : "Resumed"} the schedule ${event.data.schedule}`;
     case "trust.changed":
@@ -56,9 +70,12 @@ export function Audit(): JSX.Element {
 }
 
 function Entry({ event }: { event: FeedEvent }): JSX.Element {
+  const changes = changesOf(event);
+  const side = (value: unknown): JSX.Element =>
+    value == null ? <span class="quiet">Not set</span> : <Json value={value} />;
   const summary = (
     <>
-      <span class="grow">{headline(event)}</span>
+      <span class="grow clamped">{headline(event)}</span>
       <span class="quiet dotted">
         <span>{event.actor.name}</span>
         <Ago at={event.at} />
@@ -72,7 +89,20 @@ function Entry({ event }: { event: FeedEvent }): JSX.Element {
           {"approval_id" in event.data && (
             <a href={`#/approvals/${event.data.approval_id}?show=decided`}>The approval</a>
           )}
-          <Json value={event} />
+          {event.task_id && <TaskLink id={event.task_id} />}
+          {changes.length > 0 && (
+            <Table
+              read={{ data: changes, error: null }}
+              id={({ field }) => field}
+              empty=""
+              columns={{
+                field: ({ field }) => <code>{field}</code>,
+                from: ({ from }) => side(from),
+                to: ({ to }) => side(to),
+              }}
+            />
+          )}
+          <Fold summary={<span class="quiet">The whole event</span>}>{() => <Json value={event} />}</Fold>
         </div>
       )}
     </Fold>

@@ -1,20 +1,21 @@
-// Agents, repositories, sources and MCP servers are all named documents, and are listed and edited alike.
+// Agents, repositories, sources and the like are all named documents, and are listed and edited alike.
 
 import type { ComponentChildren, JSX } from "preact";
-import { useState } from "preact/hooks";
-import { parse, stringify } from "yaml";
 import type { Answer } from "../api/client";
+import { asNew, ONLY_IF_NEW } from "../api/client";
 import type { Read } from "../api/reads";
 import { useSnapshot } from "../api/reads";
+import type { Schemas } from "../api/types";
 import { useMay } from "../me";
 import { usePlace, varied, vary } from "../place";
 import { Prompt } from "../ui/Action";
 import { Dialog } from "../ui/Dialog";
-import { Field, Form, type Submission } from "../ui/Form";
+import { Field } from "../ui/Form";
 import { Loaded } from "../ui/Loaded";
 import { Table } from "../ui/Table";
-import { changesIn, type FieldOf, type Json, patched } from "./fields";
-import { Inputs } from "./Inputs";
+import { DocumentForm, type Edit } from "./DocumentForm";
+import { useDescribed } from "./described";
+import { type FieldOf, type Json, patched } from "./fields";
 
 export interface Kind<T> {
   noun: string;
@@ -22,12 +23,20 @@ export interface Kind<T> {
   example: string;
   nameOf(item: T): string;
   fields: FieldOf[];
+  /** Its other fields follow those, in folds. */
+  schema?: keyof Schemas;
+  /** By heading, the paths in each fold but the last. */
+  folds?: Record<string, RegExp>;
   /** What a new one starts from. */
   blank: Json;
   /** Fields of the answer that are no part of the definition. */
   derived: string[];
   get(name: string): Answer<T>;
-  put(name: string, document: Json, header: { "If-Match"?: string }): Promise<unknown>;
+  put(
+    name: string,
+    document: Json,
+    header: { "If-Match"?: string; "If-None-Match"?: string },
+  ): Promise<unknown>;
   delete(name: string): Promise<unknown>;
   /** Shown above the form of one that exists. */
   about?(item: T): ComponentChildren;
@@ -56,6 +65,7 @@ export function Definitions<T extends object>({ kind, read, columns }: Props<T>)
       label="Delete"
       title={`Delete ${kind.nameOf(item)}?`}
       tone="danger"
+      subject={item}
       send={() => kind.delete(kind.nameOf(item))}
     >
       <p>The {kind.noun}'s definition cannot be brought back.</p>
@@ -86,14 +96,14 @@ export function Definitions<T extends object>({ kind, read, columns }: Props<T>)
           <Editor
             kind={kind}
             document={kind.blank}
-            save={async (document, name = "") => {
-              if (read.data?.map(kind.nameOf).includes(name)) throw new Error(`${name} exists already.`);
-              await kind.put(name, document, {});
+            save={async ({ whole, values }) => {
+              const name = values["its-name"]?.trim() ?? "";
+              await asNew(name, kind.put(name, whole, ONLY_IF_NEW));
               vary({ new: "", open: kind.about && !kind.closesOnceMade ? name : "" });
             }}
           >
             <Field label="Name">
-              <input name="its-name" required placeholder={kind.example} />
+              <input name="its-name" required pattern=".*[^. ].*" placeholder={kind.example} />
             </Field>
           </Editor>
         </Dialog>
@@ -111,16 +121,17 @@ function Existing<T extends object>({
   name: string;
   onSaved(): void;
 }): JSX.Element {
+  const underived = Object.fromEntries(kind.derived.map((field) => [field, null]));
   return (
     <Loaded read={useSnapshot([kind.noun, name], () => kind.get(name))}>
-      {({ data, version }) => (
+      {(item) => (
         <>
-          {kind.about?.(data)}
+          {kind.about?.(item)}
           <Editor
             kind={kind}
             name={name}
-            document={patched(data, Object.fromEntries(kind.derived.map((field) => [field, null])))}
-            save={(document) => kind.put(name, document, { "If-Match": version }).then(onSaved)}
+            document={item as Json}
+            save={({ whole, header }) => kind.put(name, patched(whole, underived), header).then(onSaved)}
           />
         </>
       )}
@@ -133,48 +144,24 @@ interface EditorProps<T> {
   /** Of one that exists. */
   name?: string;
   document: Json;
-  save(document: Json, name?: string): Promise<unknown>;
+  save(edit: Edit): Promise<unknown>;
   children?: ComponentChildren;
 }
 
-/** The form has the usual fields, and keeps the others. YAML has them all. */
-function Editor<T>({ kind, name = "", document, save, children }: EditorProps<T>): JSX.Element {
-  const [yaml, setYaml] = useState<string>();
-  const isAdmin = useMay("admin");
-  const [draft, setDraft] = useState({ document, name });
-  function inForm(form: HTMLFormElement | null): Json {
-    const whole = patched(document, form ? changesIn(form, kind.fields, document) : {});
-    const unfit = kind.fields.filter((field) => field.applies?.(whole) === false);
-    return patched(whole, Object.fromEntries(unfit.map((field) => [field.path, null])));
-  }
-  function follow(form: HTMLFormElement): void {
-    setDraft({ document: inForm(form), name: String(new FormData(form).get("its-name") ?? name).trim() });
-  }
-  const fields = kind.fields.filter((field) => field.applies?.(draft.document) ?? true);
-  const send = async (values: Record<string, string>, { form }: Submission): Promise<unknown> =>
-    save(yaml === undefined ? inForm(form) : parse(values.yaml ?? ""), values["its-name"]?.trim());
+function Editor<T extends object>({ kind, name, ...form }: EditorProps<T>): JSX.Element {
+  const foldOf = (path: string): string =>
+    Object.entries(kind.folds ?? {}).find(([, paths]) => paths.test(path))?.[0] ?? "More fields";
+  const others = useDescribed(kind.schema, kind.fields).map((field) => ({
+    ...field,
+    fold: foldOf(field.path),
+  }));
   return (
-    <Form submit={isAdmin && "Save"} send={send} onInput={follow}>
-      {children}
-      {yaml === undefined ? (
-        <>
-          <Inputs fields={fields} document={document} />
-          {kind.guide?.(draft.document, draft.name)}
-          {isAdmin && (
-            <button
-              type="button"
-              class="link"
-              onClick={(event) => setYaml(stringify(inForm(event.currentTarget.form)))}
-            >
-              Edit every field, as YAML
-            </button>
-          )}
-        </>
-      ) : (
-        <Field label="YAML" hint="The API reference lists the fields.">
-          <textarea name="yaml" class="lines" rows={18} spellcheck={false} defaultValue={yaml} />
-        </Field>
-      )}
-    </Form>
+    <DocumentForm
+      {...form}
+      fields={[...kind.fields, ...others]}
+      latest={name ? () => kind.get(name) : undefined}
+      submit={useMay("admin") && "Save"}
+      guide={(draft, values) => kind.guide?.(draft, name ?? String(values.get("its-name") ?? "").trim())}
+    />
   );
 }

@@ -1,31 +1,50 @@
 import type { JSX } from "preact";
-import { Field, Options } from "../ui/Form";
-import { words } from "../ui/format";
+import { useDrafts } from "../ui/drafts";
+import { Fold } from "../ui/Fold";
+import { Field, Group, Options, Tick } from "../ui/Form";
 import { Loaded } from "../ui/Loaded";
-import { type FieldOf, type Json, valueAt } from "./fields";
-import { choicesOf, useOpenApi } from "./openapi";
+import { choiceName, type FieldOf, fitted, type Json, valueAt, written } from "./fields";
+import { choicesOf, type Named, useOpenApi } from "./openapi";
 import { Rows } from "./Rows";
 
 export function Inputs({ fields, document }: { fields: FieldOf[]; document: Json }): JSX.Element {
+  const begun = useDrafts()().map(({ name }) => name);
+  const folds = [...new Set(fields.flatMap(({ fold }) => fold ?? []))];
+  const within = (fold: string | undefined, schemas: Named): JSX.Element => (
+    <div class="columns">
+      {fields
+        .filter((field) => field.fold === fold)
+        .map((field) => (
+          <Input
+            key={field.path}
+            field={fitted(field, valueAt(document, field.path))}
+            value={valueAt(document, field.path)}
+            options={
+              field.of
+                ? [...choicesOf(schemas[field.of]), ...(field.others ?? [])].filter(
+                    (option) => !field.except?.includes(option),
+                  )
+                : field.others
+            }
+          />
+        ))}
+    </div>
+  );
   return (
     <Loaded read={useOpenApi()}>
       {({ components: { schemas } }) => (
-        <div class="columns">
-          {fields.map((field) => (
-            <Input
-              key={field.path}
-              field={field}
-              value={valueAt(document, field.path)}
-              options={
-                field.of
-                  ? [...choicesOf(schemas[field.of]), ...(field.others ?? [])].filter(
-                      (option) => !field.except?.includes(option),
-                    )
-                  : field.others
-              }
-            />
+        <>
+          {within(undefined, schemas)}
+          {folds.map((fold) => (
+            <Fold
+              key={fold}
+              summary={fold}
+              startsOpen={fields.some((field) => field.fold === fold && begun.includes(field.label))}
+            >
+              {() => within(fold, schemas)}
+            </Fold>
           ))}
-        </div>
+        </>
       )}
     </Loaded>
   );
@@ -42,9 +61,9 @@ function Input({ field, value, options }: Props): JSX.Element {
   if (rows) return <Rows field={field} rows={rows} value={value} />;
   if (kind === "flag") {
     return (
-      <label class="tick across">
-        <input type="checkbox" name={name} defaultChecked={value === true} /> {label}
-      </label>
+      <Tick name={name} isOn={value === true} isWide>
+        {label}
+      </Tick>
     );
   }
   if (kind === "several") {
@@ -52,34 +71,34 @@ function Input({ field, value, options }: Props): JSX.Element {
     // A value without a box would be dropped at the next save.
     const boxes = [...new Set([...(options ?? []), ...ticked])];
     return (
-      <fieldset class="across">
-        <legend>{label}</legend>
+      <Group name={name} label={label} hint={hint}>
         <div class="row">
           {boxes.map((option) => (
-            <label key={option} class="tick">
-              <input type="checkbox" name={name} value={option} defaultChecked={ticked.includes(option)} />
+            <Tick key={option} name={name} value={option} isOn={ticked.includes(option)}>
               {option}
-            </label>
+            </Tick>
           ))}
         </div>
-      </fieldset>
+      </Group>
     );
   }
-  const common = { name, required, defaultValue: [value ?? ""].flat().join("\n") };
+  const text = written(value, kind);
+  const common = { name, required, defaultValue: text };
+  const choices = kind === "yes_no" ? ["true", "false"] : options;
   return (
     <Field label={label} hint={hint}>
-      {options ? (
+      {choices ? (
         <select name={name} required={required}>
           {!(required && value) && <option value="">Not set</option>}
           {/* A value that is not on offer would be replaced at the next save. */}
           <Options
-            of={value ? [...new Set([...options, String(value)])] : options}
-            chosen={value}
-            name={of ? words : String}
+            of={text ? [...new Set([...choices, text])] : choices}
+            chosen={text}
+            name={of || kind ? choiceName : String}
           />
         </select>
-      ) : kind === "prose" || kind === "lines" ? (
-        <textarea {...common} class={kind} rows={kind === "prose" ? 8 : 2} />
+      ) : kind && kind !== "number" ? (
+        <textarea {...common} class={kind === "prose" ? kind : "lines"} rows={kind === "prose" ? 8 : 2} />
       ) : (
         <input {...common} type={kind ?? "text"} step="any" />
       )}

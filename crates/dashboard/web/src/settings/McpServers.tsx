@@ -15,8 +15,9 @@ const SERVER: Kind<Schemas["McpServerView"]> = {
   blank: {},
   derived: ["id", "tools"],
   fields: [
-    { path: "url", label: "Address", hint: "For streamable HTTP. Its headers are set in the YAML." },
+    { path: "url", label: "Address", hint: "For streamable HTTP." },
     { path: "command", label: "Command", hint: "Or a shell line, which runs in the task's sandbox." },
+    { path: "headers", label: "Headers", kind: "pairs", hint: "Header=name of a secret, one a line." },
   ],
   get: (id) => api.GET("/v1/mcp-servers/{id}", { params: { path: { id } } }),
   put: (id, server, header) =>

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { api, body } from "../api/client";
-import { useRepos, useSettings } from "../api/configuration";
+import { pathOf, useRepos, useSettings } from "../api/configuration";
 import type { Schemas } from "../api/types";
 import { useMay } from "../me";
 import { go } from "../place";
@@ -8,14 +8,8 @@ import { Action } from "../ui/Action";
 import { Definitions, type Kind } from "./Definitions";
 import type { RowsOf } from "./fields";
 
-function pathOf(repo: string): { owner: string; name: string } {
-  const [owner, name, more] = repo.split("/");
-  if (!owner || !name || more !== undefined) throw new Error("A repository's name is owner/name.");
-  return { owner, name };
-}
-
 /** Nothing is trimmed, since a space can be part of a pattern. */
-const CHECKS: RowsOf = {
+export const CHECKS: RowsOf = {
   noun: "check",
   columns: [
     { label: "Command", hasLines: true },
@@ -38,6 +32,11 @@ const REPOSITORY: Kind<Schemas["RepoView"]> = {
   nameOf: (repo) => repo.name,
   blank: {},
   derived: ["name"],
+  schema: "Repo",
+  folds: {
+    Environment: /^(image|devcontainer|env|services|registries|worker_labels)/,
+    "Pull requests and commits": /^(forge|commits)/,
+  },
   fields: [
     { path: "url", label: "URL", required: true, hint: "HTTPS, SSH, or an allowed folder." },
     { path: "default_branch", label: "Branch", hint: "By default, the origin's." },

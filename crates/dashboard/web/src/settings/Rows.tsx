@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
-import { Field, Options } from "../ui/Form";
-import { words } from "../ui/format";
-import { type Column, cellName, type FieldOf, type RowsOf } from "./fields";
+import { useRef, useState } from "preact/hooks";
+import { enter, useDraft } from "../ui/drafts";
+import { Field, Group, Options } from "../ui/Form";
+import { type Column, cellName, choiceName, type FieldOf, type RowsOf } from "./fields";
 
 interface Props {
   field: FieldOf;
@@ -12,12 +12,23 @@ interface Props {
 
 export function Rows({ field: { path, label, hint, required }, rows: shape, value }: Props): JSX.Element {
   const blank = shape.columns.map((column) => column.options?.[0] ?? "");
-  const [entered, setRows] = useState(() => shape.toRows(value));
+  const [first] = useState(() => JSON.stringify(shape.toRows(value)));
+  const [text, setText] = useState(first);
+  // The rows pass through one hidden control, and so are kept and discarded like any text.
+  const whole = useRef<HTMLTextAreaElement>(null);
+  const setRows = (rows: string[][]): void =>
+    void (whole.current && enter(whole.current, JSON.stringify(rows)));
+  const entered: string[][] = JSON.parse(text);
+  useDraft(whole, label);
   const rows = required && !entered.length ? [blank] : entered;
   return (
-    <fieldset name={path} class="across stack tight">
-      <legend>{label}</legend>
-      {hint && <small>{hint}</small>}
+    <Group name={path} label={label} hint={hint}>
+      <textarea
+        ref={whole}
+        hidden
+        defaultValue={first}
+        onInput={(event) => setText(event.currentTarget.value)}
+      />
       {rows.map((row, place) => (
         // biome-ignore lint/suspicious/noArrayIndexKey: every cell of a row can change
         <div key={place} class="row cells">
@@ -44,7 +55,7 @@ export function Rows({ field: { path, label, hint, required }, rows: shape, valu
       <button type="button" class="link" onClick={() => setRows([...rows, blank])}>
         Add a {shape.noun}
       </button>
-    </fieldset>
+    </Group>
   );
 }
 
@@ -57,22 +68,26 @@ interface CellProps {
 }
 
 function Cell({ name, column, text, isTaken, set }: CellProps): JSX.Element {
+  const refuseTwin = (control: HTMLInputElement | HTMLSelectElement | null): void =>
+    control?.setCustomValidity(isTaken ? "It is listed twice." : "");
   const common = {
     name,
     value: text,
     required: !column.isOptional,
+    title: column.hint,
     onInput: (event: { currentTarget: { value: string } }) => set(event.currentTarget.value),
   };
   return (
-    <Field label={column.label}>
+    <Field label={column.label} isControlled>
       {column.options ? (
-        <select {...common}>
-          <Options of={[...new Set([...column.options, text])]} name={words} />
+        <select {...common} ref={refuseTwin}>
+          {" "}
+          <Options of={[...new Set([...column.options, text])]} name={choiceName} />
         </select>
-      ) : column.hasLines ? (
+      ) : column.hasLines || text.includes("\n") ? (
         <textarea {...common} class="lines growing" rows={1} spellcheck={false} />
       ) : (
-        <input {...common} ref={(input) => input?.setCustomValidity(isTaken ? "It is listed twice." : "")} />
+        <input {...common} ref={refuseTwin} />
       )}
     </Field>
   );

@@ -40,7 +40,7 @@ export function Secrets(): JSX.Element {
         }}
       />
       <div>
-        <StoreSecret label="New secret" taken={secrets.data?.map((secret) => secret.name)} />
+        <StoreSecret label="New secret" />
       </div>
     </>
   );

@@ -9,12 +9,14 @@ import { Audit } from "./Audit";
 import { Executors } from "./Executors";
 import { Keys } from "./Keys";
 import { McpServers } from "./McpServers";
-import { Autonomy, Budgets, Evolve, LoopRuns, Models, Teamwork, WebSearch } from "./policies";
+import { Providers } from "./Providers";
+import { Autonomy, Budgets, Evolve, LoopRuns, Models, Teamwork, Timeouts, WebSearch } from "./policies";
 import { Reference } from "./Reference";
 import { Repositories } from "./Repositories";
 import { Secrets } from "./Secrets";
 import { Sources } from "./Sources";
 import { StopSwitch } from "./StopSwitch";
+import { Webhooks } from "./Webhooks";
 
 /** Each with its path, its name, its page and the least role that may see it. */
 const PARTS: [string, string, () => JSX.Element, Role?][] = [
@@ -26,9 +28,12 @@ const PARTS: [string, string, () => JSX.Element, Role?][] = [
   ["search", "Web search", WebSearch],
   ["secrets", "Secrets", Secrets, "admin"],
   ["keys", "Keys", Keys, "admin"],
+  ["webhooks", "Webhooks", Webhooks, "admin"],
+  ["providers", "Providers", Providers],
   ["models", "Models", Models],
   ["budgets", "Budgets", Budgets],
   ["autonomy", "Autonomy", Autonomy],
+  ["timeouts", "Timeouts", Timeouts],
   ["teamwork", "Teamwork", Teamwork],
   ["runs", "Loop runs", LoopRuns],
   ["evolve", "Evolve", Evolve],

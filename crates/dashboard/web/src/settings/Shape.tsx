@@ -3,19 +3,7 @@
 import type { JSX } from "preact";
 import { Fold } from "../ui/Fold";
 import { Markdown } from "../ui/Markdown";
-import { type Schema, useOpenApi } from "./openapi";
-
-type Named = Record<string, Schema>;
-
-const nameIn = (reference: string): string => reference.slice(reference.lastIndexOf("/") + 1);
-
-/** Without references, and without the `null` that stands beside an optional value. */
-function resolved(schema: Schema, named: Named): Schema {
-  const choices = (schema.oneOf ?? schema.anyOf)?.filter((choice) => choice.type !== "null");
-  const inner = schema.$ref ? named[nameIn(schema.$ref)] : choices?.length === 1 ? choices[0] : undefined;
-  const found = inner ? resolved(inner, named) : { ...schema, oneOf: choices };
-  return { ...found, description: schema.description ?? found.description };
-}
+import { type Named, nameIn, resolved, type Schema, useOpenApi } from "./openapi";
 
 function typeOf(given: Schema, named: Named): string {
   const schema = resolved(given, named);

@@ -31,6 +31,8 @@ const SOURCE: Kind<Schemas["SourceView"]> = {
   nameOf: (source) => source.id,
   blank: { label: "agent" },
   derived: ["id", "events", "token_scopes", "webhook_path", "webhook_url"],
+  schema: "Source",
+  folds: { "GitHub Project": /^project/ },
   fields: [
     { path: "kind", label: "System", of: "SourceKind", required: true },
     {

@@ -1,23 +1,25 @@
 import type { JSX } from "preact";
-import { api } from "../api/client";
+import { api, asNew, ONLY_IF_NEW } from "../api/client";
 import type { Schemas } from "../api/types";
 import { Prompt } from "../ui/Action";
-import { Field, lines } from "../ui/Form";
+import { Field, lines, Tick } from "../ui/Form";
 
 interface Props {
   label: string;
   /** What is known of it. Without this, it is a new one that the person names. */
   secret?: Partial<Schemas["SecretView"]>;
-  taken?: string[];
 }
 
-export function StoreSecret({ label, secret, taken }: Props): JSX.Element {
+export function StoreSecret({ label, secret }: Props): JSX.Element {
   async function store({ name = "", value = "", hosts, plain }: Record<string, string>): Promise<void> {
-    if (taken?.includes(name)) throw new Error(`${name} exists already.`);
-    await api.PUT("/v1/secrets/{name}", {
-      params: { path: { name } },
-      body: { value: value.trim(), hosts: lines(hosts), plain: !!plain },
-    });
+    const params = { path: { name }, header: secret ? {} : ONLY_IF_NEW };
+    await asNew(
+      name,
+      api.PUT("/v1/secrets/{name}", {
+        params,
+        body: { value: value.trim(), hosts: lines(hosts), plain: !!plain },
+      }),
+    );
   }
   return (
     <Prompt
@@ -28,7 +30,7 @@ export function StoreSecret({ label, secret, taken }: Props): JSX.Element {
       send={store}
     >
       <Field label="Name">
-        <input name="name" required readOnly={!!secret} defaultValue={secret?.name} />
+        <input name="name" required pattern=".*[^. ].*" readOnly={!!secret} defaultValue={secret?.name} />
       </Field>
       {/* A password field would drop the line ends of a private key. */}
       <Field label="Value">
@@ -37,10 +39,9 @@ export function StoreSecret({ label, secret, taken }: Props): JSX.Element {
       <Field label="Hosts" hint="One a line. An agent's requests carry it only to these.">
         <textarea name="hosts" class="lines" rows={2} defaultValue={secret?.hosts?.join("\n")} />
       </Field>
-      <label class="tick">
-        <input type="checkbox" name="plain" defaultChecked={secret?.plain} /> Plain: it is no secret, and
-        agents may read it
-      </label>
+      <Tick name="plain" isOn={secret?.plain}>
+        Plain: it is no secret, and agents may read it
+      </Tick>
     </Prompt>
   );
 }

@@ -14,6 +14,8 @@ export interface Schema {
   properties?: Record<string, Schema>;
   additionalProperties?: Schema;
   required?: string[];
+  propertyNames?: Schema;
+  const?: string;
   oneOf?: Schema[];
   anyOf?: Schema[];
   allOf?: Schema[];
@@ -43,4 +45,16 @@ export function choicesOf(schema?: Schema): string[] {
 
 export function useOpenApi(): Read<OpenApi> {
   return useOne(["fixed", "openapi"], () => api.GET("/openapi.json") as Answer<OpenApi>);
+}
+
+export type Named = Record<string, Schema>;
+
+export const nameIn = (reference: string): string => reference.slice(reference.lastIndexOf("/") + 1);
+
+/** Without references, and without the `null` that stands beside an optional value. */
+export function resolved(schema: Schema, named: Named): Schema {
+  const choices = (schema.oneOf ?? schema.anyOf)?.filter((choice) => choice.type !== "null");
+  const inner = schema.$ref ? named[nameIn(schema.$ref)] : choices?.length === 1 ? choices[0] : undefined;
+  const found = inner ? resolved(inner, named) : { ...schema, oneOf: choices };
+  return { ...found, description: schema.description ?? found.description };
 }

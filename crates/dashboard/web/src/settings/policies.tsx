@@ -1,46 +1,56 @@
 // The tenant's settings, a few to a page.
 
 import type { ComponentChildren, JSX } from "preact";
-import { useState } from "preact/hooks";
 import { cache } from "../api/cache";
 import { api, body } from "../api/client";
-import { SETTINGS_KEY, useExecutors, useSettings } from "../api/configuration";
+import { SETTINGS_KEY, useExecutors, useRepos, useSettings } from "../api/configuration";
+import type { Schemas } from "../api/types";
 import { useMay } from "../me";
+import { DraftScope } from "../ui/drafts";
 import { Facts } from "../ui/Facts";
-import { Form } from "../ui/Form";
+import { lines } from "../ui/Form";
 import { words } from "../ui/format";
 import { Loaded } from "../ui/Loaded";
 import { LEVELS } from "./autonomy";
-import { changesIn, type FieldOf, type Json } from "./fields";
-import { Inputs } from "./Inputs";
+import { DocumentForm, type Edit } from "./DocumentForm";
+import { useDescribed } from "./described";
+import { type FieldOf, modelIn, type RowsOf } from "./fields";
 
 interface Props {
   heading: string;
-  fields: FieldOf[];
+  fields?: FieldOf[];
+  /** The paths of further fields, which are read off the schema. */
+  rest?: RegExp;
   children?: ComponentChildren;
 }
 
-function Policy({ heading, fields, children }: Props): JSX.Element {
+function Policy({ heading, fields = [], rest, children }: Props): JSX.Element {
   const isAdmin = useMay("admin");
-  // A field that was typed in stops following the settings, so each save draws them all afresh.
-  const [saves, setSaves] = useState(0);
-  async function save(patch: Json): Promise<void> {
-    cache.setQueryData(SETTINGS_KEY, await body(api.PATCH("/v1/settings", { body: patch })));
-    setSaves(saves + 1);
+  const others = useDescribed("Settings", fields, 2).filter(({ path }) => rest?.test(path));
+
+  async function save({ patch, header }: Edit): Promise<void> {
+    cache.setQueryData(
+      SETTINGS_KEY,
+      await body(api.PATCH("/v1/settings", { params: { header }, body: patch })),
+    );
   }
+
   return (
     <section class="panel stack" aria-label={heading}>
       <h2>{heading}</h2>
       {children}
       <Loaded read={useSettings()}>
         {(settings) => (
-          <Form
-            submit={isAdmin && "Save"}
-            done="Saved."
-            send={(_, { form }) => save(changesIn(form, fields, settings))}
-          >
-            <Inputs key={saves} fields={fields} document={settings} />
-          </Form>
+          <DraftScope.Provider value={heading}>
+            <DocumentForm
+              document={settings}
+              fields={[...fields, ...others]}
+              latest={() => api.GET("/v1/settings")}
+              save={save}
+              submit={isAdmin && "Save"}
+              done="Saved."
+            />
+          </DraftScope.Provider>
         )}
       </Loaded>
     </section>
@@ -60,10 +70,40 @@ const count = (path: string, label: string, hint?: string): FieldOf => ({
   required: true,
 });
 
+const ALIASES: RowsOf = {
+  noun: "choice",
+  columns: [
+    { label: "Alias", options: ["small", "medium", "large"], isKey: true },
+    { label: "Models", hasLines: true },
+    { label: "Of several", options: ["", "cheapest", "fastest"], isOptional: true },
+  ],
+  toRows: (aliases: Record<string, Schemas["AliasTarget"]> = {}) =>
+    Object.entries(aliases).map(([alias, target]) => [
+      alias,
+      (target.candidates ?? [target]).map(({ provider, model }) => `${provider}/${model}`).join("\n"),
+      target.choose ?? "",
+    ]),
+  fromRows: (rows) =>
+    Object.fromEntries(
+      rows.map(([alias, models, choose]) => {
+        const candidates = lines(models).map(modelIn);
+        return [
+          alias,
+          candidates.length > 1 || choose ? { candidates, choose: choose || undefined } : candidates[0],
+        ];
+      }),
+    ),
+};
+
 export function Models(): JSX.Element {
-  const aliases = ["small", "medium", "large"].flatMap((alias) =>
-    model(`model_aliases.${alias}`, words(alias)),
-  );
+  const aliases: FieldOf[] = [
+    {
+      path: "model_aliases",
+      label: "What each means",
+      rows: ALIASES,
+      hint: "A model a line, as provider/model.",
+    },
+  ];
   return (
     <>
       <Policy heading="For agents that name none" fields={model("default_model", "Default")} />
@@ -92,6 +132,7 @@ export function WebSearch(): JSX.Element {
 }
 
 export function Budgets(): JSX.Element {
+  const onlyWarns = useSettings().data?.budget?.on_exceed === "warn";
   const fields: FieldOf[] = [
     { path: "budget.total_monthly", label: "The month", kind: "number", required: true },
     {
@@ -104,9 +145,18 @@ export function Budgets(): JSX.Element {
     { path: "budget.on_exceed", label: "When a task reaches its limit", of: "OnExceed", required: true },
   ];
   return (
-    <Policy heading="Limits, in dollars" fields={fields}>
-      <p class="quiet">No model call starts unless its worst-case price fits within all of these.</p>
-    </Policy>
+    <>
+      <Policy heading="Limits, in dollars" fields={fields} rest={/^budget\.(?!quotas)/}>
+        <p class="quiet">
+          {onlyWarns
+            ? "No model call starts unless its worst-case price fits within the month and the agent's day. A task that passes its own limit is only marked."
+            : "No model call starts unless its worst-case price fits within all of these."}
+        </p>
+      </Policy>
+      <Policy heading="Subscriptions" rest={/^budget\.quotas/}>
+        <p class="quiet">A call that does not fit its provider's quota waits for the next period.</p>
+      </Policy>
+    </>
   );
 }
 
@@ -146,6 +196,7 @@ export function Autonomy(): JSX.Element {
         <Facts of={Object.fromEntries(Object.entries(LEVELS).map(([name, text]) => [words(name), text]))} />
       </Policy>
       <Policy heading="Writes to a forge" fields={writes} />
+      <Policy heading="Who is who on a forge" rest={/^approvals\.logins/} />
       <Policy heading="Trust" fields={trust}>
         <p class="quiet">
           Failures lower an agent's autonomy by themselves. Every rise needs a person's approval.
@@ -155,21 +206,36 @@ export function Autonomy(): JSX.Element {
   );
 }
 
+export function Timeouts(): JSX.Element {
+  const policy: FieldOf[] = [
+    { path: "approval_timeout.policy", label: "Policy", of: "TimeoutPolicy", required: true },
+  ];
+  return (
+    <>
+      <Policy heading="When nobody decides an approval" fields={policy} rest={/^approval_timeout/} />
+      <Policy heading="For a task that names no limits" rest={/^task_defaults/} />
+      <Policy heading="When a service is away" rest={/^outages/} />
+    </>
+  );
+}
+
 export function LoopRuns(): JSX.Element {
+  const repos = useRepos().data?.map((repo) => repo.name) ?? [];
   const executors = useExecutors().data?.map((executor) => executor.id) ?? [];
   const runs: FieldOf[] = [
     { path: "loop_engineering.enabled", label: "Tickets may start runs", kind: "flag" },
     {
       path: "loop_engineering.allowed_repos",
       label: "Repositories",
-      kind: "lines",
-      hint: "One name a line.",
+      kind: "several",
+      others: repos,
     },
     {
       path: "loop_engineering.human_gates",
       label: "Gates",
-      kind: "lines",
-      hint: "One a line: spec, before-dev, plan, before-pr, before-merge.",
+      kind: "several",
+      others: ["spec", "before-dev", "plan", "before-pr", "before-merge"],
+      hint: "Where a person must agree.",
     },
     { path: "loop_engineering.triage_agent", label: "Triage agent", hint: "Empty for no triage." },
     {
@@ -201,7 +267,13 @@ export function LoopRuns(): JSX.Element {
   return (
     <>
       <Policy heading="Starting" fields={runs} />
-      <Policy heading="Merge policy" fields={merging} />
+      <Policy heading="Merge policy" fields={merging} rest={/\.merge_policy/} />
+      <Policy heading="Work in parallel" rest={/\.workspace_isolation/} />
+      <Policy heading="Dangerous areas" rest={/\.dangerous_areas/}>
+        <p class="quiet">
+          A ticket with one of these labels, or a change to one of these paths, needs a person.
+        </p>
+      </Policy>
     </>
   );
 }
@@ -247,6 +319,7 @@ export function Teamwork(): JSX.Element {
     <>
       <Policy heading="Assignment and delegation" fields={handing} />
       <Policy heading="The digest of routine work" fields={digest} />
+      <Policy heading="Consolidating memory" rest={/^memory/} />
     </>
   );
 }

@@ -27,6 +27,7 @@ const UNDER: Record<string, string> = {
   catalogue: "squads",
   schedules: "squads",
   backtests: "runs",
+  start: "runs",
   bank: "goals",
   cases: "goals",
 };
@@ -48,7 +49,7 @@ export function Header({ children }: { children: ComponentChildren }): JSX.Eleme
               {path === "" && waiting > 0 && (
                 <span class="count urgent">
                   {waiting.toLocaleString()}
-                  <span class="unseen"> need you</span>
+                  <span class="unseen"> need a person</span>
                 </span>
               )}
             </a>

@@ -22,6 +22,7 @@ import { Spend } from "../spend/Spend";
 import { Catalogue } from "../squads/Catalogue";
 import { SquadPage } from "../squads/SquadPage";
 import { Squads } from "../squads/Squads";
+import { Start } from "../start/Start";
 import { TaskPage } from "../task/TaskPage";
 import { NotFound } from "../ui/Notice";
 import { RunPage } from "../workflows/RunPage";
@@ -80,6 +81,8 @@ function View({ path: [page, id, part] }: { path: string[] }): JSX.Element {
       return <Memory part={id} />;
     case "approvals":
       return <Approvals id={id} />;
+    case "start":
+      return <Start />;
     case "runs":
       return <Runs part={id} />;
     case "backtests":

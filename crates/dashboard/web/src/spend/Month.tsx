@@ -1,8 +1,10 @@
 import type { JSX } from "preact";
 import { api } from "../api/client";
 import { useOne } from "../api/reads";
-import { dollars } from "../ui/format";
+import type { Schemas } from "../api/types";
+import { counted, dollars } from "../ui/format";
 import { Loaded } from "../ui/Loaded";
+import { Due } from "../ui/Time";
 
 /** A hold has no event. The server answers this from memory. */
 const HOLDS_EVERY_MS = 2000;
@@ -22,6 +24,9 @@ export function Month(): JSX.Element {
               <Tile name={`Left of ${dollars(limit)}`} value={dollars(Math.max(0, limit - used))} />
             </dl>
             <progress aria-label="Of the month's budget" value={used} max={limit} />
+            {budget.quotas?.map((quota) => (
+              <Quota key={quota.provider} of={quota} />
+            ))}
           </section>
         );
       }}
@@ -35,5 +40,26 @@ export function Tile({ name, value }: { name: string; value: string }): JSX.Elem
       <dt>{name}</dt>
       <dd>{value}</dd>
     </div>
+  );
+}
+
+function Quota({ of }: { of: Schemas["QuotaView"] }): JSX.Element {
+  return (
+    <p class="dotted">
+      <strong>Quota of {of.provider}</strong>
+      {of.requests && (
+        <span>
+          {of.used_requests.toLocaleString()} of {counted(of.requests, "request")}
+        </span>
+      )}
+      {of.tokens && (
+        <span>
+          {of.used_tokens.toLocaleString()} of {counted(of.tokens, "token")}
+        </span>
+      )}
+      <span>
+        renews <Due at={of.renews_at} />
+      </span>
+    </p>
   );
 }

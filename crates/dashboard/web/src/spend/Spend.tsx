@@ -1,15 +1,17 @@
 import type { JSX } from "preact";
 import { type Answer, api, body } from "../api/client";
-import { type Read, useAll, useOne } from "../api/reads";
+import { type Read, useAll, useOne, usePages } from "../api/reads";
 import type { Page, Schemas } from "../api/types";
 import { usePlace, useTitle, vary } from "../place";
 import { Action } from "../ui/Action";
 import { Options } from "../ui/Form";
-import { counted, dollars, words } from "../ui/format";
+import { costOf, counted, counting, dollars, words } from "../ui/format";
 import { Listed, Loaded } from "../ui/Loaded";
+import { Table } from "../ui/Table";
 import { Columns, Ranking } from "./charts";
 import { Month, Tile } from "./Month";
 import { daysOf, type Period, periods } from "./period";
+import { Unconfirmed } from "./Unconfirmed";
 
 type Sum = Schemas["SpendView"];
 
@@ -22,6 +24,7 @@ export function Spend(): JSX.Element {
     <div class="page stack">
       <h1>Spend</h1>
       <Month />
+      <Unconfirmed />
       <div class="row">
         <select aria-label="Period" onChange={(event) => vary({ period: event.currentTarget.value })}>
           <Options of={Object.keys(all)} chosen={chosen} name={words} />
@@ -50,11 +53,46 @@ function useSums(group: string, period: Period): Read<Sum[]> {
   });
 }
 
+function total(sums: Sum[]): Parameters<typeof costOf>[0] {
+  const of = (part: "spent_microcents" | "unconfirmed_microcents"): number =>
+    sums.reduce((all, sum) => all + sum[part], 0);
+  return { cost_microcents: of("spent_microcents"), unconfirmed_microcents: of("unconfirmed_microcents") };
+}
+
+function ByTask({ period }: { period: Period }): JSX.Element {
+  const sums = usePages(
+    ["spend", "task", period],
+    (paging) =>
+      api.GET("/v1/spend", { params: { query: { ...period, ...paging, group_by: "task" } } }) as Answer<
+        Page<Sum>
+      >,
+  );
+  return (
+    <section class="stack tight" aria-label="By task">
+      <h2>By task</h2>
+      <Table
+        read={sums}
+        id={(sum) => sum.task_id ?? ""}
+        empty="No task made a call in this period."
+        columns={{
+          task: ({ task_id, title }) => (
+            <a class="clamped" href={`#/tasks/${task_id}`}>
+              {title ?? "A deleted task"}
+            </a>
+          ),
+          calls: ({ calls }) => calls,
+          cost: (sum) => costOf(total([sum])),
+        }}
+      />
+    </section>
+  );
+}
+
 function Breakdown({ period }: { period: Period }): JSX.Element {
   const byDay = (sums: Sum[]): [string, number][] =>
-    daysOf(period).map((day) => [day, sums.find((sum) => sum.day === day)?.spent_microcents ?? 0]);
+    daysOf(period).map((day) => [day, counting(total(sums.filter((sum) => sum.day === day)))]);
   const ranked = (name: (sum: Sum) => string) => (sums: Sum[]) => (
-    <Ranking of={sums.map((sum) => [name(sum), sum.spent_microcents])} />
+    <Ranking of={sums.map((sum) => [name(sum), counting(total([sum]))])} />
   );
   const empty = "Nothing was spent in this period.";
   return (
@@ -64,7 +102,14 @@ function Breakdown({ period }: { period: Period }): JSX.Element {
           By day <span class="quiet">UTC</span>
         </h2>
         <Listed read={useSums("day", period)} empty={empty}>
-          {(sums) => <Columns of={byDay(sums)} />}
+          {(sums) => (
+            <>
+              <p>
+                <strong>{costOf(total(sums))}</strong> in this period
+              </p>
+              <Columns of={byDay(sums)} />
+            </>
+          )}
         </Listed>
       </section>
       <div class="columns wide">
@@ -82,6 +127,7 @@ function Breakdown({ period }: { period: Period }): JSX.Element {
         </section>
       </div>
       <PullRequests period={period} />
+      <ByTask period={period} />
     </>
   );
 }

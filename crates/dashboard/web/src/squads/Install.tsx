@@ -1,9 +1,10 @@
 import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { api, body, Refusal } from "../api/client";
+import { useSquads } from "../api/configuration";
 import type { Schemas } from "../api/types";
 import { go } from "../place";
-import { Dialog } from "../ui/Dialog";
+import { Opener } from "../ui/Dialog";
 import { Field, Form, type Submission } from "../ui/Form";
 import { counted } from "../ui/format";
 import { exactly } from "../ui/Verbatim";
@@ -11,22 +12,20 @@ import { exactly } from "../ui/Verbatim";
 type Fault = Schemas["FileFault"];
 
 export function Install(): JSX.Element {
-  const [isOpen, setOpen] = useState(false);
   return (
-    <>
-      <button type="button" class="primary" onClick={() => setOpen(true)}>
-        Install a squad
-      </button>
-      {isOpen && (
-        <Dialog title="Install a squad" onClose={() => setOpen(false)}>
-          <Upload />
-        </Dialog>
-      )}
-    </>
+    <Opener label="Install a squad" tone="primary">
+      {() => <Upload />}
+    </Opener>
   );
 }
 
+export async function onboard(name: string): Promise<void> {
+  const { id } = await body(api.POST("/v1/squads/{name}/onboarding", { params: { path: { name } } }));
+  go(`#/chat/${id}`);
+}
+
 function Upload(): JSX.Element {
+  const installed = useSquads().data;
   const [faults, setFaults] = useState<Fault[]>([]);
   const field = useRef<HTMLInputElement>(null);
 
@@ -41,6 +40,9 @@ function Upload(): JSX.Element {
         }),
       );
       go(`#/squads/${name}`);
+      // If no chat can start, the squad's page offers one, and says why when it is tried.
+      if (installed && !installed.some((squad) => squad.name === name))
+        await onboard(name).catch(() => undefined);
     } catch (error) {
       const found = error instanceof Refusal ? error.faults : [];
       setFaults(found);

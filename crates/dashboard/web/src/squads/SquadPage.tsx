@@ -6,13 +6,14 @@ import { useMay } from "../me";
 import { go, useTitle } from "../place";
 import { ScheduleTable } from "../schedules/ScheduleTable";
 import { StoreSecret } from "../settings/StoreSecret";
-import { Prompt } from "../ui/Action";
+import { Action, Prompt } from "../ui/Action";
 import { Facts } from "../ui/Facts";
 import { Fold } from "../ui/Fold";
 import { counted } from "../ui/format";
 import { Loaded } from "../ui/Loaded";
 import { Markdown } from "../ui/Markdown";
 import { Notice } from "../ui/Notice";
+import { onboard } from "./Install";
 import { Offer } from "./Offer";
 
 export function SquadPage({ name }: { name: string }): JSX.Element {
@@ -28,9 +29,11 @@ export function SquadPage({ name }: { name: string }): JSX.Element {
           <>
             <div class="row">
               <h1 class="grow">{squad.name}</h1>
+              {isAdmin && <Action run={() => onboard(name)}>Set it up in a chat</Action>}
               {isAdmin && <Remove name={name} />}
             </div>
             {squad.missing_secrets.length > 0 && <Missing squad={squad} />}
+            {squad.missing_identities.length > 0 && <Identities squad={squad} />}
             <div class="split">
               <Texts squad={squad} />
               <aside class="panel">
@@ -77,9 +80,36 @@ function Missing({ squad }: { squad: Squad }): JSX.Element {
               <code class="detail">{name}</code>
               {squad.required_secrets.find(({ key }) => key === name)?.label}
             </p>
-            {isAdmin && <StoreSecret label="Set" secret={{ name }} />}
+            {isAdmin && (
+              <StoreSecret
+                label="Set"
+                secret={{
+                  name,
+                  plain: squad.required_secrets.some(({ key, type }) => key === name && type === "string"),
+                }}
+              />
+            )}
           </div>
         ))}
+      </section>
+    </Notice>
+  );
+}
+
+function Identities({ squad }: { squad: Squad }): JSX.Element {
+  return (
+    <Notice tone="warn">
+      <section class="stack tight" aria-label="Missing identities">
+        <strong>Its schedules are held until the tenant can sign in at these hosts</strong>
+        {squad.missing_identities.map(({ site, reason }) => (
+          <p key={site}>
+            <code class="detail">{site}</code>
+            {reason}
+          </p>
+        ))}
+        <p>
+          Add <a href="#/start">a repository</a> there with its token, or a secret for that host.
+        </p>
       </section>
     </Notice>
   );

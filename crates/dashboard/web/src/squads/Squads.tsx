@@ -23,11 +23,15 @@ export function Squads(): JSX.Element {
           ),
           version: ({ version }) => version,
           agents: ({ agents }) => agents.join(", "),
-          state: ({ missing_secrets: missing, warnings }) => (
+          state: ({ missing_secrets: missing, missing_identities: identities, warnings }) => (
             <div class="row">
               {missing.length ? (
                 <Badge of="held" tone="warn">
                   Lacks {counted(missing.length, "secret")}
+                </Badge>
+              ) : identities.length ? (
+                <Badge of="held" tone="warn">
+                  Cannot sign in at {identities.map(({ site }) => site).join(", ")}
                 </Badge>
               ) : (
                 <Badge of="ready" tone="good" />

@@ -5,9 +5,10 @@ import { useRef } from "preact/hooks";
 import { api } from "../api/client";
 import { type Key, useAll } from "../api/reads";
 import type { Task } from "../api/types";
-import { dollars, duration, words } from "../ui/format";
+import { costOf, counting, duration, words } from "../ui/format";
 import { Since } from "../ui/Time";
-import { hasEnded, homeOf, TaskStatus, useTask } from "./Standing";
+import { Outcome } from "./Outcome";
+import { hasEnded, homeOf, useTask } from "./Standing";
 
 /** Each branch costs a read, so among more stages, nodes or turns than this none is followed. */
 const MAX_BRANCHES = 20;
@@ -83,14 +84,14 @@ function Line({ task, isCurrent }: { task: Task; isCurrent: boolean }): JSX.Elem
       </a>
       <span class="quiet dotted">
         <span>{task.assigned_to ?? words(task.type)}</span>
-        {task.cost_microcents > 0 && <span>{dollars(task.cost_microcents)}</span>}
+        {counting(task) > 0 && <span>{costOf(task)}</span>}
         {hasEnded(task) ? (
           <span>{duration(Date.parse(task.updated_at) - Date.parse(task.created_at))}</span>
         ) : (
           <Since at={task.created_at} />
         )}
       </span>
-      <TaskStatus task={task} />
+      <Outcome of={task} />
     </div>
   );
 }

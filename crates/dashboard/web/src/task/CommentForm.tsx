@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { api } from "../api/client";
 import { Attach, useAttachments } from "../ui/Attach";
+import { DraftScope } from "../ui/drafts";
 import { Field, Form, type Submission } from "../ui/Form";
 
 interface Props {
@@ -21,13 +22,15 @@ export function CommentForm({ on: id, label, hint, submit, done }: Props): JSX.E
     attached.remove(images);
   }
   return (
-    <Form submit={submit} done={done} send={send}>
-      <div class="stack tight">
-        <Field label={label} hint={hint}>
-          <textarea name="body" class="growing roomy" rows={3} required onPaste={attached.paste} />
-        </Field>
-        <Attach to={attached} />
-      </div>
-    </Form>
+    <DraftScope.Provider value={id}>
+      <Form submit={submit} done={done} send={send}>
+        <div class="stack tight">
+          <Field label={label} hint={hint}>
+            <textarea name="body" class="growing roomy" rows={3} required onPaste={attached.paste} />
+          </Field>
+          <Attach to={attached} />
+        </div>
+      </Form>
+    </DraftScope.Provider>
   );
 }

@@ -2,11 +2,12 @@
 
 import type { JSX } from "preact";
 import { Facts } from "../ui/Facts";
-import { dollars } from "../ui/format";
+import { costOf, counting, dollars } from "../ui/format";
 import { Loaded } from "../ui/Loaded";
 import { Markdown } from "../ui/Markdown";
 import { Changes } from "./Changes";
-import { Failed, TaskStatus, useTask } from "./Standing";
+import { Outcome } from "./Outcome";
+import { Failed, useTask } from "./Standing";
 
 export function Comparison({ original, fork }: { original: string; fork: string }): JSX.Element {
   return (
@@ -27,10 +28,10 @@ function Side({ name, id }: { name: string; id: string }): JSX.Element {
         {(task) => {
           const inherited = task.forked_from?.inherited_cost_microcents ?? 0;
           const facts = {
-            Status: <TaskStatus task={task} />,
-            "Own cost": dollars(task.cost_microcents),
+            Status: <Outcome of={task} />,
+            "Own cost": costOf(task),
             "Inherited cost": dollars(inherited),
-            Together: <strong>{dollars(task.cost_microcents + inherited)}</strong>,
+            Together: <strong>{dollars(counting(task) + inherited)}</strong>,
             "Steps kept": task.forked_from?.step,
           };
           return (

@@ -5,6 +5,7 @@ import type { Task } from "../api/types";
 import { useMay } from "../me";
 import { Action, Prompt } from "../ui/Action";
 import { Field, Options } from "../ui/Form";
+import { budgetIn, NewBudget } from "./Budget";
 import { backtestOf, hasEnded, useTask } from "./Standing";
 
 /** A run's stages and nodes are steered through the run, and a backtest's runs not at all. */
@@ -75,16 +76,17 @@ function Revival({ task }: { task: Task }): JSX.Element | null {
     <Prompt
       label={label}
       title={`${label} this ${isBlockedRun ? "run" : "task"}`}
-      send={({ comment }, { header }) =>
+      send={(values, { header }) =>
         api.POST(route, {
           params: { path: { id: task.id }, header },
-          body: { comment: comment || undefined },
+          body: { comment: values.comment?.trim() || undefined, budget_usd: budgetIn(values) },
         })
       }
     >
       <Field label="What should the agent do now?" hint="It goes on from where it stopped, with its files.">
         <textarea name="comment" rows={4} required={task.status === "completed"} />
       </Field>
+      <NewBudget of={task} />
     </Prompt>
   );
 }

@@ -1,19 +1,17 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
 import { api, body } from "../api/client";
 import { usePages } from "../api/reads";
 import type { Task } from "../api/types";
 import { go } from "../place";
-import { Dialog } from "../ui/Dialog";
+import { Opener } from "../ui/Dialog";
 import { Field, Form, type Submission } from "../ui/Form";
-import { dollars } from "../ui/format";
+import { costOf } from "../ui/format";
 import { Table } from "../ui/Table";
 import { Ago } from "../ui/Time";
 import { BudgetField, budgetIn } from "./Budget";
-import { TaskStatus } from "./Standing";
+import { Outcome } from "./Outcome";
 
 export function Fork({ id, step }: { id: string; step: number }): JSX.Element {
-  const [isOpen, setOpen] = useState(false);
   async function send(values: Record<string, string>, { header }: Submission): Promise<void> {
     const [provider = "", model = ""] = [values.provider?.trim(), values.model?.trim()];
     if (!provider !== !model) throw new Error("Give both a provider and a model, or neither.");
@@ -31,33 +29,28 @@ export function Fork({ id, step }: { id: string; step: number }): JSX.Element {
     go(`#/tasks/${fork.id}`);
   }
   return (
-    <>
-      <button type="button" class="link" onClick={() => setOpen(true)}>
-        Fork after step {step}
-      </button>
-      {isOpen && (
-        <Dialog title="Fork this task" onClose={() => setOpen(false)}>
-          <Form submit="Fork" send={send}>
-            <p>A new task goes on with the transcript and files as they were. This one stays as it is.</p>
-            <Field label="Hint" hint="The agent reads it first.">
-              <textarea name="hint" rows={3} />
+    <Opener label={`Fork after step ${step}`} title="Fork this task" tone="link">
+      {() => (
+        <Form submit="Fork" send={send}>
+          <p>A new task goes on with the transcript and files as they were. This one stays as it is.</p>
+          <Field label="Hint" hint="The agent reads it first.">
+            <textarea name="hint" rows={3} />
+          </Field>
+          <div class="columns">
+            <Field label="Steps to keep" hint="0 starts again from the brief.">
+              <input name="step" type="number" min={0} required defaultValue={String(step)} />
             </Field>
-            <div class="columns">
-              <Field label="Steps to keep" hint="0 starts again from the brief.">
-                <input name="step" type="number" min={0} required defaultValue={String(step)} />
-              </Field>
-              <BudgetField />
-              <Field label="Provider">
-                <input name="provider" placeholder="The original's" />
-              </Field>
-              <Field label="Model">
-                <input name="model" placeholder="The original's" />
-              </Field>
-            </div>
-          </Form>
-        </Dialog>
+            <BudgetField />
+            <Field label="Provider">
+              <input name="provider" placeholder="The original's" />
+            </Field>
+            <Field label="Model">
+              <input name="model" placeholder="The original's" />
+            </Field>
+          </div>
+        </Form>
       )}
-    </>
+    </Opener>
   );
 }
 
@@ -75,8 +68,8 @@ export function Forks({ of: { id } }: { of: Task }): JSX.Element | null {
         empty=""
         columns={{
           fork: (fork) => <a href={`#/tasks/${fork.id}`}>After step {fork.forked_from?.step}</a>,
-          status: (fork) => <TaskStatus task={fork} />,
-          own_cost: (fork) => dollars(fork.cost_microcents),
+          status: (fork) => <Outcome of={fork} />,
+          own_cost: (fork) => costOf(fork),
           filed: (fork) => <Ago at={fork.created_at} />,
           comparison: (fork) => <a href={`#/tasks/${fork.id}/compare`}>Compare</a>,
         }}

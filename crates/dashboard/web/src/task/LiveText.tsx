@@ -1,31 +1,47 @@
-import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { type ComponentChildren, createContext, type JSX } from "preact";
+import { useContext, useEffect, useState } from "preact/hooks";
 import { follow } from "../api/feed";
 
+/** Of a check's output, which can be of any length. */
+const KEPT_CHARACTERS = 20_000;
+
+const NOTHING = { task: "", call: "", text: "" };
+const Heard = createContext(NOTHING);
+
 interface Props {
-  /** The task whose reply is shown. */
-  writer?: string;
-  /** Listens to all the turns of this session, so that it has the first word of the next. */
-  session?: string;
-  /** The latest call whose reply the transcript shows. */
-  stored?: string | null;
+  to: "task_id" | "session_id";
+  id: string;
+  /** Live text is not stored, so it listens for as long as any may come. */
+  isLive?: boolean;
+  children: ComponentChildren;
 }
 
-/** The reply that is being written. */
-export function LiveText({ writer = "", session, stored }: Props): JSX.Element {
-  const [{ task, call, text }, setLive] = useState({ task: "", call: "", text: "" });
-  const subject = session ?? writer;
-  useEffect(
-    () =>
-      follow({
-        about: session ? { session_id: subject } : { task_id: subject },
-        onConnection: (isOpen) =>
-          isOpen || setLive((live) => ({ ...live, text: live.text && `${live.text} … ` })),
-        onToken: ({ task_id: task, data: { call_id: call, text } }) =>
-          setLive((live) => ({ task, call, text: (live.call === call ? live.text : "") + text })),
-      }),
-    [session, subject],
-  );
+export function Listening({ to, id, isLive = true, children }: Props): JSX.Element {
+  const [heard, setHeard] = useState(NOTHING);
+  useEffect(() => {
+    if (!isLive) return;
+    return follow({
+      about: to === "task_id" ? { task_id: id } : { session_id: id },
+      onConnection: (isOpen) =>
+        isOpen || setHeard((live) => ({ ...live, text: live.text && `${live.text} … ` })),
+      onText: ({ task_id: task, data }) =>
+        setHeard((live) => {
+          const call = "call_id" in data ? data.call_id : "output";
+          const text = (live.call === call ? live.text : "") + data.text;
+          return { task, call, text: call === "output" ? text.slice(-KEPT_CHARACTERS) : text };
+        }),
+    });
+  }, [to, id, isLive]);
+  return <Heard.Provider value={heard}>{children}</Heard.Provider>;
+}
+
+/** What the task `writer` is writing or printing. `stored` is the latest call whose reply the transcript shows. */
+export function LiveText({ writer, stored }: { writer?: string; stored?: string | null }): JSX.Element {
+  const { task, call, text } = useContext(Heard);
   const isNews = task === writer && call !== stored;
-  return <p class="turn live">{(isNews && text) || <span class="quiet">Working</span>}</p>;
+  return (
+    <p class={`turn live ${call === "output" ? "printed" : ""}`}>
+      {(isNews && text) || <span class="quiet">Working</span>}
+    </p>
+  );
 }

@@ -1,42 +1,24 @@
-// How a task stands, in the same words on every page.
+// Why work waits or has failed, and where a person can do something about it.
 
 import type { JSX } from "preact";
 import { api } from "../api/client";
 import { type Read, useOne } from "../api/reads";
-import type { Run, Schemas, Task } from "../api/types";
+import type { Schemas, Task } from "../api/types";
 import { useMay } from "../me";
-import { Badge } from "../ui/Badge";
 import { words } from "../ui/format";
 import { Markdown } from "../ui/Markdown";
 import { Notice } from "../ui/Notice";
+import { Said } from "../ui/Said";
 import { Since } from "../ui/Time";
+import { REASONS } from "./Outcome";
 import { Question } from "./Question";
-
-const REASONS: Record<Schemas["WaitReason"], string> = {
-  approval: "Needs approval",
-  assignee: "Unassigned",
-  budget: "Waiting for budget",
-  children: "Working",
-  dependencies: "Waiting for a task",
-  disk: "Waiting for room on the disk",
-  heartbeat: "Waiting for a heartbeat",
-  input: "Has a question",
-  paused: "Paused",
-  provider: "Waiting for the provider",
-  pull_request: "In review",
-  restart: "Interrupted",
-  secret: "Needs a secret",
-  spec: "Needs a spec",
-  stopped: "Stopped",
-  worker: "Waiting for a worker",
-};
 
 /** What its children spend is in its figures, and their events do not name it. */
 export function useTask(id: string): Read<Task> {
   return useOne(["board", "task", id], () => api.GET("/v1/tasks/{id}", { params: { path: { id } } }));
 }
 
-export function hasEnded(task: Pick<Task, "status">): boolean {
+export function hasEnded(task: { status: string }): boolean {
   return ["completed", "failed", "cancelled"].includes(task.status);
 }
 
@@ -57,23 +39,6 @@ export function homeOf({ id, type }: Task): string {
   return type === "workflow_run" ? `#/workflow-runs/${id}` : `#/tasks/${id}`;
 }
 
-export function TaskStatus({ task }: { task: Task }): JSX.Element {
-  const { type, status, waiting_on } = task;
-  if (needsNoChange(task)) return <Badge of="no_change" />;
-  // Between its turns a session stands as completed.
-  if (type === "session" && status === "completed") return <Badge of="idle" />;
-  const isWithReviewers = type === "agent" && status === "in_review";
-  if (waiting_on?.reason === "children" && !isWithReviewers) return <Badge of="working" />;
-  if (waiting_on?.reason === "input" || waiting_on?.reason === "secret") return <Badge of="needs_input" />;
-  return <Badge of={waiting_on?.reason === "approval" ? "awaiting_approval" : status} />;
-}
-
-export function RunStatus({ run }: { run: Run }): JSX.Element {
-  if (needsNoChange(run)) return <Badge of="no_change" />;
-  if (run.waiting_on?.reason === "input") return <Badge of="needs_input" />;
-  return <Badge of={run.status} tone={run.status === "blocked" ? "bad" : undefined} />;
-}
-
 export function Failed({ with: error }: { with: Schemas["Failure"] }): JSX.Element {
   const { code, message } = error;
   if (needsNoChange({ error })) {
@@ -90,7 +55,9 @@ export function Failed({ with: error }: { with: Schemas["Failure"] }): JSX.Eleme
   return (
     <Notice tone="bad">
       <strong>{words(code)}</strong>
-      <span class="detail">{message}</span>
+      <span class="detail">
+        <Said text={message} />
+      </span>
     </Notice>
   );
 }
@@ -137,7 +104,7 @@ export function Wait({ on }: { on: Schemas["Waiting"] }): JSX.Element {
         <strong>{REASONS[on.reason] ?? "Waiting"}</strong>
         <Since at={on.since} />
       </span>
-      <span class="detail">{on.detail}</span>
+      <span class="detail clamped">{on.approval_id ? on.detail : <Said text={on.detail} />}</span>
     </>
   );
 }

@@ -2,14 +2,18 @@ import type { JSX } from "preact";
 import type { Task } from "../api/types";
 import { SaveAsCase } from "../bank/Cases";
 import { Round } from "../bank/Round";
+import { Consolidation } from "../memory/Consolidation";
 import { useTitle } from "../place";
+import { Checks } from "../runs/Proof";
 import { RunOverview, useRun } from "../runs/RunOverview";
+import { RepoReport } from "../start/Findings";
 import { Facts } from "../ui/Facts";
-import { dollars, words } from "../ui/format";
+import { costOf, counting, dollars, spent, words } from "../ui/format";
 import { Images } from "../ui/Images";
 import { Loaded } from "../ui/Loaded";
 import { Markdown } from "../ui/Markdown";
 import { Notice } from "../ui/Notice";
+import { TaskLink } from "../ui/Said";
 import { Tabs } from "../ui/Tabs";
 import { Ago } from "../ui/Time";
 import { Json, Verbatim } from "../ui/Verbatim";
@@ -18,19 +22,11 @@ import { Children, WholeTree } from "./Children";
 import { Comparison } from "./Comparison";
 import { Controls } from "./Controls";
 import { Forks } from "./Forks";
+import { Listening, LiveText } from "./LiveText";
+import { Outcome, reportOf } from "./Outcome";
 import { Plan } from "./Plan";
 import { Question } from "./Question";
-import {
-  backtestOf,
-  Failed,
-  hasEnded,
-  homeOf,
-  Remedy,
-  RunStatus,
-  TaskStatus,
-  useTask,
-  Wait,
-} from "./Standing";
+import { backtestOf, Failed, hasEnded, homeOf, Remedy, useTask, Wait } from "./Standing";
 import { Thread } from "./Thread";
 import { Transcript } from "./Transcript";
 
@@ -40,7 +36,15 @@ const HOMES: Partial<Record<Task["type"], string>> = {
   backtest: "Open the report",
 };
 
-const WITHOUT_FILES: Task["type"][] = ["digest", "proposal", "round", "backtest", "case_search"];
+const WITHOUT_FILES: Task["type"][] = [
+  "digest",
+  "proposal",
+  "round",
+  "backtest",
+  "case_search",
+  "repo_check",
+  "consolidation",
+];
 
 export function TaskPage({ id, part }: { id: string; part?: string }): JSX.Element {
   const task = useTask(id);
@@ -51,7 +55,9 @@ export function TaskPage({ id, part }: { id: string; part?: string }): JSX.Eleme
         {(task) => (
           <>
             <Heading task={task} />
-            <Parts task={task} part={part} />
+            <Listening to="task_id" id={id} isLive={!hasEnded(task) && task.type !== "loop_run"}>
+              <Parts task={task} part={part} />
+            </Listening>
           </>
         )}
       </Loaded>
@@ -100,7 +106,7 @@ function Heading({ task }: { task: Task }): JSX.Element {
       <div class="row">
         <h1>{task.title}</h1>
         <span class="grow" role="status">
-          {task.type === "loop_run" ? <StatusOfRun id={task.id} /> : <TaskStatus task={task} />}
+          {task.type === "loop_run" ? <StatusOfRun id={task.id} /> : <Outcome of={task} />}
         </span>
         {home && (
           <a class="button primary" href={homeOf(task)}>
@@ -129,13 +135,16 @@ function Heading({ task }: { task: Task }): JSX.Element {
         </Notice>
       )}
       {error && <Failed with={error} />}
+      {task.budget_microcents != null && counting(task) > task.budget_microcents && (
+        <Notice tone="warn">It is over its budget: {spent(task)}.</Notice>
+      )}
     </>
   );
 }
 
 function StatusOfRun({ id }: { id: string }): JSX.Element | null {
   const run = useRun(id).data;
-  return run ? <RunStatus run={run} /> : null;
+  return run ? <Outcome of={run} /> : null;
 }
 
 function Work({ task }: { task: Task }): JSX.Element {
@@ -148,6 +157,11 @@ function Work({ task }: { task: Task }): JSX.Element {
     );
   if (task.type === "proposal") return <Proposed task={task} />;
   if (task.type === "round") return <Round task={task} />;
+  if (task.type === "consolidation") return <Consolidation task={task} />;
+  if (task.type === "repo_check") return <RepoReport task={task} />;
+  const report = reportOf(task);
+  if (report?.checks.length) return <Checks of={report.checks} />;
+  if (task.type === "verify" && !hasEnded(task)) return <LiveText writer={task.id} />;
   const isAgents = task.type === "agent";
   const resultIsOutput = task.type === "node" || task.type === "workflow_run";
   return (
@@ -168,8 +182,9 @@ function Work({ task }: { task: Task }): JSX.Element {
         ))}
       {isAgents && <Forks of={task} />}
       {isAgents && <Transcript task={task} />}
+      {report && <p class="panel">Nothing had changed, so there was nothing to check.</p>}
       {!isAgents && !resultIsOutput && task.result && <Verbatim text={task.result} />}
-      {task.output != null && <Json value={task.output} />}
+      {task.output != null && !report && <Json value={task.output} />}
       {!isAgents && <Children id={task.id} heading="Children" />}
     </>
   );
@@ -209,19 +224,19 @@ function About({ task }: { task: Task }): JSX.Element {
     Notifies: task.notify_channel,
     Repository: task.repo,
     Priority: words(task.priority),
-    Cost: dollars(task.cost_microcents),
+    Cost: costOf(task),
     Inherited: amount(from?.inherited_cost_microcents),
     Held: amount(task.held_microcents),
-    Unconfirmed: amount(task.unconfirmed_microcents),
+    Unconfirmed: task.unconfirmed_microcents > 0 && <a href="#/spend">What that means</a>,
     Budget: amount(task.budget_microcents),
     Turns: task.turns,
     Tokens: `${task.input_tokens.toLocaleString()} in, ${task.output_tokens.toLocaleString()} out`,
     "Waits for":
       task.dependencies.length > 0 &&
       task.dependencies.map((id) => (
-        <a key={id} class="detail" href={`#/tasks/${id}`}>
-          …{id.slice(-8)}
-        </a>
+        <span key={id} class="detail">
+          <TaskLink id={id} />
+        </span>
       )),
     Filed: (
       <>

@@ -6,11 +6,19 @@ import { useMay } from "../me";
 import { Images } from "../ui/Images";
 import { Listed } from "../ui/Loaded";
 import { Markdown } from "../ui/Markdown";
+import { Said } from "../ui/Said";
 import { Ago } from "../ui/Time";
 import { CommentForm } from "./CommentForm";
 import { hasEnded } from "./Standing";
 
-const WITHOUT_AGENT: Task["type"][] = ["digest", "proposal", "backtest", "case_search"];
+const WITHOUT_AGENT: Task["type"][] = [
+  "digest",
+  "proposal",
+  "backtest",
+  "case_search",
+  "repo_check",
+  "consolidation",
+];
 
 function whoReads(task: Task): string {
   if (task.waiting_on?.asked_by) return "It counts as the answer to the question.";
@@ -39,7 +47,13 @@ export function Thread({ task }: { task: Task }): JSX.Element {
                   <strong>{author.name}</strong>
                   <Ago at={created_at} />
                 </p>
-                <Markdown text={body} />
+                {author.kind === "system" ? (
+                  <p class="detail">
+                    <Said text={body} />
+                  </p>
+                ) : (
+                  <Markdown text={body} />
+                )}
                 <Images of={images} />
               </li>
             ))}

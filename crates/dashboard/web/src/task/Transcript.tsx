@@ -1,8 +1,9 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { api } from "../api/client";
-import { useGrowing } from "../api/reads";
-import type { Message, Task } from "../api/types";
+import { useAll, useGrowing } from "../api/reads";
+import type { Approval, Message, Task } from "../api/types";
+import { Decided } from "../approvals/Detail";
 import { useMay } from "../me";
 import { Badge } from "../ui/Badge";
 import { Fold } from "../ui/Fold";
@@ -15,6 +16,7 @@ import { exactly, Verbatim } from "../ui/Verbatim";
 import { Fork } from "./Forks";
 import { useFollowing } from "./following";
 import { LiveText } from "./LiveText";
+import { CallOutcome } from "./Outcome";
 import { hasEnded } from "./Standing";
 import { Arguments, gistOf } from "./ToolArguments";
 
@@ -27,28 +29,48 @@ export function Transcript({ task }: { task: Task }): JSX.Element {
     api.GET("/v1/tasks/{id}/messages", { params: { path: { id: task.id }, query } }),
   );
   const isLive = !hasEnded(task);
-  const forkable = useMay("member") ? task.id : undefined;
+  const mayFork = useMay("member");
+  const approvals = useAll(["approvals", "task", task.id], (paging) =>
+    api.GET("/v1/approvals", { params: { query: { ...paging, task_id: task.id } } }),
+  ).data;
+  // biome-ignore lint/correctness/useExhaustiveDependencies: a task is read again at every event, and only its status matters
   const drawn = useMemo(
-    () => drawMessages(messages.data ?? [], isLive, forkable),
-    [messages.data, isLive, forkable],
+    () => drawMessages(messages.data ?? [], { task, approvals, mayFork }),
+    [messages.data, task.status, approvals, mayFork],
   );
   const section = useFollowing(isLive && !!messages.data);
   const lastReply = messages.data?.findLast((message) => message.role === "assistant");
   return (
     <section ref={section} class="stack" aria-label="Transcript">
-      <Listed read={messages} empty="The agent has not started.">
+      <Listed
+        read={messages}
+        empty={
+          task.status === "in_progress" ? "The agent is on its first call." : "The agent has not started."
+        }
+      >
         {() => <ol class="stack tight">{drawn}</ol>}
       </Listed>
-      {/* It listens from the start, so that it has the first word too. */}
-      <div hidden={task.status !== "in_progress"}>
-        {isLive && <LiveText writer={task.id} stored={lastReply?.call_id} />}
-      </div>
+      {task.status === "in_progress" && <LiveText writer={task.id} stored={lastReply?.call_id} />}
+      {task.result && messages.data && task.result.trim() !== lastReply?.content.trim() && (
+        <section class="panel stack tight" aria-label="Result">
+          <h2>Result</h2>
+          <Markdown text={task.result} />
+        </section>
+      )}
     </section>
   );
 }
 
-/** As items of a list. The replies of the task `forkable` offer a fork. */
-export function drawMessages(messages: Message[], isLive: boolean, forkable?: string): JSX.Element[] {
+interface Setting {
+  task: Task;
+  /** Of its calls. */
+  approvals?: Approval[];
+  mayFork?: boolean;
+}
+
+/** As items of a list. */
+export function drawMessages(messages: Message[], setting: Setting): JSX.Element[] {
+  const forkable = setting.mayFork ? setting.task.id : undefined;
   const results = new Map<string, From<"tool">>();
   const steps = new Map<number, number>();
   for (const message of messages) {
@@ -65,7 +87,7 @@ export function drawMessages(messages: Message[], isLive: boolean, forkable?: st
     return (
       <li key={message.position}>
         {message.role === "assistant" ? (
-          <Reply reply={message} resultOf={resultOf} isLive={isLive}>
+          <Reply reply={message} resultOf={resultOf} {...setting}>
             {forkable && step && <Fork id={forkable} step={step} />}
           </Reply>
         ) : (
@@ -100,38 +122,51 @@ function ImageCount({ in: { images } }: { in: Message }): JSX.Element | null {
   return images.length ? <Badge of="images">{counted(images.length, "image")}</Badge> : null;
 }
 
-interface ReplyProps {
+interface ReplyProps extends Setting {
   reply: From<"assistant">;
   resultOf(position: number): From<"tool"> | undefined;
-  isLive: boolean;
+
   children: ComponentChildren;
 }
 
 /** Tools are free. What a call costs is the reply that asked for it. */
-function Reply({ reply, resultOf, isLive, children }: ReplyProps): JSX.Element {
+function Reply({ reply, resultOf, task, approvals, children }: ReplyProps): JSX.Element {
+  const isKept = !!task.forked_from && Date.parse(reply.created_at) <= Date.parse(task.created_at);
+  const next = reply.tool_calls.findIndex((_, position) => !resultOf(position));
+  const decisionOn = (position: number): Approval | undefined =>
+    approvals?.findLast(
+      ({ action, decided_by }) =>
+        decided_by &&
+        "call" in action &&
+        action.call?.step === reply.position &&
+        action.call.position === position,
+    );
   const { usage, cost_microcents: cost } = reply;
   return (
     <article class="turn stack tight">
       <div class="row">
         <p class="quiet dotted grow">
           <strong>{reply.model}</strong>
-          <span>{cost == null ? "cost unconfirmed" : dollars(cost)}</span>
+          <span>{isKept ? "kept from the original" : cost == null ? "cost unconfirmed" : dollars(cost)}</span>
           {usage && (
             <span>{`${usage.input_tokens.toLocaleString()} in, ${usage.output_tokens.toLocaleString()} out`}</span>
           )}
-          <Ago at={reply.created_at} />
+          {!isKept && <Ago at={reply.created_at} />}
         </p>
         {children}
       </div>
       {reply.content && <Markdown text={reply.content} />}
       {reply.tool_calls.map((call, position) => {
-        const result = resultOf(position);
+        const [result, decision] = [resultOf(position), decisionOn(position)];
         const summary = (
           <>
             <strong>{call.tool}</strong>
             <code class="grow">{exactly(gistOf(call.arguments))}</code>
             {result && <ImageCount in={result} />}
-            <Badge of={result?.outcome ?? (isLive ? "pending" : "not_run")} />
+            {decision?.status === "approved" && (
+              <span class="quiet">Approved by {decision.decided_by?.name}</span>
+            )}
+            <CallOutcome result={result} task={task} isNext={position === next} />
           </>
         );
         return (
@@ -139,6 +174,7 @@ function Reply({ reply, resultOf, isLive, children }: ReplyProps): JSX.Element {
           <Fold key={position} summary={summary}>
             {() => (
               <div class="stack tight">
+                {decision && <Decided approval={decision} />}
                 <Arguments of={call.arguments} />
                 {result && <Arguments of={{ output: result.content }} />}
                 <Images of={result?.images} />

@@ -20,9 +20,14 @@ interface Props {
   children?: ComponentChildren;
 }
 
-export function Badge({ of, tone, children }: Props): JSX.Element {
-  const usual = Object.entries(TONES).find(([, names]) => names.includes(of))?.[0];
-  return <span class={`badge ${tone ?? usual ?? "plain"}`}>{children ?? words(of)}</span>;
+export function toneOf(name: string): Tone {
+  return (
+    (Object.entries(TONES).find(([, names]) => names.includes(name))?.[0] as Tone | undefined) ?? "plain"
+  );
+}
+
+export function Badge({ of, tone = toneOf(of), children }: Props): JSX.Element {
+  return <span class={`badge ${tone}`}>{children ?? words(of)}</span>;
 }
 
 export function RiskBadge({ risk }: { risk: string }): JSX.Element {

@@ -4,16 +4,20 @@ import { useState } from "preact/hooks";
 interface Props {
   summary: ComponentChildren;
   startsOpen?: boolean;
-  /** Drawn only while it is open, since it may be large. */
+  /** Drawn only once it has been opened, since it may be large. */
   children: () => ComponentChildren;
 }
 
 export function Fold({ summary, startsOpen = false, children }: Props): JSX.Element {
-  const [isOpen, setOpen] = useState(startsOpen);
+  const [{ isOpen, isDrawn }, setState] = useState({ isOpen: startsOpen, isDrawn: startsOpen });
   return (
-    <details class="fold" open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
+    <details
+      class="fold"
+      open={isOpen}
+      onToggle={(event) => setState({ isOpen: event.currentTarget.open, isDrawn: true })}
+    >
       <summary>{summary}</summary>
-      {isOpen && <div class="folded">{children()}</div>}
+      {isDrawn && <div class="folded">{children()}</div>}
     </details>
   );
 }

@@ -1,6 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import type { Pages, Read } from "../api/reads";
 import { Notice } from "./Notice";
+import { Said } from "./Said";
 
 interface Props<T> {
   read: Read<T>;
@@ -10,7 +11,13 @@ interface Props<T> {
 /** What was read stays in view while the server is away. */
 export function Loaded<T>({ read: { data, error }, children }: Props<T>): JSX.Element {
   if (data !== undefined) return <>{children(data)}</>;
-  return error ? <Notice tone="bad">{error.message}</Notice> : <p class="loading">Loading…</p>;
+  return error ? (
+    <Notice tone="bad">
+      <Said text={error.message} />
+    </Notice>
+  ) : (
+    <p class="loading">Loading…</p>
+  );
 }
 
 interface ListProps<T> {

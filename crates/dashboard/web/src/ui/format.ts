@@ -1,3 +1,5 @@
+import type { Schemas } from "../api/types";
+
 const MICROCENTS_PER_DOLLAR = 1e8;
 
 const UNITS = [
@@ -11,6 +13,12 @@ const SPELLINGS = new Map([
   ["pr", "PR"],
   ["ci", "CI"],
   ["ok", "OK"],
+  ["url", "URL"],
+  ["api", "API"],
+  ["ssh", "SSH"],
+  ["usd", "USD"],
+  ["openai", "OpenAI"],
+  ["json", "JSON"],
   ["wont", "won't"],
   ["github", "GitHub"],
   ["gitlab", "GitLab"],
@@ -59,10 +67,22 @@ export function words(name: string): string {
   return spaced.charAt(0).toUpperCase() + spaced.slice(1);
 }
 
-/** What was spent, against its limit if there is one. */
-export function spent(money: { cost_microcents: number; budget_microcents?: number | null }): string {
-  const { cost_microcents: cost, budget_microcents: budget } = money;
-  return budget == null ? dollars(cost) : `${dollars(cost)} of ${dollars(budget)}`;
+type Money = Pick<Schemas["Money"], "cost_microcents" | "unconfirmed_microcents" | "budget_microcents">;
+
+/** What counts against its budget: a call that gave no usage stands at its worst case. */
+export function counting(money: Money): number {
+  return money.cost_microcents + money.unconfirmed_microcents;
+}
+
+/** Against its limit, if it has one. */
+export function spent(money: Money): string {
+  const { unconfirmed_microcents: unconfirmed, budget_microcents: budget } = money;
+  const limit = budget == null ? "" : ` of ${dollars(budget)}`;
+  return dollars(counting(money)) + limit + (unconfirmed ? ` (${dollars(unconfirmed)} unconfirmed)` : "");
+}
+
+export function costOf(money: Money): string {
+  return spent({ ...money, budget_microcents: null });
 }
 
 export function counted(count: number, noun: string): string {

@@ -4,7 +4,7 @@ import type { JSX } from "preact";
 import { useId } from "preact/hooks";
 import { useSecrets } from "../api/configuration";
 import type { Schemas } from "../api/types";
-import { Field, Options } from "../ui/Form";
+import { Field, Options, Tick } from "../ui/Form";
 import { choicesOf, controlName, hintOf, type Input, isNeeded, isTick } from "./inputs";
 
 const FIELD_TYPES: Partial<Record<Schemas["InputFormat"], string>> = {
@@ -23,10 +23,9 @@ export function Entry({ input }: { input: Input }): JSX.Element {
   }
   return (
     <div>
-      <label class="tick">
-        <input type="checkbox" name={controlName(input)} defaultChecked={input.default === true} />{" "}
+      <Tick name={controlName(input)} isOn={input.default === true}>
         {input.name}
-      </label>
+      </Tick>
       <small>{input.description}</small>
     </div>
   );

@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
 import { api } from "../api/client";
 import { usePages } from "../api/reads";
-import { dollars } from "../ui/format";
+import { Outcome } from "../task/Outcome";
+import { costOf } from "../ui/format";
 import { Table } from "../ui/Table";
 import { Ago } from "../ui/Time";
-import { RunStatus } from "./RunStatus";
 
 /** Of one workflow, or of all. */
 export function RecentRuns({ workflow }: { workflow?: string }): JSX.Element {
@@ -20,9 +20,9 @@ export function RecentRuns({ workflow }: { workflow?: string }): JSX.Element {
         empty="No runs yet."
         columns={{
           run: (run) => <a href={`#/workflow-runs/${run.id}`}>{run.title}</a>,
-          status: (run) => <RunStatus run={run} />,
+          status: (run) => <Outcome of={run} />,
           version: (run) => run.version,
-          cost: (run) => dollars(run.cost_microcents),
+          cost: (run) => costOf(run),
           by: (run) => run.created_by.name,
           started: (run) => <Ago at={run.created_at} />,
         }}

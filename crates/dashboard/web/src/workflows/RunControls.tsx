@@ -1,10 +1,9 @@
 import type { JSX } from "preact";
 import { api } from "../api/client";
 import type { WorkflowRun } from "../api/types";
+import { NewBudget } from "../task/Budget";
 import { hasEnded } from "../task/Standing";
 import { Prompt } from "../ui/Action";
-import { Field } from "../ui/Form";
-import { spent } from "../ui/format";
 
 export function RunControls({ run }: { run: WorkflowRun }): JSX.Element | null {
   const path = { id: run.id };
@@ -37,12 +36,7 @@ export function RunControls({ run }: { run: WorkflowRun }): JSX.Element | null {
       }
     >
       <p>It goes on from the node that failed. Those that completed do not run again.</p>
-      <Field
-        label="New budget in dollars"
-        hint={`For the whole run, which has spent ${spent(run)}. Empty keeps the limit.`}
-      >
-        <input name="budget" type="number" min={0} step="any" />
-      </Field>
+      <NewBudget of={run} />
     </Prompt>
   );
 }

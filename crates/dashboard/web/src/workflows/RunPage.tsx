@@ -6,20 +6,21 @@ import { Asking } from "../approvals/Asking";
 import { Explorer } from "../graph/Explorer";
 import { useMay } from "../me";
 import { useTitle } from "../place";
-import { Failed, Held } from "../task/Standing";
+import { Outcome } from "../task/Outcome";
+import { Failed, Held, useTask } from "../task/Standing";
 import { Arguments } from "../task/ToolArguments";
 import { Facts } from "../ui/Facts";
 import { spent } from "../ui/format";
 import { Listed, Loaded } from "../ui/Loaded";
 import { Ago } from "../ui/Time";
 import { RunControls } from "./RunControls";
-import { RunStatus } from "./RunStatus";
 
 export function RunPage({ id }: { id: string }): JSX.Element {
   const maySteer = useMay("member");
   const run = useOne([`task:${id}`, "workflow-run"], () =>
     api.GET("/v1/workflow-runs/{id}", { params: { path: { id } } }),
   );
+  const paused = useTask(id).data?.paused;
   useTitle(run.data?.title ?? "Workflow run");
   return (
     <div class="page stack">
@@ -29,7 +30,7 @@ export function RunPage({ id }: { id: string }): JSX.Element {
             <div class="row">
               <h1>{run.title}</h1>
               <span class="grow" role="status">
-                <RunStatus run={run} />
+                <Outcome of={{ ...run, paused }} />
               </span>
               {maySteer && <RunControls run={run} />}
             </div>

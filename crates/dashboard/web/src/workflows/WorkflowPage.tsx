@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { api, BASE_URL, isFinal } from "../api/client";
+import { api, BASE_URL } from "../api/client";
 import { useOne } from "../api/reads";
 import type { Workflow } from "../api/types";
 import { Explorer } from "../graph/Explorer";
@@ -26,11 +26,10 @@ export function WorkflowPage({ id, part }: { id: string; part?: string }): JSX.E
   const home = `#/workflows/${id}`;
   const tabs = { Overview: home, Source: `${home}/source`, Versions: `${home}/versions` };
   const current = Object.keys(tabs).find((name) => name.toLowerCase() === part) ?? "Overview";
-  // One that somebody has deleted must not stay in view.
-  const read = isFinal(workflow.error) ? { data: undefined, error: workflow.error } : workflow;
+
   return (
     <div class="page stack">
-      <Loaded read={read}>
+      <Loaded read={workflow}>
         {(workflow) => (
           <>
             <div class="row">

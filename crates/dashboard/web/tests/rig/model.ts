@@ -46,7 +46,10 @@ export class Model {
       }
       // At the rig's prices, two cents.
       const usage = { prompt_tokens: 1000, completion_tokens: 100 };
-      send({ choices: [{ delta: {}, finish_reason: "stop" }], usage });
+      send({
+        choices: [{ delta: {}, finish_reason: "stop" }],
+        ...(!brief.includes("without usage") && { usage }),
+      });
     });
   }
 }
