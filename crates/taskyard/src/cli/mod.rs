@@ -103,7 +103,7 @@ pub enum Command {
     Memory {
         #[command(subcommand)]
         action: Option<MemoryAction>,
-        /// shared, agent:ID, squad:NAME or repo:OWNER/NAME [default: shared, or for a search all]
+        /// shared, agent:ID, squad:NAME, repo:OWNER/NAME or archive [default: shared, or for a search all]
         #[arg(long, global = true)]
         shelf: Option<Shelf>,
     },

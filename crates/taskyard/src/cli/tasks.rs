@@ -29,7 +29,7 @@ pub struct Run {
     /// Also stop at this gate; may be repeated
     #[arg(long, requires = "repo", value_parser = ["spec", "before-dev", "plan", "before-pr", "before-merge"])]
     pub gate: Vec<String>,
-    /// Allow the repository, and approve the start and the push. With no terminal, the agents also ask no questions. Plans, hosts, dangerous areas, merges, tool calls and larger budgets are still asked about
+    /// Allow the repository, and approve the start and the push. With no terminal, the agents also ask no questions. Hosts, specs, plans, weakened tests, credentials, dangerous areas, conflicts, merges, tool calls and larger budgets are still asked about
     #[arg(long, short)]
     pub yes: bool,
 }

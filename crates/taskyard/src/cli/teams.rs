@@ -118,7 +118,7 @@ pub enum Template {
     Agency,
     /// An investigator, a literature reviewer, an experimenter and a sceptic
     ResearchLab,
-    /// An analyst, a data engineer and an auditor, whose commands need approval
+    /// An analyst, an auditor, and a data engineer whose changes need approval
     DataTeam,
     /// Heads of product, engineering and support, each with staff beneath them
     Company,
