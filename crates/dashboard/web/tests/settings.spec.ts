@@ -307,3 +307,46 @@ test("every setting has a field, and nested ones are saved and removed", async (
   };
   expect(lacking(settings, "")).toEqual([]);
 });
+
+test("a provider, an alias, a webhook and a timeout are set in their forms", async ({ page, team, yard }) => {
+  const saved = async (heading: string) => {
+    await region(page, heading).getByText("Save", { exact: true }).click();
+    await expect(region(page, heading)).toContainText("Saved.");
+  };
+  await team.send("PUT", "/v1/secrets/signing", { value: `whsec_${btoa("a".repeat(24))}` });
+  await team.signIn(page, "settings/providers?new=provider");
+  await page.getByLabel("Name", { exact: true }).fill("ours");
+  await page.getByLabel("Protocol").selectOption("openai-chat");
+  await page.getByLabel("Address").fill(yard.url);
+  await page.getByText("Models and their prices").click();
+  await button(page, "Add a row").click();
+  await page.getByRole("group", { name: "Models" }).getByLabel("Name").fill("coder-3.10");
+  await page.getByLabel(/^Input USD/).fill("0.2");
+  await page.getByLabel(/^Output USD/).fill("0.8");
+  await button(page, "Save").click();
+  await expect(link(page, "ours")).toBeVisible();
+
+  await team.open(page, "settings/models");
+  await button(page, "Add a choice").click();
+  await page.getByRole("textbox", { name: "Models" }).fill("ours/coder-3.10\nlocal/scripted");
+  await saved("Aliases");
+
+  await team.open(page, "settings/timeouts");
+  await page.locator("[name='approval_timeout.policy']").selectOption("tiered");
+  const tiers = page.getByRole("group", { name: "Tiers" });
+  await tiers.getByText("Add a row").click();
+  await tiers.getByLabel("Timeout seconds").fill("600");
+  await saved("When nobody decides an approval");
+  expect(await team.get("/v1/settings")).toMatchObject({
+    model_aliases: { small: { candidates: [{ model: "coder-3.10" }, { model: "scripted" }] } },
+    approval_timeout: { policy: "tiered", tiers: { low: { timeout_seconds: 600 } } },
+  });
+
+  await team.open(page, "settings/webhooks?new=webhook");
+  await page.getByLabel("Name", { exact: true }).fill("alerts");
+  await page.getByLabel("Address").fill(`${yard.url}/hook`);
+  await page.getByLabel("Signing key").fill("signing");
+  await page.getByRole("textbox", { name: "Events" }).fill("cost.unusual");
+  await button(page, "Save").click();
+  await expect(page.getByRole("row", { name: "alerts" })).toContainText("cost.unusualOn");
+});

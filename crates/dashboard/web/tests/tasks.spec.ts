@@ -95,6 +95,9 @@ test("a task shows its children, and a long transcript whole", async ({ page, te
 
   await expect(page.getByText("The last word.")).toBeVisible();
   await expect(region(page, "Transcript").getByRole("article")).toHaveCount(31);
+
+  await team.open(page, "?q=child");
+  await expect(region(page, "Ended")).toContainText("The child");
 });
 
 test("a task that failed for its budget gets more, and what was typed outlasts a sign-in", async ({

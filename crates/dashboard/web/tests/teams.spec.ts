@@ -109,3 +109,22 @@ test("a question is answered in a chat", async ({ page, team, yard }) => {
   await expect(region(page, "Conversation")).toContainText("Booked.");
   expect(yard.model.asked.at(-1)).toContain("Next Monday.");
 });
+
+test("a consolidation shows what it archived, and is undone", async ({ page, team, yard }) => {
+  await team.send("PUT", "/v1/agents/keeper", {
+    system_prompt: "Keep.",
+    level: "senior",
+    tools: ["save_memory"],
+  });
+  yard.model.script(
+    "Learn twice",
+    ["one", "two"].map((key) => call("save_memory", { key, content: "We ship daily." })),
+  );
+  await team.file("Learn twice", { assigned_to: "keeper" });
+  const { id } = await team.send("POST", "/v1/schedules/memory.consolidate/run?wait=60");
+  await team.signIn(page, `tasks/${id}`);
+  await expect(page.getByRole("row", { name: /^one/ })).toContainText("Archived");
+  await button(page, "Undo").click();
+  await expect(page.getByText("Restored 2 notes.")).toBeVisible();
+  expect((await team.get("/v1/memory")).items).toHaveLength(2);
+});
