@@ -12,7 +12,7 @@ async fn an_approved_command_runs_once_and_waits_without_a_worker() {
     let approval = team.next_approval(&task).await;
     assert_eq!(
         approval["action"],
-        json!({"tool": "run_command", "arguments": {"command": "echo x >> counter"}})
+        json!({"tool": "run_command", "arguments": {"command": "echo x >> counter"}, "call": {"step": 2, "position": 0}})
     );
     assert_eq!((approval["kind"].text(), approval["risk"].text()), ("tool_call", "medium"));
     assert_eq!(team.have_done("Meanwhile").await["status"], "completed");

@@ -106,10 +106,8 @@ async fn the_requester_may_be_kept_from_approving_and_the_audit_says_who_did() {
     let audit = team.all("/v1/audit?limit=2").await;
     let entry = audit.items().last().unwrap();
     assert_eq!((entry["actor"]["name"].text(), entry["data"]["comment"].text()), ("approver", "fine"));
-    assert_eq!(
-        entry["data"]["action"],
-        json!({"tool": "write_file", "arguments": {"path": "proof", "content": content}})
-    );
+    assert_eq!(entry["data"]["action"], approval["action"]);
+    assert_eq!(approval["action"]["arguments"], json!({"path": "proof", "content": content}));
     assert!(
         audit.each("type").contains(&"settings.updated") && !audit.each("type").contains(&"task.created")
     );

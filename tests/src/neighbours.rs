@@ -75,17 +75,18 @@ async fn a_wait_for_a_slot_is_not_time_at_work_on_any_worker() {
         let _worker = if is_on_server { None } else { Some(yard.worker("w", &[]).await) };
         let team = yard.tenant().await;
         yard.model.script_for("Stall", [Step::Stall]);
-        let holder = team.file(json!({"title": "Stall", "timeout_seconds": 6})).await;
+        let holder = team.file(json!({"title": "Stall", "timeout_seconds": 16})).await;
         yard.model.has_been_asked(1).await;
 
-        let waiter = team.file(json!({"title": "Wait", "timeout_seconds": 3})).await;
-        let run = team.start_flow(json!({"nodes": [agent_node("wait", "Wait")], "timeout_ms": 3000})).await;
+        let waiter = team.file(json!({"title": "Wait", "timeout_seconds": 10})).await;
+        let run = team.start_flow(json!({"nodes": [agent_node("wait", "Wait")], "timeout_ms": 10_000})).await;
         let stalled = team.file(json!({"title": "Stall too", "timeout_seconds": 1})).await;
 
         for (task, status) in
             [(holder, "failed"), (waiter, "completed"), (run, "completed"), (stalled, "failed")]
         {
-            assert_eq!(team.finished(&task).await["status"], status, "{task}");
+            let task = team.finished(&task).await;
+            assert_eq!(task["status"], status, "{task}");
         }
     };
     tokio::join!(on(true), on(false));

@@ -24,7 +24,7 @@ async fn old_events_transcripts_and_workspaces_are_removed_and_answer_410() {
 
     yard.crash_and_restart().await;
 
-    eventually("the folders to go", async || yard.workspaces().is_empty()).await;
+    eventually("all folders but the live task's to go", async || yard.workspaces().len() == 1).await;
     let status =
         async |task: &Value, part: &str| team.get(&format!("/v1/tasks/{}/{part}", task.id())).await.status;
     for (task, messages, files) in [(&ancient, 410, 410), (&old, 200, 410), (&live, 200, 200)] {
