@@ -44,6 +44,7 @@ OPERATIONS = {
     "repos/get-combined-status-for-ref",
     "addProjectV2ItemById",
     "enqueuePullRequest",
+    "node",
     "repository",
     "repositoryOwner",
     "updateProjectV2ItemFieldValue",
@@ -135,8 +136,9 @@ class Graph:
         seen.update(data)
 
     def type_of(self, value: Json, info: Json, abstract: Json) -> str | None:
-        """The stand-in names no types, so any that has the value's fields will do."""
-        kinds = self.schema.get_possible_types(abstract)
+        """The stand-in names no types, so any with the value's fields will do, the query's own first."""
+        named = re.findall(r"\bon (\w+)", graphql.print_ast(info.operation))
+        kinds = sorted(self.schema.get_possible_types(abstract), key=lambda kind: kind.name not in named)
         return next((kind.name for kind in kinds if value.keys() <= kind.fields.keys()), None)
 
 
