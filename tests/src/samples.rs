@@ -175,6 +175,7 @@ async fn public_squads_install_unchanged_and_a_second_run_reads_the_firsts_notes
     for key in ["team.target_domain", "team.target_keywords"] {
         team.put(&format!("/v1/secrets/{key}"), json!({"value": "example.org", "plain": true})).await.ok();
     }
+    team.put("/v1/secrets/github", json!({"value": "a-token", "hosts": ["github.com"]})).await.ok();
     let notes = "memory/2026-01-31.md";
     let skill = call("load_skill", json!({"name": "geo-llmseo-playbook"}));
     yard.model.script([

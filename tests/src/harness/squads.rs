@@ -166,11 +166,8 @@ impl Yard {
              WHERE kind = 'schedule' AND name = '{schedule}' AND body -> 'schedule' ->> 'next_at' IS NOT NULL"
         ));
         self.crash_and_restart().await;
-        let fired = team
-            .socket(&format!("after={seen}&types=schedule.*"))
-            .await
-            .until(|it| it["data"]["schedule"] == schedule)
-            .await;
+        let mut socket = team.socket(&format!("after={seen}&types=schedule.*")).await;
+        let fired = super::soon("the schedule", socket.until(|it| it["data"]["schedule"] == schedule)).await;
         assert_eq!(fired["type"], "schedule.fired", "{fired}");
         json!({"id": fired["task_id"]})
     }
