@@ -151,3 +151,10 @@ fn no_piece_is_cut_down_to_its_marker() {
     let pieces = vec!["a".repeat(100); 4];
     assert_eq!(fit(&pieces, 4 * MARKER_BYTES), abridge(&pieces.join("\n\n"), 4 * MARKER_BYTES));
 }
+
+#[test]
+fn an_image_weighs_many_frames() {
+    let images = vec!["a".repeat(32).parse().unwrap(); 2];
+    let message = Message::User { content: String::new(), source: Source::Brief, images };
+    assert_eq!(framed(1, 1).weight(&[(0, &message)]), message.weight() + 50 * FRAME_BYTES);
+}

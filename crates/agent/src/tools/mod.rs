@@ -348,6 +348,22 @@ mod tests {
     }
 
     #[test]
+    fn only_a_write_to_a_notes_path_writes_a_note() {
+        let home = serde_json::from_value(json!({"owner": "own", "is_whole": false})).unwrap();
+        let grants = Grants { home, ..granting(&[]) };
+        for (name, arguments, expected) in [
+            ("write_file", r#"{"path": "MEMORY.md", "content": ""}"#, true),
+            ("write_file", r#"{"path": "README.md", "content": ""}"#, false),
+            ("read_file", r#"{"path": "MEMORY.md"}"#, false),
+        ] {
+            assert_eq!(
+                Invocation::parse(&call(name, arguments), &grants).unwrap().writes_a_note(&grants),
+                expected
+            );
+        }
+    }
+
+    #[test]
     fn only_a_review_is_a_review() {
         let word = |name, arguments| last_word(&call(name, arguments), TaskId::MIN);
         assert!(matches!(

@@ -359,3 +359,13 @@ fn the_fastest_candidate_goes_by_time_for_each_token_and_a_slow_one_is_tried_aga
     let choices = Vec::from_iter((0..200).map(|_| best_after(&mut world, "quick", 10, 1000)));
     assert_eq!(choices.iter().position(|it| it == "slow"), Some(199));
 }
+
+#[test]
+fn a_hold_shrinks_to_what_is_left() {
+    let mut world = World::limited(&[("total_monthly", 100)]);
+    world.spend(30);
+    let task = world.file(json!({"title": "t"})).unwrap();
+    let (attempt, model) = (world.start(task), "p/m".parse().unwrap());
+    let ask = Intent::Ask { tokens: 0, model, ask: Microcents(90), least: Microcents(10), otherwise: None };
+    assert!(matches!(world.report(attempt, 1, None, ask), Verdict::AskWithin(_, Microcents(70))));
+}

@@ -237,6 +237,59 @@ mod tests {
     }
 
     #[test]
+    fn an_mcp_tool_only_reads_by_its_servers_word() {
+        for (read_only, effect) in [(true, Effect::Query), (false, Effect::Send)] {
+            let tool = json!({"name": "mcp__s__t", "remote_name": "t", "description": "", "input_schema": {}, "read_only": read_only});
+            let server =
+                serde_json::from_value(json!({"endpoint": {"command": "c"}, "tools": [tool]})).unwrap();
+            let servers = [("s".parse().unwrap(), server)].into();
+            let grants = Grants { servers, ..grants(&agent(json!({"tools": ["mcp__s__*"]})), Semi) };
+            assert_eq!(super::rule_on("mcp__s__t", &json!({}), &grants), Policy::Ask(effect));
+        }
+    }
+
+    #[test]
+    fn a_denied_write_to_a_forge_is_denied_at_full_autonomy() {
+        let settings = serde_json::from_value(json!({"external_actions": {"label": "deny"}})).unwrap();
+        let grants = Grants { settings, ..grants(&agent(json!({"tools": ["label_issue"]})), Full) };
+        let ruling = super::rule_on("label_issue", &json!({}), &grants);
+        assert!(matches!(ruling, Policy::Deny(reason) if reason.contains("external_actions")));
+    }
+
+    #[test]
+    fn to_run_anything_takes_the_tool_and_every_command() {
+        for (tool, glob, may) in
+            [("run_command", "*", true), ("run_command", "make *", false), ("read_file", "*", false)]
+        {
+            let agent = agent(json!({"tools": [tool], "allowed_command_globs": [glob]}));
+            assert_eq!(may_run_anything(&grants(&agent, Semi)), may, "{tool} {glob}");
+        }
+    }
+
+    #[test]
+    fn an_agent_writes_its_own_notes_and_no_other_members() {
+        let squad = json!({
+            "name": "s", "version": "", "description": "", "author": "", "page": "", "onboarding": "", "skills": {}, "workflows": [],
+            "vault": [], "tools": [], "warnings": [], "members": {"other": {"skills": [], "on_heartbeat": ""}},
+        });
+        let (squad, home) =
+            serde_json::from_value(json!([squad, {"owner": "own", "is_whole": false}])).unwrap();
+        let grants = Grants { squad, home, ..grants(&agent(json!({})), Semi) };
+        let write = |path| super::rule_on("write_file", &json!({"path": path}), &grants);
+        assert_eq!(write("MEMORY.md"), Policy::Allow(Effect::ToolAction));
+        assert!(matches!(write("agents/other/MEMORY.md"), Policy::Deny(_)));
+    }
+
+    #[test]
+    fn a_search_needs_an_engine() {
+        for engine in [Value::Null, json!({"kind": "searxng", "url": "https://searx.example"})] {
+            let settings = serde_json::from_value(json!({"web_search": engine})).unwrap();
+            let grants = Grants { settings, ..grants(&agent(json!({})), Full) };
+            assert_eq!(check_grants(Tool::WebSearch, &json!({}), &grants).is_err(), engine.is_null());
+        }
+    }
+
+    #[test]
     fn a_denial_beats_every_level() {
         for level in [Full, Locked] {
             for (tool, arguments) in [("edit_file", json!({})), ("run_command", json!({"command": "ls"}))] {
