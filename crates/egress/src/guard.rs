@@ -129,6 +129,16 @@ fn is_public(address: IpAddr) -> bool {
 mod tests {
     use super::*;
 
+    #[test]
+    fn a_proxy_is_left_only_public_looking_names_over_https() {
+        for (host, is_plain, is_left) in
+            [("a.example", false, true), ("a.example", true, false), ("intranet.", false, false)]
+        {
+            assert_eq!(is_left_to_proxy(&Refused::Unresolved(host.to_owned()), is_plain), is_left, "{host}");
+        }
+        assert!(!is_left_to_proxy(&Refused::PlainHttp, false));
+    }
+
     fn check(url: &str, ranges: &[&str]) -> Result<(), Refused> {
         check_url(
             &url.parse().unwrap(),

@@ -364,12 +364,15 @@ mod tests {
     }
 
     #[test]
-    fn only_a_review_is_a_review() {
+    fn only_a_review_or_an_ending_is_a_last_word() {
         let word = |name, arguments| last_word(&call(name, arguments), TaskId::MIN);
         assert!(matches!(
             word("submit_review", r#"{"approved": true, "findings": ""}"#),
             Some(LastWord::Review(_))
         ));
+        assert!(matches!(word("complete_task", r#"{"result": "r"}"#), Some(LastWord::Result(_))));
+        assert!(matches!(word("fail_task", r#"{"failure_reason": "r"}"#), Some(LastWord::GivingUp(_))));
+        assert!(matches!(word("update_task_status", r#"{"status": "done"}"#), Some(LastWord::Result(_))));
         assert!(word("git_diff", "{}").is_none());
     }
 
