@@ -158,6 +158,25 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn behind_a_proxy_a_name_may_be_unknown_but_not_private() {
+        for (answer, is_let_through) in [(&[][..], true), (&["127.0.0.2"], false)] {
+            let proxied = Some(("proxy.test".to_owned(), "host.test".to_owned()));
+            let rules = Rules { is_plain: false, private_ranges: Vec::new(), proxied };
+            let checked = Checked(Arc::new(Scripted(vec![answer, &["127.0.0.1"]].into())), rules);
+            assert_eq!(checked.resolve(PROXY_NAME.parse().unwrap()).await.is_ok(), is_let_through);
+        }
+    }
+
+    #[test]
+    fn clients_are_kept_for_each_set_of_rules() {
+        let (guard, url) = (Guard::default(), "https://host.test".parse().unwrap());
+        for range in ["127.0.0.1/32", "127.0.0.2/32", "127.0.0.1/32"] {
+            guard.client_for(&url, &[range.parse().unwrap()]).unwrap();
+        }
+        assert_eq!(guard.clients.lock().len(), 2);
+    }
+
+    #[tokio::test]
     async fn one_tenants_open_connection_is_no_way_in_for_another() {
         let (port, requests) = listen("keep-alive").await;
         let guard = Guard::new(Scripted(vec![&["127.0.0.1"][..]].into()));
