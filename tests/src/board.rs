@@ -88,6 +88,40 @@ async fn a_search_takes_each_word_as_text_in_either_case() {
 }
 
 #[tokio::test]
+async fn a_search_of_a_long_history_skips_no_task_whatever_its_ending() {
+    let yard = Yard::start().await;
+    let team = yard.tenant().await;
+    team.have_done("Model").await;
+    // Cancelled tasks are rare, so the newest thousand of them reach further back than the completed ones.
+    yard.sql(
+        "INSERT INTO tasks SELECT (json_populate_record(model, json_build_object(
+            'id', '01900000-0000-7000-8000-' || lpad(to_hex(n), 12, '0'),
+            'title', CASE WHEN n % 7 = 0 OR n % 300 = 0 THEN 'Needle ' ELSE 'Hay ' END || n,
+            'status', CASE WHEN n % 300 = 0 THEN 'cancelled' ELSE 'completed' END,
+            'priority', CASE WHEN n % 2 = 0 THEN 'high' ELSE 'low' END, 'spent', 0
+        ))).* FROM tasks model, generate_series(1, 3000) n;
+        INSERT INTO briefs (tenant_id, task_id, description, metadata, acceptance_criteria)
+        SELECT tenant_id, id, '', json_build_object('last', right(title, 1)), '[]' FROM tasks WHERE title <> 'Model'",
+    );
+    team.file(
+        json!({"title": "Needle 3010", "assigned_to": null, "priority": "high", "metadata": {"last": "0"}}),
+    )
+    .await;
+
+    for (filter, every) in
+        [("limit=20", 1), ("limit=150", 1), ("limit=20&priority=high", 2), ("limit=17&metadata.last=0", 10)]
+    {
+        let older = (1..=3000).rev().filter(|n| (n % 7 == 0 || n % 300 == 0) && n % every == 0);
+        let expected = Vec::from_iter([3010].into_iter().chain(older).map(|n| format!("Needle {n}")));
+        assert_eq!(
+            team.all(&format!("/v1/tasks?q=needle&{filter}")).await.each("title"),
+            expected,
+            "{filter}"
+        );
+    }
+}
+
+#[tokio::test]
 async fn approvals_name_the_callers_choices_and_list_from_either_end() {
     let (yard, _origin, team) = Yard::with_repo().await;
     let team = team.supervised().await;

@@ -138,6 +138,9 @@ async fn a_tenants_definitions_have_a_limit_together() {
     put(&other, 0, 249_000).await.ok();
     put(&team, 0, 1).await.ok();
     put(&team, fitting, 249_000).await.ok();
+    put(&team, 0, 249_000).await.refused(409, "32 MiB");
+    team.delete("/v1/agents/a1").await.is(204);
+    put(&team, 0, 249_000).await.ok();
 }
 
 #[tokio::test]

@@ -22,9 +22,10 @@ const PREFLIGHT_LIFETIME: Duration = Duration::from_secs(600);
 impl Gateway {
     /// `pages` are served beside the API, to anyone.
     pub fn router(self: &Arc<Self>, pages: Router) -> Router {
+        let relay = Relay(guarded(self).with_state(Arc::clone(self)));
+        // Each call of `layer` adds a box, which every request clones with all those beneath it.
         let router = guarded(self)
-            .layer(Extension(Relay(guarded(self).with_state(Arc::clone(self)))))
-            .layer(Extension(Document(openapi::document)))
+            .layer((Extension(relay), Extension(Document(openapi::document))))
             .route(domain::protocol::remote::PATH, axum::routing::get(workers::connect))
             .route_layer(middleware::from_fn_with_state(Arc::clone(self), forward::to_the_leader))
             .merge(pages.with_state(()))
@@ -37,10 +38,11 @@ impl Gateway {
                     "method_not_allowed",
                     "this route does not take that method",
                 )
-            })
-            .layer(DefaultBodyLimit::max(MAX_BODY_BYTES));
+            });
         let router = if self.cors_origins.is_empty() { router } else { router.layer(self.cors()) };
-        router.layer(middleware::from_fn(observe::request)).with_state(Arc::clone(self))
+        router
+            .layer((middleware::from_fn(observe::request), DefaultBodyLimit::max(MAX_BODY_BYTES)))
+            .with_state(Arc::clone(self))
     }
 
     /// No cookie is ever read, so an origin on the list gains only the right to send its own credential.

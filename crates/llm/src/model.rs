@@ -263,7 +263,11 @@ impl Model {
         let response = if config.is_bedrock() { event_stream::unwrapped(response) } else { response };
         let stream::Read { usage, reported_model, has_begun, mut outcome } = match passage {
             Some(passage) => {
-                passage.pass(response, idle, |copy| stream::read(config.protocol, copy, idle, on_text)).await
+                // Boxed, or every agent of our own would carry room for it.
+                Box::pin(
+                    passage.pass(response, idle, |copy| stream::read(config.protocol, copy, idle, on_text)),
+                )
+                .await
             }
             None => stream::read(config.protocol, response, idle, on_text).await,
         };

@@ -1,5 +1,7 @@
 //! Names that users choose. Each is checked when it is made, so it is safe in a path, URL or log.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -22,7 +24,8 @@ macro_rules! name {
         $(#[$doc])*
         #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
         #[serde(try_from = "String")]
-        pub struct $name(String);
+        #[schema(value_type = String)]
+        pub struct $name(Arc<str>);
 
         impl $name {
             pub fn as_str(&self) -> &str {
@@ -32,7 +35,7 @@ macro_rules! name {
 
         impl Least for $name {
             fn least() -> Self {
-                Self(String::new())
+                Self(Arc::default())
             }
         }
 
@@ -41,7 +44,7 @@ macro_rules! name {
 
             fn try_from(text: String) -> Result<Self, BadName> {
                 if text.len() <= MAX_NAME_BYTES && $is_valid(&text) {
-                    return Ok(Self(text));
+                    return Ok(Self(text.into()));
                 }
                 Err(BadName { text: text.chars().take(MAX_NAME_BYTES).collect(), expected: $expected })
             }
@@ -101,7 +104,7 @@ fn is_image_id(text: &str) -> bool {
 
 impl ObjectId {
     pub fn empty_tree() -> Self {
-        Self("4b825dc642cb6eb9a060e54bf8d69288fbee4904".to_owned())
+        Self("4b825dc642cb6eb9a060e54bf8d69288fbee4904".into())
     }
 }
 
@@ -200,7 +203,7 @@ impl Name {
     /// For the names that this crate itself spells out.
     pub(crate) fn known(text: &str) -> Self {
         debug_assert!(is_kebab_case(text));
-        Self(text.to_owned())
+        Self(text.into())
     }
 }
 
@@ -218,15 +221,15 @@ impl ScheduleName {
     }
 
     pub(crate) fn of_goals() -> Self {
-        Self("evolve.goals".to_owned())
+        Self("evolve.goals".into())
     }
 
     pub(crate) fn of_consolidation() -> Self {
-        Self("memory.consolidate".to_owned())
+        Self("memory.consolidate".into())
     }
 
     pub(crate) fn of_digest() -> Self {
-        Self("digest.daily".to_owned())
+        Self("digest.daily".into())
     }
 }
 

@@ -10,6 +10,7 @@ use crate::features::teams::staffing;
 use crate::kernel::filing;
 use crate::model::agent::executor::{INTERNAL, Outside};
 use crate::model::task::{Brief, TaskKind};
+use crate::model::team::Purpose;
 use crate::protocol::requests::NewTask;
 use crate::state::draft::{Draft, Ruled};
 
@@ -33,8 +34,10 @@ pub fn file(draft: &mut Draft, by: &Principal, new: &NewTask) -> Ruled<TaskId> {
         task.assigned_to.iter().try_for_each(|agent| executors::check_agent(draft, agent))?;
         task.progress.outside = Some(Outside::by(&executor));
     }
-    let team = task.team_mut();
-    (team.purpose, team.notify_channel) = (new.kind, new.notify_channel.clone());
+    if new.kind != Purpose::Task || new.notify_channel.is_some() {
+        let team = task.team_mut();
+        (team.purpose, team.notify_channel) = (new.kind, new.notify_channel.clone());
+    }
     task.budget = Some(filing::budget_for(draft, by, new.budget_usd)?);
     task.limits = task.limits.with(new.timeout_seconds, new.max_retries)?;
     task.workspace.repo = new.repo.clone();

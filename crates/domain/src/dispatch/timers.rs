@@ -18,7 +18,7 @@ use crate::model::task::{Brief, Task};
 use crate::protocol::definition::DefinitionName;
 use crate::protocol::event::Happening;
 use crate::state::draft::{Draft, Ruled};
-use crate::state::tenant::Due;
+use crate::state::index::Due;
 
 /// Fires the earliest timer, if it is due. Each has a decision of its own, so one that is refused stops no other.
 pub fn tick(draft: &mut Draft) -> Ruled {

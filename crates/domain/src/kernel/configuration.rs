@@ -28,7 +28,7 @@ pub fn check(draft: &Draft, name: &DefinitionName, body: &Definition, if_version
             draft.tenant_state.definitions.keys().filter(|other| other.kind() == name.kind()).count(),
         )?;
     }
-    let before = draft.tenant_state.definitions.get(name).map_or(0, |defined| defined.body.bytes());
+    let before = draft.tenant_state.definition_sizes.get(name).copied().unwrap_or(0);
     let growth = body.bytes().saturating_sub(before);
     if growth > 0 && draft.tenant_state.definition_bytes + growth > MAX_DEFINED_BYTES {
         return Err(Refusal::WrongState(format!(

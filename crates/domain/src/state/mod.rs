@@ -10,6 +10,7 @@ mod definitions;
 pub(crate) mod draft;
 mod grants;
 pub(crate) mod hooks;
+pub(crate) mod index;
 mod queue;
 pub(crate) mod tenant;
 pub mod unreadable;
@@ -20,7 +21,7 @@ use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
 
-use self::tenant::Timer;
+use self::index::Timer;
 use crate::base::Timestamp;
 use crate::base::access::{Actor, Key};
 use crate::base::ids::{ApprovalId, CallId, KeyId, TaskId, TenantId};

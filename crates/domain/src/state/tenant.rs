@@ -5,21 +5,19 @@ use std::sync::Arc;
 use imbl::{OrdMap, OrdSet};
 
 use super::aliases::Latencies;
+use super::index::{Due, Entry, Timer, approval_entries, entries};
 use super::queue::{Queue, Review};
 use crate::base::Timestamp;
 use crate::base::access::Key;
 use crate::base::ids::{ApprovalId, CallId, KeyId, TaskId};
-use crate::base::money::Microcents;
-use crate::base::names::{Name, RepoName};
+use crate::base::names::Name;
 use crate::base::refusal::Refusal;
 use crate::base::status::Status;
 use crate::model::agent::memory::{NoteName, Shelf};
-use crate::model::run::Run;
 use crate::model::run::source::{LabelMark, TicketKey};
 use crate::model::task::approval::Approval;
 use crate::model::task::progress::WaitsFor;
-use crate::model::task::slack::SlackThread;
-use crate::model::task::{Brief, Priority, Task, TaskKind};
+use crate::model::task::{Brief, Task, TaskKind};
 use crate::model::tenant::Tenant;
 use crate::model::tenant::ledger::{CallState, DailySpend, ModelCall, Month, Spend, Tally};
 use crate::model::workflow::{NodeKind, Revision, Workflow};
@@ -58,47 +56,17 @@ pub struct TenantState {
     loads: OrdMap<Name, u32>,
     /// How many of `tasks` have not ended.
     live: usize,
-    /// Of the definitions that [`Definition::bytes`] counts.
+    /// What [`Definition::bytes`] gave for each, since that has to write it out.
+    pub(crate) definition_sizes: OrdMap<DefinitionName, usize>,
+    /// Their sum.
     pub(crate) definition_bytes: usize,
     pub(super) queue: Queue,
     pub(super) review: Option<Review>,
-    index: OrdSet<Entry>,
+    pub(super) index: OrdSet<Entry>,
     /// Timers that could not be fired, each with the time of the next try.
-    put_off: OrdMap<Timer, Timestamp>,
+    pub(super) put_off: OrdMap<Timer, Timestamp>,
     /// What may be forgotten once this batch has been committed.
     guests: Vec<Guest>,
-}
-
-/// Every lookup other than by id or in the queue is a range of this one ordered set.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum Entry {
-    Timer(Timestamp, Due),
-    BehindHolds(Priority, TaskId, Microcents),
-    OutOfPeriod(TaskId),
-    OutOfQuota(Name, Priority, TaskId, u64),
-    Child(TaskId, TaskId),
-    Dependent(TaskId, TaskId),
-    LiveTicket(RepoName, String, TaskId),
-    /// A live watch on a merge, or a renewal.
-    Upkeep(RepoName, TaskId),
-    LiveThread(SlackThread, TaskId),
-    PendingApproval(TaskId, ApprovalId),
-    Backlog(Name, Priority, TaskId),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Timer(Timestamp, pub(crate) Due);
-
-/// What a timer is for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Due {
-    Wake(TaskId),
-    Timeout(TaskId),
-    Approval(ApprovalId),
-    /// All the schedules whose next slot this is.
-    Schedules,
-    /// Of the queue.
-    Review,
 }
 
 #[derive(Debug, Clone)]
@@ -108,64 +76,12 @@ enum Guest {
     Call(TaskId, CallId),
 }
 
-fn entries(task: &Task) -> Vec<Entry> {
-    let id = task.id;
-    let mut entries: Vec<Entry> = task.parent_id.map(|parent| Entry::Child(parent, id)).into_iter().collect();
-    if task.status.has_ended() {
-        return entries;
-    }
-    if let Some(
-        WaitsFor::Period { until, .. }
-        | WaitsFor::Quota { until, .. }
-        | WaitsFor::Outage { until, .. }
-        | WaitsFor::Input { until: Some(until), .. },
-    ) = task.progress.waits_for
-    {
-        entries.push(Entry::Timer(until, Due::Wake(id)));
-    }
-    entries.extend(task.deadline().map(|at| Entry::Timer(at, Due::Timeout(id))));
-    match task.progress.waits_for {
-        Some(WaitsFor::Holds { ask }) => entries.push(Entry::BehindHolds(task.priority, id, ask)),
-        Some(WaitsFor::Period { .. }) => entries.push(Entry::OutOfPeriod(id)),
-        Some(WaitsFor::Quota { ref provider, tokens, .. }) => {
-            entries.push(Entry::OutOfQuota(provider.clone(), task.priority, id, tokens))
-        }
-        Some(WaitsFor::Heartbeat) => {
-            entries.extend(task.assigned_to.clone().map(|agent| Entry::Backlog(agent, task.priority, id)))
-        }
-        _ => {}
-    }
-    entries.extend(task.progress.blocked_by.iter().map(|dependency| Entry::Dependent(*dependency, id)));
-    entries.extend(task.run.iter().map(|run| Entry::LiveTicket(run.repo.clone(), run.ticket_id.clone(), id)));
-    entries.extend(task.progress.slack.iter().map(|from| Entry::LiveThread(from.thread.clone(), id)));
-    if matches!(task.kind, TaskKind::MergeWatch | TaskKind::Renewal) {
-        entries.extend(task.workspace.repo.iter().map(|repo| Entry::Upkeep(repo.clone(), id)));
-    }
-    entries
-}
-
 /// Its agent, unless it waits for a person or a heartbeat.
 fn holder(task: &Task) -> Option<&Name> {
     let is_in_hand = task.kind == TaskKind::Agent
         && !task.is_at_rest()
         && task.progress.waits_for != Some(WaitsFor::Heartbeat);
     task.assigned_to.as_ref().filter(|_| is_in_hand)
-}
-
-fn approval_entries(approval: &Approval) -> impl Iterator<Item = Entry> + use<> {
-    let timer = approval.expires_at.map(|at| Entry::Timer(at, Due::Approval(approval.id)));
-    let entries = timer.into_iter().chain([Entry::PendingApproval(approval.task_id, approval.id)]);
-    approval.decided_at.is_none().then_some(entries).into_iter().flatten()
-}
-
-/// The values of the entries that match `$pattern`, which lie together from `$from` on.
-macro_rules! scan {
-    ($tenant_state:expr, $from:expr, $pattern:pat $(if $guard:expr)? => $value:expr) => {
-        $tenant_state.index.range($from..).map_while(move |entry| match entry {
-            $pattern $(if $guard)? => Some($value),
-            _ => None,
-        })
-    };
 }
 
 impl TenantState {
@@ -189,6 +105,7 @@ impl TenantState {
             lacking: OrdSet::new(),
             loads: OrdMap::new(),
             live: 0,
+            definition_sizes: OrdMap::new(),
             definition_bytes: 0,
             queue: Queue::default(),
             review: None,
@@ -247,99 +164,14 @@ impl TenantState {
         self.live_children(id).next().map(|turn| turn.id)
     }
 
-    /// `None` ends the review.
-    pub(super) fn set_review(&mut self, review: Option<Review>) {
-        let timer = |review: Review| Entry::Timer(review.at, Due::Review);
-        std::mem::replace(&mut self.review, review)
-            .map(timer)
-            .iter()
-            .for_each(|old| drop(self.index.remove(old)));
-        self.index.extend(review.map(timer));
-    }
-
-    /// The earliest, and when it is to be fired.
-    pub fn next_timer(&self) -> Option<(Timestamp, Timer)> {
-        let mut timers = scan!(self, Entry::Timer(Timestamp::MIN_UTC, Due::Wake(TaskId::MIN)), Entry::Timer(at, due) => Timer(*at, *due));
-        let on_time = timers.find(|timer| !self.put_off.contains_key(timer)).map(|timer| (timer.0, timer));
-        let late =
-            self.put_off.iter().filter(|(timer, _)| self.is_set(**timer)).map(|(timer, at)| (*at, *timer));
-        late.chain(on_time).min()
-    }
-
-    pub fn is_set(&self, Timer(at, due): Timer) -> bool {
-        self.index.contains(&Entry::Timer(at, due))
-    }
-
-    pub(super) fn put_off(&mut self, timer: Timer, until: Timestamp) {
-        self.put_off = self.put_off.clone().into_iter().filter(|(timer, _)| self.is_set(*timer)).collect();
-        self.put_off.insert(timer, until);
-    }
-
-    /// By priority, then age, each with the price of its next call.
-    pub(crate) fn behind_holds(&self) -> impl Iterator<Item = (TaskId, Microcents)> {
-        let from = Entry::BehindHolds(Priority::Critical, TaskId::MIN, Microcents::ZERO);
-        scan!(self, from, Entry::BehindHolds(_, id, ask) => (*id, *ask))
-    }
-
-    pub(crate) fn out_of_period(&self) -> impl Iterator<Item = TaskId> {
-        scan!(self, Entry::OutOfPeriod(TaskId::MIN), Entry::OutOfPeriod(id) => *id)
-    }
-
-    /// By priority, then age, each with the tokens of its next call.
-    pub(crate) fn out_of_quota<'a>(&'a self, provider: &'a Name) -> impl Iterator<Item = (TaskId, u64)> {
-        let from = Entry::OutOfQuota(provider.clone(), Priority::Critical, TaskId::MIN, 0);
-        scan!(self, from, Entry::OutOfQuota(of, _, id, tokens) if of == provider => (*id, *tokens))
-    }
-
     pub fn load_of(&self, agent: &Name) -> u32 {
         self.loads.get(agent).copied().unwrap_or(0)
-    }
-
-    /// What an agent has left for its heartbeats, by priority and then age.
-    pub(crate) fn backlog<'a>(&'a self, agent: &'a Name) -> impl Iterator<Item = &'a Arc<Task>> {
-        scan!(self, Entry::Backlog(agent.clone(), Priority::Critical, TaskId::MIN), Entry::Backlog(of, _, id) if of == agent => id)
-        .filter_map(|id| self.tasks.get(id))
     }
 
     /// In the order of their keys.
     pub fn notes_on<'a>(&'a self, shelf: &'a Shelf) -> impl Iterator<Item = &'a NoteName> {
         let first = NoteName { shelf: shelf.clone(), key: String::new() };
         self.notes.range(first..).map(|(name, _)| name).take_while(move |name| name.shelf == *shelf)
-    }
-
-    pub(crate) fn children(&self, parent: TaskId) -> impl Iterator<Item = TaskId> {
-        scan!(self, Entry::Child(parent, TaskId::MIN), Entry::Child(of, id) if *of == parent => *id)
-    }
-
-    pub(crate) fn dependents(&self, task: TaskId) -> impl Iterator<Item = TaskId> {
-        scan!(self, Entry::Dependent(task, TaskId::MIN), Entry::Dependent(of, id) if *of == task => *id)
-    }
-
-    pub(crate) fn live_run(&self, repo: &RepoName, ticket: &str) -> Option<TaskId> {
-        let from = Entry::LiveTicket(repo.clone(), ticket.to_owned(), TaskId::MIN);
-        scan!(self, from, Entry::LiveTicket(r, t, id) if r == repo && t == ticket => *id).next()
-    }
-
-    /// The task or run that the thread follows.
-    pub fn live_in(&self, thread: &SlackThread) -> Option<TaskId> {
-        scan!(self, Entry::LiveThread(thread.clone(), TaskId::MIN), Entry::LiveThread(of, id) if of == thread => *id).next()
-    }
-
-    pub fn live_runs<'a>(&'a self, repo: &'a RepoName) -> impl Iterator<Item = (TaskId, &'a Run)> {
-        scan!(self, Entry::LiveTicket(repo.clone(), String::new(), TaskId::MIN), Entry::LiveTicket(of, _, id) if of == repo => id)
-            .filter_map(|id| Some((*id, self.tasks.get(id)?.run.as_deref()?)))
-    }
-
-    /// For `kind`, which is that of a watch on a merge or of a renewal.
-    pub fn upkeep<'a>(&'a self, repo: &'a RepoName, kind: TaskKind) -> impl Iterator<Item = &'a Arc<Task>> {
-        scan!(self, Entry::Upkeep(repo.clone(), TaskId::MIN), Entry::Upkeep(of, id) if of == repo => id)
-            .filter_map(|id| self.tasks.get(id))
-            .filter(move |task| task.kind == kind)
-    }
-
-    pub(crate) fn pending_approvals(&self, task: TaskId) -> impl Iterator<Item = &Arc<Approval>> {
-        scan!(self, Entry::PendingApproval(task, ApprovalId::MIN), Entry::PendingApproval(of, id) if *of == task => id)
-            .filter_map(|id| self.approvals.get(id))
     }
 
     pub(crate) fn live_children(&self, parent: TaskId) -> impl Iterator<Item = &Arc<Task>> {
@@ -402,8 +234,10 @@ impl TenantState {
             None => self.definitions.remove(&name),
         };
         let [old, new] = [old.as_ref().map(|old| &old.body), new.as_ref()];
-        self.definition_bytes += new.map_or(0, Definition::bytes);
-        self.definition_bytes -= old.map_or(0, Definition::bytes);
+        let size = new.map(Definition::bytes).filter(|size| *size > 0);
+        self.definition_bytes -= self.definition_sizes.remove(&name).unwrap_or(0);
+        self.definition_bytes += size.unwrap_or(0);
+        self.definition_sizes.extend(size.map(|size| (name.clone(), size)));
         if old.map_or(&[][..], Definition::worker_labels) != new.map_or(&[][..], Definition::worker_labels) {
             self.call_for_review();
         }

@@ -20,6 +20,7 @@ use secrets::hash_key;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use super::app::App;
@@ -27,6 +28,8 @@ use super::auth::{Caller, Identity};
 use super::problem::{Problem, Result};
 
 const MAX_KEY_BYTES: usize = 255;
+/// A longer body is parsed on a thread of its own, or other tenants' requests would wait for it.
+const QUICKLY_PARSED_BYTES: usize = 16 << 10;
 /// The largest body takes less on a slow mobile line.
 const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -51,7 +54,11 @@ impl FromRequest<App> for Submission {
             .get(CONTENT_TYPE)
             .is_some_and(|kind| kind.to_str().is_ok_and(|kind| kind.contains("yaml")));
         let (submission, bytes) = Self::unparsed(request, app).await?;
-        Ok(Self { body: parse(&bytes, is_yaml)?, ..submission })
+        let body = match bytes.len() {
+            ..=QUICKLY_PARSED_BYTES => parse(&bytes, is_yaml)?,
+            _ => spawn_blocking(move || parse(&bytes, is_yaml)).await.map_err(Problem::internal)??,
+        };
+        Ok(Self { body, ..submission })
     }
 }
 

@@ -24,9 +24,7 @@ const MOST_KEYS: usize = 8;
 const KEY_CHARACTERS: usize = 3;
 const ID_CHARACTERS: usize = 8;
 
-const ENDED: &str = "
-    SELECT id FROM unnest('{completed,failed,cancelled}'::text[]) ending,
-    LATERAL (SELECT id FROM tasks WHERE tenant_id = $1 AND status = ending";
+const EACH_ENDING: &str = "SELECT id FROM unnest('{completed,failed,cancelled}'::text[]) ending, LATERAL";
 const CANDIDATES: &str = "
     SELECT id FROM tasks WHERE status = ANY ('{completed,failed,cancelled}')
     AND search_keys(tenant_id, id, title, run ->> 'ticket_id') @@";
@@ -94,6 +92,38 @@ impl Listing<'_> {
         self.sql.push(")");
         self
     }
+
+    /// Keeps to the stretch in which neither the `live` tasks nor those of any ending number more than `newest`.
+    /// Each ending's tasks are gone through only until they would fill the page.
+    fn among_newest(
+        mut self,
+        newest: u32,
+        filter: &TaskFilter,
+        paging: Paging<TaskId>,
+        live: &[Uuid],
+    ) -> Self {
+        let (older, live) = live.split_at(live.len().saturating_sub(newest as usize));
+        let after = paging.after.unwrap_or(TaskId::MAX).0;
+        // Asked for `status = ending`, Postgres may go through all tasks by their ids.
+        let newest_first = |listing: &mut Self| {
+            listing
+                .sql
+                .push(" FROM tasks WHERE tenant_id = $1 AND status >= ending AND (status, id) < (ending, ");
+            listing.sql.push_bind(after).push(") ORDER BY status DESC, id DESC");
+        };
+        self.sql.push(" AND item.id = ANY(ARRAY(SELECT id FROM (SELECT unnest(").push_bind(live.to_vec());
+        self.sql.push(format_args!(") AS id UNION ALL {EACH_ENDING} (SELECT id FROM (SELECT *"));
+        newest_first(&mut self);
+        self.sql.push(format_args!(" LIMIT {newest}) item WHERE true"));
+        self = self.of_tasks(TaskFilter { metadata: Vec::new(), ..filter.clone() });
+        let enough = filter.metadata.is_empty().then_some(i64::from(paging.limit) + 1);
+        self.sql.push(" LIMIT ").push_bind(enough).push(") found) candidate WHERE id > greatest(");
+        self.sql.push_bind(older.last().copied().unwrap_or_default());
+        self.sql.push(format_args!(", ({EACH_ENDING} (SELECT id"));
+        newest_first(&mut self);
+        self.sql.push(format_args!(" OFFSET {newest} LIMIT 1) unreached ORDER BY id DESC LIMIT 1))))"));
+        self
+    }
 }
 
 /// At least those that have the word, the oldest first.
@@ -134,12 +164,7 @@ impl Scope<'_> {
         };
         live.retain(|id| paging.after.is_none_or(|after| *id < after.0));
         for newest in NEWEST {
-            let mut among = listing();
-            among.sql.push(" AND item.id = ANY(ARRAY(").push(ENDED);
-            among = among.and("id <", paging.after.map(|id| id.0));
-            among.sql.push(format_args!(" ORDER BY id DESC LIMIT {newest}) ended UNION ALL SELECT unnest("));
-            among.sql.push_bind(live[live.len().saturating_sub(newest as usize)..].to_vec());
-            among.sql.push(format_args!(") ORDER BY id DESC LIMIT {newest}))"));
+            let among = listing().among_newest(newest, &filter, paging, &live);
             let page = among.page_of_readable("item.id DESC", paging.limit).await?;
             if page.has_more {
                 return Ok(as_of_then(page));

@@ -150,7 +150,8 @@ impl Server {
 
         // Frames and tokens are small, and must not wait for one another.
         let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-        let http = axum::serve(listener, gateway.router(dashboard::router()))
+        // Given the router itself, axum would build its routes anew for each connection.
+        let http = axum::serve(listener, gateway.router(dashboard::router()).into_make_service())
             .with_graceful_shutdown(stop_listening.clone().cancelled_owned());
         let http = tokio::spawn(http.into_future());
         data.announce(&url)?;
