@@ -215,4 +215,17 @@ async fn an_instance_of_swe_bench_runs_in_its_image_and_gives_a_prediction() {
             && !prediction.to_string().contains("built.so"),
         "{prediction}"
     );
+
+    shop.developer([run_command(r"printf '42 \351\n' > answer")]);
+    let report =
+        as_admin(&["backtest", "--swe-bench", file.to_str().unwrap(), "--budget", "5", "--yes", "--json"])
+            .await
+            .json(0);
+    let prediction = as_admin(&["backtests", "predictions", report.id()]).await.json(0);
+    let folder = shop.yard.folder();
+    std::fs::write(folder.join("answer"), "41\n").unwrap();
+    std::fs::write(folder.join("patch"), prediction["model_patch"].text()).unwrap();
+    let applied = std::process::Command::new("git").args(["apply", "patch"]).current_dir(folder).status();
+    assert!(applied.unwrap().success(), "{prediction}");
+    assert_eq!(std::fs::read(folder.join("answer")).unwrap(), b"42 \xe9\n");
 }

@@ -28,9 +28,15 @@ impl Workspace<'_> {
         whole(self.compare(PATCH, &[], MAX_DOWNLOAD_BYTES).await?)
     }
 
-    /// As [`Self::diff`], with the content of binary files.
-    pub async fn diff_to_apply(&self) -> Result<Vec<u8>, Error> {
-        whole(self.compare(&format!("{PATCH} --binary"), &[], MAX_DOWNLOAD_BYTES).await?)
+    /// As [`Self::diff`], with the content of binary files. If any line is not UTF-8, all files are given as binary.
+    pub async fn diff_to_apply(&self) -> Result<String, Error> {
+        let flags = format!("{PATCH} --binary");
+        if let Ok(text) = String::from_utf8(whole(self.compare(&flags, &[], MAX_DOWNLOAD_BYTES).await?)?) {
+            return Ok(text);
+        }
+        let in_ascii = format!("git -c diff.default.binary=true -c core.quotePath=true diff-tree -r {flags}");
+        let patch = whole(self.compare_by(&in_ascii, &[], MAX_DOWNLOAD_BYTES).await?)?;
+        Ok(String::from_utf8_lossy(&patch).into_owned())
     }
 
     /// What has changed in or beneath `path`, but for the files `without`.
@@ -94,11 +100,15 @@ impl Workspace<'_> {
     }
 
     async fn compare(&self, flags: &str, paths: &[String], max_bytes: usize) -> Result<Captured, Error> {
+        self.compare_by(&format!("git diff-tree -r {flags}"), paths, max_bytes).await
+    }
+
+    async fn compare_by(&self, command: &str, paths: &[String], max_bytes: usize) -> Result<Captured, Error> {
         let Some(snapshot) = &self.files.snapshot else { return Ok(Captured::default()) };
         let base = self.files.base.clone().unwrap_or_else(ObjectId::empty_tree);
         let arguments: Vec<&str> =
             [&base, snapshot.as_str(), "--"].into_iter().chain(paths.iter().map(String::as_str)).collect();
-        self.git(Mode::Read, &format!("git diff-tree -r {flags} \"$@\""), &arguments, max_bytes).await
+        self.git(Mode::Read, &format!("{command} \"$@\""), &arguments, max_bytes).await
     }
 }
 

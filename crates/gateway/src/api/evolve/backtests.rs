@@ -147,15 +147,11 @@ async fn get_predictions(
             Some(run) => {
                 files::read(&app, &caller, run.id, async |workspace| workspace.diff_to_apply().await).await?
             }
-            None => Vec::new(),
+            None => String::new(),
         };
         lines += &format!(
             "{}\n",
-            json!(Prediction {
-                instance_id: &case.id,
-                model_name_or_path,
-                model_patch: &String::from_utf8_lossy(&patch)
-            })
+            json!(Prediction { instance_id: &case.id, model_name_or_path, model_patch: &patch })
         );
     }
     Ok(files::inert("text/plain; charset=utf-8", lines.into_bytes()))
