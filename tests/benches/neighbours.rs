@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
+use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -69,6 +70,10 @@ pub async fn compare() -> Figures {
             _ = rig.request(&rig.key, Method::POST, &format!("/v1/tasks/{}/cancel", id(task))).send().await;
         }
     }
+    let beside_schemas = tokio::select! {
+        samples = probe(&rig, &quiet, SAMPLES / 6) => samples,
+        _ = join_all((0..4).map(|_| every(1, async |_| send_a_costly_schema(&rig).await))) => unreachable!(),
+    };
     rig.finish().await;
     for (n, probe) in PROBES.into_iter().enumerate() {
         for percent in [50, 99] {
@@ -78,6 +83,8 @@ pub async fn compare() -> Figures {
             }
         }
     }
+    let writes = beside_schemas.iter().map(|sample| sample[1]).collect();
+    figures.push(("write, p99 beside costly schemas, ms", percentile(writes, 99)));
     figures.push(("cores in use beside, without commands", busy_ms / wall_ms));
     figures
 }
@@ -179,6 +186,12 @@ async fn make_noise(rig: &Rig, session: &str) -> Infallible {
         every(500, chat)
     )
     .0
+}
+
+/// Its patterns take a core for a good part of a second.
+async fn send_a_costly_schema(rig: &Rig) {
+    let patterns = Value::from_iter((1..=20).map(|n| json!({"pattern": format!(r"^\p{{L}}{{{n},40}}$")})));
+    rig.file(json!({"title": "Typed", "assigned_to": null, "output_schema": {"anyOf": patterns}})).await;
 }
 
 async fn every(ms: u64, act: impl AsyncFn(usize)) -> Infallible {

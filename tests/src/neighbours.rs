@@ -144,6 +144,74 @@ async fn a_tenants_definitions_have_a_limit_together() {
 }
 
 #[tokio::test]
+async fn a_workflow_counts_as_what_its_aliases_stand_for() {
+    let yard = Yard::start().await;
+    let team = yard.tenant().await;
+    let put = async |n: usize| {
+        let copies = String::from_iter(
+            (1..100).map(|copy| format!(", {{name: in{copy}, type: string, default: *text}}")),
+        );
+        let file = format!(
+            "schema_version: '1.0'\nworkflow:\n  id: w{n}\n  nodes: [{{id: one, type: transform, transform: '1'}}]\n  \
+             inputs: [{{name: in0, type: string, default: &text {}}}{copies}]",
+            "x".repeat(20_000)
+        );
+        team.send(team.request(reqwest::Method::PUT, &format!("/v1/workflows/w{n}")).body(file)).await
+    };
+    for n in 0..16 {
+        put(n).await.is(201);
+    }
+
+    put(16).await.refused(409, "workflows may take 32 MiB");
+}
+
+/// The squad of that number, with a hundred jobs.
+fn busy_squad(n: usize) -> Bundle {
+    let job = |job: usize| {
+        json!({
+            "id": format!("job-{job}"), "schedule": {"kind": "cron", "expr": "0 0 1 1 *", "tz": "UTC"},
+            "sessionTarget": format!("scout-{n}"), "payload": {"kind": "systemEvent", "text": "Go"},
+        })
+    };
+    let manifest = json!({"name": format!("crew-{n}"), "version": "1.0.0", "description": "d", "author": "a", "agents": [format!("scout-{n}")]});
+    let folder = format!("agents/scout-{n}");
+    Bundle::crew()
+        .with("manifest.json", manifest)
+        .with(&format!("{folder}/agent.json"), json!({"id": format!("scout-{n}"), "description": "d"}))
+        .with(&format!("{folder}/IDENTITY.md"), "You scout.")
+        .with(&format!("{folder}/SOUL.md"), "Be brief.")
+        .with("crons/jobs.json", json!({"version": 1, "jobs": Vec::from_iter((0..100).map(job))}))
+}
+
+#[tokio::test]
+async fn squads_jobs_count_towards_a_limit_on_schedules() {
+    let yard = Yard::start().await;
+    let team = yard.tenant().await;
+    for n in 0..50 {
+        team.install(&busy_squad(n)).await.is(201);
+    }
+
+    team.install(&busy_squad(50)).await.refused(409, "5000 schedules");
+    team.install(&busy_squad(0)).await.is(200);
+}
+
+#[tokio::test]
+async fn more_timers_than_a_batch_takes_all_fire() {
+    let mut yard = Yard::start_with(json!({"workers": {"max_concurrent": 1}})).await;
+    let team = yard.tenant().await;
+    team.install(&busy_squad(0)).await.is(201);
+    yard.sql(
+        "UPDATE definitions SET body = jsonb_set(body::jsonb, '{schedule,next_at}', to_jsonb(now()))::json
+         WHERE kind = 'schedule'",
+    );
+
+    yard.crash_and_restart().await;
+
+    eventually("each job to fire", async || team.happenings("schedule.fired").await.items().len() == 100)
+        .await;
+}
+
+#[tokio::test]
 async fn a_long_queue_follows_its_agents_labels() {
     let yard = Yard::start().await;
     let team = yard.tenant().await.with_agent(json!({"worker_labels": ["gpu"]})).await;

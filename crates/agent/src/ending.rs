@@ -8,6 +8,7 @@ use domain::model::agent::transcript::Stop;
 use domain::model::run::account::{SCREENSHOT, after_mark};
 use domain::protocol::report::Outcome;
 use serde_json::Value;
+use tokio::task::block_in_place;
 
 use crate::tools::{self, LastWord};
 use crate::transcript::{Transcript, Turn};
@@ -97,6 +98,6 @@ fn checked_json(text: &str, schema: &Schema) -> Result<Value, String> {
     let json = fenced.map_or(text, |fenced| fenced.trim_start_matches("json"));
     let value = serde_json::from_str(json).map_err(|fault| format!("it is not JSON ({fault})"))?;
     check_storable(&value).map_err(|refusal| refusal.to_string())?;
-    schema.validate(&value)?;
+    block_in_place(|| schema.validate(&value))?;
     Ok(value)
 }

@@ -11,6 +11,7 @@ use domain::model::agent::transcript::{Message, Source, ToolCall};
 use domain::model::run::Stage;
 use domain::protocol::host::TaskTexts;
 use serde_json::Value;
+use tokio::task::block_in_place;
 use workspace::Workspace;
 
 use crate::ending::Wanted;
@@ -60,7 +61,7 @@ impl<'a, 'job> Session<'a, 'job> {
             agent.input_schema.as_ref().filter(|_| progress.model.is_none() && !is_given_text)
         {
             let input = texts.brief.input.clone().unwrap_or_default();
-            schema.validate(&input).map_err(|fault| {
+            block_in_place(|| schema.validate(&input)).map_err(|fault| {
                 invalid(format!("`input` does not fit the agent's `input_schema`: {fault}"))
             })?;
         }

@@ -19,6 +19,8 @@ use crate::roster::Roster;
 use crate::{Clock, Commit, Error, Idempotency, Published, Receipt, Reply};
 
 const REFUSED_TIMER_WAITS: std::time::Duration = std::time::Duration::from_secs(60);
+/// Of one tenant in one batch. Thousands may be due at midnight, and others' commands must come between.
+const TIMERS_AT_ONCE: usize = 32;
 
 pub struct Batch {
     pub state: State,
@@ -148,11 +150,11 @@ impl Batch {
     pub fn fire_timers(&mut self) {
         let (tenants, now) = (self.tenants_with_backlog(), self.now);
         for tenant in tenants {
-            while let Some((_, timer)) =
-                self.state.tenant_state(tenant).and_then(|it| it.next_timer()).filter(|(at, _)| *at <= now)
-            {
+            for _ in 0..TIMERS_AT_ONCE {
+                let next = self.state.tenant_state(tenant).and_then(|it| it.next_timer());
+                let Some((_, timer)) = next.filter(|(at, _)| *at <= now) else { break };
                 self.upkeep(tenant, SystemCommand::Tick);
-                if self.state.tenant_state(tenant).is_some_and(|it| it.is_set(timer)) {
+                if self.state.tenant_state(tenant).is_some_and(|it| it.is_set(&timer)) {
                     self.state.put_off(tenant, timer, now + REFUSED_TIMER_WAITS);
                 }
             }

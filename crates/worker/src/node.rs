@@ -10,6 +10,7 @@ use domain::protocol::host::TaskTexts;
 use domain::protocol::report::{Intent, Outcome};
 use script::expression;
 use serde_json::{Map, Value};
+use tokio::task::block_in_place;
 
 use crate::internal;
 
@@ -66,7 +67,10 @@ fn step(job: &NodeJob, texts: &TaskTexts) -> Result<Intent, Failure> {
         }
         NodeKind::Transform(transform) => {
             let value = evaluate(&transform.transform, None)?;
-            let fits = transform.output_schema.iter().try_for_each(|schema| schema.validate(&value));
+            let fits = transform
+                .output_schema
+                .iter()
+                .try_for_each(|schema| block_in_place(|| schema.validate(&value)));
             fits.map_err(|fault| invalid(format!("its value does not fit its `output_schema`: {fault}")))?;
             value
         }

@@ -24,6 +24,7 @@ use domain::model::agent::image::Image;
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
+use tokio::task::block_in_place;
 
 use domain::base::ids::TaskId;
 use domain::base::input::{check_storable, excerpt};
@@ -202,7 +203,7 @@ impl Invocation {
             ));
         }
         let (server, tool) = grants.mcp_tool(&call.name).ok_or("there is no such tool")?;
-        tool.input_schema.validate(&arguments)?;
+        block_in_place(|| tool.input_schema.validate(&arguments))?;
         let changes_files = grants.servers[server].endpoint.command.is_some();
         let call =
             RemoteCall { server: server.clone(), tool: tool.clone(), arguments: fields, changes_files };

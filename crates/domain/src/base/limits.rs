@@ -15,6 +15,8 @@ pub const MAX_DEFINITION_BYTES: usize = 256 << 10;
 pub const MAX_DEFINED_BYTES: usize = 32 << 20;
 /// Of each kind, and of keys, for one tenant.
 pub const MAX_DEFINITIONS: usize = 1000;
+/// Of one tenant, its squads' jobs included. Each new secret is held against all of them.
+pub const MAX_SCHEDULES: usize = 5000;
 /// Of a tenant's secrets together. Every tool result is searched for each.
 pub const MAX_SEALED_BYTES: usize = 1 << 20;
 /// Every event is matched against each.

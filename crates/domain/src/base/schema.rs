@@ -18,7 +18,8 @@ impl Schema {
         self.compile(false).map(drop).map_err(|problem| Refusal::invalid(field, problem))
     }
 
-    /// Says where and how `value` departs from the schema.
+    /// Says where and how `value` departs from the schema. Patterns can make that take seconds,
+    /// so it is no work for the engine or for a thread that tenants share.
     pub fn validate(&self, value: &Value) -> Result<(), String> {
         describe(self.compile(false)?.validate(value))
     }

@@ -1,5 +1,7 @@
 //! What happens when a time comes: a wait ends, a task times out, an approval lapses or a schedule fires.
 
+use std::sync::Arc;
+
 use super::{attempts, decisions};
 use crate::base::Timestamp;
 use crate::base::access::Actor;
@@ -30,7 +32,7 @@ pub fn tick(draft: &mut Draft) -> Ruled {
         Due::Wake(id) => lifecycle::wake(draft, id),
         Due::Timeout(id) => time_out(draft, &*draft.task(id)?),
         Due::Approval(id) => decisions::lapse(draft, id),
-        Due::Schedules => fire_due(draft),
+        Due::Schedule(name) => fire_due(draft, &name),
         Due::Review => attempts::review_queue(draft),
     }
 }
@@ -56,15 +58,14 @@ pub fn run_schedule_now(draft: &mut Draft, name: &ScheduleName) -> Ruled<TaskId>
 }
 
 /// All the slots that an outage has missed count as one.
-fn fire_due(draft: &mut Draft) -> Ruled {
+fn fire_due(draft: &mut Draft, name: &DefinitionName) -> Ruled {
+    let schedule = Arc::clone(draft.tenant_state.schedule(name).ok_or(Refusal::NotFound("schedule"))?);
+    let slot = schedule.next_at.unwrap_or(draft.now);
     draft.actor = Actor::schedule();
-    for (name, schedule) in draft.tenant_state.clone().schedules() {
-        let Some(slot) = schedule.next_at.filter(|slot| *slot <= draft.now) else { continue };
-        schedules::put(draft, name.clone(), Schedule { next_at: None, ..Schedule::clone(schedule) });
-        if let Err(refusal) = fire(draft, name, schedule, slot) {
-            let (schedule, reason) = (name.as_str().to_owned(), refusal.to_string());
-            draft.emit(None, Happening::ScheduleSkipped { schedule, slot, reason });
-        }
+    schedules::put(draft, name.clone(), Schedule { next_at: None, ..Schedule::clone(&schedule) });
+    if let Err(refusal) = fire(draft, name, &schedule, slot) {
+        let (schedule, reason) = (name.as_str().to_owned(), refusal.to_string());
+        draft.emit(None, Happening::ScheduleSkipped { schedule, slot, reason });
     }
     draft.actor = Actor::system();
     Ok(())

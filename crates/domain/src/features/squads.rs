@@ -10,7 +10,7 @@ use crate::base::access::Principal;
 use crate::base::access::{Actor, Role};
 use crate::base::ids::TaskId;
 use crate::base::input::abridge;
-use crate::base::limits::MAX_STORED_SQUAD_BYTES;
+
 use crate::base::limits::{MAX_RUNS_STARTED, MAX_TURN_BYTES};
 use crate::base::names::Name;
 use crate::base::names::RepoName;
@@ -53,11 +53,7 @@ pub fn install(draft: &mut Draft, bundle: &Bundle, if_version: Option<u32>) -> R
         &Definition::Squad(Arc::clone(squad)),
         if_version,
     )?;
-    if draft.tenant_state.squads().map(|squad| squad.weight()).sum::<usize>() > MAX_STORED_SQUAD_BYTES {
-        return Err(Refusal::WrongState(format!(
-            "a tenant's squads may take {MAX_STORED_SQUAD_BYTES} bytes together; remove one first"
-        )));
-    }
+
     schedules::retain_of(draft, &owner, |name| {
         bundle.schedules.keys().any(|kept| kept.as_str() == name.as_str())
     });

@@ -1,6 +1,6 @@
 //! Whether a model call may start: its worst-case price must fit inside every limit above it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::accounts::{self, Account, Balance};
 use super::quotas;
@@ -18,6 +18,7 @@ use crate::model::tenant::ledger::{Month, end_of_day};
 use crate::model::tenant::settings::{ModelRef, OnExceed};
 use crate::protocol::event::Happening;
 use crate::state::draft::{Draft, Ruled};
+use crate::state::index::BehindHolds;
 
 /// Of the month. From there on, tasks start on the models of the tenant's `downgrade_map`.
 const THRIFTY_PERCENT: u8 = 85;
@@ -169,12 +170,15 @@ pub fn wake_for_money(draft: &mut Draft) -> Ruled {
         return Ok(());
     }
     let mut promised = Promised::new();
-    for (id, ask) in draft.tenant_state.clone().behind_holds() {
+    let lines = draft.tenant_state.clone();
+    let mut firsts = BTreeSet::from_iter(lines.first_behind_holds());
+    while let Some(first @ BehindHolds { id, ask, .. }) = firsts.pop_first() {
         let task = draft.task(id)?;
         match admission(draft, &task, ask, &promised) {
-            // The month is everybody's, so the line stops here. That keeps each settling cheap however long it is.
+            // Those behind it want the same account. To stop here keeps each settling cheap however many they are.
             Admission::BehindHolds(Account::Month) => break,
-            Admission::BehindHolds(_) => {}
+            Admission::BehindHolds(Account::Day(_)) => continue,
+            Admission::BehindHolds(Account::Task(_)) => {}
             Admission::Exceeds(_) => lifecycle::wake(draft, id)?,
             Admission::Fits => {
                 lifecycle::wake(draft, id)?;
@@ -183,6 +187,7 @@ pub fn wake_for_money(draft: &mut Draft) -> Ruled {
                 }
             }
         }
+        firsts.extend(lines.next_behind_holds(first));
     }
     Ok(())
 }

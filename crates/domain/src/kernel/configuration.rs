@@ -1,11 +1,15 @@
 //! Storing and removing the things that a tenant defines by name.
 
-use crate::base::limits::{MAX_DEFINED_BYTES, MAX_DEFINITIONS, MAX_POLICIES, MAX_WEBHOOKS};
+use crate::base::limits::{
+    MAX_DEFINED_BYTES, MAX_DEFINITIONS, MAX_POLICIES, MAX_SCHEDULES, MAX_STORED_SQUAD_BYTES,
+    MAX_STORED_WORKFLOW_BYTES, MAX_WEBHOOKS,
+};
 use crate::base::refusal::Refusal;
 use crate::model::tenant::check_version;
 use crate::protocol::definition::{Definition, DefinitionName, StoredDefinition};
 use crate::protocol::event::Happening;
 use crate::state::draft::{Draft, Ruled};
+use crate::state::sizes::Sizes;
 
 /// For a kind of definition that has no rules of its own.
 pub fn define(
@@ -23,22 +27,39 @@ pub fn check(draft: &Draft, name: &DefinitionName, body: &Definition, if_version
     let current = draft.tenant_state.definitions.get(name).map(|defined| defined.version);
     check_version(if_version, current)?;
     if current.is_none() {
-        check_room(
-            name.kind(),
-            draft.tenant_state.definitions.keys().filter(|other| other.kind() == name.kind()).count(),
-        )?;
-    }
-    let before = draft.tenant_state.definition_sizes.get(name).copied().unwrap_or(0);
-    let growth = body.bytes().saturating_sub(before);
-    if growth > 0 && draft.tenant_state.definition_bytes + growth > MAX_DEFINED_BYTES {
-        return Err(Refusal::WrongState(format!(
-            "a tenant's agents, repositories and other definitions may take {} MiB together; delete or shorten one first",
-            MAX_DEFINED_BYTES >> 20
-        )));
+        check_room(name.kind(), draft.tenant_state.sizes.of_kind(name.kind()).count)?;
     }
     body.secrets()
         .into_iter()
         .try_for_each(|(field, secret)| draft.tenant_state.secret(field, secret).map(drop))
+}
+
+/// After a person's command, whatever it has stored. What is past a limit already may stay, but not grow.
+pub fn check_growth(draft: &Draft, before: &Sizes) -> Ruled {
+    let now = &draft.tenant_state.sizes;
+    let of_kind = |kind| [before, now].map(|sizes| sizes.of_kind(kind).bytes);
+    let limits = [
+        (
+            "agents, repositories and other definitions",
+            MAX_DEFINED_BYTES,
+            [before, now].map(Sizes::shared_bytes),
+        ),
+        ("workflows", MAX_STORED_WORKFLOW_BYTES, of_kind("workflow")),
+        ("squads", MAX_STORED_SQUAD_BYTES, of_kind("squad")),
+    ];
+    if let Some((what, most, _)) = limits.into_iter().find(|(_, most, [before, now])| now > before.max(most))
+    {
+        return Err(Refusal::WrongState(format!(
+            "a tenant's {what} may take {} MiB together; delete or shorten one first",
+            most >> 20
+        )));
+    }
+    if now.of_kind("schedule").count > before.of_kind("schedule").count.max(MAX_SCHEDULES) {
+        return Err(Refusal::WrongState(format!(
+            "a tenant may have {MAX_SCHEDULES} schedules; remove a squad or a workflow that has some first"
+        )));
+    }
+    Ok(())
 }
 
 /// Stores the next version, and says so.

@@ -22,19 +22,24 @@ pub fn set(draft: &mut Draft, name: DefinitionName, mut schedule: Schedule) {
 
 /// Gives it a next slot if it has none, unless it is paused or held.
 pub fn put(draft: &mut Draft, name: DefinitionName, mut schedule: Schedule) {
-    let may_fire = !schedule.is_paused
-        && draft.tenant_state.missing_secrets(schedule.secrets()).is_empty()
-        && draft.tenant_state.identities_awaited_by(&schedule).is_empty();
+    let may_fire = may_fire(draft, &schedule);
     schedule.next_at =
         schedule.next_at.or_else(|| schedule.cadence.next_after(draft.now)).filter(|_| may_fire);
     configuration::store(draft, name, Definition::Schedule(Arc::new(schedule)), 1);
 }
 
+fn may_fire(draft: &Draft, schedule: &Schedule) -> bool {
+    !schedule.is_paused
+        && draft.tenant_state.missing_secrets(schedule.secrets()).is_empty()
+        && draft.tenant_state.identities_awaited_by(schedule).is_empty()
+}
+
 /// After a secret or a repository was set or deleted.
 pub fn follow_needs(draft: &mut Draft) {
-    let may_be_held = |it: &Schedule| !it.secrets().is_empty() || matches!(it.owner, Some(Owner::Squad(_)));
-    for (name, schedule) in draft.tenant_state.clone().schedules().filter(|(_, it)| may_be_held(it)) {
-        put(draft, name.clone(), Schedule::clone(schedule));
+    for (name, schedule) in draft.tenant_state.clone().schedules() {
+        if may_fire(draft, schedule) != schedule.next_at.is_some() {
+            put(draft, name.clone(), Schedule::clone(schedule));
+        }
     }
 }
 

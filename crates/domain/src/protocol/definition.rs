@@ -84,17 +84,16 @@ impl Definition {
         }
     }
 
-    /// As JSON. Nothing for the kinds that have a limit of their own, or that the server writes.
+    /// As JSON. Nothing for secrets, which are counted as they are sealed, or for the kinds that the server writes.
     pub(crate) fn bytes(&self) -> usize {
+        let length = |json: serde_json::Result<Vec<u8>>| json.map_or(0, |json| json.len());
         match self {
-            Self::Workflow(_)
-            | Self::Squad(_)
-            | Self::Secret(_)
-            | Self::Bank(_)
-            | Self::Record(_)
-            | Self::Meter(_)
-            | Self::Usual(_) => 0,
-            counted => serde_json::to_vec(counted).map_or(0, |json| json.len()),
+            // A short file's aliases may stand for a long workflow.
+            Self::Workflow(revision) => {
+                length(serde_json::to_vec(&revision.blueprint.workflow)).max(revision.blueprint.source.len())
+            }
+            Self::Secret(_) | Self::Bank(_) | Self::Record(_) | Self::Meter(_) | Self::Usual(_) => 0,
+            counted => length(serde_json::to_vec(counted)),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Choosing an agent for a task: one filter, and a sort key for each strategy.
 
+use std::cell::LazyCell;
 use std::fmt;
 use std::sync::Arc;
 
@@ -39,21 +40,27 @@ impl TenantState {
     pub(crate) fn fill(&self, opening: &Opening, barred: &[&Name], tariff: &Tariff) -> Option<Name> {
         let eligible =
             self.agents().filter(|(name, agent)| opening.requires.is_met_by(agent) && !barred.contains(name));
+        let tenant = LazyCell::new(|| self.with_ranked_aliases(tariff));
+        let price = |agent: &Agent| {
+            let model = agent.choose_model(&tenant.settings.value, tariff.preset.as_ref())?;
+            u128::try_from(tariff.price(self, &model)?.0).ok()
+        };
         let ranked = eligible.filter_map(|(name, agent)| {
-            Some((self.rank(opening, name, agent, tariff)?, self.load_of(name), name))
+            Some((self.rank(opening, name, agent, || price(agent))?, self.load_of(name), name))
         });
         ranked.min().map(|(.., name)| name.clone())
     }
 
     /// The lowest wins. `None` for an agent that the strategy cannot place.
-    fn rank(&self, opening: &Opening, name: &Name, agent: &Agent, tariff: &Tariff) -> Option<u128> {
+    fn rank(
+        &self,
+        opening: &Opening,
+        name: &Name,
+        agent: &Agent,
+        price: impl Fn() -> Option<u128>,
+    ) -> Option<u128> {
         const LEVELS: u128 = Level::Lead as u128 + 1;
 
-        let price = || {
-            let model = agent
-                .choose_model(&self.with_ranked_aliases(tariff).settings.value, tariff.preset.as_ref())?;
-            u128::try_from(tariff.price(self, &model)?.0).ok()
-        };
         match opening.strategy {
             Strategy::Manual => None,
             Strategy::RoleBased => Some(agent.skills.len() as u128 * LEVELS + agent.level as u128),

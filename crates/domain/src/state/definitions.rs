@@ -139,7 +139,10 @@ impl TenantState {
     }
 
     pub fn squad(&self, name: &Name) -> Result<&Arc<Squad>, Refusal> {
-        self.squads().find(|squad| squad.name == *name).ok_or(Refusal::NotFound("squad"))
+        match self.definitions.get(&DefinitionName::Squad(name.clone())).map(|defined| &defined.body) {
+            Some(Definition::Squad(squad)) => Ok(squad),
+            _ => Err(Refusal::NotFound("squad")),
+        }
     }
 
     pub fn squad_of(&self, agent: &Name) -> Option<&Arc<Squad>> {

@@ -1,5 +1,6 @@
 //! Finding a tenant's live work other than by id or in the queue. Each lookup is a range of one ordered set.
 
+use std::ops::Bound::{self, Excluded, Unbounded};
 use std::sync::Arc;
 
 use super::queue::Review;
@@ -13,11 +14,13 @@ use crate::model::task::approval::Approval;
 use crate::model::task::progress::WaitsFor;
 use crate::model::task::slack::SlackThread;
 use crate::model::task::{Priority, Task, TaskKind};
+use crate::protocol::definition::DefinitionName;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Entry {
     Timer(Timestamp, Due),
-    BehindHolds(Priority, TaskId, Microcents),
+    /// Each agent has a line.
+    BehindHolds(Option<Name>, Priority, TaskId, Microcents),
     OutOfPeriod(TaskId),
     OutOfQuota(Name, Priority, TaskId, u64),
     Child(TaskId, TaskId),
@@ -30,19 +33,28 @@ pub(super) enum Entry {
     Backlog(Name, Priority, TaskId),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Timer(Timestamp, pub(crate) Due);
 
 /// What a timer is for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Due {
     Wake(TaskId),
     Timeout(TaskId),
     Approval(ApprovalId),
-    /// All the schedules whose next slot this is.
-    Schedules,
+    Schedule(DefinitionName),
     /// Of the queue.
     Review,
+}
+
+/// A task whose next call waits for other calls' holds. They sort by priority, then age.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct BehindHolds {
+    priority: Priority,
+    pub id: TaskId,
+    /// The price of that call.
+    pub ask: Microcents,
+    agent: Option<Name>,
 }
 
 pub(super) fn entries(task: &Task) -> Vec<Entry> {
@@ -62,7 +74,9 @@ pub(super) fn entries(task: &Task) -> Vec<Entry> {
     }
     entries.extend(task.deadline().map(|at| Entry::Timer(at, Due::Timeout(id))));
     match task.progress.waits_for {
-        Some(WaitsFor::Holds { ask }) => entries.push(Entry::BehindHolds(task.priority, id, ask)),
+        Some(WaitsFor::Holds { ask }) => {
+            entries.push(Entry::BehindHolds(task.assigned_to.clone(), task.priority, id, ask))
+        }
         Some(WaitsFor::Period { .. }) => entries.push(Entry::OutOfPeriod(id)),
         Some(WaitsFor::Quota { ref provider, tokens, .. }) => {
             entries.push(Entry::OutOfQuota(provider.clone(), task.priority, id, tokens))
@@ -110,26 +124,49 @@ impl TenantState {
 
     /// The earliest, and when it is to be fired.
     pub fn next_timer(&self) -> Option<(Timestamp, Timer)> {
-        let mut timers = scan!(self, Entry::Timer(Timestamp::MIN_UTC, Due::Wake(TaskId::MIN)), Entry::Timer(at, due) => Timer(*at, *due));
+        let mut timers = scan!(self, Entry::Timer(Timestamp::MIN_UTC, Due::Wake(TaskId::MIN)), Entry::Timer(at, due) => Timer(*at, due.clone()));
         let on_time = timers.find(|timer| !self.put_off.contains_key(timer)).map(|timer| (timer.0, timer));
-        let late =
-            self.put_off.iter().filter(|(timer, _)| self.is_set(**timer)).map(|(timer, at)| (*at, *timer));
+        let late = self
+            .put_off
+            .iter()
+            .filter(|(timer, _)| self.is_set(timer))
+            .map(|(timer, at)| (*at, timer.clone()));
         late.chain(on_time).min()
     }
 
-    pub fn is_set(&self, Timer(at, due): Timer) -> bool {
-        self.index.contains(&Entry::Timer(at, due))
+    pub fn is_set(&self, Timer(at, due): &Timer) -> bool {
+        self.index.contains(&Entry::Timer(*at, due.clone()))
     }
 
     pub(super) fn put_off(&mut self, timer: Timer, until: Timestamp) {
-        self.put_off = self.put_off.clone().into_iter().filter(|(timer, _)| self.is_set(*timer)).collect();
+        self.put_off = self.put_off.clone().into_iter().filter(|(timer, _)| self.is_set(timer)).collect();
         self.put_off.insert(timer, until);
     }
 
-    /// By priority, then age, each with the price of its next call.
-    pub(crate) fn behind_holds(&self) -> impl Iterator<Item = (TaskId, Microcents)> {
-        let from = Entry::BehindHolds(Priority::Critical, TaskId::MIN, Microcents::ZERO);
-        scan!(self, from, Entry::BehindHolds(_, id, ask) => (*id, *ask))
+    /// The first of each agent's line.
+    pub(crate) fn first_behind_holds(&self) -> impl Iterator<Item = BehindHolds> {
+        let past = |agent, priority, id| Excluded(Entry::BehindHolds(agent, priority, id, Microcents::ZERO));
+        std::iter::successors(
+            self.behind_holds_from(past(None, Priority::Critical, TaskId::MIN)),
+            move |first| self.behind_holds_from(past(first.agent.clone(), Priority::Low, TaskId::MAX)),
+        )
+    }
+
+    pub(crate) fn next_behind_holds(
+        &self,
+        BehindHolds { priority, id, ask, agent }: BehindHolds,
+    ) -> Option<BehindHolds> {
+        self.behind_holds_from(Excluded(Entry::BehindHolds(agent.clone(), priority, id, ask)))
+            .filter(|next| next.agent == agent)
+    }
+
+    fn behind_holds_from(&self, from: Bound<Entry>) -> Option<BehindHolds> {
+        let Entry::BehindHolds(agent, priority, id, ask) =
+            self.index.range((from, Unbounded)).next()?.clone()
+        else {
+            return None;
+        };
+        Some(BehindHolds { priority, id, ask, agent })
     }
 
     pub(crate) fn out_of_period(&self) -> impl Iterator<Item = TaskId> {

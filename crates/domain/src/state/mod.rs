@@ -12,6 +12,7 @@ mod grants;
 pub(crate) mod hooks;
 pub(crate) mod index;
 mod queue;
+pub(crate) mod sizes;
 pub(crate) mod tenant;
 pub mod unreadable;
 
@@ -32,7 +33,7 @@ use crate::model::agent::memory::NoteHead;
 use crate::model::run::source::{Content, LabelMark, TicketKey};
 use crate::model::task::approval::Approval;
 use crate::model::task::schedule::ScheduledWork;
-use crate::model::task::{Brief, Task};
+use crate::model::task::{Brief, Task, TaskKind};
 use crate::model::tenant::Tenant;
 use crate::model::tenant::ledger::{DailySpend, ModelCall, MonthlySpend};
 use crate::model::tenant::stop::{Flip, StopSwitch};
@@ -177,8 +178,12 @@ impl State {
                     .extend(new.dependencies.iter().chain(&new.parent_id).copied().filter(absent));
             }
             Command::User { command: UserCommand::Steer { task, steering }, .. } => {
-                rows_to_load.briefs.push(*task);
-                match tenant_state.tasks.get(task) {
+                let known = tenant_state.tasks.get(task);
+                // Only a loop run makes a comment a part of its brief.
+                let is_plain_comment = matches!(steering, Steering::Comment { .. })
+                    && known.is_some_and(|it| it.kind != TaskKind::LoopRun);
+                rows_to_load.briefs.extend((!is_plain_comment).then_some(*task));
+                match known {
                     Some(known) => {
                         rows_to_load.tasks.extend(known.progress.blocked_by.iter().copied().filter(absent))
                     }

@@ -7,6 +7,7 @@ use imbl::{OrdMap, OrdSet};
 use super::aliases::Latencies;
 use super::index::{Due, Entry, Timer, approval_entries, entries};
 use super::queue::{Queue, Review};
+use super::sizes::Sizes;
 use crate::base::Timestamp;
 use crate::base::access::Key;
 use crate::base::ids::{ApprovalId, CallId, KeyId, TaskId};
@@ -56,10 +57,7 @@ pub struct TenantState {
     loads: OrdMap<Name, u32>,
     /// How many of `tasks` have not ended.
     live: usize,
-    /// What [`Definition::bytes`] gave for each, since that has to write it out.
-    pub(crate) definition_sizes: OrdMap<DefinitionName, usize>,
-    /// Their sum.
-    pub(crate) definition_bytes: usize,
+    pub(crate) sizes: Sizes,
     pub(super) queue: Queue,
     pub(super) review: Option<Review>,
     pub(super) index: OrdSet<Entry>,
@@ -105,8 +103,7 @@ impl TenantState {
             lacking: OrdSet::new(),
             loads: OrdMap::new(),
             live: 0,
-            definition_sizes: OrdMap::new(),
-            definition_bytes: 0,
+            sizes: Sizes::default(),
             queue: Queue::default(),
             review: None,
             index: OrdSet::new(),
@@ -225,8 +222,10 @@ impl TenantState {
 
     /// `None` removes it.
     pub(crate) fn put_definition(&mut self, name: DefinitionName, defined: Option<StoredDefinition>) {
-        let next_slot = |tenant_state: &Self| tenant_state.schedule(&name)?.next_at;
-        let before = next_slot(self);
+        let timer = |tenant_state: &Self| {
+            Some(Entry::Timer(tenant_state.schedule(&name)?.next_at?, Due::Schedule(name.clone())))
+        };
+        timer(self).iter().for_each(|old| drop(self.index.remove(old)));
         self.lacking.remove(&name);
         let new = defined.as_ref().map(|defined| defined.body.clone());
         let old = match defined {
@@ -234,17 +233,11 @@ impl TenantState {
             None => self.definitions.remove(&name),
         };
         let [old, new] = [old.as_ref().map(|old| &old.body), new.as_ref()];
-        let size = new.map(Definition::bytes).filter(|size| *size > 0);
-        self.definition_bytes -= self.definition_sizes.remove(&name).unwrap_or(0);
-        self.definition_bytes += size.unwrap_or(0);
-        self.definition_sizes.extend(size.map(|size| (name.clone(), size)));
+        self.sizes.put(&name, new);
         if old.map_or(&[][..], Definition::worker_labels) != new.map_or(&[][..], Definition::worker_labels) {
             self.call_for_review();
         }
-        if let Some(slot) = before.filter(|slot| self.schedules().all(|(_, it)| it.next_at != Some(*slot))) {
-            self.index.remove(&Entry::Timer(slot, Due::Schedules));
-        }
-        self.index.extend(next_slot(self).map(|slot| Entry::Timer(slot, Due::Schedules)));
+        self.index.extend(timer(self));
     }
 
     pub(crate) fn put_approval(&mut self, approval: Arc<Approval>) {

@@ -72,7 +72,7 @@ fn a_timer_that_is_put_off_holds_up_no_other_and_comes_again() {
     });
     world.now += TimeDelta::seconds(10);
     let ((_, timer), tenant) = (world.tenant_state().next_timer().unwrap(), world.tenant_state().tenant.id);
-    world.state.put_off(tenant, timer, world.now + TimeDelta::seconds(60));
+    world.state.put_off(tenant, timer.clone(), world.now + TimeDelta::seconds(60));
 
     world.system(SystemCommand::Tick);
     assert_eq!([first, second].map(|task| world.status(task)), [Status::Blocked, Status::Assigned]);

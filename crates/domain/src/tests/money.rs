@@ -5,6 +5,7 @@ use crate::kernel::budget;
 use crate::model::task::approval::Action;
 use crate::model::task::progress::WaitsFor;
 use crate::model::tenant::ledger::{CallState, Spend};
+use crate::protocol::definition::{Definition, DefinitionName};
 
 fn usd(microcents: i64) -> f64 {
     microcents as f64 / 1e8
@@ -163,6 +164,29 @@ fn the_line_stops_at_the_month_and_not_at_one_tasks_budget() {
         [behind_sibling.task, dear, cheap].map(|task| world.status(task)),
         [Status::Blocked, Status::Assigned, Status::Assigned]
     );
+}
+
+#[test]
+fn an_agents_day_stops_its_own_line_and_no_other() {
+    let mut world = World::limited(&[("per_agent_daily_limit", 100)]);
+    let name = DefinitionName::Agent("other".parse().unwrap());
+    let body = Definition::Agent(serde_json::from_value(json!({"system_prompt": "p"})).unwrap());
+    world.user(UserCommand::Define { name, body, if_version: None }).unwrap();
+    let asking_as_other = |world: &mut World, price| {
+        let task = world.file(json!({"title": "t", "assigned_to": "other"})).unwrap();
+        let attempt = world.start(task);
+        (attempt, world.report(attempt, 1, None, ask(price)))
+    };
+    let held = world.holding(90, None);
+    let [dear, also_dear] = [50, 40].map(|price| world.asking(price, None).0.task);
+    let (attempt, verdict) = asking_as_other(&mut world, 100);
+    let others = [60, 40, 10].map(|price| asking_as_other(&mut world, price).0.task);
+
+    world.charge((attempt, hold_of(&verdict)), Charge::Nothing);
+    assert_eq!([dear, also_dear].map(|task| world.status(task)), [Status::Blocked; 2]);
+    assert_eq!(others.map(|task| world.status(task)), [Status::Assigned, Status::Assigned, Status::Blocked]);
+    world.charge(held, Charge::Nothing);
+    assert_eq!([dear, also_dear].map(|task| world.status(task)), [Status::Assigned; 2]);
 }
 
 #[test]

@@ -177,8 +177,7 @@ async fn export_session(caller: Caller, Path(id): Path<TaskId>, request: Submiss
     let (session, brief) = find(&request.app, &caller, id).await?;
     let turns = completed_turns(&request.app, &caller, &session).await?;
     let agent = brief.agent.ok_or_else(|| Problem::internal("the session has no agent"))?;
-    let yaml = tokio::task::spawn_blocking(move || formats::workflow::export(&session, &agent, &turns));
-    let yaml = yaml.await.map_err(Problem::internal)??;
+    let yaml = formats::workflow::export(&session, &agent, &turns)?;
     request.as_user(&caller, UserCommand::NoteExport(id), |_| Some(Rendered::nothing())).await?;
     Ok(([(CONTENT_TYPE, "application/yaml")], yaml).into_response())
 }

@@ -53,8 +53,8 @@ async fn install_squad(State(app): State<App>, caller: Caller, request: Request)
     let (mut request, archive) = Submission::unparsed(request, &app).await?;
     // By which an `Idempotency-Key` tells one archive from another.
     request.body = hex::encode(Sha256::digest(&archive)).into();
-    let read = tokio::task::spawn_blocking(move || formats::squad::read(&formats::squad::unpack(&archive)?));
-    let bundle = Arc::new(read.await.map_err(Problem::internal)?.map_err(Problem::faulty_file)?);
+    let bundle = formats::squad::unpack(&archive).and_then(|files| formats::squad::read(&files));
+    let bundle = Arc::new(bundle.map_err(Problem::faulty_file)?);
     let (name, base) = (bundle.squad.name.clone(), app.public_url.clone());
     let render = move |answer: &Answer| {
         let Answer::TenantState(tenant_state) = answer else { return None };

@@ -5,37 +5,30 @@ use std::sync::Arc;
 use domain::TenantState;
 use domain::protocol::definition::Secret;
 use secrets::Redactor;
-use tokio::task::JoinError;
 
 use super::secret_context;
 use crate::http::app::Gateway;
 
 impl Gateway {
     /// Of the tenant's secrets and the operator's.
-    pub(crate) async fn redact_for(
-        &self,
-        tenant_state: &TenantState,
-        text: &str,
-    ) -> Result<String, JoinError> {
-        let Some(redactor) = self.redactor_of(tenant_state) else { return Ok(self.redactor.redact(text)) };
+    pub(crate) async fn redact_for(&self, tenant_state: &TenantState, text: &str) -> String {
+        if tenant_state.secrets().all(|(_, secret)| secret.is_plain) {
+            return self.redactor.redact(text);
+        }
         // A tenant may have a thousand secrets, and must hold up nobody with them.
-        let text = text.to_owned();
-        tokio::task::spawn_blocking(move || redactor.redact(&text)).await
+        self.threads.run(tenant_state.tenant.id, async { self.redactor_of(tenant_state).redact(text) }).await
     }
 
-    fn redactor_of(&self, tenant_state: &TenantState) -> Option<Arc<Redactor>> {
+    fn redactor_of(&self, tenant_state: &TenantState) -> Arc<Redactor> {
         let tenant = tenant_state.tenant.id;
         let secrets = || tenant_state.secrets().filter(|(_, secret)| !secret.is_plain);
         let sources: Vec<_> = secrets().map(|(_, secret)| Arc::clone(secret)).collect();
-        if sources.is_empty() {
-            return None;
-        }
         let open = |(name, secret): (_, &Arc<Secret>)| {
             self.vault.open(&secret_context(tenant, name), &secret.sealed)
         };
-        Some(self.redactors.get_or_make(tenant, sources, || {
+        self.redactors.get_or_make(tenant, sources, || {
             let values: Vec<String> = secrets().filter_map(open).collect();
             self.redactor.and(values.iter().map(String::as_str))
-        }))
+        })
     }
 }

@@ -3,10 +3,11 @@
 
 use std::sync::Arc;
 
+use axum::body::HttpBody;
 use axum::extract::{FromRequestParts, MatchedPath, Request, State};
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::Response;
 use chrono::Utc;
@@ -22,9 +23,11 @@ use store::Scope;
 use super::access::{Access, Rules};
 use super::app::App;
 use super::problem::{Problem, Result};
+use super::submit::is_yaml;
 
 /// With these an admin ends a flood, so the flood must not keep them out.
 const UNLIMITED_ROUTES: [&str; 3] = ["/v1/stop", "/v1/keys", "/v1/tokens/revoke"];
+const LIGHT_BODY_BYTES: u64 = 16 << 10;
 
 /// A tenant's authenticated user. Only this module makes one, and routes reach a tenant's data only through it.
 #[derive(Clone)]
@@ -203,6 +206,7 @@ pub async fn guard(
         Some(ticket) => Identity::Tenant(app.tickets.redeem(ticket).ok_or_else(unknown)?),
         None => identify(&app, request.headers()).await?,
     };
+    let is_limited = !UNLIMITED_ROUTES.iter().any(|route| path.as_str().starts_with(route));
     let forbidden = |detail: String| Err(Refusal::Forbidden(detail).into());
     match &identity {
         Identity::Operator if operator => {}
@@ -217,11 +221,12 @@ pub async fn guard(
             if !caller.role.covers(needed) {
                 return forbidden(format!("this needs the role `{needed}`, and yours is `{}`", caller.role));
             }
-            if !UNLIMITED_ROUTES.iter().any(|route| path.as_str().starts_with(route)) {
+            if is_limited {
                 app.quotas.admit_request(&tenant_state.tenant)?;
             }
         }
     }
+    let tenant = if let Identity::Tenant(caller) = &identity { Some(caller.tenant) } else { None };
     request.extensions_mut().insert(identity);
     if let Some((name, _)) = query.iter().find(|(name, _)| !rule.takes(name)) {
         return Err(Refusal::unknown(
@@ -232,7 +237,18 @@ pub async fn guard(
         )
         .into());
     }
-    Ok(next.run(request).await)
+    Ok(match tenant.filter(|_| is_limited && !is_light(&request, path.as_str())) {
+        Some(tenant) => app.threads.run(tenant, next.run(request)).await,
+        None => next.run(request).await,
+    })
+}
+
+/// The commonest writes take less than a change of threads would. YAML's aliases can make much of a short body.
+fn is_light(request: &Request, route: &str) -> bool {
+    request.method() == Method::POST
+        && matches!(route, "/v1/tasks" | "/v1/tasks/{id}/comments")
+        && request.body().size_hint().upper().is_some_and(|bytes| bytes <= LIGHT_BODY_BYTES)
+        && !is_yaml(request.headers())
 }
 
 async fn identify(app: &App, headers: &HeaderMap) -> Result<Identity> {

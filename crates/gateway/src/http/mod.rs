@@ -13,4 +13,5 @@ pub mod problem;
 pub mod quotas;
 pub mod redactors;
 pub mod submit;
+pub mod threads;
 pub mod tickets;

@@ -20,7 +20,7 @@ use secrets::hash_key;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tokio::task::spawn_blocking;
+
 use tokio::time::timeout;
 
 use super::app::App;
@@ -28,8 +28,7 @@ use super::auth::{Caller, Identity};
 use super::problem::{Problem, Result};
 
 const MAX_KEY_BYTES: usize = 255;
-/// A longer body is parsed on a thread of its own, or other tenants' requests would wait for it.
-const QUICKLY_PARSED_BYTES: usize = 16 << 10;
+
 /// The largest body takes less on a slow mobile line.
 const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -49,17 +48,14 @@ impl FromRequest<App> for Submission {
     type Rejection = Problem;
 
     async fn from_request(request: Request, app: &App) -> Result<Self> {
-        let headers = request.headers();
-        let is_yaml = headers
-            .get(CONTENT_TYPE)
-            .is_some_and(|kind| kind.to_str().is_ok_and(|kind| kind.contains("yaml")));
+        let is_yaml = is_yaml(request.headers());
         let (submission, bytes) = Self::unparsed(request, app).await?;
-        let body = match bytes.len() {
-            ..=QUICKLY_PARSED_BYTES => parse(&bytes, is_yaml)?,
-            _ => spawn_blocking(move || parse(&bytes, is_yaml)).await.map_err(Problem::internal)??,
-        };
-        Ok(Self { body, ..submission })
+        Ok(Self { body: parse(&bytes, is_yaml)?, ..submission })
     }
+}
+
+pub fn is_yaml(headers: &HeaderMap) -> bool {
+    headers.get(CONTENT_TYPE).is_some_and(|kind| kind.to_str().is_ok_and(|kind| kind.contains("yaml")))
 }
 
 impl Submission {

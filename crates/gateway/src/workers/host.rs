@@ -272,7 +272,7 @@ impl Host for Gateway {
         let Some(tenant_state) = state.tenant_state(job.attempt.tenant) else {
             return Ok(self.redactor.redact(text));
         };
-        self.redact_for(tenant_state, text).await.map_err(refused)
+        Ok(self.redact_for(tenant_state, text).await)
     }
 }
 

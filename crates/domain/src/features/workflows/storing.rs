@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use crate::base::limits::MAX_STORED_WORKFLOW_BYTES;
-use crate::base::refusal::Refusal;
 use crate::kernel::{configuration, schedules};
 use crate::model::task::schedule::{Cadence, Schedule, ScheduledWork};
 use crate::model::tenant::check_version;
@@ -41,13 +39,7 @@ fn add_version(
     });
     let name = DefinitionName::Workflow(workflow.id.clone());
     configuration::define(draft, &name, &Definition::Workflow(Arc::clone(&revision)), None)?;
-    if draft.tenant_state.workflows().map(|it| it.blueprint.source.len()).sum::<usize>()
-        > MAX_STORED_WORKFLOW_BYTES
-    {
-        return Err(Refusal::WrongState(format!(
-            "a tenant's workflows may take {MAX_STORED_WORKFLOW_BYTES} bytes together; delete one first"
-        )));
-    }
+
     draft.changes.revisions.push((draft.tenant_state.tenant.id, Arc::clone(&revision)));
 
     let schedule = DefinitionName::schedule_of(&workflow.id);
@@ -55,7 +47,7 @@ fn add_version(
         Trigger::Schedule(trigger) => {
             let work = ScheduledWork::Workflow {
                 id: workflow.id.clone(),
-                launch: workflow.launch(&trigger.inputs)?,
+                launch: workflow.launch_checked(&trigger.inputs)?,
             };
             schedules::set(draft, schedule, Schedule::new(Cadence::Cron(trigger.timetable()), work, None));
         }

@@ -208,11 +208,6 @@ impl Squad {
             ..TaskTemplate::new(workflow.agent.clone(), &title, description)
         })
     }
-
-    /// About how many bytes of the engine's memory it takes.
-    pub(crate) fn weight(&self) -> usize {
-        serde_json::to_vec(self).map_or(0, |bytes| bytes.len())
-    }
 }
 
 /// A squad with all that installing it defines.

@@ -110,6 +110,19 @@ impl Workflow {
 
     /// Applies the defaults, and names every input that is wrong. Null counts as absent.
     pub fn launch(&self, given: &Map<String, Value>) -> Result<Launch, Refusal> {
+        self.launch_if(given, Input::check)
+    }
+
+    /// For inputs that [`Self::launch`] has passed. Their patterns may take too long to compile in the engine.
+    pub(crate) fn launch_checked(&self, given: &Map<String, Value>) -> Result<Launch, Refusal> {
+        self.launch_if(given, |_, _| Ok(()))
+    }
+
+    fn launch_if(
+        &self,
+        given: &Map<String, Value>,
+        check: fn(&Input, &Value) -> Result<(), String>,
+    ) -> Result<Launch, Refusal> {
         let names = || self.inputs.iter().map(|input| input.name.as_str());
         let unknown = given.keys().filter(|name| !names().any(|known| known == *name)).take(10);
         let mut faults: Vec<(&str, String)> = unknown
@@ -118,7 +131,7 @@ impl Workflow {
         let (mut inputs, mut secrets) = (Map::new(), BTreeMap::new());
         for input in &self.inputs {
             let value = given.get(&input.name).filter(|value| !value.is_null()).or(input.default.as_ref());
-            match value.map(|value| input.check(value).map(|()| value)) {
+            match value.map(|value| check(input, value).map(|()| value)) {
                 None => faults.extend(input.required.then(|| (&*input.name, "is required".to_owned()))),
                 Some(Err(fault)) => faults.push((&input.name, fault)),
                 Some(Ok(value)) if input.kind == InputType::Secret => {

@@ -58,7 +58,7 @@ async fn ask_for_tools(
     match listed {
         Ok(tools) => Ok(tools),
         Err(error) => {
-            let said = app.redact_for(tenant_state, &error.to_string()).await.map_err(Problem::internal)?;
+            let said = app.redact_for(tenant_state, &error.to_string()).await;
             Err(Problem::invalid(field, said))
         }
     }

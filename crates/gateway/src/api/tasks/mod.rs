@@ -135,7 +135,10 @@ pub async fn hold<F: Future<Output = Result<Rendered>>>(
 )]
 async fn create_task(caller: Caller, Query(wait): Query<WaitQuery>, request: Submission) -> Result<Rendered> {
     let (new, wait): (NewTask, _) = (request.decode()?, wait.duration()?);
-    new.output_schema.iter().try_for_each(|schema| schema.check("output_schema"))?;
+    let threads = &request.app.threads;
+    if let Some(schema) = &new.output_schema {
+        threads.run(caller.tenant(), async { schema.check("output_schema") }).await?;
+    }
     super::images::check(&request.app, &caller, &new.images).await?;
     let tenant_state = caller.tenant_state(&request.app)?;
     let is_chosen =
@@ -146,12 +149,12 @@ async fn create_task(caller: Caller, Query(wait): Query<WaitQuery>, request: Sub
     if let Some(agent) =
         &new.assigned_to.clone().unwrap_or((!is_chosen).then(domain::model::agent::assistant))
     {
-        agents::check_can_start(
-            &request.app,
-            &tenant_state,
-            agent,
-            Some(new.input.as_ref().unwrap_or(&Value::Null)),
-        )?;
+        let input = new.input.as_ref().unwrap_or(&Value::Null);
+        let check = async { agents::check_can_start(&request.app, &tenant_state, agent, Some(input)) };
+        match tenant_state.agent("assigned_to", agent).is_ok_and(|agent| agent.input_schema.is_some()) {
+            true => threads.run(caller.tenant(), check).await?,
+            false => check.await?,
+        }
     }
     file(&caller, &request, UserCommand::FileTask(Box::new(new)), wait, show_task, "/v1/tasks").await
 }

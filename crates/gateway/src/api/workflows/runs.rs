@@ -137,12 +137,16 @@ async fn trigger_workflow(
         check_not_suspended(&tenant_state)?;
         app.quotas.admit_request(&tenant_state.tenant)?;
 
-        let request = request.of_delivery(&format!("{} {id} {delivery}", tenant_state.tenant.id), &body)?;
-        let (by, command) = (
-            Principal { actor: Actor::webhook(), role: Role::Member },
-            command(&tenant_state, &id, &request)?,
-        );
-        request.send(Command::User { tenant: tenant_state.tenant.id, by, command }, show_new(&app)).await
+        let tenant = tenant_state.tenant.id;
+        let send = async {
+            let request = request.of_delivery(&format!("{tenant} {id} {delivery}"), &body)?;
+            let (by, command) = (
+                Principal { actor: Actor::webhook(), role: Role::Member },
+                command(&tenant_state, &id, &request)?,
+            );
+            request.send(Command::User { tenant, by, command }, show_new(&app)).await
+        };
+        app.threads.run(tenant, send).await
     };
     request.until_current(start).await
 }

@@ -57,8 +57,7 @@ async fn put_workflow(
 ) -> Result<Rendered> {
     let (request, file) = Submission::unparsed(request, &app).await?;
     let (tenant_state, place) = (caller.tenant_state(&app)?, definitions::place(&app, &caller)?);
-    let blueprint = tokio::task::spawn_blocking(move || read_file(&app, &tenant_state, &id, &file));
-    let blueprint = Arc::new(blueprint.await.map_err(Problem::internal)??);
+    let blueprint = Arc::new(read_file(&app, &tenant_state, &id, &file)?);
     let render = move |answer: &Answer| {
         let Answer::Workflow { revision, next_run_at, is_new } = answer else { return None };
         Some(
