@@ -41,6 +41,20 @@ async fn a_freed_command_slot_goes_to_the_tenant_without_one() {
     waiting_for_slots(&yard, 1).await;
 }
 
+/// A command dies with the thread that started it, and tokio would end one that has been idle for 10 s.
+#[tokio::test]
+async fn no_thread_ends_after_a_tenants_requests_have_had_it() {
+    let yard = Yard::start().await;
+    let team = yard.tenant().await;
+    join_all((0..50).map(|_| team.get("/v1/agents"))).await;
+    let threads = std::fs::read_dir(format!("/proc/{}/task", yard.pid())).unwrap();
+    let threads = Vec::from_iter(threads.map(|thread| thread.unwrap().path()));
+
+    tokio::time::sleep(std::time::Duration::from_secs(12)).await;
+
+    assert_eq!(threads.iter().find(|thread| !thread.exists()), None);
+}
+
 #[tokio::test]
 async fn a_busy_tenant_leaves_a_command_slot_for_a_quiet_one() {
     let (yard, busy, quiet) = with_commands(8).await;

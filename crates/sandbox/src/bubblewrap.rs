@@ -26,7 +26,7 @@ pub fn program() -> Result<PathBuf, Error> {
     FOUND.clone().ok_or_else(|| Error::Spawn("`bwrap` is not installed".to_owned()))
 }
 
-/// `--die-with-parent` fires when the spawning thread ends, and the runtime's threads end with the process.
+/// `--die-with-parent` fires when the spawning thread ends, so the binary's runtime keeps all its threads.
 pub fn argv(spec: &Spec, access: &Access, env: Vec<(&String, &String)>) -> Result<Vec<OsString>, Error> {
     let mut argv: Vec<OsString> = vec![program()?.into()];
     argv.extend(CONFINEMENT.iter().chain(spec.namespaces.as_ref().map(|_| &"--share-net")).map(Into::into));

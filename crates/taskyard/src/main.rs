@@ -11,6 +11,7 @@ mod server;
 mod terminal;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::Parser;
 
@@ -20,6 +21,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// As much as the main thread has. Reading YAML that nests as deep as it may takes over 2 MiB in a debug build.
 const STACK_BYTES: usize = 8 << 20;
+/// No thread may end before the process, since a sandbox or Postgres dies with the one that started it.
+const THREAD_LIFE: Duration = Duration::from_secs(u32::MAX as u64);
 
 fn main() -> ExitCode {
     sandbox::become_helper_if_asked();
@@ -34,12 +37,15 @@ fn main() -> ExitCode {
         Err(usage) => usage.exit(),
     };
     let terminal = terminal::Terminal { json: cli.json };
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES).build();
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .thread_stack_size(STACK_BYTES)
+        .thread_keep_alive(THREAD_LIFE)
+        .build();
     let outcome = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
         let outcome = runtime.block_on(commands::dispatch(cli, terminal));
         // A prompt may still be waiting for a line that will never come.
-        runtime.shutdown_timeout(std::time::Duration::from_secs(1));
+        runtime.shutdown_timeout(Duration::from_secs(1));
         outcome
     });
     outcome.unwrap_or_else(|error| exit::report(&error, terminal)).into()

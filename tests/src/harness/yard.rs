@@ -166,8 +166,12 @@ impl Yard {
         format!("/proc/{}/root{}", self.server.as_ref().unwrap().id(), tenants.display()).into()
     }
 
+    pub fn pid(&self) -> Pid {
+        Pid::from_raw(self.server.as_ref().unwrap().id().cast_signed())
+    }
+
     pub fn signal(&self, signal: Signal) {
-        kill(Pid::from_raw(self.server.as_ref().unwrap().id().cast_signed()), signal).unwrap();
+        kill(self.pid(), signal).unwrap();
     }
 
     /// Waits for the server to exit, and returns its code.

@@ -8,6 +8,7 @@ use crate::features::evolve::backtests;
 use crate::features::evolve::{bank, forks, goals};
 use crate::features::teams::heartbeat;
 use crate::features::{memory, runs, sessions, squads, workflows};
+use crate::kernel::configuration::within_limits;
 use crate::kernel::{deliveries, filing, keys, ledger, schedules, stopping};
 use crate::model::run::source::{Arrival, Content, Reception};
 use crate::protocol::command::{SystemCommand, UserCommand};
@@ -49,7 +50,8 @@ pub fn for_user(draft: &mut Draft, by: &Principal, command: &UserCommand) -> Rul
             return sessions::add_turn(draft, *session, text, images).map(Outcome::filed);
         }
         InstallSquad { bundle, if_version } => {
-            return squads::install(draft, bundle, *if_version).map(|()| Outcome::TenantState);
+            return within_limits(draft, |draft| squads::install(draft, bundle, *if_version))
+                .map(|()| Outcome::TenantState);
         }
         Dispatch { squad, workflow, order } => {
             return squads::dispatch(draft, by, squad, workflow, order).map(Outcome::filed);
@@ -91,7 +93,9 @@ pub fn for_user(draft: &mut Draft, by: &Principal, command: &UserCommand) -> Rul
         Decide { approval, choice, comment, payload } => {
             decisions::decide(draft, by, *approval, *choice, comment.clone(), payload.as_ref())?
         }
-        StoreWorkflow { blueprint, if_version } => workflows::storing::store(draft, blueprint, *if_version)?,
+        StoreWorkflow { blueprint, if_version } => {
+            within_limits(draft, |draft| workflows::storing::store(draft, blueprint, *if_version))?
+        }
         SettleCall { task, call, cost, comment } => {
             ledger::settle_by_hand(draft, (*task, *call), cost.microcents(), comment.as_ref())?
         }
@@ -105,7 +109,9 @@ pub fn for_user(draft: &mut Draft, by: &Principal, command: &UserCommand) -> Rul
             commands.iter().try_for_each(|command| for_user(draft, by, command).map(drop))?;
             Answer::Done
         }
-        Define { name, body, if_version } => definitions::define(draft, name, body, *if_version)?,
+        Define { name, body, if_version } => {
+            within_limits(draft, |draft| definitions::define(draft, name, body, *if_version))?
+        }
         Undefine { name, if_version } => {
             definitions::undefine(draft, name, *if_version).map(|()| Answer::Done)?
         }

@@ -23,7 +23,7 @@ use crate::features::teams::anomalies;
 use crate::features::teams::{reviews, staffing};
 use crate::features::{runs, workflows};
 use crate::kernel::quotas;
-use crate::kernel::{budget, configuration, tenants};
+use crate::kernel::{budget, tenants};
 use crate::protocol::command::{Command, OperatorCommand};
 use crate::state::State;
 use crate::state::answer::Answer;
@@ -61,11 +61,7 @@ pub fn decide(state: &State, command: &Command, moment: Moment) -> Result<Decisi
 
     let outcome = match command {
         Command::Operator { command, .. } => Outcome::Answer(tenants::operate(&mut draft, command)?),
-        Command::User { by, command, .. } => {
-            let before = draft.tenant_state.sizes.clone();
-            let outcome = commands::for_user(&mut draft, by, command)?;
-            configuration::check_growth(&draft, &before).map(|()| outcome)?
-        }
+        Command::User { by, command, .. } => commands::for_user(&mut draft, by, command)?,
         Command::System { command, .. } => Outcome::Answer(commands::for_system(&mut draft, command)?),
     };
     draft.actor = Actor::system();

@@ -28,8 +28,8 @@ pub fn tick(draft: &mut Draft) -> Ruled {
         return Ok(());
     };
     match timer.1 {
-        Due::Wake(id) if comments::is_asking(draft, id) => questions::lapse(draft, id),
-        Due::Wake(id) => lifecycle::wake(draft, id),
+        Due::Wake(_, id) if comments::is_asking(draft, id) => questions::lapse(draft, id),
+        Due::Wake(_, id) => lifecycle::wake(draft, id),
         Due::Timeout(id) => time_out(draft, &*draft.task(id)?),
         Due::Approval(id) => decisions::lapse(draft, id),
         Due::Schedule(name) => fire_due(draft, &name),

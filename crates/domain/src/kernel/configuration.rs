@@ -34,9 +34,14 @@ pub fn check(draft: &Draft, name: &DefinitionName, body: &Definition, if_version
         .try_for_each(|(field, secret)| draft.tenant_state.secret(field, secret).map(drop))
 }
 
-/// After a person's command, whatever it has stored. What is past a limit already may stay, but not grow.
-pub fn check_growth(draft: &Draft, before: &Sizes) -> Ruled {
-    let now = &draft.tenant_state.sizes;
+/// Refuses what a person stores if, with all that comes of it, it goes past a limit. What is past one may stay, but not grow.
+pub fn within_limits<T>(draft: &mut Draft, store: impl FnOnce(&mut Draft) -> Ruled<T>) -> Ruled<T> {
+    let before = draft.tenant_state.sizes.clone();
+    let stored = store(draft)?;
+    check_growth(&before, &draft.tenant_state.sizes).map(|()| stored)
+}
+
+fn check_growth(before: &Sizes, now: &Sizes) -> Ruled {
     let of_kind = |kind| [before, now].map(|sizes| sizes.of_kind(kind).bytes);
     let limits = [
         (

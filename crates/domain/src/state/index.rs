@@ -39,7 +39,8 @@ pub struct Timer(Timestamp, pub(crate) Due);
 /// What a timer is for.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Due {
-    Wake(TaskId),
+    /// Many may be due at once, and the first get the workers.
+    Wake(Priority, TaskId),
     Timeout(TaskId),
     Approval(ApprovalId),
     Schedule(DefinitionName),
@@ -70,7 +71,7 @@ pub(super) fn entries(task: &Task) -> Vec<Entry> {
         | WaitsFor::Input { until: Some(until), .. },
     ) = task.progress.waits_for
     {
-        entries.push(Entry::Timer(until, Due::Wake(id)));
+        entries.push(Entry::Timer(until, Due::Wake(task.priority, id)));
     }
     entries.extend(task.deadline().map(|at| Entry::Timer(at, Due::Timeout(id))));
     match task.progress.waits_for {
@@ -124,7 +125,7 @@ impl TenantState {
 
     /// The earliest, and when it is to be fired.
     pub fn next_timer(&self) -> Option<(Timestamp, Timer)> {
-        let mut timers = scan!(self, Entry::Timer(Timestamp::MIN_UTC, Due::Wake(TaskId::MIN)), Entry::Timer(at, due) => Timer(*at, due.clone()));
+        let mut timers = scan!(self, Entry::Timer(Timestamp::MIN_UTC, Due::Wake(Priority::Critical, TaskId::MIN)), Entry::Timer(at, due) => Timer(*at, due.clone()));
         let on_time = timers.find(|timer| !self.put_off.contains_key(timer)).map(|timer| (timer.0, timer));
         let late = self
             .put_off

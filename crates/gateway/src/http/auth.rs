@@ -23,11 +23,10 @@ use store::Scope;
 use super::access::{Access, Rules};
 use super::app::App;
 use super::problem::{Problem, Result};
-use super::submit::is_yaml;
+use super::submit::{LIGHT_BODY_BYTES, is_yaml};
 
 /// With these an admin ends a flood, so the flood must not keep them out.
 const UNLIMITED_ROUTES: [&str; 3] = ["/v1/stop", "/v1/keys", "/v1/tokens/revoke"];
-const LIGHT_BODY_BYTES: u64 = 16 << 10;
 
 /// A tenant's authenticated user. Only this module makes one, and routes reach a tenant's data only through it.
 #[derive(Clone)]
@@ -247,7 +246,7 @@ pub async fn guard(
 fn is_light(request: &Request, route: &str) -> bool {
     request.method() == Method::POST
         && matches!(route, "/v1/tasks" | "/v1/tasks/{id}/comments")
-        && request.body().size_hint().upper().is_some_and(|bytes| bytes <= LIGHT_BODY_BYTES)
+        && request.body().size_hint().upper().is_some_and(|bytes| bytes <= LIGHT_BODY_BYTES as u64)
         && !is_yaml(request.headers())
 }
 

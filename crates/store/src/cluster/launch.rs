@@ -80,7 +80,7 @@ impl Launcher {
         let folder = Arc::clone(&self.locked_folder);
         let prepare = move || {
             fcntl(&folder, FcntlArg::F_SETFD(FdFlag::empty()))?;
-            // It fires when the spawning thread ends, and the runtime's threads end with the process.
+            // It fires when the spawning thread ends, so the binary's runtime keeps all its threads.
             #[cfg(target_os = "linux")]
             nix::sys::prctl::set_pdeathsig(nix::sys::signal::Signal::SIGINT)?;
             Ok(())
