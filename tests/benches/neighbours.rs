@@ -29,6 +29,8 @@ const READS: [(&str, &str); 9] = [
 const PROBES: [&str; 5] = ["read", "write", "feed", "task", "task with a command"];
 /// Of each probe. A third is taken at a time, alone and beside in turns, so that the machine's drift hits both.
 const SAMPLES: usize = 1200;
+/// Each load, and how many times longer its neighbour waits between requests.
+const LOADS: [(&str, u64); 2] = [("light", 4), ("heavy", 1)];
 const QUEUED: usize = 10_000;
 const TURNS: usize = 200;
 
@@ -54,18 +56,20 @@ pub async fn compare() -> Figures {
     }
     probe(&rig, &quiet, 20).await;
     let session = fill_to_the_limits(&rig).await;
-    let (mut alone, mut beside, mut busy_ms, mut wall_ms) = (Vec::new(), Vec::new(), 0.0, 0.0);
+    let (mut alone, mut beside) = (Vec::new(), LOADS.map(|_| (Vec::new(), 0.0, 0.0)));
     for _ in 0..3 {
         past::settle(&rig).await;
         alone.extend(probe(&rig, &quiet, SAMPLES / 3).await);
         let holders = take_the_slots(&rig).await;
-        let (began, before) = (Instant::now(), rig.cpu_ms());
-        tokio::select! {
-            samples = probe(&rig, &quiet, SAMPLES / 3) => beside.extend(samples),
-            never = make_noise(&rig, &session) => match never {},
+        for ((_, slowness), (samples, busy_ms, wall_ms)) in LOADS.into_iter().zip(&mut beside) {
+            let (began, before) = (Instant::now(), rig.cpu_ms());
+            tokio::select! {
+                       more = probe(&rig, &quiet, SAMPLES / 3) => samples.extend(more),
+                       never = make_noise(&rig, &session, slowness) => match never {},
+            }
+            *busy_ms += rig.cpu_ms().iter().sum::<f64>() - before.iter().sum::<f64>();
+            *wall_ms += ms(began.elapsed());
         }
-        busy_ms += rig.cpu_ms().iter().sum::<f64>() - before.iter().sum::<f64>();
-        wall_ms += ms(began.elapsed());
         for task in holders.iter().rev() {
             _ = rig.request(&rig.key, Method::POST, &format!("/v1/tasks/{}/cancel", id(task))).send().await;
         }
@@ -77,7 +81,8 @@ pub async fn compare() -> Figures {
     rig.finish().await;
     for (n, probe) in PROBES.into_iter().enumerate() {
         for percent in [50, 99] {
-            for (samples, case) in [(&alone, "alone"), (&beside, "beside")] {
+            let loaded = LOADS.iter().zip(&beside).map(|((load, _), (samples, ..))| (samples, *load));
+            for (samples, case) in [(&alone, "alone")].into_iter().chain(loaded) {
                 let times = samples.iter().map(|sample| sample[n]).collect();
                 figures.push(named(format!("{probe}, p{percent} {case}, ms"), percentile(times, percent)));
             }
@@ -85,7 +90,9 @@ pub async fn compare() -> Figures {
     }
     let writes = beside_schemas.iter().map(|sample| sample[1]).collect();
     figures.push(("write, p99 beside costly schemas, ms", percentile(writes, 99)));
-    figures.push(("cores in use beside, without commands", busy_ms / wall_ms));
+    for ((load, _), (_, busy_ms, wall_ms)) in LOADS.into_iter().zip(beside) {
+        figures.push(named(format!("cores in use, {load}, without commands"), busy_ms / wall_ms));
+    }
     figures
 }
 
@@ -163,7 +170,7 @@ async fn take_the_slots(rig: &Rig) -> Vec<Value> {
     tasks
 }
 
-async fn make_noise(rig: &Rig, session: &str) -> Infallible {
+async fn make_noise(rig: &Rig, session: &str, slowness: u64) -> Infallible {
     let read = async |n: usize| drop(rig.get(READS[n % READS.len()].1).await);
     let define = async |n: usize| {
         let put =
@@ -179,11 +186,11 @@ async fn make_noise(rig: &Rig, session: &str) -> Infallible {
         drop(rig.request(&rig.key, Method::POST, session).json(&json!({"text": NOTED})).send().await)
     };
     tokio::join!(
-        every(50, read),
-        every(500, define),
-        every(10_000, relabel),
-        every(20, queue),
-        every(500, chat)
+        every(50 * slowness, read),
+        every(500 * slowness, define),
+        every(10_000 * slowness, relabel),
+        every(20 * slowness, queue),
+        every(500 * slowness, chat)
     )
     .0
 }

@@ -43,10 +43,11 @@ async fn a_freed_command_slot_goes_to_the_tenant_without_one() {
 
 /// A command dies with the thread that started it, and tokio would end one that has been idle for 10 s.
 #[tokio::test]
-async fn no_thread_ends_after_a_tenants_requests_have_had_it() {
+async fn no_thread_ends_before_the_server() {
     let yard = Yard::start().await;
     let team = yard.tenant().await;
-    join_all((0..50).map(|_| team.get("/v1/agents"))).await;
+    yard.model.script([run_command("touch it"), say("Done.")]);
+    team.have_done("Touch it").await;
     let threads = std::fs::read_dir(format!("/proc/{}/task", yard.pid())).unwrap();
     let threads = Vec::from_iter(threads.map(|thread| thread.unwrap().path()));
 

@@ -21,7 +21,7 @@ use workspace::Workspaces;
 use super::intake::Intake;
 use super::meters::Meters;
 use super::redactors::Redactors;
-use super::threads::Threads;
+
 use super::{oidc, quotas, tickets};
 
 pub struct Parts {
@@ -59,7 +59,7 @@ pub struct Gateway {
     pub(crate) quotas: quotas::Quotas,
     pub(crate) intake: Intake,
     pub(crate) redactors: Redactors,
-    pub(crate) threads: Threads,
+
     /// Ends the feed's readers and the answers that are being held.
     pub(crate) closing: CancellationToken,
     /// And the requests that are being answered.
@@ -80,18 +80,8 @@ impl std::ops::Deref for Gateway {
 
 impl Gateway {
     pub fn new(parts: Parts) -> Arc<Self> {
-        let (
-            tickets,
-            links,
-            quotas,
-            intake,
-            redactors,
-            threads,
-            closing,
-            sockets,
-            has_followers,
-            tenant_deleted,
-        ) = Default::default();
+        let (tickets, links, quotas, intake, redactors, closing, sockets, has_followers, tenant_deleted) =
+            Default::default();
         Arc::new(Self {
             parts,
             tickets,
@@ -99,7 +89,6 @@ impl Gateway {
             quotas,
             intake,
             redactors,
-            threads,
             closing,
             sockets,
             has_followers,

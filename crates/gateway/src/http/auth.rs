@@ -23,10 +23,12 @@ use store::Scope;
 use super::access::{Access, Rules};
 use super::app::App;
 use super::problem::{Problem, Result};
-use super::submit::{LIGHT_BODY_BYTES, is_yaml};
+use super::submit::is_yaml;
+use super::threads;
 
 /// With these an admin ends a flood, so the flood must not keep them out.
 const UNLIMITED_ROUTES: [&str; 3] = ["/v1/stop", "/v1/keys", "/v1/tokens/revoke"];
+const LIGHT_BODY_BYTES: u64 = 16 << 10;
 
 /// A tenant's authenticated user. Only this module makes one, and routes reach a tenant's data only through it.
 #[derive(Clone)]
@@ -197,7 +199,9 @@ pub async fn guard(
             "this route does not take that method",
         ));
     };
-    let Access::Closed { role, operator } = rule.access else { return Ok(next.run(request).await) };
+    let Access::Closed { role, operator } = rule.access else {
+        return Ok(answer_for_nobody(request, next).await);
+    };
     let query: Vec<(String, String)> = formats::query(request.uri().query().unwrap_or_default())?;
     let ticket =
         query.iter().find(|(name, _)| name == "ticket" && rule.takes(name)).map(|(_, ticket)| ticket);
@@ -236,17 +240,24 @@ pub async fn guard(
         )
         .into());
     }
-    Ok(match tenant.filter(|_| is_limited && !is_light(&request, path.as_str())) {
-        Some(tenant) => app.threads.run(tenant, next.run(request)).await,
-        None => next.run(request).await,
+    // The commonest writes take less than a change of threads would.
+    let is_common =
+        request.method() == Method::POST && matches!(path.as_str(), "/v1/tasks" | "/v1/tasks/{id}/comments");
+    Ok(match tenant.filter(|_| is_limited) {
+        Some(_) if is_common && is_light(&request) => next.run(request).await,
+        Some(tenant) => threads::run(Some(tenant), next.run(request)).await,
+        None => answer_for_nobody(request, next).await,
     })
 }
 
-/// The commonest writes take less than a change of threads would. YAML's aliases can make much of a short body.
-fn is_light(request: &Request, route: &str) -> bool {
-    request.method() == Method::POST
-        && matches!(route, "/v1/tasks" | "/v1/tasks/{id}/comments")
-        && request.body().size_hint().upper().is_some_and(|bytes| bytes <= LIGHT_BODY_BYTES as u64)
+/// For a request that counts against no tenant.
+async fn answer_for_nobody(request: Request, next: Next) -> Response {
+    if is_light(&request) { next.run(request).await } else { threads::run(None, next.run(request)).await }
+}
+
+/// YAML's aliases can make much of a short body.
+fn is_light(request: &Request) -> bool {
+    request.body().size_hint().upper().is_some_and(|bytes| bytes <= LIGHT_BODY_BYTES)
         && !is_yaml(request.headers())
 }
 

@@ -15,16 +15,16 @@ pub struct Redactors(Mutex<HashMap<TenantId, (Sources, Arc<Redactor>)>>);
 type Sources = Vec<Arc<Secret>>;
 
 impl Redactors {
-    pub fn get_or_make(
+    pub async fn get_or_make(
         &self,
         tenant: TenantId,
         sources: Sources,
-        make: impl FnOnce() -> Redactor,
+        make: impl Future<Output = Redactor>,
     ) -> Arc<Redactor> {
         if let Some((_, known)) = self.0.lock().get(&tenant).filter(|(of, _)| *of == sources) {
             return Arc::clone(known);
         }
-        let redactor = Arc::new(make());
+        let redactor = Arc::new(make.await);
         self.0.lock().insert(tenant, (sources, Arc::clone(&redactor)));
         redactor
     }

@@ -21,7 +21,6 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use tokio::task::block_in_place;
 use tokio::time::timeout;
 
 use super::app::App;
@@ -29,8 +28,6 @@ use super::auth::{Caller, Identity};
 use super::problem::{Problem, Result};
 
 const MAX_KEY_BYTES: usize = 255;
-/// So much JSON is parsed in less time than a change of threads takes.
-pub const LIGHT_BODY_BYTES: usize = 16 << 10;
 
 /// The largest body takes less on a slow mobile line.
 const BODY_TIMEOUT: Duration = Duration::from_secs(60);
@@ -53,12 +50,7 @@ impl FromRequest<App> for Submission {
     async fn from_request(request: Request, app: &App) -> Result<Self> {
         let is_yaml = is_yaml(request.headers());
         let (submission, bytes) = Self::unparsed(request, app).await?;
-        // Some routes have no tenant, and so none of its threads.
-        let body = match is_yaml || bytes.len() > LIGHT_BODY_BYTES {
-            true => block_in_place(|| parse(&bytes, is_yaml)),
-            false => parse(&bytes, is_yaml),
-        };
-        Ok(Self { body: body?, ..submission })
+        Ok(Self { body: parse(&bytes, is_yaml)?, ..submission })
     }
 }
 

@@ -143,8 +143,8 @@ async fn receive_webhook(
         source.secret.as_ref().ok_or_else(|| unsigned(&"this source is only polled; give it a `secret`"))?;
     let secret = app.open_secret(&tenant_state, "secret", secret)?;
     let (headers, body) = (request.headers().clone(), read_body(request, &app).await?);
-    let read = async { forge::payloads::read(&source, &secret, &headers, &body) };
-    let delivery = app.threads.run(tenant_state.tenant.id, read).await.map_err(|fault| unsigned(&fault))?;
+    let delivery =
+        forge::payloads::read(&source, &secret, &headers, &body).map_err(|fault| unsigned(&fault))?;
 
     match &delivery.payload {
         Payload::Challenge(challenge) => {

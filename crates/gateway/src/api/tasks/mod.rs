@@ -17,7 +17,6 @@ use domain::protocol::command::UserCommand;
 use domain::protocol::requests::NewTask;
 use domain::state::answer::Answer;
 use serde::Deserialize;
-use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
 use utoipa_axum::routes;
 
@@ -28,6 +27,7 @@ use crate::http::auth::Caller;
 use crate::http::extract::{PageQuery, Path, Query, WaitQuery};
 use crate::http::problem::{Problem, Result};
 use crate::http::submit::{Rendered, Submission};
+use crate::http::threads;
 use crate::views::{MessageView, Page, TaskView};
 
 pub fn routes() -> Routes {
@@ -135,9 +135,8 @@ pub async fn hold<F: Future<Output = Result<Rendered>>>(
 )]
 async fn create_task(caller: Caller, Query(wait): Query<WaitQuery>, request: Submission) -> Result<Rendered> {
     let (new, wait): (NewTask, _) = (request.decode()?, wait.duration()?);
-    let threads = &request.app.threads;
-    if let Some(schema) = &new.output_schema {
-        threads.run(caller.tenant(), async { schema.check("output_schema") }).await?;
+    if let Some(schema) = new.output_schema.clone() {
+        threads::run(Some(caller.tenant()), async move { schema.check("output_schema") }).await?;
     }
     super::images::check(&request.app, &caller, &new.images).await?;
     let tenant_state = caller.tenant_state(&request.app)?;
@@ -149,11 +148,14 @@ async fn create_task(caller: Caller, Query(wait): Query<WaitQuery>, request: Sub
     if let Some(agent) =
         &new.assigned_to.clone().unwrap_or((!is_chosen).then(domain::model::agent::assistant))
     {
-        let input = new.input.as_ref().unwrap_or(&Value::Null);
-        let check = async { agents::check_can_start(&request.app, &tenant_state, agent, Some(input)) };
         match tenant_state.agent("assigned_to", agent).is_ok_and(|agent| agent.input_schema.is_some()) {
-            true => threads.run(caller.tenant(), check).await?,
-            false => check.await?,
+            true => {
+                let (app, agent, input) =
+                    (request.app.clone(), agent.clone(), new.input.clone().unwrap_or_default());
+                let check = async move { agents::check_can_start(&app, &tenant_state, &agent, Some(&input)) };
+                threads::run(Some(caller.tenant()), check).await?
+            }
+            false => agents::check_can_start(&request.app, &tenant_state, agent, None)?,
         }
     }
     file(&caller, &request, UserCommand::FileTask(Box::new(new)), wait, show_task, "/v1/tasks").await

@@ -29,6 +29,7 @@ use crate::http::auth::{Caller, check_not_suspended};
 use crate::http::extract::{PageQuery, Path, Query, WaitQuery, each_of};
 use crate::http::problem::{Problem, Result};
 use crate::http::submit::{Render, Rendered, Submission};
+use crate::http::threads;
 use crate::views::{Page, WorkflowRunSummary, WorkflowRunView};
 
 pub fn routes() -> Routes {
@@ -137,16 +138,16 @@ async fn trigger_workflow(
         check_not_suspended(&tenant_state)?;
         app.quotas.admit_request(&tenant_state.tenant)?;
 
-        let tenant = tenant_state.tenant.id;
-        let send = async {
-            let request = request.of_delivery(&format!("{tenant} {id} {delivery}"), &body)?;
+        let (tenant, id) = (tenant_state.tenant.id, id.clone());
+        let request = request.of_delivery(&format!("{tenant} {id} {delivery}"), &body)?;
+        let send = async move {
             let (by, command) = (
                 Principal { actor: Actor::webhook(), role: Role::Member },
                 command(&tenant_state, &id, &request)?,
             );
-            request.send(Command::User { tenant, by, command }, show_new(&app)).await
+            request.send(Command::User { tenant, by, command }, show_new(&request.app)).await
         };
-        app.threads.run(tenant, send).await
+        threads::run(Some(tenant), send).await
     };
     request.until_current(start).await
 }
