@@ -60,18 +60,21 @@ pub async fn compare() -> Figures {
     for _ in 0..3 {
         past::settle(&rig).await;
         alone.extend(probe(&rig, &quiet, SAMPLES / 3).await);
-        let holders = take_the_slots(&rig).await;
         for ((_, slowness), (samples, busy_ms, wall_ms)) in LOADS.into_iter().zip(&mut beside) {
+            let holders = take_the_slots(&rig).await;
             let (began, before) = (Instant::now(), rig.cpu_ms());
             tokio::select! {
-                       more = probe(&rig, &quiet, SAMPLES / 3) => samples.extend(more),
-                       never = make_noise(&rig, &session, slowness) => match never {},
+                more = probe(&rig, &quiet, SAMPLES / 3) => samples.extend(more),
+                never = make_noise(&rig, &session, slowness) => match never {},
             }
             *busy_ms += rig.cpu_ms().iter().sum::<f64>() - before.iter().sum::<f64>();
             *wall_ms += ms(began.elapsed());
-        }
-        for task in holders.iter().rev() {
-            _ = rig.request(&rig.key, Method::POST, &format!("/v1/tasks/{}/cancel", id(task))).send().await;
+            for task in holders.iter().rev() {
+                _ = rig
+                    .request(&rig.key, Method::POST, &format!("/v1/tasks/{}/cancel", id(task)))
+                    .send()
+                    .await;
+            }
         }
     }
     let beside_schemas = tokio::select! {
@@ -177,8 +180,8 @@ async fn make_noise(rig: &Rig, session: &str, slowness: u64) -> Infallible {
             rig.request(&rig.key, Method::PUT, "/v1/agents/wordy-0").json(&wordy_agent(["y", "z"][n % 2]));
         put.send().await.unwrap().error_for_status().unwrap();
     };
-    let relabel = async |n: usize| {
-        let agent = json!({"system_prompt": "p", "worker_labels": [(["arm", "gpu"][n % 2])]});
+    let relabel = async |_| {
+        let agent = json!({"system_prompt": "p", "worker_labels": [format!("gpu-{}", fastrand::u32(..))]});
         rig.send(Method::PUT, "/v1/agents/picky", agent).await;
     };
     let queue = async |_| drop(rig.file(json!({"title": "Queued", "assigned_to": "picky"})).await);
