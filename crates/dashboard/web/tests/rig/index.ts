@@ -20,7 +20,10 @@ export const test = base.extend<{ team: Team }, { yard: Yard }>({
     { scope: "worker" },
   ],
 
-  team: async ({ yard }, use) => use(await yard.tenant()),
+  team: async ({ yard }, use) => {
+    yard.model.forgetScripts();
+    await use(await yard.tenant());
+  },
 
   /** No test may end with an exception, a dialog, a breach of the policy or a request to another host. */
   page: async ({ page, yard }, use) => {

@@ -26,6 +26,11 @@ export class Model {
     this.scripts.set(part, replies);
   }
 
+  /** Tests share a model, and their briefs are alike. */
+  forgetScripts() {
+    this.scripts.clear();
+  }
+
   serve() {
     return site(async ({ body, response }) => {
       this.asked.push(String(body));
