@@ -198,7 +198,7 @@ async fn make_noise(rig: &Rig, session: &str, slowness: u64) -> Infallible {
     .0
 }
 
-/// Its patterns take a core for a good part of a second.
+/// Its patterns take a core for longer than a whole run does.
 async fn send_a_costly_schema(rig: &Rig) {
     let patterns = Value::from_iter((1..=20).map(|n| json!({"pattern": format!(r"^\p{{L}}{{{n},40}}$")})));
     rig.file(json!({"title": "Typed", "assigned_to": null, "output_schema": {"anyOf": patterns}})).await;
