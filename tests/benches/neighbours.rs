@@ -29,8 +29,10 @@ const READS: [(&str, &str); 9] = [
 const PROBES: [&str; 5] = ["read", "write", "feed", "task", "task with a command"];
 /// Of each probe. A third is taken at a time, alone and beside in turns, so that the machine's drift hits both.
 const SAMPLES: usize = 1200;
-/// Each load, and how many times longer its neighbour waits between requests.
-const LOADS: [(&str, u64); 2] = [("light", 4), ("heavy", 1)];
+/// Each load, how many times longer its neighbour waits between requests, and whether the two tenants share a server.
+/// With a server and a Postgres of its own, the quiet one shows what merely sharing the machine costs.
+const LOADS: [(&str, u64, bool); 3] =
+    [("light", 4, true), ("heavy", 1, true), ("heavy, own server", 1, false)];
 const QUEUED: usize = 10_000;
 const TURNS: usize = 200;
 
@@ -49,22 +51,23 @@ pub async fn compare() -> Figures {
         }
     }
 
-    let quiet = rig.add_tenant("quiet").await;
+    let (quiet, other) = (rig.add_tenant("quiet").await, Rig::start(64).await);
     let shell = json!({"system_prompt": "p", "tools": ["run_command"], "allowed_command_globs": ["*"]});
-    for key in [&quiet, &rig.key] {
+    for (rig, key) in [(&rig, &quiet), (&rig, &rig.key), (&other, &other.key)] {
         rig.send_as(key, Method::PUT, "/v1/agents/shell", shell.clone()).await;
+        probe(rig, key, 20).await;
     }
-    probe(&rig, &quiet, 20).await;
     let session = fill_to_the_limits(&rig).await;
     let (mut alone, mut beside) = (Vec::new(), LOADS.map(|_| (Vec::new(), 0.0, 0.0)));
     for _ in 0..3 {
         past::settle(&rig).await;
         alone.extend(probe(&rig, &quiet, SAMPLES / 3).await);
-        for ((_, slowness), (samples, busy_ms, wall_ms)) in LOADS.into_iter().zip(&mut beside) {
+        for ((_, slowness, is_shared), (samples, busy_ms, wall_ms)) in LOADS.into_iter().zip(&mut beside) {
+            let (home, key) = if is_shared { (&rig, &quiet) } else { (&other, &other.key) };
             let holders = take_the_slots(&rig).await;
             let (began, before) = (Instant::now(), rig.cpu_ms());
             tokio::select! {
-                more = probe(&rig, &quiet, SAMPLES / 3) => samples.extend(more),
+                more = probe(home, key, SAMPLES / 3) => samples.extend(more),
                 never = make_noise(&rig, &session, slowness) => match never {},
             }
             *busy_ms += rig.cpu_ms().iter().sum::<f64>() - before.iter().sum::<f64>();
@@ -82,9 +85,10 @@ pub async fn compare() -> Figures {
         _ = join_all((0..4).map(|_| every(1, async |_| send_a_costly_schema(&rig).await))) => unreachable!(),
     };
     rig.finish().await;
+    other.finish().await;
     for (n, probe) in PROBES.into_iter().enumerate() {
         for percent in [50, 99] {
-            let loaded = LOADS.iter().zip(&beside).map(|((load, _), (samples, ..))| (samples, *load));
+            let loaded = LOADS.iter().zip(&beside).map(|((load, ..), (samples, ..))| (samples, *load));
             for (samples, case) in [(&alone, "alone")].into_iter().chain(loaded) {
                 let times = samples.iter().map(|sample| sample[n]).collect();
                 figures.push(named(format!("{probe}, p{percent} {case}, ms"), percentile(times, percent)));
@@ -93,7 +97,7 @@ pub async fn compare() -> Figures {
     }
     let writes = beside_schemas.iter().map(|sample| sample[1]).collect();
     figures.push(("write, p99 beside costly schemas, ms", percentile(writes, 99)));
-    for ((load, _), (_, busy_ms, wall_ms)) in LOADS.into_iter().zip(beside) {
+    for ((load, ..), (_, busy_ms, wall_ms)) in LOADS.into_iter().zip(beside).filter(|(load, _)| load.2) {
         figures.push(named(format!("cores in use, {load}, without commands"), busy_ms / wall_ms));
     }
     figures

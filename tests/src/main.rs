@@ -54,6 +54,7 @@ mod full_disk;
 mod gates;
 mod handovers;
 mod landing;
+mod large_decisions;
 mod layers;
 mod leaks;
 mod ledger;

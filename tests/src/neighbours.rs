@@ -265,3 +265,21 @@ async fn a_turn_loads_no_earlier_turn_and_is_numbered_all_the_same() {
     assert_eq!(Vec::from_iter(turns.items().iter().map(|it| it["turn"].number())), [1, 1, 2, 2, 3, 3]);
     yard.sql(&set_priority("medium"));
 }
+
+#[tokio::test]
+async fn a_page_of_long_items_ends_early_and_the_next_goes_on() {
+    let yard = Yard::start().await;
+    let team = yard.tenant().await;
+    let mut ids = Vec::new();
+    for _ in 0..11 {
+        let task = json!({"title": "Long", "assigned_to": null, "description": "x".repeat(2_000_000)});
+        ids.insert(0, team.file(task).await["id"].take());
+    }
+
+    let page = team.get("/v1/tasks").await.ok();
+    let rest = team.get(&format!("/v1/tasks?cursor={}", page["next_cursor"].text())).await.ok();
+
+    assert_eq!(Vec::from_iter(page.items().iter().map(|it| it["id"].clone())), ids[..9]);
+    assert_eq!(Vec::from_iter(rest.items().iter().map(|it| it["id"].clone())), ids[9..]);
+    assert_eq!(rest["next_cursor"], Value::Null);
+}

@@ -17,9 +17,11 @@ mod tests;
 
 pub use base::Timestamp;
 pub use base::refusal::Refusal;
-pub use dispatch::decide;
+pub use dispatch::{decide, decide_within};
 pub use kernel::approvals::choices;
 pub use protocol::command::Command;
 pub use state::decision::{Decision, Moment, Notice};
+pub use state::index::Timer;
 pub use state::tenant::TenantState;
+pub use state::visits::BYTES_PER_VISIT;
 pub use state::{Rows, RowsToLoad, State};

@@ -12,13 +12,14 @@ use domain::protocol::command::SystemCommand;
 use domain::protocol::host::{Attempt, Order};
 use domain::protocol::report::Exit;
 use domain::state::answer::Answer;
-use domain::{Command, Notice, RowsToLoad, State, Timestamp};
+use domain::{Command, Notice, State, Timestamp};
 use metrics::{counter, histogram};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep};
 
 use crate::ahead::{Round, command_for};
-use crate::batch::{self, Batch};
+use crate::apart::{Apart, Made};
+use crate::batch::{self, Batch, Keyed, Outcome};
 use crate::handle::Shared;
 use crate::mailbox::{Mail, Mailbox, Request};
 use crate::pool::Pool;
@@ -37,6 +38,7 @@ pub struct Actor<J> {
     options: Options,
     /// Decided on top of `state`, while that was being committed.
     ahead: Option<Round>,
+    apart: Apart<J>,
     /// Of the latest batch.
     now: Timestamp,
     roster: Roster,
@@ -54,11 +56,31 @@ enum Step<'a> {
     Answered(Option<BTreeSet<Attempt>>),
 }
 
+impl Step<'_> {
+    /// The command, unless it is already known that this batch will not decide it.
+    fn to_load(&self, mail: &Mail, batch: &Batch) -> Option<Keyed<'_>> {
+        let Self::Decide(command, idempotency) = self else { return None };
+        (!mail.is_large() && !batch.must_wait(command)).then_some((command, *idempotency))
+    }
+}
+
 impl<J: Journal> Actor<J> {
     pub fn new(journal: J, options: Options, orders: mpsc::Sender<Order>, shared: Arc<Shared>) -> Self {
         let (roster, now) = (Roster::new(Pool::own(options.offer.clone(), orders)), options.clock.now());
         let (state, ahead, departed) = Default::default();
-        Self { journal, state, ahead, options, now, roster, departed, is_stop_file_elsewhere: false, shared }
+        let apart = Apart::new(None);
+        Self {
+            journal,
+            state,
+            ahead,
+            apart,
+            options,
+            now,
+            roster,
+            departed,
+            is_stop_file_elsewhere: false,
+            shared,
+        }
     }
 
     pub async fn run(mut self, mut mailbox: Mailbox) {
@@ -73,7 +95,7 @@ impl<J: Journal> Actor<J> {
             tracing::info!("the engine holds the lease");
             let Err(fault) = self.serve(&mut mailbox).await;
             self.shared.standing.send_replace(Standing::Recovering);
-            self.ahead = None;
+            (self.ahead, self.apart) = (None, Apart::new(None));
             tracing::warn!(%fault, "the engine stepped down");
         }
     }
@@ -115,10 +137,11 @@ impl<J: Journal> Actor<J> {
         let mut stored = State::default();
         (stored.tariff, stored.executors) = (self.options.tariff.clone(), self.options.executors.clone());
         stored.admit(self.journal.take_over().await?);
+        self.apart = Apart::new(Some(self.journal.another()));
         self.is_stop_file_elsewhere = self.journal.is_stop_file_announced().await?;
         stored.has_stop_file = self.has_stop_file();
         let mut batch = self.begin(&stored);
-        batch.catch_up(&self.roster, stored.has_stop_file);
+        batch.catch_up(&self.roster);
         let draining = self.is_draining();
         for tenant_state in stored.tenant_states() {
             let tenant = tenant_state.tenant.id;
@@ -153,6 +176,7 @@ impl<J: Journal> Actor<J> {
         let mut renewals = interval(RENEW_EVERY);
         renewals.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
+            self.start_apart();
             let next_timer = self
                 .state
                 .tenants_with_backlog()
@@ -161,27 +185,60 @@ impl<J: Journal> Actor<J> {
             let until_timer =
                 next_timer.map(|at| (at - self.options.clock.now()).to_std().unwrap_or_default());
             let mail = tokio::select! {
-                biased;
-                _ = renewals.tick() => match self.renew().await? {
-                    Some(mail) => mail,
-                    None => continue,
-                },
-                () = std::future::ready(()), if self.ahead.is_some() => {
-                    mailbox.ready(self.ahead.as_ref().map_or(&[], |ahead| &ahead.mail))
-                }
-                mail = mailbox.more(&[]) => mail,
-                () = sleep(until_timer.unwrap_or_default()), if until_timer.is_some() => Vec::new(),
-            };
+                           biased;
+                           _ = renewals.tick() => match self.renew().await? {
+                               Some(mail) => mail,
+                               None => continue,
+                           },
+                           made = self.apart.next_made() => {
+                               self.rejoin(made?, mailbox).await?;
+            mailbox.ready(&[])
+                           }
+                           () = std::future::ready(()), if self.ahead.is_some() => {
+                               mailbox.ready(self.ahead.as_ref().map_or(&[], |ahead| &ahead.mail))
+                           }
+                           mail = mailbox.more(&[]) => mail,
+                           () = sleep(until_timer.unwrap_or_default()), if until_timer.is_some() => Vec::new(),
+                       };
             let began = Instant::now();
             self.process(mail, mailbox).await?;
             histogram!("taskyard_engine_batch_seconds").record(began.elapsed());
         }
     }
 
+    fn start_apart(&mut self) {
+        let Options { clock, apart, .. } = &self.options;
+        let begin =
+            || Batch::new(self.state.clone(), Arc::clone(clock), self.now.max(clock.now()), usize::MAX);
+        self.apart.start_next(&self.state, &self.roster, apart, begin);
+    }
+
+    /// Takes in a large decision. Its tenant's queue has a turn before its mail, which may be large again.
+    async fn rejoin(&mut self, made: Made, mailbox: &mut Mailbox) -> Result<(), JournalError> {
+        let Made { tenant, mail, outcome } = made;
+        mail.iter().for_each(|mail| self.dismiss_sender(mail));
+        let (mut batch, reply) = outcome?;
+        mailbox.put_back(self.ahead.take().map(|ahead| ahead.mail).unwrap_or_default());
+        self.now = self.now.max(batch.now);
+        self.state.rejoin(tenant, &batch.state, &batch.commit.changes);
+        self.publish(&mut batch).await;
+        counter!("taskyard_engine_large_decisions_total").increment(1);
+        mail.into_iter().zip([reply]).for_each(|(mail, reply)| drop(mail.reply.send(reply)));
+        // It has the last hold on thousands of rows.
+        self.options.apart.spawn(async { drop(batch) });
+        mailbox.release(tenant);
+        let mut batch = self.begin(&self.state);
+        self.catch_up(&mut batch);
+        self.dispatch(&mut batch);
+        self.commit(batch, None).await
+    }
+
     /// Returns a batch to decide, if a worker is lost or the stop file has come or gone.
     async fn renew(&mut self) -> Result<Option<Vec<Mail>>, JournalError> {
         self.journal.renew().await?;
         let abandoned = self.roster.abandoned(self.options.worker_grace);
+        // At once, so that a pool that comes back while their tenant is apart is told to let go of them.
+        abandoned.iter().for_each(|(attempt, _)| self.dismiss(*attempt));
         self.shared.pools.send_replace(self.roster.statuses());
         self.is_stop_file_elsewhere = self.journal.is_stop_file_announced().await?;
         self.state.set_offers(self.roster.offers());
@@ -196,77 +253,86 @@ impl<J: Journal> Actor<J> {
         round.mail.extend(mail);
         mailbox.in_last_batch = round.mail.len();
         histogram!("taskyard_engine_batch_commands").record(round.mail.len() as f64);
-        let mut outcome = self.decide(&mut round).await;
-        let Round { mut batch, mut mail, replies } = round;
-        if outcome.is_ok() {
-            mailbox.put_back(mail.split_off(replies.len()));
+        let mut result = self.decide(&mut round).await;
+        let Round { mut batch, mut mail, outcomes } = round;
+        if result.is_ok() {
+            mailbox.put_back(mail.split_off(outcomes.len()));
             self.look_after(&mut batch);
-            outcome = self.commit(batch, Some(mailbox)).await;
+            result = self.commit(batch, Some(mailbox)).await;
         }
-        match outcome {
-            Ok(()) => mail.into_iter().zip(replies).for_each(|(mail, reply)| drop(mail.reply.send(reply))),
-            Err(JournalError::Rejected(_)) => Box::pin(self.process_singly(mail)).await?,
+        match result {
+            Ok(()) => mail.into_iter().zip(outcomes).for_each(|(mail, it)| self.settle(mail, it, mailbox)),
+            Err(JournalError::Rejected(_)) => Box::pin(self.process_singly(mail, mailbox)).await?,
             Err(fault) => return Err(fault),
         }
         Ok(())
     }
 
+    fn settle(&mut self, mail: Mail, outcome: Outcome, mailbox: &mut Mailbox) {
+        match outcome {
+            Outcome::Reply(reply) => drop(mail.reply.send(reply)),
+            Outcome::Apart(tenant) => self.apart.add(tenant, mail),
+            Outcome::Waits => mailbox.hold(mail),
+        }
+    }
+
     /// One bad command must not take the others with it.
-    async fn process_singly(&mut self, mail: Vec<Mail>) -> Result<(), JournalError> {
+    async fn process_singly(&mut self, mail: Vec<Mail>, mailbox: &mut Mailbox) -> Result<(), JournalError> {
         for mail in mail {
             let mut round = Round { mail: vec![mail], ..Round::new(self.begin(&self.state)) };
-            let outcome = match self.decide(&mut round).await {
+            let result = match self.decide(&mut round).await {
                 Ok(()) => self.commit(round.batch, None).await,
                 Err(fault) => Err(fault),
             };
             let Some(mail) = round.mail.pop() else { continue };
-            let reply = match outcome {
-                Ok(()) => round.replies.pop().unwrap_or(Err(Error::Internal)),
+            let outcome = match result {
+                Ok(()) => round.outcomes.pop(),
                 // The worker is gone whatever the database says, and only recovery will look at its task again.
                 Err(JournalError::Rejected(cause)) if !matches!(mail.request, Request::Leave(..)) => {
                     tracing::error!(cause, "the database rejected a command");
-                    Err(Error::Internal)
+                    None
                 }
-                Err(fault) => return Err(fault),
+                Err(fault) => {
+                    self.dismiss_sender(&mail);
+                    return Err(fault);
+                }
             };
-            _ = mail.reply.send(reply);
+            self.settle(mail, outcome.unwrap_or(Outcome::Reply(Err(Error::Internal))), mailbox);
         }
         let mut batch = self.begin(&self.state);
-        batch.catch_up(&self.roster, self.has_stop_file());
+        self.catch_up(&mut batch);
         self.look_after(&mut batch);
         self.commit(batch, None).await
     }
 
     /// Loads what the undecided mail needs, and decides as much of it as the batch has room for.
-    async fn decide(&mut self, Round { batch, mail, replies }: &mut Round) -> Result<(), JournalError> {
+    async fn decide(&mut self, Round { batch, mail, outcomes }: &mut Round) -> Result<(), JournalError> {
         self.heed_drain();
-        let undecided = &mail[replies.len()..];
+        let undecided = &mail[outcomes.len()..];
         let steps: Vec<_> = undecided.iter().map(|mail| self.step_for(&mail.request)).collect();
-        for mail in mail.iter() {
-            if let Request::Leave(attempt, _) = mail.request {
-                self.dismiss(attempt);
+        let commands = steps.iter().zip(undecided).filter_map(|(step, mail)| step.to_load(mail, batch));
+        let commands = Vec::from_iter(commands);
+        let is_loaded = batch.load(&mut self.journal, &commands).await?;
+        self.catch_up(batch);
+        for (step, mail) in steps.iter().zip(undecided) {
+            if !batch.has_room() {
+                break;
             }
-        }
-        let (mut rows_to_load, mut keys) = (RowsToLoad::default(), Vec::new());
-        for step in &steps {
-            if let Step::Decide(command, idempotency) = step {
-                batch.state.rows_to_load(command, &mut rows_to_load);
-                keys.extend(idempotency.map(|idempotency| idempotency.key.as_str()));
-            }
-        }
-        let rows = if rows_to_load.is_empty() { None } else { Some(self.journal.load(&rows_to_load).await?) };
-        batch.admit(rows, if keys.is_empty() { Vec::new() } else { self.journal.receipts(&keys).await? });
-
-        batch.catch_up(&self.roster, self.has_stop_file());
-        replies.extend(steps.iter().map_while(|step| {
-            batch.has_room().then(|| match step {
-                Step::Decide(command, idempotency) => batch.answer(command, *idempotency),
-                Step::StopServer(flip) => Ok(batch.stop_server(flip)),
+            let alone = step.to_load(mail, batch).filter(|_| !is_loaded);
+            let is_large = !batch.load(&mut self.journal, alone.as_slice()).await? || mail.is_large();
+            outcomes.push(match step {
+                Step::Decide(command, idempotency) => batch.take((command, *idempotency), is_large),
+                // It writes to every tenant's feed.
+                Step::StopServer(_) if self.apart.is_running() => Outcome::Waits,
+                Step::StopServer(flip) => Outcome::Reply(Ok(batch.stop_server(flip))),
                 Step::Answered(strays) => {
-                    Ok(strays.clone().map_or(Reply::Fresh(Answer::Done), Reply::Strays))
+                    Outcome::Reply(Ok(strays.clone().map_or(Reply::Fresh(Answer::Done), Reply::Strays)))
                 }
-            })
-        }));
+            });
+        }
+        for (mail, _) in mail.iter().zip(outcomes).filter(|(_, it)| matches!(it, Outcome::Reply(_))) {
+            self.dismiss_sender(mail);
+        }
         Ok(())
     }
 
@@ -295,6 +361,10 @@ impl<J: Journal> Actor<J> {
     /// Fires the timers that are due, and hands out the work that there is room for.
     fn look_after(&mut self, batch: &mut Batch) {
         batch.fire_timers();
+        self.dispatch(batch);
+    }
+
+    fn dispatch(&mut self, batch: &mut Batch) {
         self.heed_drain();
         batch.dispatch(&mut self.roster);
     }
@@ -320,24 +390,28 @@ impl<J: Journal> Actor<J> {
             histogram!("taskyard_engine_commit_seconds").record(began.elapsed());
         }
 
-        for status in batch.endings {
-            counter!("taskyard_tasks_ended_total", "status" => <&str>::from(status)).increment(1);
-        }
         self.departed.clear();
-        self.state = batch.state;
+        self.state = std::mem::take(&mut batch.state);
+        self.publish(&mut batch).await;
+        Ok(())
+    }
+
+    async fn publish(&mut self, batch: &mut Batch) {
+        for status in &batch.endings {
+            counter!("taskyard_tasks_ended_total", "status" => <&str>::from(*status)).increment(1);
+        }
         self.shared.state.send_replace(Some(self.state.clone()));
         self.shared.pools.send_replace(self.roster.statuses());
         if !batch.commit.changes.definitions.is_empty() || !batch.commit.changes.tenants.is_empty() {
             self.shared.definitions.send_replace(());
         }
-        self.shared.feed.publish(batch.commit.events);
-        for notice in batch.notices {
+        self.shared.feed.publish(&batch.commit.events);
+        for notice in std::mem::take(&mut batch.notices) {
             match notice {
                 Notice::Order(order) => self.send(order).await,
                 Notice::AtRest(id) => self.shared.feed.came_to_rest(id, batch.commit.changes.tasks.get(&id)),
             }
         }
-        Ok(())
     }
 
     async fn write_and_decide_ahead(
@@ -347,11 +421,12 @@ impl<J: Journal> Actor<J> {
     ) -> Result<(), JournalError> {
         let mut next = Round::new(self.begin(&batch.state));
         let (is_elsewhere, is_here) = (self.is_stop_file_elsewhere, &self.options.has_stop_file);
-        let is_draining = || *self.shared.is_draining.borrow();
+        let is_current =
+            || !*self.shared.is_draining.borrow() && batch.state.has_stop_file == (is_elsewhere || is_here());
         let outcome = tokio::select! {
             biased;
             outcome = self.journal.commit(&batch.commit) => outcome,
-            never = next.decide_ahead(mailbox, &self.roster, || is_elsewhere || is_here(), is_draining) => match never {},
+            never = next.decide_ahead(mailbox, &self.roster, is_current) => match never {},
         };
         match outcome {
             Ok(()) => self.ahead = Some(next).filter(|next| !next.mail.is_empty()),
@@ -381,12 +456,27 @@ impl<J: Journal> Actor<J> {
         self.roster.pool(None).into_iter().for_each(|own| own.is_draining = is_draining);
     }
 
+    /// Every tenant hears of a change, so one is not noticed while a large decision is being made.
     fn has_stop_file(&self) -> bool {
-        self.is_stop_file_elsewhere || (self.options.has_stop_file)()
+        match self.apart.is_running() {
+            true => self.state.has_stop_file,
+            false => self.is_stop_file_elsewhere || (self.options.has_stop_file)(),
+        }
+    }
+
+    fn catch_up(&self, batch: &mut Batch) {
+        batch.catch_up(&self.roster);
+        batch.heed_stop_file(self.has_stop_file());
     }
 
     fn begin(&self, state: &State) -> Batch {
-        Batch::new(state.clone(), Arc::clone(&self.options.clock), self.now)
+        Batch::new(state.clone(), Arc::clone(&self.options.clock), self.now, self.options.most_visits)
+    }
+
+    fn dismiss_sender(&mut self, mail: &Mail) {
+        if let Request::Leave(attempt, _) = mail.request {
+            self.dismiss(attempt);
+        }
     }
 
     fn dismiss(&mut self, attempt: Attempt) {

@@ -8,42 +8,38 @@ use std::sync::Arc;
 use domain::protocol::command::SystemCommand;
 use domain::{Command, RowsToLoad, State};
 
-use crate::batch::Batch;
+use crate::batch::{Batch, Outcome};
 use crate::mailbox::{Mail, Mailbox, Request};
 use crate::roster::Roster;
-use crate::{Error, Reply};
 
-/// A batch, its mail, and the replies to as much of that as has been decided.
+/// A batch, its mail, and the outcomes of as much of that as has been decided.
 pub struct Round {
     pub batch: Batch,
     pub mail: Vec<Mail>,
-    pub replies: Vec<Result<Reply, Error>>,
+    pub outcomes: Vec<Outcome>,
 }
 
 impl Round {
     pub fn new(batch: Batch) -> Self {
-        Self { batch, mail: Vec::new(), replies: Vec::new() }
+        Self { batch, mail: Vec::new(), outcomes: Vec::new() }
     }
 
-    /// Decides mail as it comes, up to the first that needs the journal or changes the pools, or until the roster
-    /// no longer knows whether the server drains.
+    /// Decides mail as it comes, up to the first that needs the journal or changes the pools, and for as long as
+    /// the batch `is_current`.
     pub async fn decide_ahead(
         &mut self,
         mailbox: &mut Mailbox,
         roster: &Roster,
-        has_stop_file: impl Fn() -> bool,
-        is_draining: impl Fn() -> bool,
+        is_current: impl Fn() -> bool,
     ) -> Infallible {
         loop {
             let mut more = mailbox.more(&self.mail).await.into_iter();
-            self.batch.catch_up(roster, has_stop_file());
-            while let Some(reply) = more
-                .as_slice()
-                .first()
-                .filter(|_| !is_draining())
-                .and_then(|mail| self.answer(&mail.request, roster))
+            self.batch.catch_up(roster);
+            let is_current = is_current();
+            while let Some(outcome) =
+                more.as_slice().first().filter(|_| is_current).and_then(|mail| self.take(mail, roster))
             {
-                self.replies.push(reply);
+                self.outcomes.push(outcome);
                 self.mail.extend(more.next());
             }
             if !more.as_slice().is_empty() {
@@ -53,11 +49,13 @@ impl Round {
         }
     }
 
-    fn answer(&mut self, request: &Request, roster: &Roster) -> Option<Result<Reply, Error>> {
-        let command = command_for(request, roster, &self.batch.state).filter(|_| request.is_plain())?;
+    fn take(&mut self, mail: &Mail, roster: &Roster) -> Option<Outcome> {
+        let command =
+            command_for(&mail.request, roster, &self.batch.state).filter(|_| mail.request.is_plain())?;
         let mut rows_to_load = RowsToLoad::default();
         self.batch.state.rows_to_load(&command, &mut rows_to_load);
-        (rows_to_load.is_empty() && self.batch.has_room()).then(|| self.batch.answer(&command, None))
+        (rows_to_load.is_empty() && self.batch.has_room())
+            .then(|| self.batch.take((&command, None), mail.is_large()))
     }
 }
 

@@ -96,11 +96,12 @@ impl Feed {
         async move { waiter.wait().await }
     }
 
-    pub(crate) fn publish(&self, events: Vec<Arc<Published>>) {
+    pub(crate) fn publish(&self, events: &[Arc<Published>]) {
         let mut channels = self.channels.lock();
         for event in events {
             let tenant = event.tenant_id;
-            if channels.get(&tenant).is_some_and(|channels| channels.events.send(event).is_err()) {
+            if channels.get(&tenant).is_some_and(|channels| channels.events.send(Arc::clone(event)).is_err())
+            {
                 channels.remove(&tenant);
             }
         }

@@ -15,6 +15,7 @@ use domain::protocol::report::{Exit, Report};
 use domain::state::answer::Answer;
 use domain::state::assignment::Tariff;
 use domain::{Command, Refusal, State};
+use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::actor::Actor;
@@ -53,6 +54,10 @@ pub struct Options {
     pub executors: Executors,
     /// Whether the file that stops evolve is there. It is asked before each batch.
     pub has_stop_file: Box<dyn Fn() -> bool + Send + Sync>,
+    /// A decision that takes more is large.
+    pub most_visits: usize,
+    /// Where large decisions are made.
+    pub apart: Handle,
 }
 
 pub struct Idempotency {

@@ -10,7 +10,7 @@ use domain::{Rows, RowsToLoad, State, Timestamp};
 use crate::Published;
 
 #[async_trait]
-pub trait Journal: Send + 'static {
+pub trait Journal: Send + Sized + 'static {
     /// Takes the lease and raises the epoch, so that no earlier write can land afterwards.
     /// Returns every live row.
     async fn take_over(&mut self) -> Result<Rows, JournalError>;
@@ -22,7 +22,14 @@ pub trait Journal: Send + 'static {
 
     async fn is_stop_file_announced(&mut self) -> Result<bool, JournalError>;
 
-    async fn load(&mut self, rows_to_load: &RowsToLoad) -> Result<Rows, JournalError>;
+    /// A second way to load and commit under the present epoch. Its commits hold up neither this one's nor the lease.
+    fn another(&self) -> Self;
+
+    /// Of a second one, so that a failure to connect is known to have written nothing.
+    async fn connect(&mut self) -> Result<(), JournalError>;
+
+    /// It soon gives up with `None` past `most` rows, where a long row counts as several.
+    async fn load(&mut self, rows_to_load: &RowsToLoad, most: usize) -> Result<Option<Rows>, JournalError>;
 
     async fn receipts(&mut self, keys: &[&str]) -> Result<Vec<Receipt>, JournalError>;
 

@@ -5,6 +5,7 @@
 
 mod actor;
 mod ahead;
+mod apart;
 mod batch;
 mod clock;
 mod feed;
@@ -14,6 +15,7 @@ mod mailbox;
 mod pool;
 mod roster;
 
+pub use apart::{MOST_VISITS, thread_apart};
 pub use clock::{Clock, SystemClock};
 pub use feed::{Feed, Published, Subscription, Token};
 pub use handle::{Engine, Error, Idempotency, Options, Reply, Standing};

@@ -22,6 +22,8 @@ const BATCH_COMMANDS: usize = 256;
 /// Below this, splitting a batch costs more in commits than it gains.
 const WHOLE_BATCH: usize = 16;
 pub const BATCH_BYTES: usize = 8 << 20;
+/// To decide and store so much takes as long as a large decision does.
+const LARGE_BYTES: usize = 128 << 10;
 
 pub enum Request {
     Command {
@@ -49,12 +51,32 @@ impl Request {
     pub fn is_plain(&self) -> bool {
         matches!(self, Self::Command { idempotency: None, .. } | Self::Report(_) | Self::Leave(..))
     }
+
+    pub fn idempotency(&self) -> Option<&Idempotency> {
+        if let Self::Command { idempotency, .. } = self { idempotency.as_ref() } else { None }
+    }
+
+    fn line(&self) -> Line {
+        match self {
+            Self::Command {
+                command: Command::User { tenant, .. } | Command::System { tenant, .. }, ..
+            } => Some(*tenant),
+            Self::Report(report) => Some(report.attempt.tenant),
+            Self::Leave(attempt, _) => Some(attempt.tenant),
+            _ => None,
+        }
+    }
 }
 
 impl Mail {
     /// The engine's own, whose answer nobody reads.
     pub fn unanswered(request: Request) -> Self {
         Self { request, weight: 0, reply: oneshot::channel().0 }
+    }
+
+    /// Long reports are everyday work, which must not queue behind other tenants' large decisions.
+    pub fn is_large(&self) -> bool {
+        self.weight >= LARGE_BYTES && matches!(self.request, Request::Command { .. })
     }
 }
 
@@ -64,23 +86,20 @@ pub struct Senders {
     pub workers: mpsc::Sender<Mail>,
 }
 
-/// Clients' mail by tenant. `None` is the operator.
+/// A tenant's, or with `None` the operator's.
+type Line = Option<TenantId>;
+
 #[derive(Default)]
 struct Lines {
-    waiting: BTreeMap<Option<TenantId>, VecDeque<Mail>>,
-    last_served: Option<TenantId>,
+    waiting: BTreeMap<Line, VecDeque<Mail>>,
+    /// What must wait for a large decision. The rest of its line stays behind it.
+    held: BTreeMap<Line, Vec<Mail>>,
+    last_served: Line,
 }
 
 impl Lines {
     fn add(&mut self, mail: Mail) {
-        let tenant = match &mail.request {
-            Request::Command {
-                command: Command::User { tenant, .. } | Command::System { tenant, .. },
-                ..
-            } => Some(*tenant),
-            _ => None,
-        };
-        match self.waiting.entry(tenant).or_default() {
+        match self.waiting.entry(mail.request.line()).or_default() {
             line if line.len() < CLIENT_MAIL => line.push_back(mail),
             _ => drop(mail.reply.send(Err(Error::Busy))),
         }
@@ -88,7 +107,7 @@ impl Lines {
 
     fn next(&mut self) -> Option<Mail> {
         let later = self.waiting.range((Excluded(self.last_served), Unbounded));
-        self.last_served = *later.chain(&self.waiting).next()?.0;
+        self.last_served = *later.chain(&self.waiting).find(|(line, _)| !self.held.contains_key(line))?.0;
         let mut line = self.waiting.remove(&self.last_served)?;
         let mail = line.pop_front();
         self.waiting.extend((!line.is_empty()).then_some((self.last_served, line)));
@@ -96,7 +115,11 @@ impl Lines {
     }
 
     fn len(&self) -> usize {
-        self.waiting.values().map(VecDeque::len).sum()
+        self.waiting
+            .iter()
+            .filter(|(line, _)| !self.held.contains_key(line))
+            .map(|(_, mail)| mail.len())
+            .sum()
     }
 }
 
@@ -167,24 +190,37 @@ impl Mailbox {
         self.left_over.splice(..0, mail);
     }
 
+    pub fn hold(&mut self, mail: Mail) {
+        self.lines.held.entry(mail.request.line()).or_default().push(mail);
+    }
+
+    /// What was held of the operator's and the tenant's goes first.
+    pub fn release(&mut self, tenant: TenantId) {
+        let held = [None, Some(tenant)].map(|line| self.lines.held.remove(&line).unwrap_or_default());
+        self.put_back(held.into_iter().flatten().collect());
+    }
+
     /// Answers all mail with [`Error::Unavailable`], for as long as it is polled.
     pub async fn turn_away(&mut self) -> std::convert::Infallible {
         self.left_over.clear();
+        self.lines.held.clear();
         loop {
             _ = self.next().await.reply.send(Err(Error::Unavailable));
         }
     }
 
     async fn next(&mut self) -> Mail {
-        if let Some(mail) = self.lines.next() {
-            return mail;
-        }
-        // A batch takes from both queues, so the order starves neither.
-        tokio::select! {
-            biased;
-            Some(mail) = self.workers.recv() => mail,
-            Some(mail) = self.clients.recv() => mail,
-            else => std::future::pending().await,
+        loop {
+            if let Some(mail) = self.lines.next() {
+                return mail;
+            }
+            // A batch takes from both queues, so the order starves neither.
+            tokio::select! {
+                biased;
+                Some(mail) = self.workers.recv() => return mail,
+                Some(mail) = self.clients.recv() => self.lines.add(mail),
+                else => std::future::pending().await,
+            }
         }
     }
 }

@@ -1,11 +1,13 @@
 //! The engine's own connection: the lease, the fence and the commit.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use domain::{Rows, RowsToLoad};
 use engine::{Commit, Journal, JournalError, Receipt};
-use sqlx::{AssertSqlSafe, ConnectOptions, PgConnection};
+use parking_lot::Mutex;
+use sqlx::{AssertSqlSafe, ConnectOptions, Connection, PgConnection};
 use uuid::Uuid;
 
 use crate::later_keys::LaterKeys;
@@ -16,7 +18,9 @@ use crate::{Address, BY_INDEX, Error, write};
 const STATEMENT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A renewal that takes longer has come too late.
 const LEASE_TIME: Duration = Duration::from_secs(5);
-/// Recovery reads all live work.
+/// A firewall may drop a connection that is silent for longer, and the engine would step down for that.
+const IDLE_TIME: Duration = Duration::from_secs(30);
+/// Recovery reads all live work, and a large decision may write all of a tenant's.
 const RECOVERY_TIMEOUT: Duration = Duration::from_secs(60);
 /// After an outage of the database, for the leader to take its lease again and so keep its running work.
 const HEAD_START: Duration = Duration::from_secs(1);
@@ -49,7 +53,10 @@ pub struct PgJournal {
     slow_load: Duration,
     /// Dropped at any fault that may have left it in an unknown state.
     connection: Option<PgConnection>,
-    later_keys: LaterKeys,
+    last_used: Instant,
+    statement_timeout: Duration,
+    /// Shared with the second connection. Each takes a copy of the pointer, so neither waits for the other.
+    later_keys: Arc<Mutex<Arc<LaterKeys>>>,
 }
 
 impl PgJournal {
@@ -64,7 +71,15 @@ impl PgJournal {
             epoch: 0,
             slow_load: Duration::ZERO,
             connection: None,
-            later_keys: LaterKeys::default(),
+            last_used: Instant::now(),
+            statement_timeout: STATEMENT_TIMEOUT,
+            later_keys: Arc::default(),
+        }
+    }
+
+    fn follow(&self, written: LaterKeys) {
+        if !written.is_empty() {
+            Arc::make_mut(&mut self.later_keys.lock()).follow(written);
         }
     }
 
@@ -73,6 +88,9 @@ impl PgJournal {
         timeout: Duration,
         work: impl AsyncFnOnce(&mut PgConnection) -> Result<T, Error>,
     ) -> Result<T, JournalError> {
+        if self.last_used.elapsed() > IDLE_TIME {
+            self.connection = None;
+        }
         let attempt = async {
             let connection = match &mut self.connection {
                 Some(connection) => connection,
@@ -85,7 +103,9 @@ impl PgJournal {
             };
             work(connection).await
         };
-        let fault = match tokio::time::timeout(timeout, attempt).await {
+        let outcome = tokio::time::timeout(timeout, attempt).await;
+        self.last_used = Instant::now();
+        let fault = match outcome {
             Ok(Ok(value)) => return Ok(value),
             Ok(Err(error)) => classify(&error),
             Err(_) => JournalError::Unavailable(format!("no answer within {timeout:?}")),
@@ -135,7 +155,7 @@ impl Journal for PgJournal {
         let rows = self
             .run(RECOVERY_TIMEOUT, async |connection| Loader::new(connection, &mut later_keys).live().await)
             .await?;
-        self.later_keys = later_keys;
+        self.later_keys = Arc::new(Mutex::new(Arc::new(later_keys)));
         self.slow_load = began.elapsed();
         Ok(rows)
     }
@@ -165,14 +185,29 @@ impl Journal for PgJournal {
         self.run(LEASE_TIME, async |connection| Ok(look.fetch_one(connection).await?)).await
     }
 
-    async fn load(&mut self, rows_to_load: &RowsToLoad) -> Result<Rows, JournalError> {
+    fn another(&self) -> Self {
+        Self {
+            address: self.address.clone(),
+            url: self.url.clone(),
+            connection: None,
+            statement_timeout: RECOVERY_TIMEOUT,
+            later_keys: Arc::clone(&self.later_keys),
+            ..*self
+        }
+    }
+
+    async fn connect(&mut self) -> Result<(), JournalError> {
+        self.run(STATEMENT_TIMEOUT, async |connection| Ok(connection.ping().await?)).await
+    }
+
+    async fn load(&mut self, rows_to_load: &RowsToLoad, most: usize) -> Result<Option<Rows>, JournalError> {
         let mut found = LaterKeys::default();
         let rows = self
-            .run(STATEMENT_TIMEOUT, async |connection| {
-                Loader::new(connection, &mut found).needed(rows_to_load).await
+            .run(self.statement_timeout, async |connection| {
+                Loader::new(connection, &mut found).needed(rows_to_load, most).await
             })
             .await?;
-        self.later_keys.follow(found);
+        self.follow(found);
         Ok(rows)
     }
 
@@ -181,13 +216,15 @@ impl Journal for PgJournal {
     }
 
     async fn commit(&mut self, commit: &Commit) -> Result<(), JournalError> {
-        let (sql, arguments, written) = write::statement(commit, &self.later_keys)
+        let later_keys = Arc::clone(&self.later_keys.lock());
+        let (sql, arguments, written) = write::statement(commit, &later_keys)
             .fenced(self.epoch)
             .map_err(|fault| JournalError::Rejected(fault.to_string()))?;
         // The text is made of this crate's own table and column names; every value is a parameter.
         let write = sqlx::query_with(AssertSqlSafe(sql), arguments);
-        self.run(STATEMENT_TIMEOUT, async |connection| Ok(write.execute(connection).await?)).await?;
-        self.later_keys.follow(written);
+        drop(later_keys);
+        self.run(self.statement_timeout, async |connection| Ok(write.execute(connection).await?)).await?;
+        self.follow(written);
         Ok(())
     }
 }

@@ -19,7 +19,7 @@ struct Document {
 }
 
 /// By row and column. It is empty unless a later release has written.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct LaterKeys(BTreeMap<Place, BTreeMap<String, Document>>);
 
 impl LaterKeys {

@@ -9,11 +9,11 @@ use domain::model::task::{Brief, TaskKind};
 use domain::model::workflow::Revision;
 use domain::protocol::definition::{Definition, StoredDefinition};
 use domain::state::unreadable::Unreadable;
-use domain::{Rows, RowsToLoad};
+use domain::{BYTES_PER_VISIT, Rows, RowsToLoad};
 use engine::Receipt;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use sqlx::PgConnection;
+use sqlx::{AssertSqlSafe, PgConnection};
 use uuid::Uuid;
 
 use crate::Error;
@@ -43,7 +43,7 @@ const FAMILIES: &str = "
         UNION SELECT child.id, child.session_id FROM downwards parent JOIN tasks child ON child.parent_id = parent.id
         WHERE parent.session_id IS DISTINCT FROM parent.id
     )
-    SELECT row_to_json(tasks)::text FROM tasks WHERE id = ANY(ARRAY(SELECT id FROM downwards))";
+    SELECT row_to_json(tasks)::text FROM tasks WHERE id = ANY(ARRAY(SELECT id FROM downwards LIMIT $2 + 1))";
 
 const TURNS: &str = "
     SELECT json_build_array(session, (SELECT count(*) FROM tasks WHERE parent_id = session))::text
@@ -130,13 +130,18 @@ impl<'a> Loader<'a> {
 
         let mut tasks: Vec<Uuid> = sqlx::query_scalar(LIVE_ROOTS).fetch_all(&mut *self.connection).await?;
         tasks.extend(rows.calls.iter().map(|call| call.task_id.0));
-        self.with_families(rows, tasks).await
+        self.with_families(rows, tasks, usize::MAX).await?.ok_or(Error::Crowded)
     }
 
     /// Any row but a task's that cannot be read fails the command that needs it.
-    pub async fn needed(self, rows_to_load: &RowsToLoad) -> Result<Rows, Error> {
+    pub async fn needed(self, rows_to_load: &RowsToLoad, most: usize) -> Result<Option<Rows>, Error> {
+        let [tasks, briefs] =
+            [&rows_to_load.tasks, &rows_to_load.briefs].map(|ids| ids.iter().map(|id| id.0).collect());
+        let Some(briefs) = at_most(self.connection, BRIEFS, briefs, most).await? else { return Ok(None) };
+
         let mut rows = Rows { marks: marks(self.connection, &rows_to_load.marks).await?, ..Rows::default() };
-        for row in among(self.connection, BRIEFS, rows_to_load.briefs.iter().map(|id| id.0)).await? {
+        for row in briefs {
+            rows.bytes += row.len();
             let (Owner { tenant_id, task_id }, brief): (_, Brief) =
                 (rows::read(&row)?, rewritable(self.later_keys, "briefs", &row)?);
             rows.briefs.push((tenant_id, task_id, brief));
@@ -148,11 +153,16 @@ impl<'a> Loader<'a> {
         let calls = "SELECT row_to_json(model_calls)::text FROM model_calls WHERE id = ANY($1)";
         rows.calls =
             rows::read_all(&among(self.connection, calls, rows_to_load.calls.iter().map(|id| id.0)).await?)?;
-        self.with_families(rows, rows_to_load.tasks.iter().map(|id| id.0).collect()).await
+        self.with_families(rows, tasks, most).await
     }
 
-    async fn with_families(mut self, mut rows: Rows, tasks: Vec<Uuid>) -> Result<Rows, Error> {
-        let tasks = among(self.connection, FAMILIES, tasks).await?;
+    async fn with_families(
+        mut self,
+        mut rows: Rows,
+        tasks: Vec<Uuid>,
+        most: usize,
+    ) -> Result<Option<Rows>, Error> {
+        let Some(tasks) = at_most(self.connection, FAMILIES, tasks, most).await? else { return Ok(None) };
         rows.tasks = self.readable("tasks", &tasks, |later_keys, row| rewritable(later_keys, "tasks", row));
         let sessions = rows.tasks.iter().filter(|task| task.kind == TaskKind::Session).map(|task| task.id.0);
         let turns = among(self.connection, TURNS, Vec::from_iter(sessions)).await?;
@@ -163,11 +173,12 @@ impl<'a> Loader<'a> {
         let ids = Vec::from_iter(
             rows.tasks.iter().filter_map(|task| Some(task.progress.flow.as_ref()?.revision.0)),
         );
-        let revisions = among(self.connection, REVISIONS, ids).await?;
+        let Some(revisions) = at_most(self.connection, REVISIONS, ids, most).await? else { return Ok(None) };
+        rows.bytes += tasks.iter().chain(&revisions).map(String::len).sum::<usize>();
         rows.revisions = self.readable("workflow_versions", &revisions, |_, row| {
             Ok(rows::read::<Body<Arc<Revision>>>(row)?.body)
         });
-        Ok(Rows { unreadable: self.unreadable, ..rows })
+        Ok(Some(Rows { unreadable: self.unreadable, ..rows }))
     }
 
     async fn all<T: DeserializeOwned>(&mut self, table: &str, sql: &'static str) -> Result<Vec<T>, Error> {
@@ -244,4 +255,27 @@ async fn among(
         return Ok(Vec::new());
     }
     Ok(sqlx::query_scalar(sql).bind(ids).fetch_all(connection).await?)
+}
+
+/// `None` if the rows are more than `most`, which is the query's `$2`. Postgres then reads no further.
+async fn at_most(
+    connection: &mut PgConnection,
+    query: &'static str,
+    ids: Vec<Uuid>,
+    most: usize,
+) -> Result<Option<Vec<String>>, Error> {
+    if ids.is_empty() {
+        return Ok(Some(Vec::new()));
+    }
+    let sql = format!(
+        "WITH found (text) AS MATERIALIZED ({query}), excess AS MATERIALIZED (
+            SELECT FROM (
+                SELECT sum(1 + octet_length(text) / {BYTES_PER_VISIT}) OVER (ROWS UNBOUNDED PRECEDING) AS size FROM found
+            ) so_far WHERE size > $2 LIMIT 1
+        )
+        SELECT text FROM found WHERE NOT EXISTS (SELECT FROM excess) UNION ALL SELECT NULL FROM excess"
+    );
+    let rows = sqlx::query_scalar::<_, Option<String>>(AssertSqlSafe(sql)).bind(ids);
+    let rows = rows.bind(i64::from(u32::try_from(most).unwrap_or(u32::MAX))).fetch_all(connection).await?;
+    Ok(rows.into_iter().collect())
 }

@@ -39,9 +39,13 @@ impl Database {
         format!("postgres://taskyard:{PASSWORD}@localhost/{}?host={socket}", self.name)
     }
 
+    /// Those that are open stay.
+    pub async fn allow_connections(&self, are_allowed: bool) {
+        on_the_cluster(&format!("ALTER DATABASE {} ALLOW_CONNECTIONS {are_allowed}", self.name)).await;
+    }
+
     pub async fn set_reachable(&self, is_reachable: bool) {
-        let name = &self.name;
-        on_the_cluster(&format!("ALTER DATABASE {name} ALLOW_CONNECTIONS {is_reachable}")).await;
+        self.allow_connections(is_reachable).await;
         if !is_reachable {
             self.disconnect_all().await;
         }

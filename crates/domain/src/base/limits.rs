@@ -80,6 +80,8 @@ pub const MAX_WORKTREES: usize = 8;
 pub const MAX_REMARKS: usize = 500;
 
 pub const MAX_PAGE_ITEMS: u32 = 500;
+/// A page ends with the item that takes it past this.
+pub const MAX_PAGE_BYTES: usize = 16 << 20;
 pub const MAX_WAIT_SECONDS: u64 = 60;
 /// A token is for a browser tab or a job. What must last longer gets a key.
 pub const MAX_TOKEN_SECONDS: u32 = 7 * 24 * 3600;

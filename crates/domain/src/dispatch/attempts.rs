@@ -168,10 +168,11 @@ pub fn restart(draft: &mut Draft, by_hand: bool) -> Ruled {
 /// Brings the next few queued tasks up to date with the labels that they need, and with the workers that there are.
 pub fn review_queue(draft: &mut Draft) -> Ruled {
     let detail = |on: Option<&Waiting>| on.map(|on| on.detail.clone());
-    for task in draft.tenant_state.next_to_review(draft.now) {
-        if detail(task.waiting_on.as_ref()) != detail(standing::lack_of_worker(draft, &task).as_ref()) {
-            lifecycle::place(draft, task.id)?;
-        }
-    }
-    Ok(())
+    let mut outdated = draft.tenant_state.next_to_review(draft.now);
+    outdated.retain(|task| {
+        detail(task.waiting_on.as_ref()) != detail(standing::lack_of_worker(draft, task).as_ref())
+    });
+    // Each go is short, but a long queue has hundreds of them.
+    draft.count_as_visited(if outdated.is_empty() { 0 } else { draft.tenant_state.queue_length() })?;
+    outdated.iter().try_for_each(|task| lifecycle::place(draft, task.id))
 }

@@ -106,7 +106,12 @@ pub fn for_user(draft: &mut Draft, by: &Principal, command: &UserCommand) -> Rul
         SignOut { session, expires } => keys::sign_out(draft, session, *expires),
         RevokeTokens(user) => keys::revoke_tokens(draft, user)?,
         Together(commands) => {
-            commands.iter().try_for_each(|command| for_user(draft, by, command).map(drop))?;
+            for command in commands {
+                // A definition's rules may go through all the others.
+                draft.visit()?;
+                draft.glance_at(draft.tenant_state.definitions.len())?;
+                for_user(draft, by, command)?;
+            }
             Answer::Done
         }
         Define { name, body, if_version } => {

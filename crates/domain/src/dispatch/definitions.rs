@@ -55,7 +55,7 @@ pub fn set_settings(draft: &mut Draft, settings: &Settings, version: u32) -> Rul
     memory::consolidation::follow_settings(draft);
     goals::follow_changes(draft);
     if changes_deadlines {
-        deadlines::start_afresh(draft);
+        deadlines::start_afresh(draft)?;
     }
     Ok(Answer::Tenant(tenant))
 }

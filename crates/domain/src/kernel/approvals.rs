@@ -173,7 +173,7 @@ pub fn close(
 
 /// Any of a task's descendants may wait for its budget, and all of a run's stages wait at its gate.
 pub fn release_waiters(draft: &mut Draft, approval: &Approval) -> Ruled {
-    for id in draft.tenant_state.subtree(approval.task_id) {
+    for id in draft.subtree(approval.task_id)? {
         if draft.task(id)?.progress.waits_for == Some(WaitsFor::Approval(approval.id)) {
             draft.update(id, |task| task.progress.waits_for = None)?;
         }

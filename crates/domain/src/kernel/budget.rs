@@ -173,6 +173,7 @@ pub fn wake_for_money(draft: &mut Draft) -> Ruled {
     let lines = draft.tenant_state.clone();
     let mut firsts = BTreeSet::from_iter(lines.first_behind_holds());
     while let Some(first @ BehindHolds { id, ask, .. }) = firsts.pop_first() {
+        draft.visit()?;
         let task = draft.task(id)?;
         match admission(draft, &task, ask, &promised) {
             // Those behind it want the same account. To stop here keeps each settling cheap however many they are.
@@ -194,6 +195,7 @@ pub fn wake_for_money(draft: &mut Draft) -> Ruled {
 
 /// Moves a task that waited for its period into the line behind the holds.
 fn rejoin_if_it_fits(draft: &mut Draft, id: TaskId) -> Ruled {
+    draft.visit()?;
     let task = draft.task(id)?;
     let Some(WaitsFor::Period { scope, ask, .. }) = task.progress.waits_for else { return Ok(()) };
     match admission(draft, &task, ask, &Promised::new()) {

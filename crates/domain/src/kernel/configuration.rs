@@ -82,6 +82,7 @@ pub fn store(draft: &mut Draft, name: DefinitionName, body: Definition, version:
         StoredDefinition { tenant_id: draft.tenant_state.tenant.id, name: name.clone(), version, body };
     draft.changes.definitions.insert((defined.tenant_id, name.clone()), Some(defined.clone()));
     draft.tenant_state.put_definition(name, Some(defined.clone()));
+    draft.count_write(draft.tenant_state.sizes.of(&defined.name));
     defined
 }
 
@@ -89,6 +90,7 @@ pub fn remove(draft: &mut Draft, name: &DefinitionName) {
     if draft.tenant_state.definitions.contains_key(name) {
         draft.changes.definitions.insert((draft.tenant_state.tenant.id, name.clone()), None);
         draft.tenant_state.put_definition(name.clone(), None);
+        draft.count_write(0);
     }
 }
 

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 
 use crate::model::task::approval::{Action, Approval, NodeGate};
-use crate::state::draft::Draft;
+use crate::state::draft::{Draft, Ruled};
 
 /// The approval as it waits from now on, at that place in the chain.
 pub fn timed(draft: &Draft, approval: Approval, escalations: u32) -> Approval {
@@ -31,8 +31,10 @@ pub fn gate_of(approval: &Approval) -> Option<&NodeGate> {
 }
 
 /// After a change of policy, so that no approval is decided under a rule that has gone, or without its full time.
-pub fn start_afresh(draft: &mut Draft) {
+pub fn start_afresh(draft: &mut Draft) -> Ruled {
     for approval in draft.tenant_state.clone().open_approvals() {
+        draft.visit()?;
         draft.put_approval(timed(draft, Approval::clone(approval), 0));
     }
+    Ok(())
 }

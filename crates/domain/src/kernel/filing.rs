@@ -117,6 +117,7 @@ pub fn blank(draft: &mut Draft, kind: TaskKind, title: String) -> Task {
 }
 
 pub fn file(draft: &mut Draft, mut task: Task, brief: Brief) -> Ruled<TaskId> {
+    draft.visit()?;
     (task.status, task.waiting_on) = standing::of(draft, &task);
     let Task { id, kind, status, parent_id, .. } = task;
     let (title, assigned_to) = (task.title.clone(), task.assigned_to.clone());
@@ -173,6 +174,7 @@ pub fn depend(draft: &Draft, task: &mut Task, dependencies: &[TaskId]) -> Ruled 
     let mut waiters = BTreeSet::new();
     let mut frontier: Vec<TaskId> = std::iter::once(task.id).chain(task.parent_id).collect();
     while let Some(id) = frontier.pop() {
+        draft.visit()?;
         if task.progress.blocked_by.contains(&id) {
             return Err(Refusal::invalid("dependencies", format!("depending on {id} would make a cycle")));
         }

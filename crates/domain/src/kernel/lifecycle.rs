@@ -54,6 +54,7 @@ pub fn transition(draft: &mut Draft, id: TaskId, to: Status, mut waiting: Option
 
 /// Moves a task to the status that its circumstances call for, taking it from its worker if it has one.
 pub fn place(draft: &mut Draft, id: TaskId) -> Ruled {
+    draft.visit()?;
     let (status, waiting) = standing::of(draft, &*draft.task(id)?);
     transition(draft, id, status, waiting)
 }
@@ -68,7 +69,7 @@ pub fn refresh(draft: &mut Draft, id: TaskId) -> Ruled {
 
 /// Children first, so that a parent sees them as they now stand.
 pub fn refresh_subtree(draft: &mut Draft, id: TaskId) -> Ruled {
-    draft.tenant_state.subtree(id).into_iter().rev().try_for_each(|id| refresh(draft, id))
+    draft.subtree(id)?.into_iter().rev().try_for_each(|id| refresh(draft, id))
 }
 
 pub fn park(draft: &mut Draft, id: TaskId, waits_for: WaitsFor) -> Ruled {

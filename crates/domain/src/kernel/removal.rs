@@ -64,7 +64,7 @@ pub fn undefine_and(
 
 fn user_of(draft: &Draft, name: &DefinitionName) -> Option<String> {
     let live_task = |uses: &dyn Fn(&Task) -> bool| {
-        let task = draft.tenant_state.live_tasks().find(|task| uses(task))?;
+        let task = draft.live_tasks().find(|task| uses(task))?;
         Some(format!("task {}; let it end or cancel it", task.id))
     };
     let source = |uses: &dyn Fn(&Source) -> bool| {
@@ -178,9 +178,5 @@ pub fn holder_of(draft: &Draft, uses: impl Fn(&Agent) -> bool) -> Option<String>
 pub fn round_using(draft: &Draft, case: &Name) -> Option<String> {
     let uses =
         |task: &&Arc<Task>| task.progress.round.as_ref().is_some_and(|round| round.cases.contains(case));
-    draft
-        .tenant_state
-        .live_tasks()
-        .find(uses)
-        .map(|task| format!("the round {}; let it end or cancel it", task.id))
+    draft.live_tasks().find(uses).map(|task| format!("the round {}; let it end or cancel it", task.id))
 }

@@ -37,6 +37,9 @@ fn may_fire(draft: &Draft, schedule: &Schedule) -> bool {
 /// After a secret or a repository was set or deleted.
 pub fn follow_needs(draft: &mut Draft) {
     for (name, schedule) in draft.tenant_state.clone().schedules() {
+        if draft.visit().is_err() {
+            return;
+        }
         if may_fire(draft, schedule) != schedule.next_at.is_some() {
             put(draft, name.clone(), Schedule::clone(schedule));
         }

@@ -32,8 +32,7 @@ pub fn resume(draft: &mut Draft, task: &Task, handover: &Handover) -> Ruled {
             matches!(task.progress.waits_for, Some(WaitsFor::Restart { .. } | WaitsFor::Heartbeat))
         })
     };
-    let stopped: Vec<TaskId> =
-        draft.tenant_state.subtree(task.id).into_iter().filter(waits_for_hand).collect();
+    let stopped: Vec<TaskId> = draft.subtree(task.id)?.into_iter().filter(waits_for_hand).collect();
     if !task.progress.paused && stopped.is_empty() {
         let reason = match standing::is_paused(draft, task.id) {
             true => "an ancestor of this task is paused; resume that one".to_owned(),

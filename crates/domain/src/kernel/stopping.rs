@@ -30,9 +30,7 @@ fn announce(draft: &mut Draft, scope: StopScope, switch: Option<StopSwitch>) -> 
     }
     draft.emit(None, Happening::StopReleased { scope });
     draft.money_moved = true;
-    let tenant_state = draft.tenant_state.clone();
-    tenant_state
-        .live_tasks()
-        .filter(|task| task.waiting_on.as_ref().is_some_and(|on| on.reason == WaitReason::Stopped))
-        .try_for_each(|task| lifecycle::refresh(draft, task.id))
+    let stopped =
+        draft.live_ids(|task| task.waiting_on.as_ref().is_some_and(|on| on.reason == WaitReason::Stopped));
+    stopped.into_iter().try_for_each(|id| lifecycle::refresh(draft, id))
 }

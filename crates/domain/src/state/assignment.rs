@@ -11,6 +11,7 @@ use crate::model::agent::Agent;
 use crate::model::team::Level;
 use crate::model::team::assignment::{Opening, Strategy};
 use crate::model::tenant::settings::ModelRef;
+use crate::state::draft::Draft;
 use crate::state::tenant::TenantState;
 
 type PriceOf = dyn Fn(&TenantState, &ModelRef) -> Option<Microcents> + Send + Sync;
@@ -35,9 +36,19 @@ impl fmt::Debug for Tariff {
     }
 }
 
+impl Draft {
+    pub fn fill(&self, opening: &Opening, barred: &[&Name]) -> Option<Name> {
+        let agents = self.tenant_state.sizes.of_kind("agent").count;
+        // Each agent's chain of managers may have all the others in it.
+        let chain = if opening.strategy == Strategy::Hierarchical { agents / 2 } else { 1 };
+        self.glance_at(agents * chain).ok()?;
+        self.tenant_state.fill(opening, barred, &self.tariff)
+    }
+}
+
 impl TenantState {
     /// Ties go to the agent with fewer tasks, and then by name.
-    pub(crate) fn fill(&self, opening: &Opening, barred: &[&Name], tariff: &Tariff) -> Option<Name> {
+    fn fill(&self, opening: &Opening, barred: &[&Name], tariff: &Tariff) -> Option<Name> {
         let eligible =
             self.agents().filter(|(name, agent)| opening.requires.is_met_by(agent) && !barred.contains(name));
         let tenant = LazyCell::new(|| self.with_ranked_aliases(tariff));

@@ -26,6 +26,8 @@ pub struct Decision {
     pub tenant_state: Arc<TenantState>,
     pub changes: Changes,
     pub notices: Vec<Notice>,
+    /// To tasks, approvals and definitions. The time to decide and store it goes with this number.
+    pub visits: usize,
     pub answer: Answer,
 }
 

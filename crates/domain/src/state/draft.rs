@@ -27,6 +27,7 @@ use crate::state::changes::Changes;
 use crate::state::decision::{Decision, Moment, Notice};
 use crate::state::hooks::Hooks;
 use crate::state::tenant::TenantState;
+use crate::state::visits::Visits;
 
 pub(crate) type Ruled<T = ()> = Result<T, Refusal>;
 
@@ -51,6 +52,7 @@ pub(crate) struct Draft {
     /// Whether a period's limit may have risen, or what is used of it fallen.
     pub period_eased: bool,
     pub hooks: &'static Hooks,
+    pub visits: Visits,
     ids: IdSource,
 }
 
@@ -92,6 +94,7 @@ impl Draft {
             money_moved: false,
             period_eased: false,
             hooks,
+            visits: Visits::up_to(usize::MAX),
             ids,
         }
     }
@@ -101,6 +104,7 @@ impl Draft {
             tenant_state: Arc::new(self.tenant_state),
             changes: self.changes,
             notices: self.notices,
+            visits: self.visits.made(),
             answer,
         }
     }
@@ -162,6 +166,7 @@ impl Draft {
     }
 
     pub fn update<T>(&mut self, id: TaskId, change: impl FnOnce(&mut Task) -> T) -> Result<T, Refusal> {
+        self.visit()?;
         let mut task = Task { updated_at: self.now, ..Task::clone(&*self.task(id)?) };
         let value = change(&mut task);
         self.put_task(task);

@@ -90,6 +90,10 @@ impl Queue {
 }
 
 impl TenantState {
+    pub(crate) fn queue_length(&self) -> usize {
+        self.queue.places.len()
+    }
+
     pub fn queued(&self, lane: Lane) -> impl Iterator<Item = TaskId> {
         self.queue.all(lane)
     }

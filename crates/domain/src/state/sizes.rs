@@ -30,6 +30,10 @@ impl Sizes {
         }
     }
 
+    pub fn of(&self, name: &DefinitionName) -> usize {
+        self.bytes.get(name).copied().unwrap_or(0)
+    }
+
     pub fn of_kind(&self, kind: &str) -> Total {
         self.totals.get(kind).copied().unwrap_or_default()
     }

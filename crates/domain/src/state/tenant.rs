@@ -181,8 +181,10 @@ impl TenantState {
     }
 
     /// The task, then its descendants.
-    pub fn subtree(&self, id: TaskId) -> Vec<TaskId> {
-        std::iter::once(id).chain(self.children(id).flat_map(|child| self.subtree(child))).collect()
+    pub fn descent(&self, id: TaskId) -> impl Iterator<Item = TaskId> {
+        let below =
+            self.children(id).flat_map(|child| Box::new(self.descent(child)) as Box<dyn Iterator<Item = _>>);
+        std::iter::once(id).chain(below)
     }
 
     /// The attempts that are working or hold money, and so must have a worker.
@@ -276,7 +278,9 @@ impl TenantState {
                 Guest::Call(task, id) => drop(self.calls.remove(&(task, id))),
                 Guest::Family(root) if self.task(root).is_ok_and(|root| root.status.has_ended()) => {
                     self.revisions.remove(&root);
-                    for task in self.subtree(root).iter().filter_map(|id| self.tasks.remove(id)) {
+                    for task in
+                        Vec::from_iter(self.descent(root)).iter().filter_map(|id| self.tasks.remove(id))
+                    {
                         entries(&task).iter().for_each(|entry| drop(self.index.remove(entry)));
                     }
                 }

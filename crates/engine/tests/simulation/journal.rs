@@ -18,6 +18,7 @@ pub struct FaultyJournal {
     pub world: World,
     pub holder: u64,
     pub epoch: u64,
+    pub is_second: bool,
 }
 
 fn unavailable() -> JournalError {
@@ -109,8 +110,17 @@ impl Journal for FaultyJournal {
         .await
     }
 
-    async fn load(&mut self, rows_to_load: &RowsToLoad) -> Result<Rows, JournalError> {
-        self.call(|facts| Ok(facts.disk.needed(rows_to_load))).await
+    fn another(&self) -> Self {
+        Self { world: self.world.clone(), is_second: true, ..*self }
+    }
+
+    async fn connect(&mut self) -> Result<(), JournalError> {
+        self.call(|_| Ok(())).await
+    }
+
+    async fn load(&mut self, rows_to_load: &RowsToLoad, most: usize) -> Result<Option<Rows>, JournalError> {
+        self.call(|facts| Ok(Some(facts.disk.needed(rows_to_load)).filter(|rows| rows.tasks.len() <= most)))
+            .await
     }
 
     async fn receipts(&mut self, keys: &[&str]) -> Result<Vec<Receipt>, JournalError> {
@@ -120,6 +130,9 @@ impl Journal for FaultyJournal {
 
     async fn commit(&mut self, commit: &Commit) -> Result<(), JournalError> {
         let commit = commit.clone();
+        if self.is_second {
+            self.world.lock().count("commits apart");
+        }
         if self.misfortune("rejected commits") {
             return Err(JournalError::Rejected("simulated".to_owned()));
         }
@@ -134,6 +147,6 @@ impl Journal for FaultyJournal {
 impl Drop for FaultyJournal {
     /// The lease is free once its holder's connection is gone.
     fn drop(&mut self) {
-        self.world.lock().disk.lease.take_if(|(holder, _)| *holder == self.holder);
+        self.world.lock().disk.lease.take_if(|(holder, _)| *holder == self.holder && !self.is_second);
     }
 }

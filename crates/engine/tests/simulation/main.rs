@@ -87,6 +87,7 @@ fn the_promises_hold_on_a_faulty_journal() {
             "run.completed",
             "delegations",
             "reads ahead",
+            "commits apart",
         ] {
             assert!(total.contains_key(wanted), "no seed led to {wanted}");
         }

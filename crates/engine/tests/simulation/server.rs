@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use domain::protocol::host::{Attempt, Order};
 use domain::protocol::remote::{Capacity, Offer};
-use taskyard_engine::{Engine, Options};
+use taskyard_engine::{Engine, MOST_VISITS, Options};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
@@ -64,7 +64,8 @@ impl Cluster {
 }
 
 fn boot(world: &World) -> (Engine, AbortOnDropHandle<()>) {
-    let journal = FaultyJournal { world: world.clone(), holder: world.below(u64::MAX), epoch: 0 };
+    let journal =
+        FaultyJournal { world: world.clone(), holder: world.below(u64::MAX), epoch: 0, is_second: false };
     let capacity = Capacity { agents: world.pick(&[1, 3, 8]), jobs: 1 };
     let options = Options {
         offer: Offer { capacity, ..Offer::default() },
@@ -74,6 +75,9 @@ fn boot(world: &World) -> (Engine, AbortOnDropHandle<()>) {
         tariff: Default::default(),
         executors: Default::default(),
         has_stop_file: Box::new(|| false),
+        // So that every kind of decision is large in some story.
+        most_visits: world.pick(&[0, 3, 10, MOST_VISITS]),
+        apart: tokio::runtime::Handle::current(),
     };
     let (engine, mut orders, actor) = Engine::new(journal, options);
     // Tokio wakes those who wait for the lease in a random order, so only one waits at a time.

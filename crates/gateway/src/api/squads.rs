@@ -53,7 +53,9 @@ async fn install_squad(State(app): State<App>, caller: Caller, request: Request)
     let (mut request, archive) = Submission::unparsed(request, &app).await?;
     // By which an `Idempotency-Key` tells one archive from another.
     request.body = hex::encode(Sha256::digest(&archive)).into();
-    let bundle = formats::squad::unpack(&archive).and_then(|files| formats::squad::read(&files));
+    let files = formats::squad::unpack(&archive).map_err(Problem::faulty_file)?;
+    request.size = files.values().map(Vec::len).sum();
+    let bundle = formats::squad::read(&files);
     let bundle = Arc::new(bundle.map_err(Problem::faulty_file)?);
     let (name, base) = (bundle.squad.name.clone(), app.public_url.clone());
     let render = move |answer: &Answer| {

@@ -52,8 +52,7 @@ impl Gateway {
                 let own = tenant_state
                     .live_tasks()
                     .filter(|other| other.assigned_to == task.assigned_to && other.session_id.is_none());
-                let related =
-                    tenant_state.subtree(task.id).into_iter().filter_map(|id| tenant_state.task(id).ok());
+                let related = tenant_state.descent(task.id).filter_map(|id| tenant_state.task(id).ok());
                 let listed = related.chain(own.filter(|other| other.id != task.id).cloned());
                 listed.take(MAX_LISTED_TASKS).map(|it| headline(&it)).collect()
             }

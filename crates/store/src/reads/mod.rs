@@ -16,6 +16,7 @@ mod workflows;
 
 use domain::Timestamp;
 use domain::base::ids::TenantId;
+use domain::base::limits::{MAX_PAGE_BYTES, MAX_PAGE_ITEMS};
 use domain::base::names::Name;
 use serde::de::DeserializeOwned;
 use sqlx::postgres::PgHasArrayType;
@@ -114,7 +115,8 @@ impl<'a> Scope<'a> {
     fn list(self, select: &str) -> Listing<'a> {
         let mut sql =
             QueryBuilder::new("SELECT (SELECT coalesce(max(seq), 0) FROM events WHERE tenant_id = ");
-        sql.push_bind(self.tenant.0).push("), ARRAY(").push(select).push(" WHERE item.tenant_id = $1");
+        sql.push_bind(self.tenant.0).push("), ARRAY(WITH page (text) AS (");
+        sql.push(select).push(" WHERE item.tenant_id = $1");
         Listing { scope: self, sql, is_lookup: false }
     }
 }
@@ -145,14 +147,20 @@ impl Listing<'_> {
     }
 
     async fn texts(mut self, order: &str, limit: u32) -> Result<Page<String>, Error> {
-        self.sql.push(" ORDER BY ").push(order).push(" LIMIT ").push_bind(i64::from(limit) + 1).push(")");
+        self.sql.push(" ORDER BY ").push(order).push(" LIMIT ").push_bind(i64::from(limit) + 1);
+        // Whoever asks for more than a page needs all of it.
+        let most = if limit <= MAX_PAGE_ITEMS { MAX_PAGE_BYTES as i64 } else { i64::MAX };
+        self.sql.push(") SELECT CASE WHEN sum(octet_length(text)) OVER before > ").push_bind(most);
+        self.sql.push(" THEN NULL ELSE text END FROM page");
+        self.sql.push(" WINDOW before AS (ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING))");
         // The best index for a filter depends on how rare its values are, so only a lookup keeps its plan.
         let query = self.sql.build_query_as().persistent(self.is_lookup);
         let mut connection =
             if self.is_lookup { self.scope.for_lookup().await? } else { self.scope.for_list().await? };
-        let (as_of_seq, mut items): (i64, Vec<String>) = query.fetch_one(&mut *connection).await?;
-        let has_more = items.len() > limit as usize;
-        items.truncate(limit as usize);
+        let (as_of_seq, found): (i64, Vec<Option<String>>) = query.fetch_one(&mut *connection).await?;
+        let count = found.len();
+        let items = Vec::from_iter(found.into_iter().flatten().take(limit as usize));
+        let has_more = items.len() < count;
         Ok(Page { items, has_more, as_of_seq: as_of_seq.cast_unsigned() })
     }
 

@@ -18,6 +18,8 @@ use crate::Error;
 const NEWEST: [u32; 2] = [1000, 10_000];
 /// Past this a word is so common that going through the tasks in order is quicker.
 const MAX_CANDIDATES: i64 = 20_000;
+/// Going through so many live tasks takes a fifth of a millisecond.
+const LIVE_AT_ONCE: usize = 1000;
 /// More of a word, or more words, would narrow the candidates little.
 const MOST_KEYS: usize = 8;
 /// Of the keys that `search_keys` makes.
@@ -139,7 +141,14 @@ fn live_with(word: &str, tenant_state: &TenantState) -> Vec<Uuid> {
             || task.run.as_ref().is_some_and(|run| is_in(&format!("#{}", run.ticket_id)))
             || part.as_ref().is_some_and(|part| is_in_id(part, task.id.0))
     };
-    tenant_state.live_tasks().filter(has_it).map(|task| task.id.0).collect()
+    // The kernel may leave a short request waiting behind this thread, even beside an idle core.
+    let give_way = |(place, task)| {
+        if place % LIVE_AT_ONCE == LIVE_AT_ONCE - 1 {
+            std::thread::yield_now();
+        }
+        task
+    };
+    tenant_state.live_tasks().enumerate().map(give_way).filter(has_it).map(|task| task.id.0).collect()
 }
 
 impl Scope<'_> {

@@ -9,12 +9,16 @@ use engine::Commit;
 
 use crate::statement::{Statement, Table};
 
+/// The time to write rows in part grows with the square of their number.
+const MOST_IN_PART: usize = 512;
+
 pub fn tasks(statement: &mut Statement, Commit { before, changes, .. }: &Commit) {
     let (mut new, mut stepped, mut changed) = (Vec::new(), Vec::new(), Vec::new());
+    let is_in_part = statement.may_write_in_part() && changes.tasks.len() <= MOST_IN_PART;
     for task in changes.tasks.values() {
         match before.tenant_state(task.tenant_id).and_then(|tenant_state| tenant_state.task(task.id).ok()) {
             None => new.push(task),
-            Some(stored) if statement.may_write_in_part() && is_a_step(&stored, task) => stepped.push(task),
+            Some(stored) if is_in_part && is_a_step(&stored, task) => stepped.push(task),
             Some(_) => changed.push(task),
         }
     }

@@ -99,6 +99,8 @@ impl Server {
             tariff: providers.tariff(),
             executors: config.executors().map_err(anyhow::Error::msg)?,
             has_stop_file: Box::new(move || stop_file.exists()),
+            most_visits: engine::MOST_VISITS,
+            apart: engine::thread_apart()?,
         };
         let (engine, orders, actor) = Engine::new(PgJournal::new(&database.address, advertised), options);
         let forges = Arc::new(Forges::new(Arc::clone(&config.guard)));

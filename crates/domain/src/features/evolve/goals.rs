@@ -79,12 +79,7 @@ fn announce(draft: &mut Draft) -> Ruled {
 
 pub fn refresh_work(draft: &mut Draft) -> Ruled {
     draft.money_moved = true;
-    draft
-        .tenant_state
-        .clone()
-        .live_tasks()
-        .filter(|task| is_evolving(task))
-        .try_for_each(|task| lifecycle::refresh_subtree(draft, task.id))
+    draft.live_ids(is_evolving).into_iter().try_for_each(|id| lifecycle::refresh_subtree(draft, id))
 }
 
 /// An edit of what is wanted makes a goal due again.

@@ -12,6 +12,7 @@ use crate::model::agent::memory::{NewNote, Note, NoteName, Shelf};
 use crate::model::tenant::check_version;
 use crate::protocol::event::Happening;
 use crate::state::draft::{Draft, Ruled};
+use crate::state::visits::BYTES_PER_VISIT;
 
 pub fn save_by_hand(draft: &mut Draft, by: &Principal, new: &NewNote) -> Ruled<Arc<Note>> {
     check_standing(by, &new.name.shelf)?;
@@ -40,6 +41,7 @@ pub fn check_standing(by: &Principal, shelf: &Shelf) -> Ruled {
 
 pub fn save(draft: &mut Draft, new: &NewNote) -> Ruled<Arc<Note>> {
     new.check()?;
+    draft.count_as_visited(1 + new.content.len() / BYTES_PER_VISIT)?;
     let (name, tenant) = (&new.name, draft.tenant_state.tenant.id);
     let current = draft.tenant_state.notes.get(name).copied();
     check_version(new.if_version, current)?;

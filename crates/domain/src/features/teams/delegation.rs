@@ -56,7 +56,7 @@ fn choose(draft: &Draft, parent: &Task, new: &Delegation) -> Ruled<(Name, Openin
         ));
     }
     let opening = Opening { requires: new.requires.clone(), strategy, under: parent.assigned_to.clone() };
-    let agent = draft.tenant_state.fill(&opening, &staffing::barred_beneath(draft, parent.id), &draft.tariff);
+    let agent = draft.fill(&opening, &staffing::barred_beneath(draft, parent.id));
     Ok((agent.ok_or_else(staffing::nobody_fits)?, opening))
 }
 

@@ -105,10 +105,5 @@ pub fn request_secret(draft: &mut Draft, task: &Task, name: &SecretName, reason:
 
 pub fn secret_was_set(draft: &mut Draft, secret: &SecretName) -> Ruled {
     let waits = |task: &Task| matches!(&task.progress.waits_for, Some(WaitsFor::Secret { name, .. }) if name == secret);
-    draft
-        .tenant_state
-        .clone()
-        .live_tasks()
-        .filter(|task| waits(task))
-        .try_for_each(|task| lifecycle::wake(draft, task.id))
+    draft.live_ids(waits).into_iter().try_for_each(|id| lifecycle::wake(draft, id))
 }

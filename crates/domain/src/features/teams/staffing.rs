@@ -51,10 +51,7 @@ pub fn staff(draft: &Draft, task: &mut Task, new: &NewTask) -> Ruled {
                 .flat_map(|id| barred_beneath(draft, *id))
                 .chain(&new.reviewers)
                 .collect();
-            match (strategy != Strategy::Manual)
-                .then(|| draft.tenant_state.fill(&opening, &barred, &draft.tariff))
-                .flatten()
-            {
+            match (strategy != Strategy::Manual).then(|| draft.fill(&opening, &barred)).flatten() {
                 None if requires.is_some() => return Err(nobody_fits()),
                 None => Some(assistant()),
                 chosen => {
@@ -84,14 +81,9 @@ pub fn successor(draft: &Draft, task: &Task) -> Option<Name> {
     let opening = task.progress.team.opening.as_ref()?;
     let mut barred = barred_beneath(draft, task.id);
     barred.extend(&task.progress.team.former_agents);
-    barred.extend(
-        draft
-            .tenant_state
-            .subtree(task.id)
-            .iter()
-            .filter_map(|id| draft.tenant_state.tasks.get(id)?.assigned_to.as_ref()),
-    );
-    draft.tenant_state.fill(opening, &barred, &draft.tariff)
+    let family = draft.subtree(task.id).ok()?;
+    barred.extend(family.iter().filter_map(|id| draft.tenant_state.tasks.get(id)?.assigned_to.as_ref()));
+    draft.fill(opening, &barred)
 }
 
 /// The successor has the transcript and the files, under its own prompt and model.

@@ -23,10 +23,7 @@ fn update_bank<T>(draft: &mut Draft, agent: &Name, change: impl FnOnce(&mut Bank
 }
 
 fn live_round<'a>(draft: &'a Draft, agent: &Name) -> Option<&'a Arc<Task>> {
-    draft
-        .tenant_state
-        .live_tasks()
-        .find(|task| task.progress.round.as_ref().is_some_and(|round| round.agent == *agent))
+    draft.live_tasks().find(|task| task.progress.round.as_ref().is_some_and(|round| round.agent == *agent))
 }
 
 pub fn check_case(draft: &Draft, id: &Name, case: &Case) -> Ruled {

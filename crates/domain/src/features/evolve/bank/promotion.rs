@@ -18,6 +18,7 @@ use crate::protocol::report::Outcome;
 use crate::state::draft::{Draft, Ruled};
 
 pub fn pending(draft: &Draft, agent: &Name) -> Option<TaskId> {
+    draft.glance_at(draft.tenant_state.approvals.len()).ok()?;
     let mut open = draft.tenant_state.open_approvals();
     open.find(|it| matches!(&it.action, Action::Promotion(promotion) if promotion.agent == *agent))
         .map(|it| it.task_id)
