@@ -84,6 +84,7 @@ pub async fn compare() -> Figures {
         samples = probe(&rig, &quiet, SAMPLES / 6) => samples,
         _ = join_all((0..4).map(|_| every(1, async |_| send_a_costly_schema(&rig).await))) => unreachable!(),
     };
+    figures.extend(cancel_a_cascade(&rig, &quiet).await);
     rig.finish().await;
     other.finish().await;
     for (n, probe) in PROBES.into_iter().enumerate() {
@@ -200,6 +201,33 @@ async fn make_noise(rig: &Rig, session: &str, slowness: u64) -> Infallible {
         every(500 * slowness, chat)
     )
     .0
+}
+
+/// The quiet tenant writes one comment after another for as long as that takes.
+async fn cancel_a_cascade(rig: &Rig, quiet: &str) -> Figures {
+    let needed = rig.file(json!({"title": "Needed", "assigned_to": null})).await;
+    let depend = async |_| drop(rig.file(json!({"title": "Dependent", "dependencies": [id(&needed)]})).await);
+    stream::iter(0..QUEUED).for_each_concurrent(64, depend).await;
+    let thread = json!({"title": "Thread", "assigned_to": null});
+    let thread = rig.send_as(quiet, Method::POST, "/v1/tasks", thread).await;
+    let [cancel, comments] =
+        [(&needed, "cancel"), (&thread, "comments")].map(|(task, to)| format!("/v1/tasks/{}/{to}", id(task)));
+    let mut writes = Vec::new();
+    let write = async {
+        loop {
+            writes.push(timed(rig.send_as(quiet, Method::POST, &comments, json!({"body": "Hello"}))).await);
+        }
+    };
+    let cascade = tokio::select! {
+        time = timed(rig.send(Method::POST, &cancel, json!({}))) => time,
+        never = write => never,
+    };
+    let slowest = writes.iter().copied().fold(0.0, f64::max);
+    Figures::from([
+        ("a cascade, ms", cascade),
+        ("write, median beside it, ms", median(writes)),
+        ("write, slowest beside it, ms", slowest),
+    ])
 }
 
 /// Its patterns take a core for longer than a whole run does.

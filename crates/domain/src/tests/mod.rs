@@ -6,6 +6,7 @@ mod clocks;
 mod graphs;
 mod money;
 mod orders;
+mod visits;
 mod warnings;
 
 use std::sync::Arc;
