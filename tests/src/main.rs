@@ -89,6 +89,7 @@ mod remote_repos;
 mod repairs;
 mod replies;
 mod retention;
+mod run_pushes;
 mod samples;
 mod sandbox;
 mod seeing;
