@@ -171,3 +171,29 @@ async fn files_are_kept_whatever_the_agent_does_with_git() {
         ["a b/c/file", "file"]
     );
 }
+
+#[tokio::test]
+async fn an_empty_workspace_needs_no_git_and_misses_no_later_change() {
+    let yard = Yard::start().await;
+    let team = yard.tenant().await;
+    yard.model.script_for("Nothing", [run_command("true"), say("Done.")]);
+    let idle = team.have_done("Nothing").await;
+    let mut files = walkdir::WalkDir::new(&yard.data).into_iter().flatten();
+    assert!(!files.any(|file| file.file_name() == "snapshot-index"));
+    assert_eq!(team.file_of(&idle, "it").await, None);
+
+    for (title, steps, expected) in [
+        ("Write", vec![write_file("it", "text")], Some("text")),
+        ("Print", vec![run_command("printf text > it")], Some("text")),
+        ("Remove", vec![write_file("it", "text"), run_command("rm it")], None),
+    ] {
+        yard.model.script_for(title, [vec![run_command("true")], steps, vec![say("Done.")]].concat());
+
+        let task = team.have_done(title).await;
+
+        assert_eq!(
+            (task["status"].text(), team.file_of(&task, "it").await.as_deref()),
+            ("completed", expected)
+        );
+    }
+}

@@ -151,6 +151,14 @@ impl Workspace<'_> {
             .is_ok_and(|mut entries| entries.next().is_none())
     }
 
+    /// Many tasks without a repository never write a file, and so need no git at all.
+    fn is_still_empty(&self, before: &ObjectId) -> bool {
+        self.mirror.is_none()
+            && *before == ObjectId::empty_tree()
+            && !self.git_folder.join(INDEX).exists()
+            && self.is_empty_folder(".")
+    }
+
     /// `None` unless nothing that counts has changed, or just the file that a tool wrote.
     async fn stage_little(
         &self,
@@ -159,6 +167,7 @@ impl Workspace<'_> {
         requests: &[(Request, String)],
     ) -> Result<Option<Staged>, Error> {
         match requests {
+            [] if self.is_still_empty(before) => Ok(Some(Staged::of(before.clone(), Vec::new()))),
             [] if look.is_quiet() => {
                 let set_aside = Vec::from_iter(self.set_aside().await.into_values());
                 let tree =
