@@ -188,12 +188,17 @@ impl Drop for Process {
 async fn excess(root: u32, limit_mb: u64, limit: usize, disk: Option<&Arc<DiskLimit>>) -> Ending {
     loop {
         sleep(WATCH_EVERY).await;
-        let tree = watch::descendants(root, limit);
-        if tree.len() > limit {
-            return Ending::TooManyProcesses { limit };
-        }
-        if tree.into_iter().chain([root]).map(watch::memory_kb).sum::<u64>() / 1024 > limit_mb {
-            return Ending::TooMuchMemory { limit_mb };
+        // For a large tree this takes milliseconds, which the server's few threads cannot spare.
+        let look = move || {
+            let tree = watch::descendants(root, limit);
+            if tree.len() > limit {
+                return Some(Ending::TooManyProcesses { limit });
+            }
+            let memory_kb = tree.into_iter().chain([root]).map(watch::memory_kb).sum::<u64>();
+            (memory_kb / 1024 > limit_mb).then_some(Ending::TooMuchMemory { limit_mb })
+        };
+        if let Ok(Some(ending)) = tokio::task::spawn_blocking(look).await {
+            return ending;
         }
         if let Some(ending) = too_much_disk(disk).await {
             return ending;
