@@ -1,6 +1,7 @@
 //! A decision that touches many rows holds up only its own tenant, and is still one commit.
 
 use futures_util::future::join_all;
+use nix::sys::signal::Signal;
 
 use crate::harness::*;
 
@@ -240,6 +241,31 @@ async fn an_answer_that_waits_for_it_comes_before_a_deadline_that_passes_meanwhi
     });
 
     assert_eq!(approved.ok()["status"], "approved");
+}
+
+#[tokio::test]
+async fn a_worker_that_is_lost_meanwhile_comes_back_without_its_job() {
+    let yard = Yard::start_with(json!({"workers": {"on_server": false, "grace_seconds": 0}})).await;
+    let (team, worker) = (yard.tenant().await, yard.worker("lost", &[]).await);
+    let needed = with_dependents(&team, json!({})).await;
+    let dam = Dam::before(&yard, &team, &format!("task_id = '{}'", needed.id()));
+    yard.model.first([Step::Stall]);
+    let task = team.file_task("Work").await;
+    yard.model.has_been_asked(1).await;
+    let listed = async || yard.operator().all("/v1/workers").await;
+
+    let (cancelled, ()) = tokio::join!(team.steer(&needed, "cancel"), async {
+        dam.is_reached().await;
+        worker.signal(Signal::SIGSTOP);
+        eventually("its loss", async || listed().await.items().is_empty()).await;
+        worker.signal(Signal::SIGCONT);
+        eventually("its return", async || !listed().await.items().is_empty()).await;
+        assert_eq!(listed().await[0]["busy"]["agents"], 0);
+        dam.open();
+    });
+
+    assert_eq!(cancelled.ok()["status"], "cancelled");
+    assert_eq!(team.finished(&task).await["status"], "completed");
 }
 
 #[tokio::test]
