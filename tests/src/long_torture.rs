@@ -216,6 +216,8 @@ async fn long_torture() {
         println!("seed {seed}, round {rounds}: {given_up} given up, {:?}", machines.tally);
     }
 
+    // An idle engine learns of a kill of Postgres only when it next writes, and the harness's last checks do not retry a 503.
+    send(&team, Method::PATCH, "/v1/settings", json!({"budget": {"total_monthly": 200_000}})).await;
     let results = BTreeSet::from_iter(yard.model.requests().into_iter().flat_map(|seen| seen.results));
     let most_lines = results.iter().map(|result| result.lines().filter(|line| *line == "x").count()).max();
     assert!(!results.iter().any(|result| result.starts_with("Denied")), "{results:#?}");
