@@ -200,12 +200,15 @@ impl Mailbox {
         self.put_back(held.into_iter().flatten().collect());
     }
 
-    /// Answers all mail with [`Error::Unavailable`], for as long as it is polled.
-    pub async fn turn_away(&mut self) -> std::convert::Infallible {
+    /// Answers all mail with [`Error::Unavailable`], for as long as it is polled. What was held goes at once, since
+    /// a recovery may end before the first poll, and nothing would then release its line.
+    pub fn turn_away(&mut self) -> impl Future<Output = std::convert::Infallible> {
         self.left_over.clear();
         self.lines.held.clear();
-        loop {
-            _ = self.next().await.reply.send(Err(Error::Unavailable));
+        async {
+            loop {
+                _ = self.next().await.reply.send(Err(Error::Unavailable));
+            }
         }
     }
 
@@ -255,5 +258,18 @@ mod tests {
             let last = answers.last_mut().unwrap().try_recv();
             assert_eq!(matches!(last, Ok(Err(Error::Busy))), round == 1);
         }
+    }
+
+    #[test]
+    fn no_line_stays_held_after_a_recovery_that_never_waited() {
+        let (senders, mut mailbox) = open();
+        let (held, mut answer) = mail(TenantId::MIN, 0);
+        mailbox.hold(held);
+
+        drop(mailbox.turn_away());
+
+        assert!(matches!(answer.try_recv(), Err(oneshot::error::TryRecvError::Closed)));
+        senders.clients.try_send(mail(TenantId::MIN, 0).0).unwrap();
+        assert_eq!(mailbox.ready(&[]).len(), 1);
     }
 }
