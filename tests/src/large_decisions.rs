@@ -34,6 +34,7 @@ impl<'a> Dam<'a> {
 
     /// Another tenant has a task done while `action` stands still.
     async fn holds_only<T>(&self, action: impl Future<Output = T>) -> T {
+        let epoch = self.0.sql("SELECT epoch FROM lease");
         let meanwhile = async {
             self.is_reached().await;
             assert_eq!(self.0.tenant().await.have_done("Meanwhile").await["status"], "completed");
@@ -41,7 +42,7 @@ impl<'a> Dam<'a> {
             self.open();
         };
         let (outcome, ()) = tokio::join!(action, meanwhile);
-        assert_eq!(self.0.sql("SELECT epoch FROM lease"), "1");
+        assert_eq!(self.0.sql("SELECT epoch FROM lease"), epoch);
         outcome
     }
 }
@@ -97,6 +98,68 @@ async fn so_does_one_that_a_worker_or_a_timer_sets_off() {
         assert!(count(&team, status).await >= MANY);
     };
     tokio::join!(on(say("Done."), 600, "created"), on(Step::Stall, 1, "failed"));
+}
+
+/// It has an executor named `doomed`, and no worker.
+async fn yard_without_workers() -> Yard {
+    let executors = json!({"doomed": {"kind": "external-command", "command": ["true"]}});
+    Yard::start_with(json!({"executors": executors, "workers": {"on_server": false}})).await
+}
+
+async fn restart_with_workers_and_no_executor(yard: &mut Yard) {
+    yard.stop().await;
+    (yard.config["executors"], yard.config["workers"]) = (json!({}), json!({}));
+    yard.boot().await;
+}
+
+fn most_in_one_commit(yard: &Yard, status: &str) -> usize {
+    let most = yard.sql(&format!(
+        "SELECT count(*) FROM events WHERE type = 'task.status_changed' AND body::jsonb #>> '{{data,to}}' = '{status}'
+         GROUP BY xmin::text ORDER BY 1 DESC LIMIT 1"
+    ));
+    most.parse().unwrap()
+}
+
+#[tokio::test]
+async fn so_does_one_of_a_task_that_cannot_start() {
+    let mut yard = yard_without_workers().await;
+    let team = yard.tenant().await;
+    let needed = with_dependents(&team, json!({"assigned_to": "assistant", "executor": "doomed"})).await;
+    Dam::before(&yard, &team, &format!("task_id <> '{}'", needed.id()));
+
+    restart_with_workers_and_no_executor(&mut yard).await;
+
+    assert_has(Dam(&yard).holds_only(team.finished(&needed)).await["error"]["message"].text(), "doomed");
+    assert_eq!(count(&team, "failed").await, MANY + 1);
+}
+
+#[tokio::test]
+async fn many_that_cannot_start_fail_a_few_at_a_time() {
+    let mut yard = yard_without_workers().await;
+    let team = yard.tenant().await;
+    file_many(&team, json!({"assigned_to": "assistant", "executor": "doomed"})).await;
+    let last = team.file_task("Behind them").await;
+
+    restart_with_workers_and_no_executor(&mut yard).await;
+
+    assert_eq!(team.finished(&last).await["status"], "completed");
+    eventually("their failures", async || count(&team, "failed").await == MANY).await;
+    assert!(most_in_one_commit(&yard, "failed") <= 32);
+}
+
+#[tokio::test]
+async fn many_that_have_workers_start_a_few_at_a_time() {
+    let mut yard = yard_without_workers().await;
+    let team = yard.tenant().await;
+    yard.model.script([Step::Stall]);
+    file_many(&team, json!({"assigned_to": "assistant"})).await;
+
+    yard.stop().await;
+    yard.config["workers"] = json!({"max_concurrent": MANY});
+    yard.boot().await;
+
+    eventually("their starts", async || count(&team, "in_progress").await == MANY).await;
+    assert_eq!(most_in_one_commit(&yard, "in_progress"), 50);
 }
 
 #[tokio::test]

@@ -15,12 +15,14 @@ use domain::state::answer::Answer;
 use domain::{BYTES_PER_VISIT, Command, Moment, Notice, RowsToLoad, State, Timer, Timestamp};
 
 use crate::mailbox::BATCH_BYTES;
-use crate::roster::Roster;
+use crate::roster::{PassedOver, Roster};
 use crate::{Clock, Commit, Error, Idempotency, Journal, JournalError, Published, Receipt, Reply};
 
 const REFUSED_TIMER_WAITS: std::time::Duration = std::time::Duration::from_secs(60);
 /// Of one tenant in one batch. Thousands may be due at midnight, and others' commands must come between.
 const TIMERS_AT_ONCE: usize = 32;
+/// A tenant's own worker may have room for thousands, whose starts must not all share a commit.
+const VISITS_PER_START: usize = 4;
 
 /// What each command may add to a load that is not large: a task and a small family.
 const ROWS_PER_COMMAND: usize = 4;
@@ -254,17 +256,23 @@ impl Batch {
     }
 
     /// Starts queued tasks while there are workers for them, in the commit that queued or freed them.
-    pub fn dispatch(&mut self, roster: &mut Roster) {
-        let mut passed_over = Vec::new();
+    /// Returns whether a tenant has had all that one batch may give it, and so may have more to start.
+    pub fn dispatch(&mut self, roster: &mut Roster) -> bool {
+        let (most, mut has_more) = ((self.most_visits / VISITS_PER_START).max(1), false);
         for lane in [Lane::Agents, Lane::Jobs] {
+            let (mut passed_over, mut starts) = (PassedOver::default(), HashMap::<TenantId, usize>::new());
             while let Some((tenant, task, pool)) = roster.next(&self.state, lane, &passed_over) {
                 let known = self.notices.len();
                 if !self.upkeep(tenant, SystemCommand::Start(task, pool)) {
-                    passed_over.push(task);
+                    passed_over.tasks.push(task);
+                } else if *starts.entry(tenant).and_modify(|count| *count += 1).or_insert(1) == most {
+                    passed_over.tenants.push(tenant);
                 }
                 started(&self.notices[known..]).for_each(|job| roster.add(job.attempt, &job.task, pool));
             }
+            has_more |= !passed_over.tenants.is_empty();
         }
+        has_more
     }
 }
 

@@ -37,6 +37,13 @@ struct Seat {
     is_unclaimed: bool,
 }
 
+/// What gets no worker in this batch.
+#[derive(Default)]
+pub struct PassedOver {
+    pub tasks: Vec<TaskId>,
+    pub tenants: Vec<TenantId>,
+}
+
 /// The lesser share is served first.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Share {
@@ -154,10 +161,11 @@ impl Roster {
         &self,
         state: &State,
         lane: Lane,
-        passed_over: &[TaskId],
+        passed_over: &PassedOver,
     ) -> Option<(TenantId, TaskId, PoolId)> {
-        let is_free = |task: &Task| !self.is_occupied(task) && !passed_over.contains(&task.id);
-        let candidates = self.served(state).filter_map(|tenant_state| {
+        let is_free = |task: &Task| !self.is_occupied(task) && !passed_over.tasks.contains(&task.id);
+        let served = self.served(state).filter(|it| !passed_over.tenants.contains(&it.tenant.id));
+        let candidates = served.filter_map(|tenant_state| {
             let (tenant, held) = (&tenant_state.tenant, self.share(tenant_state.tenant.id, lane).running);
             let open =
                 || self.pools.iter().filter(|(_, pool)| pool.takes_work() && pool.has_room(lane, held));

@@ -10,8 +10,11 @@ use crate::features::evolve::goals;
 use crate::features::workflows::{clock, nodes};
 use crate::features::{runs, sessions};
 use crate::kernel::{budget, ledger, lifecycle, standing};
+use crate::model::agent::executor::Executor;
+use crate::model::agent::grants::Grants;
 use crate::model::evolve::bank::{Case, Part};
 use crate::model::evolve::swe_bench;
+use crate::model::run::repo::Repo;
 use crate::model::task::progress::WaitsFor;
 use crate::model::task::{Task, TaskKind, WaitReason, Waiting};
 use crate::model::tenant::ledger::Charge;
@@ -20,22 +23,29 @@ use crate::protocol::report::Exit;
 use crate::state::decision::Notice;
 use crate::state::draft::{Draft, Ruled};
 
+/// What a job needs, and what may have been removed since its task was filed.
+struct Means {
+    grants: Option<Grants>,
+    repo: Option<Arc<Repo>>,
+    executor: Option<Arc<Executor>>,
+}
+
+fn means_for(draft: &Draft, task: &Task) -> Ruled<Means> {
+    let grants = task.assigned_to.as_ref().map(|_| draft.tenant_state.grants(task)).transpose()?;
+    let repo = task.workspace.repo.as_ref().map(|name| draft.tenant_state.repo(name)).transpose()?;
+    let executor = match &task.progress.outside {
+        Some(outside) => draft.executors.find(outside.executor.as_str())?.map(|(_, it)| Arc::clone(it)),
+        None => None,
+    };
+    Ok(Means { grants, repo, executor })
+}
+
+/// Every tenant waits while tasks are handed out, and a failure may be a large decision. So that is left to a timer.
 pub fn start(draft: &mut Draft, id: TaskId, worker: Option<WorkerId>) -> Ruled {
     let task = draft.task(id)?;
-    let grants = task.assigned_to.as_ref().map(|_| draft.tenant_state.grants(&task)).transpose();
-    let repo = task.workspace.repo.as_ref().map(|name| draft.tenant_state.repo(name)).transpose();
-    let executor = task
-        .progress
-        .outside
-        .as_ref()
-        .map(|outside| draft.executors.find(outside.executor.as_str()))
-        .transpose();
-    let executor = executor.map(|found| found.flatten().map(|(_, executor)| Arc::clone(executor)));
-    let (grants, repo, executor) = match (grants, repo, executor) {
-        (Ok(grants), Ok(repo), Ok(executor)) => (grants, repo, executor),
-        (Err(missing), ..) | (_, Err(missing), _) | (.., Err(missing)) => {
-            return lifecycle::fail(draft, id, FailureCode::Validation, missing);
-        }
+    let Ok(Means { grants, repo, executor }) = means_for(draft, &task) else {
+        draft.tenant_state.set_unstartable(&task);
+        return Ok(());
     };
     let case = case_of(draft, &task).filter(|_| task.kind == TaskKind::CaseCheck);
     let trial = draft.tenant_state.trial_of(&task).cloned();
@@ -69,6 +79,16 @@ pub fn start(draft: &mut Draft, id: TaskId, worker: Option<WorkerId>) -> Ruled {
         brief: draft.brief(id).ok(),
     };
     draft.notices.push(Notice::Order(Order::Start(Box::new(job))));
+    Ok(())
+}
+
+/// It goes back into its line if what it lacked has come back meanwhile.
+pub fn fail_unstartable(draft: &mut Draft, id: TaskId) -> Ruled {
+    let task = draft.task(id)?;
+    if let Err(missing) = means_for(draft, &task) {
+        return lifecycle::fail(draft, id, FailureCode::Validation, missing);
+    }
+    draft.tenant_state.put_task(task);
     Ok(())
 }
 

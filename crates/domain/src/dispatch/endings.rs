@@ -92,6 +92,9 @@ pub fn follow(draft: &mut Draft) -> Ruled {
                 | TaskKind::CaseCheck => {}
             }
             lifecycle::refresh(draft, parent)?;
+        } else {
+            // Its whole family now leaves memory, however long ago the others ended.
+            draft.tenant_state.descent(id).skip(1).try_for_each(|_| draft.visit())?;
         }
     }
     Ok(())

@@ -33,6 +33,7 @@ pub fn tick(draft: &mut Draft) -> Ruled {
         Due::Timeout(id) => time_out(draft, &*draft.task(id)?),
         Due::Approval(id) => decisions::lapse(draft, id),
         Due::Schedule(name) => fire_due(draft, &name),
+        Due::Unstartable(id) => attempts::fail_unstartable(draft, id),
         Due::Review => attempts::review_queue(draft),
     }
 }

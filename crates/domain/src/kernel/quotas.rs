@@ -58,8 +58,15 @@ fn update(draft: &mut Draft, provider: &Name, change: impl FnOnce(&mut Meter)) {
 
 /// Queues those that now fit, by priority and then age. The end of the period wakes the others.
 pub fn wake(draft: &mut Draft) -> Ruled {
+    if !draft.money_moved {
+        return Ok(());
+    }
     let settings = draft.settings();
-    for provider in settings.budget.quotas.keys().filter(|_| draft.money_moved).collect::<Vec<_>>() {
+    let is_awaited = |provider: &&Name| draft.tenant_state.out_of_quota(provider).next().is_some();
+    let providers = settings.budget.quotas.keys();
+    draft.glance_at(providers.len())?;
+    for provider in providers.filter(is_awaited).collect::<Vec<_>>() {
+        draft.visit()?;
         let tenant_state = draft.tenant_state.clone();
         let Some((quota, meter)) = tenant_state.quota(provider, draft.now) else { continue };
         let (mut requests, mut tokens) = (meter.requests, meter.tokens);

@@ -44,6 +44,8 @@ pub(crate) enum Due {
     Timeout(TaskId),
     Approval(ApprovalId),
     Schedule(DefinitionName),
+    /// A queued task lacks its agent, repository or executor.
+    Unstartable(TaskId),
     /// Of the queue.
     Review,
 }
@@ -94,6 +96,11 @@ pub(super) fn entries(task: &Task) -> Vec<Entry> {
         entries.extend(task.workspace.repo.iter().map(|repo| Entry::Upkeep(repo.clone(), id)));
     }
     entries
+}
+
+/// It is due at once.
+pub(super) fn unstartable(task: TaskId) -> Entry {
+    Entry::Timer(Timestamp::UNIX_EPOCH, Due::Unstartable(task))
 }
 
 pub(super) fn approval_entries(approval: &Approval) -> impl Iterator<Item = Entry> + use<> {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 use imbl::{OrdMap, OrdSet};
 
+use super::index::unstartable;
 use super::tenant::TenantState;
 use crate::base::Timestamp;
 use crate::base::ids::TaskId;
@@ -62,11 +63,12 @@ impl Queue {
         self.starting_at(lane, Labels::default()).map(|(_, place)| place.1)
     }
 
-    /// By priority and then age, of those that need no label but the `offered`.
+    /// By priority and then age, of those that need no label but the `offered`. It looks only so `deep` into a line.
     pub fn first(
         &self,
         lane: Lane,
         offered: &BTreeSet<Name>,
+        deep: usize,
         is_free: impl Fn(TaskId) -> bool,
     ) -> Option<TaskId> {
         // A set of labels is extended only while some line's begin with it.
@@ -74,7 +76,7 @@ impl Queue {
         while let Some(labels) = beginnings.pop() {
             let mut rest = self.starting_at(lane, Arc::clone(&labels)).peekable();
             if rest.peek().is_some_and(|(next, _)| next.starts_with(&labels)) {
-                let mut line = rest.take_while(|(of, _)| **of == labels).map(|(_, place)| place);
+                let mut line = rest.take_while(|(of, _)| **of == labels).take(deep).map(|(_, place)| place);
                 heads.extend(line.find(|(_, id)| is_free(*id)));
                 let later = offered.range::<Name, _>((labels.last().map_or(Unbounded, Excluded), Unbounded));
                 beginnings.extend(later.map(|label| labels.iter().chain([label]).cloned().collect()));
@@ -105,10 +107,19 @@ impl TenantState {
         offer: &Offer,
         is_free: impl Fn(&Task) -> bool,
     ) -> Option<&Arc<Task>> {
-        // Until a review has reached it, a task may stand in the wrong line.
+        // Until a review has reached it, a task may stand in the wrong line, and so may thousands behind it.
+        let deep = if self.review.is_some() { REVIEWED_AT_ONCE } else { usize::MAX };
         let fits = |task: &Task| self.review.is_none() || offer.fits(&self.tenant, &self.worker_labels(task));
         let is_free = |id| self.tasks.get(&id).is_some_and(|task| is_free(task) && fits(task));
-        self.tasks.get(&offer.serves(&self.tenant).then(|| self.queue.first(lane, &offer.labels, is_free))??)
+        self.tasks.get(
+            &offer.serves(&self.tenant).then(|| self.queue.first(lane, &offer.labels, deep, is_free))??,
+        )
+    }
+
+    /// Takes it out of its line, and sets the timer that fails it. Any change to the task undoes both.
+    pub(crate) fn set_unstartable(&mut self, task: &Task) {
+        self.queue.remove(task);
+        self.index.insert(unstartable(task.id));
     }
 
     /// For when the labels that are needed or offered have changed.
@@ -163,11 +174,12 @@ mod tests {
             let queue = Queue { places: places.collect(), ..Queue::default() };
             for offered in 0..16 {
                 let (labels, looks) = (names(offered).collect(), Cell::new(0));
-                let first = queue.first(Lane::Jobs, &labels, |_| looks.replace(looks.get() + 1) < 16);
+                let first =
+                    queue.first(Lane::Jobs, &labels, usize::MAX, |_| looks.replace(looks.get() + 1) < 16);
 
                 let fitting = || sets().filter(|bits| bits & !offered == 0);
                 assert_eq!((first, looks.get()), (fitting().max().map(id), fitting().count()));
-                assert_eq!(queue.first(Lane::Agents, &labels, |_| true), None);
+                assert_eq!(queue.first(Lane::Agents, &labels, usize::MAX, |_| true), None);
             }
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use imbl::{OrdMap, OrdSet};
 
 use super::aliases::Latencies;
-use super::index::{Due, Entry, Timer, approval_entries, entries};
+use super::index::{Due, Entry, Timer, approval_entries, entries, unstartable};
 use super::queue::{Queue, Review};
 use super::sizes::Sizes;
 use crate::base::Timestamp;
@@ -205,6 +205,7 @@ impl TenantState {
         }
         if let Some(old) = self.tasks.get(&task.id).filter(|old| old.status == Status::Assigned) {
             self.queue.remove(old);
+            self.index.remove(&unstartable(old.id));
         }
         if task.status == Status::Assigned {
             let labels = self.worker_labels(&task);

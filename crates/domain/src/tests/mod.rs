@@ -82,9 +82,13 @@ impl World {
         Ok(decision.answer)
     }
 
-    fn user(&mut self, command: UserCommand) -> Result<Answer, Refusal> {
+    fn as_admin(&self, command: UserCommand) -> Command {
         let by = Principal { actor: Actor::operator(), role: Role::Admin };
-        self.apply(Command::User { tenant: self.tenant_state().tenant.id, by, command })
+        Command::User { tenant: self.tenant_state().tenant.id, by, command }
+    }
+
+    fn user(&mut self, command: UserCommand) -> Result<Answer, Refusal> {
+        self.apply(self.as_admin(command))
     }
 
     /// The engine has nobody to tell of a refusal, so there must be none.

@@ -38,6 +38,8 @@ pub struct Actor<J> {
     /// Of the latest batch.
     now: Timestamp,
     roster: Roster,
+    /// Whether the latest batch left some for the next.
+    has_more_to_start: bool,
     /// Attempts that have left the roster since the last commit. Recovery must not take them for crashes.
     departed: BTreeSet<Attempt>,
     /// Whether a server that follows has the file that stops evolve.
@@ -58,6 +60,7 @@ impl<J: Journal> Actor<J> {
             options,
             now,
             roster,
+            has_more_to_start: false,
             departed,
             is_stop_file_elsewhere: false,
             shared,
@@ -103,7 +106,7 @@ impl<J: Journal> Actor<J> {
                     self.rejoin(made?, mailbox).await?;
                     mailbox.ready(&[])
                 }
-                () = std::future::ready(()), if self.ahead.is_some() => {
+                () = std::future::ready(()), if self.ahead.is_some() || self.has_more_to_start => {
                     mailbox.ready(self.ahead.as_ref().map_or(&[], |ahead| &ahead.mail))
                 }
                 mail = mailbox.more(&[]) => mail,
@@ -164,7 +167,7 @@ impl<J: Journal> Actor<J> {
 
     fn dispatch(&mut self, batch: &mut Batch) {
         self.heed_drain();
-        batch.dispatch(&mut self.roster);
+        self.has_more_to_start = batch.dispatch(&mut self.roster);
     }
 
     fn heed_drain(&mut self) {

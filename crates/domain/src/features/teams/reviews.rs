@@ -38,7 +38,7 @@ pub fn check_assignee(draft: &Draft, task: &Task, agent: &Name) -> Ruled {
     let above = || task.parent_id.into_iter().flat_map(|parent| draft.tenant_state.lineage(parent));
     let is_refused = match task.progress.team.reviews_round.and(task.parent_id) {
         Some(reviewed) => {
-            let work = draft.tenant_state.descent(reviewed).filter_map(|id| draft.task(id).ok());
+            let work = draft.subtree(reviewed)?.into_iter().filter_map(|id| draft.task(id).ok());
             work.filter(|it| it.progress.team.reviews_round.is_none()).any(|it| it.was_worked_on_by(agent))
         }
         None => above().map(|it| &**it).chain([task]).any(|it| it.progress.team.reviewers.contains(agent)),
